@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "readers/binaries.h"
 #include "readers/named_target.h"
 #include "report/json_report.h"
 #include "report/text_report.h"
@@ -46,14 +45,11 @@ HostReport choose_targets(const Invocation& invocation) {
 
 int run_check(const Invocation& invocation) {
   const Options& options = invocation.options;
-  if (options.subjects.empty()) {
-    throw UsageError("name a file or a folder to check, as in: kernfit check build/ --gpu a100");
-  }
   // A slip in the options shows before any long reading.
   complete_target({}, {}, invocation);
   HostReport chosen = choose_targets(invocation);
 
-  Stack stack = read_binaries(options.subjects, Depth::kVerdict, invocation.knowledge);
+  Stack stack = read_stack(invocation, Depth::kVerdict);
   if (is_lost(stack)) return finish_listing(stack);
   if (chosen.targets.empty()) return show_matrix_instead(stack, chosen.findings, invocation);
 
@@ -67,7 +63,7 @@ int run_check(const Invocation& invocation) {
   };
   std::vector<Result> results = judge_targets();
   if (const std::set<std::string> paths = files_with_unnamed_kernels(results); !paths.empty()) {
-    read_kernel_names(stack, paths);
+    name_kernels(stack, paths, invocation);
     results = judge_targets();
   }
   print(options.json ? check_as_json(results) : check_as_text(results, invocation.style));

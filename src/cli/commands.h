@@ -9,7 +9,7 @@
 #include "knowledge/knowledge.h"
 #include "model/host.h"
 #include "model/stack.h"
-#include "readers/environment.h"
+#include "readers/subjects.h"
 #include "report/terminal.h"
 
 namespace kernfit {
@@ -21,10 +21,13 @@ inline constexpr int kExitUnknown = 3;
 
 struct Options {
   std::vector<std::string> subjects;
+  std::optional<std::string> python;
+  std::optional<std::string> only;
   std::vector<std::string> gpus;
   std::optional<std::string> driver;
   std::optional<std::string> platform;
   int driver_timeout_seconds = 10;
+  int network_timeout_seconds = 10;
   bool json = false;
   bool verbose = false;
   bool strict = false;
@@ -46,6 +49,10 @@ int run_host(const Invocation& invocation);
 int exit_code_for(Verdict verdict);
 void print(const std::string& text);
 void print_error(const std::string& message);
+
+// These two show a progress bar meanwhile.
+Stack read_stack(const Invocation& invocation, Depth depth);
+void name_kernels(Stack& stack, const std::set<std::string>& paths, const Invocation& invocation);
 
 // Prints the subjects that the user named and that cannot be read. True if there were any.
 bool report_unreadable_subjects(const Stack& stack);

@@ -1,5 +1,4 @@
 #include "cli/commands.h"
-#include "readers/binaries.h"
 #include "report/inventory.h"
 #include "report/json_report.h"
 
@@ -8,8 +7,7 @@ namespace kernfit {
 int run_inspect(const Invocation& invocation) {
   const Options& options = invocation.options;
   const Stack stack =
-      read_binaries(options.subjects, options.kernels ? Depth::kEveryImage : Depth::kToolkits,
-                    invocation.knowledge);
+      read_stack(invocation, options.kernels ? Depth::kEveryImage : Depth::kToolkits);
   if (!is_lost(stack)) {
     print(options.json ? inventory_as_json(stack, options.kernels)
                        : inventory_as_text(stack, options.kernels));

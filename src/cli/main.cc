@@ -8,8 +8,30 @@ namespace kernfit {
 namespace {
 
 void add_subjects(CLI::App& command, Options& options) {
-  command.add_option("SUBJECT", options.subjects, "Binaries, or folders to search for them")
+  command
+      .add_option("SUBJECT", options.subjects,
+                  "Environments, packages, archives, binaries, folders, or a wheel's address; by "
+                  "default the active Python environment")
       ->type_name("PATH");
+  command
+      .add_option_function<std::string>(
+          "--python", [&](const std::string& text) { options.python = text; },
+          "The environment of this interpreter")
+      ->type_name("PATH");
+  command
+      .add_option("--network-timeout", options.network_timeout_seconds,
+                  "How long a server may stall")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1, 3600).description(""))
+      ->capture_default_str();
+}
+
+void add_only(CLI::App& command, Options& options) {
+  command
+      .add_option_function<std::string>(
+          "--only", [&](const std::string& text) { options.only = text; },
+          "Judge one package and what it loads")
+      ->type_name("NAME");
 }
 
 void add_driver_options(CLI::App& command, Options& options) {
@@ -48,6 +70,7 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
   CLI::App& check =
       add_command(app, "check", "Will it run on this GPU and driver?", run_check, options, chosen);
   add_subjects(check, options);
+  add_only(check, options);
   check
       .add_option("--gpu", options.gpus,
                   "A name, sm_86, 8.6, a PCI id or a cloud instance type; by default this "
@@ -57,18 +80,18 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
   add_driver_options(check, options);
   add_timeout(check, options);
   check.add_flag("--strict", options.strict, "Exit 1 for every verdict but `runs`");
-  check.add_flag("-v,--verbose", options.verbose, "List every file and missing kernel");
+  check.add_flag("-v,--verbose", options.verbose,
+                 "List every part, loaded library and missing kernel");
 
   CLI::App& inspect =
       add_command(app, "inspect", "What GPU code is in it?", run_inspect, options, chosen);
   add_subjects(inspect, options);
-  inspect.get_option("SUBJECT")->required();
   inspect.add_flag("--kernels", options.kernels, "List the kernels and their architectures");
 
   CLI::App& matrix = add_command(app, "matrix", "Which GPUs does it support, from which driver on?",
                                  run_matrix, options, chosen);
   add_subjects(matrix, options);
-  matrix.get_option("SUBJECT")->required();
+  add_only(matrix, options);
   add_driver_options(matrix, options);
 
   add_timeout(add_command(app, "host", "What does this machine have, and is its driver healthy?",
@@ -85,20 +108,22 @@ int run(int argc, char** argv) {
   CLI::App app("Tells whether software will run on an NVIDIA GPU, why not, and the smallest fix.",
                "kernfit");
   app.set_version_flag("--version", "kernfit " KERNFIT_VERSION);
-  app.require_subcommand(0, 1);
+  app.require_subcommand(1);
+  app.footer("With no command, kernfit checks the active Python environment.");
   Options options;
   Command chosen = nullptr;
   add_commands(app, options, chosen);
+  // Alone, or with only options after it, kernfit is `kernfit check`.
+  std::vector<const char*> words(argv, argv + argc);
+  const std::set<std::string_view> own_options = {"-h", "--help", "--version"};
+  if (argc < 2 || (*argv[1] == '-' && !own_options.contains(argv[1])))
+    words.insert(words.begin() + std::min(argc, 1), "check");
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(words.size()), words.data());
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
     print_error(std::string(error.what()) + "\nRun kernfit --help for the usage.");
-    return kExitBadInput;
-  }
-  if (chosen == nullptr) {
-    print(app.help());
     return kExitBadInput;
   }
   const Knowledge knowledge;

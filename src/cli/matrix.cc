@@ -1,5 +1,4 @@
 #include "cli/commands.h"
-#include "readers/binaries.h"
 #include "report/json_report.h"
 #include "report/text_report.h"
 #include "rules/deciding_modules.h"
@@ -23,12 +22,12 @@ std::vector<MatrixRow> build_matrix(Stack& stack, const Invocation& invocation) 
     }
   }
   if (paths.empty()) return rows;
-  read_kernel_names(stack, paths);
+  name_kernels(stack, paths, invocation);
   return judge_matrix(stack, common, invocation.knowledge);
 }
 
 int run_matrix(const Invocation& invocation) {
-  Stack stack = read_binaries(invocation.options.subjects, Depth::kVerdict, invocation.knowledge);
+  Stack stack = read_stack(invocation, Depth::kVerdict);
   if (!is_lost(stack)) {
     const std::vector<MatrixRow> rows = build_matrix(stack, invocation);
     print(invocation.options.json ? matrix_as_json(rows) : matrix_as_text(rows, invocation.style));

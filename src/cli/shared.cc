@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cli/commands.h"
+#include "cli/progress_bar.h"
 #include "readers/host.h"
 #include "readers/named_target.h"
 
@@ -13,7 +14,27 @@ void print_unreadable(const Unreadable& file) {
   print_error(escape(file.path + ": " + file.reason));
 }
 
+Request request_of(const Invocation& invocation, Depth depth) {
+  const Options& options = invocation.options;
+  return {options.subjects,
+          options.python,
+          options.only,
+          depth,
+          std::chrono::seconds(options.network_timeout_seconds),
+          invocation.environment};
+}
+
 }  // namespace
+
+Stack read_stack(const Invocation& invocation, Depth depth) {
+  const ProgressBar bar;
+  return read_subjects(request_of(invocation, depth), invocation.knowledge);
+}
+
+void name_kernels(Stack& stack, const std::set<std::string>& paths, const Invocation& invocation) {
+  const ProgressBar bar;
+  read_kernel_names(stack, paths, request_of(invocation, Depth::kKernels), invocation.knowledge);
+}
 
 int exit_code_for(Verdict verdict) {
   if (verdict == Verdict::kUnknown) return kExitUnknown;
@@ -50,7 +71,9 @@ int finish_listing(const Stack& stack) {
     if (!file.is_subject) print_unreadable(file);
   }
   if (report_unreadable_subjects(stack)) return kExitBadInput;
-  return stack.unreadable.empty() ? kExitFine : kExitUnknown;
+  const auto matters = [](const Unreadable& file) { return file.matters; };
+  return std::any_of(stack.unreadable.begin(), stack.unreadable.end(), matters) ? kExitUnknown
+                                                                                : kExitFine;
 }
 
 Host read_this_host(const Invocation& invocation) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -82,6 +83,8 @@ class ByteStream {
   virtual std::uint64_t size() const = 0;
   // Reads up to out.size() bytes, and returns how many. Zero means the end.
   virtual std::size_t read(std::span<char> out) = 0;
+  // The same bytes from their start, at the cost of another pass; null if they cannot be had.
+  virtual std::unique_ptr<ByteStream> reopen() const { return nullptr; }
 };
 
 }  // namespace kernfit

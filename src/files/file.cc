@@ -30,7 +30,9 @@ std::string describe_special_file(mode_t mode) {
   return kind + ", not a regular file";
 }
 
-File::File(const std::string& path) : descriptor_(open_without_waiting(path)) {
+File::File(const std::string& path) : File(open_without_waiting(path)) {}
+
+File::File(Descriptor descriptor) : descriptor_(std::move(descriptor)) {
   struct stat status {};
   if (!descriptor_.is_open() || ::fstat(descriptor_.get(), &status) != 0) {
     throw ReadError(describe_error(errno));

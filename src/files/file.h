@@ -16,6 +16,7 @@ class File final : public ByteSource {
  public:
   // Throws for anything but a readable regular file, and never waits for a FIFO's writer.
   explicit File(const std::string& path);
+  explicit File(Descriptor descriptor);
 
   std::uint64_t size() const override { return size_; }
   void fill(std::uint64_t offset, std::span<char> out) const override;

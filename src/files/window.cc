@@ -42,13 +42,28 @@ void KeptBytes::fill(std::uint64_t offset, std::span<char> out) const {
       return Range{candidate.range.offset, candidate.bytes.size()}.holds(offset);
     });
     if (piece == pieces_.end()) {
-      throw ReadError("its tables lie too far from both ends to be read in one pass; unpack it");
+      fetch_again({offset, out.size()});
+      continue;
     }
     const std::size_t copied =
         piece->bytes.copy(out.data(), out.size(), offset - piece->range.offset);
     out = out.subspan(copied);
     offset += copied;
   }
+}
+
+void KeptBytes::fetch_again(Range range) const {
+  constexpr int kMostExtraPasses = 6;
+  const std::unique_ptr<ByteStream> again =
+      ++extra_passes_ <= kMostExtraPasses && range.size <= 16 * kMiB ? stream_.reopen() : nullptr;
+  if (!again) {
+    throw ReadError("its tables lie too far from both ends to be read in one pass; unpack it");
+  }
+  // What is wanted next is usually close by.
+  const std::uint64_t start = range.offset - std::min<std::uint64_t>(range.offset, kMiB);
+  Piece piece{{start, std::min(size_, range.end() + kMiB) - start}, {}};
+  StreamWindow(*again).append_to(piece.bytes, piece.range);
+  pieces_.push_back(std::move(piece));
 }
 
 void KeptBytes::keep(Range range) {

@@ -39,10 +39,11 @@ class SourceWindow final : public Window {
   Range held_;
 };
 
-// The parts of a stream that were set aside as it passed. Reading any other part throws.
+// The parts of a stream that were set aside as it passed. Any other part takes another pass, and
+// throws if the stream allows none. For one thread only.
 class KeptBytes final : public ByteSource {
  public:
-  explicit KeptBytes(std::uint64_t size) : size_(size) {}
+  explicit KeptBytes(const ByteStream& stream) : stream_(stream), size_(stream.size()) {}
 
   std::uint64_t size() const override { return size_; }
   void fill(std::uint64_t offset, std::span<char> out) const override;
@@ -56,13 +57,17 @@ class KeptBytes final : public ByteSource {
     std::string bytes;  // fills up from range.offset
   };
 
+  void fetch_again(Range range) const;
+
+  const ByteStream& stream_;
   std::uint64_t size_;
-  std::vector<Piece> pieces_;
+  mutable std::vector<Piece> pieces_;
+  mutable int extra_passes_ = 0;
 };
 
 class StreamWindow final : public Window {
  public:
-  explicit StreamWindow(ByteStream& stream) : stream_(stream), kept_(stream.size()) {}
+  explicit StreamWindow(ByteStream& stream) : stream_(stream), kept_(stream) {}
 
   std::uint64_t size() const override { return stream_.size(); }
   std::string_view view(std::uint64_t offset, std::size_t wanted) override;

@@ -7,11 +7,11 @@
 #include <iterator>
 #include <map>
 
+#include "files/fields.h"
 #include "files/parallel.h"
 #include "formats/archive.h"
 #include "formats/cubin.h"
 #include "formats/elf.h"
-#include "formats/fields.h"
 #include "formats/module_groups.h"
 #include "formats/pe.h"
 #include "formats/ptx.h"
@@ -209,10 +209,10 @@ class Scanner {
   void add_file(const Layout& layout, const Sweep& sweep,
                 const std::function<ModuleContents(std::size_t)>& contents_of) {
     grouper_.add_file(layout, sweep, contents_of);
-    if (layout.platform) scan_.binary.platform = layout.platform;
-    scan_.binary.is_object = layout.is_object;
-    scan_.binary.soname = layout.soname;
-    scan_.binary.needed = layout.needed;
+    // An archive's member of unknown format has no platform.
+    const std::optional<Platform> so_far = scan_.binary.platform;
+    static_cast<Linkage&>(scan_.binary) = static_cast<const Linkage&>(layout);
+    if (!layout.platform) scan_.binary.platform = so_far;
     for (const Mark& mark : sweep.marks) {
       for (const std::string& marker : options_.markers) {
         if (mark.bytes.starts_with(marker))
@@ -266,8 +266,19 @@ std::optional<Scan> scan_binary(const ByteSource& source, const ScanOptions& opt
   return scan_input(source.head(kHeadSize), source, options);
 }
 
+std::optional<Linkage> read_linkage(const ByteSource& source) {
+  const std::optional<Format> format = recognise(source.head(kHeadSize));
+  if (format != Format::kElf && format != Format::kPe) return std::nullopt;
+  const Layout layout = read_layout(format, source);
+  return static_cast<const Linkage&>(layout);
+}
+
 std::optional<Scan> scan_binary(ByteStream& stream, const ScanOptions& options) {
   StreamWindow window(stream);
+  return scan_binary(window, options);
+}
+
+std::optional<Scan> scan_binary(StreamWindow& window, const ScanOptions& options) {
   return scan_input(window.view(0, kHeadSize).substr(0, kHeadSize), window, options);
 }
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "files/bytes.h"
+#include "files/window.h"
 #include "formats/sampler.h"
 #include "model/stack.h"
 
@@ -34,5 +34,10 @@ struct Scan {
 // forward pass in bounded memory.
 std::optional<Scan> scan_binary(const ByteSource& source, const ScanOptions& options);
 std::optional<Scan> scan_binary(ByteStream& stream, const ScanOptions& options);
+// The window must stand at its start, and stays there if the format is unknown.
+std::optional<Scan> scan_binary(StreamWindow& window, const ScanOptions& options);
+
+// The headers alone. Nothing for a file that no loader takes.
+std::optional<Linkage> read_linkage(const ByteSource& source);
 
 }  // namespace kernfit

@@ -10,8 +10,8 @@
 
 #include <elf.h>
 
+#include "files/fields.h"
 #include "formats/elf.h"
-#include "formats/fields.h"
 
 namespace kernfit {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "formats/fields.h"
+#include "files/fields.h"
 
 namespace kernfit {
 namespace {
@@ -85,6 +85,14 @@ bool is_worth_searching(const ElfSection& section) {
          !section.name.starts_with(".gcc_except_table");
 }
 
+void read_name(const ByteSource& source, std::uint64_t tag, std::uint64_t offset, Layout& layout) {
+  constexpr std::size_t kLongestSearchPath = 32 * kKiB;
+  if (tag == DT_SONAME) layout.soname = name_at(source, offset);
+  if (tag == DT_NEEDED) layout.needed.push_back(name_at(source, offset));
+  if (tag == DT_RPATH) layout.rpath = name_at(source, offset, kLongestSearchPath);
+  if (tag == DT_RUNPATH) layout.runpath = name_at(source, offset, kLongestSearchPath);
+}
+
 // The dynamic table is found as the loader finds it, through the segments.
 void read_dynamic(const ByteSource& source, const std::vector<Segment>& segments, bool wide,
                   Layout& layout) {
@@ -104,7 +112,9 @@ void read_dynamic(const ByteSource& source, const std::vector<Segment>& segments
     const std::uint64_t value = record.word();
     if (tag == DT_NULL) break;
     if (tag == DT_STRTAB) names_address = value;
-    if (tag == DT_NEEDED || tag == DT_SONAME) named_entries.emplace_back(tag, value);
+    if (tag == DT_NEEDED || tag == DT_SONAME || tag == DT_RPATH || tag == DT_RUNPATH) {
+      named_entries.emplace_back(tag, value);
+    }
   }
   for (const Segment& segment : segments) {
     if (segment.type != PT_LOAD ||
@@ -112,10 +122,7 @@ void read_dynamic(const ByteSource& source, const std::vector<Segment>& segments
       continue;
     }
     const std::uint64_t names = segment.range.offset + (names_address - segment.address);
-    for (const auto& [tag, value] : named_entries) {
-      (tag == DT_SONAME ? layout.soname : layout.needed.emplace_back()) =
-          name_at(source, names + value);
-    }
+    for (const auto& [tag, value] : named_entries) read_name(source, tag, names + value, layout);
     return;
   }
 }
@@ -251,6 +258,10 @@ Layout read_elf_layout(const ByteSource& source) {
     }
   }
   read_dynamic(source, segments, file.header().wide, layout);
+  // A few libraries, such as libc, can be run too.
+  layout.is_program =
+      layout.soname.empty() && std::any_of(segments.begin(), segments.end(),
+                                           [](const Segment& s) { return s.type == PT_INTERP; });
   return layout;
 }
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "files/fields.h"
 #include "formats/byte_search.h"
 #include "formats/elf.h"
-#include "formats/fields.h"
 
 namespace kernfit {
 namespace {

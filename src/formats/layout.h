@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "files/bytes.h"
-#include "model/platform.h"
+#include "model/stack.h"
 
 namespace kernfit {
 
@@ -26,12 +26,8 @@ struct DataSection {
   SectionUse use = SectionUse::kData;
 };
 
-struct Layout {
-  std::optional<Platform> platform;
-  bool is_object = false;
+struct Layout : Linkage {
   std::vector<DataSection> sections;
-  std::string soname;
-  std::vector<std::string> needed;
 };
 
 // PE files cut section names to eight characters, so only those are compared.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "formats/fields.h"
+#include "files/fields.h"
 
 namespace kernfit {
 namespace {

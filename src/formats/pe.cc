@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/fields.h"
+#include "files/fields.h"
 #include "model/text.h"
 
 namespace kernfit {

@@ -9,12 +9,6 @@
 namespace kernfit {
 namespace {
 
-template <class Item, class Predicate>
-const Item* find_first(const std::vector<Item>& items, Predicate matches) {
-  const auto found = std::find_if(items.begin(), items.end(), matches);
-  return found == items.end() ? nullptr : &*found;
-}
-
 template <class Predicate>
 const Toolkit& last_toolkit_where(const std::vector<Toolkit>& toolkits, Predicate matches) {
   const auto found = std::find_if(toolkits.rbegin(), toolkits.rend(), matches);
@@ -70,7 +64,7 @@ void Knowledge::read_architectures() {
         .last_toolkit = row.optional_value<ToolkitVersion>("last_toolkit"),
         .first_driver = row.optional_value<DriverVersion>("first_driver"),
         .last_driver = row.optional_value<DriverVersion>("last_driver"),
-        .kernel_module = row.optional_text("kernel_module").value_or(""),
+        .kernel_module = row.text_or_empty("kernel_module"),
         .tegra = row.flag("tegra", false),
         .last_cuda = row.optional_value<ToolkitVersion>("last_cuda"),
         .isolated = row.flag("isolated", false),
@@ -87,9 +81,9 @@ void Knowledge::read_libraries() {
         .stems = row.list("stems"),
         .folders = row.list("folders"),
         .nvidia = row.flag("nvidia", false),
-        .version_marker = row.optional_text("version_marker").value_or(""),
+        .version_marker = row.text_or_empty("version_marker"),
         .version_stems = row.list("version_stems"),
-        .static_marker = row.optional_text("static_marker").value_or(""),
+        .static_marker = row.text_or_empty("static_marker"),
     });
   };
   read_rows(embedded::libraries_table(), "library", library);
@@ -105,7 +99,7 @@ void Knowledge::read_libraries() {
         .max_capability = row.optional_value<Capability>("max_capability"),
         .certain = row.flag("certain", true),
         .reason = row.text("reason"),
-        .symptom = row.optional_text("symptom").value_or(""),
+        .symptom = row.text_or_empty("symptom"),
         .fix = row.text("fix"),
     });
   };
@@ -129,6 +123,11 @@ const std::vector<CloudInstances>& Knowledge::cloud() const {
   };
   std::call_once(cloud_read_, [&] { read_rows(embedded::cloud_table(), "instance", read); });
   return cloud_;
+}
+
+const Software& Knowledge::software() const {
+  std::call_once(software_read_, [&] { software_ = Software::read(); });
+  return software_;
 }
 
 const Architecture* Knowledge::architecture(Capability capability) const {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "knowledge/software.h"
 #include "model/platform.h"
 #include "model/version.h"
 
@@ -92,7 +93,7 @@ struct LibraryLimit {
 
 class Knowledge {
  public:
-  // Reads the tables that are compiled in. The two large ones wait until they are asked for.
+  // Reads the tables that are compiled in. The large ones wait until they are asked for.
   Knowledge();
 
   // Both ascending.
@@ -103,6 +104,7 @@ class Knowledge {
   const std::vector<LibraryLimit>& limits() const { return limits_; }
   const std::vector<Gpu>& gpus() const;
   const std::vector<CloudInstances>& cloud() const;
+  const Software& software() const;
 
   // The look-ups give null for what the tables lack.
   const Architecture* architecture(Capability capability) const;  // also by its former number
@@ -135,6 +137,8 @@ class Knowledge {
   mutable std::vector<Gpu> gpus_;
   mutable std::once_flag cloud_read_;
   mutable std::vector<CloudInstances> cloud_;
+  mutable std::once_flag software_read_;
+  mutable Software software_;
 };
 
 }  // namespace kernfit

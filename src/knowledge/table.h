@@ -42,6 +42,7 @@ class Row {
 
   std::optional<std::string> optional_text(std::string_view key) const;
   std::string text(std::string_view key) const;
+  std::string text_or_empty(std::string_view key) const { return optional_text(key).value_or(""); }
   std::vector<std::string> list(std::string_view key) const;
   bool flag(std::string_view key, bool otherwise) const;
 

@@ -37,6 +37,22 @@ std::string_view name_of(Cause cause) {
       return "driver-lacks-gpu";
     case Cause::kDriverUnresponsive:
       return "driver-unresponsive";
+    case Cause::kCpuOnlyBuild:
+      return "cpu-only-build";
+    case Cause::kAbiMismatch:
+      return "abi-mismatch";
+    case Cause::kToolkitMismatch:
+      return "toolkit-mismatch";
+    case Cause::kLibraryMissing:
+      return "library-missing";
+    case Cause::kLibraryConflict:
+      return "library-conflict";
+    case Cause::kFeatureNeedsNewerGpu:
+      return "feature-needs-newer-gpu";
+    case Cause::kCompilerTooOld:
+      return "compiler-too-old";
+    case Cause::kCompilerDroppedArch:
+      return "compiler-dropped-arch";
     case Cause::kNoCodeForGpu:
       return "no-code-for-gpu";
     case Cause::kDriverTooOld:

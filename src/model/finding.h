@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/loading.h"
 #include "model/target.h"
 
 namespace kernfit {
@@ -21,8 +22,16 @@ enum class Cause : std::uint8_t {
   kGpuHidden,
   kDriverLacksGpu,
   kDriverUnresponsive,
+  kCpuOnlyBuild,
+  kAbiMismatch,
+  kToolkitMismatch,
+  kLibraryMissing,
+  kLibraryConflict,
+  kFeatureNeedsNewerGpu,
   kNoCodeForGpu,
   kDriverTooOld,
+  kCompilerTooOld,
+  kCompilerDroppedArch,
   kPtxTooNew,
   kUnreadable,
   kJitCompile,
@@ -65,6 +74,14 @@ struct Part {
   std::string name;
   Verdict verdict = Verdict::kUnknown;
   bool counts = true;
+  std::optional<Package> package = std::nullopt;
+};
+
+// A library or compiler that a part will use.
+template <class Item>
+struct Used {
+  std::string component;
+  Item item;
 };
 
 // A driver as the rules see it.
@@ -86,6 +103,10 @@ struct Result {
 
   std::optional<Driver> assumed_driver;  // set when the target names none
   std::optional<Driver> oldest_driver;   // the oldest that gives the verdict of the newest
+
+  std::string environment;
+  std::vector<Used<LoadedLibrary>> libraries;
+  std::vector<Used<CompilerChoice>> compilers;
 };
 
 // One line of the support matrix.

@@ -1,5 +1,7 @@
 #include "model/stack.h"
 
+#include "model/text.h"
+
 namespace kernfit {
 
 std::string_view name_of(Format format) {
@@ -22,6 +24,25 @@ std::string_view name_of(Format format) {
 
 std::string LibraryIdentity::str() const {
   return version.parts.empty() ? name : name + " " + version.str();
+}
+
+bool Binary::has_code() const {
+  return std::any_of(modules.begin(), modules.end(),
+                     [](const ModuleGroup& group) { return group.has_code; });
+}
+
+std::string Component::str() const {
+  return package ? package->str() : std::string(file_name(name));
+}
+
+const Component* Stack::find(std::string_view name) const {
+  return find_first(components, [&](const Component& each) { return each.name == name; });
+}
+
+const Component* Stack::find_framework(std::string_view name) const {
+  return find_first(components, [&](const Component& each) {
+    return each.framework && each.framework->name == name;
+  });
 }
 
 std::optional<Platform> Stack::platform() const {

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "model/gpu_code.h"
+#include "model/loading.h"
+#include "model/package.h"
 #include "model/platform.h"
 #include "model/version.h"
 
@@ -27,14 +29,34 @@ struct LibraryIdentity {
   bool operator==(const LibraryIdentity&) const = default;
 };
 
-// One file of compiled code.
-struct Binary {
-  std::string path;
-  Format format = Format::kElf;
+// What the loader reads of a file.
+struct Linkage {
   std::optional<Platform> platform;
-  bool is_object = false;  // still to be linked
+  bool is_object = false;   // still to be linked
+  bool is_program = false;  // rather than a library
   std::string soname;
   std::vector<std::string> needed;  // the shared libraries that it links
+  std::string rpath;
+  std::optional<std::string> runpath;
+
+  bool operator==(const Linkage&) const = default;
+};
+
+// Where a package ships one library for each CUDA version or GPU, and loads one of them.
+struct Alternative {
+  std::string choice;  // what it is an alternative for; empty if it is none
+  std::string option;  // shared by the files that are loaded together
+  // Set where the option is that of the newest toolkit that the driver allows, not the best.
+  std::optional<ToolkitVersion> toolkit = std::nullopt;
+
+  bool operator==(const Alternative&) const = default;
+};
+
+// One file of compiled code.
+struct Binary : Linkage {
+  std::string path;     // a member's is "x.whl!/x/_C.so"
+  std::string archive;  // the subject that it is a member of, if any
+  Format format = Format::kElf;
   std::vector<ModuleGroup> modules;
 
   std::optional<LibraryIdentity> library;
@@ -43,14 +65,50 @@ struct Binary {
   std::optional<ToolkitVersion> shared_runtime;
   // Those of `needed` that the tables know to hold GPU code.
   std::vector<std::string> needed_gpu_libraries;
+  // The toolkit that it comes from, if it is a compiler.
+  std::optional<ToolkitVersion> compiler_release;
+  Alternative alternative;
+
+  bool concerns_cuda() const {
+    return !modules.empty() || library || shared_runtime || !needed_gpu_libraries.empty();
+  }
+  bool has_code() const;
 
   bool operator==(const Binary&) const = default;
 };
 
-// A part of a subject that gets a verdict of its own.
+// What the tables' row for a framework comes to, in one subject.
+struct FrameworkFacts {
+  std::string name;
+  std::string version;
+  bool lacks_cuda = false;
+  std::vector<Package> packages;  // those that it consists of
+  // The file that it would load for the CUDA version of its base, if it ships none such.
+  std::string missing_variant;
+};
+
+// A part of a subject that gets a verdict of its own: a file, or a package with those of its files
+// that are loaded.
 struct Component {
   std::string name;
   std::vector<Binary> binaries;
+
+  std::optional<Package> package;
+  bool is_loaded = true;
+  // The component that loads it, where nothing starts from its own files.
+  std::string brought_by;
+  // The name of the framework that it is an extension of.
+  std::string extends;
+  // The loader was followed from its files, so `loading` has what they lack.
+  bool is_followed = false;
+  std::optional<FrameworkFacts> framework;
+  std::optional<ToolkitVersion> cuda;  // that it was built for
+  // Toolkits that it would download, if none of those that are there will do.
+  std::vector<ToolkitVersion> downloadable;
+  Loading loading;
+
+  // "torch 2.4.1", or a file's name.
+  std::string str() const;
 };
 
 struct Unreadable {
@@ -58,11 +116,18 @@ struct Unreadable {
   std::string path;
   std::string reason;
   bool is_subject = false;  // the user named it, rather than a folder that holds it
+  bool matters = true;      // false for the metadata of a package without compiled code
 };
 
 struct Stack {
   std::vector<Component> components;
   std::vector<Unreadable> unreadable;
+  // Where the subject is one environment: its folder, and the Python version that it has.
+  std::string environment;
+  LibraryVersion python;
+
+  const Component* find(std::string_view name) const;
+  const Component* find_framework(std::string_view name) const;
 
   // The platform of its binaries, if they agree on one.
   std::optional<Platform> platform() const;

@@ -66,6 +66,23 @@ std::optional<int> parse_number(std::string_view text) {
   return value;
 }
 
+std::string replace_all(std::string_view text, std::string_view part, std::string_view with) {
+  std::string replaced;
+  for (std::size_t at = 0; (at = text.find(part)) != std::string_view::npos;) {
+    replaced.append(text.substr(0, at)).append(with);
+    text.remove_prefix(at + part.size());
+  }
+  return replaced.append(text);
+}
+
+std::string shell_quote(std::string_view word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || contains("_-+=.,/:@", std::string(1, letter));
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) return std::string(word);
+  return "'" + replace_all(word, "'", R"('\'')") + "'";
+}
+
 std::string_view file_name(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }

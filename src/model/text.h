@@ -1,6 +1,7 @@
-// Small string helpers that every layer shares.
+// Small helpers for strings and lists, which every layer shares.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -27,7 +28,19 @@ std::string counted(std::size_t count, std::string_view noun);
 // The whole text as a number that is not negative.
 std::optional<int> parse_number(std::string_view text);
 
+std::string replace_all(std::string_view text, std::string_view part, std::string_view with);
+
+// One word of a POSIX shell's command line.
+std::string shell_quote(std::string_view word);
+
 // What follows the last slash.
 std::string_view file_name(std::string_view path);
+
+// Null if there is none.
+template <class Items, class Predicate>
+auto find_first(Items& items, Predicate matches) -> decltype(&*items.begin()) {
+  const auto found = std::find_if(items.begin(), items.end(), matches);
+  return found == items.end() ? nullptr : &*found;
+}
 
 }  // namespace kernfit

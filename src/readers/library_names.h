@@ -10,10 +10,6 @@
 
 namespace kernfit {
 
-// "cudnn_ops" for libcudnn_ops.so.9, libcudnn_ops-1a2b3c4d.so.9, libcudnn_ops_static_v9.a and
-// cudnn_ops64_9.dll.
-std::string library_stem(std::string_view file_name);
-
 // 7.6.5 for libcudnn.so.7.6.5, and 9 for cudnn64_9.dll. It has no parts if the name has none.
 LibraryVersion version_in_name(std::string_view file_name);
 
@@ -24,5 +20,6 @@ const Library* find_library(std::string_view path, const Knowledge& knowledge);
 
 // Whether the name is one that only compiled code has.
 bool is_named_like_binary(std::string_view file_name);
+bool is_named_like_shared_object(std::string_view file_name);
 
 }  // namespace kernfit

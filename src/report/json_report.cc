@@ -66,8 +66,45 @@ Json finding_json(const Finding& finding) {
           {"missing_kernels", finding.missing_kernels}};
 }
 
+Json or_null_if_empty(const std::string& text) {
+  return text.empty() ? Json(nullptr) : Json(text);
+}
+
+Json package_json(const std::optional<Package>& package) {
+  if (!package) return nullptr;
+  return {
+      {"name", package->name},
+      {"version", or_null_if_empty(package->version)},
+      {"installer",
+       package->installer == Installer::kNone ? Json(nullptr) : Json(name_of(package->installer))}};
+}
+
 Json part_json(const Part& part) {
-  return {{"name", part.name}, {"verdict", name_of(part.verdict)}, {"counts", part.counts}};
+  return {{"name", part.name},
+          {"verdict", name_of(part.verdict)},
+          {"counts", part.counts},
+          {"package", package_json(part.package)}};
+}
+
+Json library_json(const Used<LoadedLibrary>& used) {
+  const LoadedLibrary& library = used.item;
+  return {{"component", used.component},
+          {"name", library.name},
+          {"path", library.copy.path},
+          {"package", package_json(library.copy.package)},
+          {"needed_by", or_null_if_empty(library.needed_by)},
+          {"found_by", library.found_by},
+          {"on_use", library.on_use}};
+}
+
+Json compiler_json(const Used<CompilerChoice>& used) {
+  const CompilerChoice& choice = used.item;
+  return {{"component", used.component},
+          {"name", choice.tool},
+          {"path", choice.copy->path},
+          {"package", package_json(choice.copy->package)},
+          {"version", text_or_null(choice.release)},
+          {"found_by", choice.found_by}};
 }
 
 Json driver_json(const std::optional<Driver>& driver) {
@@ -82,6 +119,14 @@ Json result_json(const Result& result) {
           {"oldest_driver", driver_json(result.oldest_driver)},
           {"findings", array_of(result.findings, finding_json)},
           {"parts", array_of(result.parts, part_json)}};
+}
+
+Json check_result_json(const Result& result) {
+  Json json = result_json(result);
+  json["environment"] = or_null_if_empty(result.environment);
+  json["libraries"] = array_of(result.libraries, library_json);
+  json["compilers"] = array_of(result.compilers, compiler_json);
+  return json;
 }
 
 Json matrix_row_json(const MatrixRow& row) {
@@ -124,7 +169,7 @@ Json unreadable_json(const Unreadable& file) {
 }  // namespace
 
 std::string check_as_json(const std::vector<Result>& results) {
-  return document({{"results", array_of(results, result_json)}});
+  return document({{"results", array_of(results, check_result_json)}});
 }
 
 std::string matrix_as_json(const std::vector<MatrixRow>& rows) {

@@ -66,8 +66,11 @@ std::string finding_as_text(const Finding& finding, const std::vector<std::strin
   const std::size_t used = std::min(summary.size() + tag.size(), kLineWidth - 2);
   std::string text = fmt::format("{}{:{}}{}\n", summary, "", kLineWidth - used, tag);
   if (!finding.where.empty()) text += labelled("file", escape(finding.where));
-  for (const Evidence& evidence : finding.evidence)
-    text += labelled(evidence.label, escape(evidence.text));
+  std::string_view previous;
+  for (const Evidence& evidence : finding.evidence) {
+    text += labelled(evidence.label == previous ? "" : evidence.label, escape(evidence.text));
+    previous = evidence.label;
+  }
   text += kernel_lines(finding, style);
   for (std::size_t i = 0; i < finding.fixes.size(); ++i) {
     text += labelled(i == 0 ? "fix" : "or", escape_lines(finding.fixes[i], kValueIndent));
@@ -110,20 +113,48 @@ std::string extent(const Result& result) {
     worst += part.verdict == result.verdict ? 1 : 0;
   }
   if (total < 2) return "";
-  if (result.verdict == Verdict::kRuns) return fmt::format(": all {} GPU files", total);
+  const bool has_packages =
+      find_first(result.parts, [](const Part& part) { return part.package; }) != nullptr;
+  const char* things = has_packages ? "packages" : "files";
+  if (result.verdict == Verdict::kRuns) return fmt::format(": all {} GPU {}", total, things);
   const char* ending = worst == 1 ? "s" : "";
   std::string outcome = fmt::format("fail{}", ending);
   if (result.verdict == Verdict::kPartial) outcome = fmt::format("lack{} some kernels", ending);
   if (result.verdict == Verdict::kUnknown) outcome = "cannot be judged";
   if (result.verdict == Verdict::kJit) outcome = fmt::format("need{} compiling", ending);
-  return fmt::format(": {} of {} GPU files {}", worst, total, outcome);
+  return fmt::format(": {} of {} GPU {} {}", worst, total, things, outcome);
+}
+
+std::string part_name(const Part& part) {
+  return part.package ? part.package->str() : part.name;
+}
+
+// Which copy of each library and compiler is used, and why.
+std::string copies_table(const Result& result) {
+  std::string text;
+  for (const Part& part : result.parts) {
+    std::vector<std::vector<std::string>> rows;
+    for (const auto& [component, library] : result.libraries) {
+      if (component != part.name) continue;
+      rows.push_back({escape(library.name), escape(library.copy.path),
+                      escape(library.found_by) + (library.on_use ? ", on first use" : "")});
+    }
+    for (const auto& [component, choice] : result.compilers) {
+      if (component != part.name) continue;
+      rows.push_back({choice.tool + (choice.release ? " " + choice.release->str() : ""),
+                      escape(choice.copy->path), escape(choice.found_by)});
+    }
+    if (!rows.empty())
+      text += fmt::format("\n{} uses\n{}", escape(part_name(part)), format_table(rows, "  "));
+  }
+  return text;
 }
 
 std::string parts_table(const Result& result, const TextStyle& style) {
   std::vector<std::vector<std::string>> rows;
   rows.reserve(result.parts.size());
   for (const Part& part : result.parts) {
-    rows.push_back({style.paint(part.verdict, name_of(part.verdict)), escape(part.name),
+    rows.push_back({style.paint(part.verdict, name_of(part.verdict)), escape(part_name(part)),
                     part.counts ? "" : "(does not count)"});
   }
   return format_table(rows, "  ");
@@ -132,7 +163,7 @@ std::string parts_table(const Result& result, const TextStyle& style) {
 std::string parts_line(std::string_view label, Verdict verdict, const Result& result) {
   std::vector<std::string> names;
   for (const Part& part : result.parts) {
-    if (part.verdict == verdict) names.emplace_back(file_name(part.name));
+    if (part.verdict == verdict && part.counts) names.emplace_back(file_name(part_name(part)));
   }
   if (names.empty()) return "";
   return fmt::format("{}: {}{}\n", label, escape(join_at_most(names, kNamesShown)),
@@ -156,8 +187,12 @@ std::string result_as_text(const Result& result, const TextStyle& style) {
   }
   const std::string fine =
       result.verdict < Verdict::kRuns ? parts_line("Fine", Verdict::kRuns, result) : "";
-  const std::string parts = style.verbose ? parts_table(result, style) : slow + fine;
-  return headline + findings_as_text(findings, style) + (parts.empty() ? "" : "\n" + parts);
+  const std::string parts =
+      style.verbose ? parts_table(result, style) + copies_table(result) : slow + fine;
+  const std::string environment =
+      result.environment.empty() ? "" : "Environment: " + escape(result.environment) + "\n";
+  return headline + environment + findings_as_text(findings, style) +
+         (parts.empty() ? "" : "\n" + parts);
 }
 
 std::string oldest_driver_cell(const Result& result) {

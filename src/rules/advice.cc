@@ -6,6 +6,7 @@
 
 #include "model/text.h"
 #include "rules/deciding_modules.h"
+#include "rules/package_advice.h"
 
 namespace kernfit {
 namespace {
@@ -15,6 +16,8 @@ bool is_pytorch_extension(const Binary& binary) {
     return name.starts_with("libc10") || name.starts_with("libtorch") || name.starts_with("c10.");
   });
 }
+
+}  // namespace
 
 std::string toolkits_for(const Architecture& architecture) {
   const std::string first = architecture.first_toolkit.str();
@@ -27,8 +30,6 @@ bool can_build_for(const Architecture& architecture, ToolkitVersion toolkit) {
   return toolkit >= architecture.first_toolkit &&
          toolkit <= architecture.last_toolkit.value_or(toolkit);
 }
-
-}  // namespace
 
 std::optional<std::string> advise_newer_driver(const Machine& machine, ToolkitVersion cuda,
                                                const std::optional<DriverVersion>& version) {
@@ -49,15 +50,20 @@ std::optional<std::string> advise_newer_driver(const Machine& machine, ToolkitVe
                      oldest.str(), architecture->last_driver->str());
 }
 
-std::string advise_build_for_gpu(const Binary& binary, const Machine& machine) {
+std::string advise_build_for_gpu(const Suspect& suspect) {
+  if (auto release = advise_other_release(suspect.trial)) return *release;
+  const Binary& binary = suspect.binary;
+  const Machine& machine = suspect.trial.machine;
   const Architecture* architecture = machine.architecture();
   const std::optional<ToolkitVersion> toolkit = built_with(binary, machine.knowledge());
   const bool needs_other_toolkit =
       architecture != nullptr && toolkit && !can_build_for(*architecture, *toolkit);
   const std::string sm = sm_name(machine.capability());
 
-  if (binary.library) {
-    const std::string& name = binary.library->name;
+  const std::optional<Package>& package = suspect.trial.component.package;
+  const std::optional<std::string> command = rebuild_for_gpu(suspect.trial);
+  if (!command && (binary.library || (package && package->installer != Installer::kNone))) {
+    const std::string& name = binary.library ? binary.library->name : package->name;
     if (!needs_other_toolkit)
       return fmt::format("install a build of {} that includes {}", name, sm);
     return fmt::format("install a build of {} for {} that includes {}", name,
@@ -68,6 +74,11 @@ std::string advise_build_for_gpu(const Binary& binary, const Machine& machine) {
     fix += ", with " + toolkits_for(*architecture);
     // Earlier toolkits can build for a renumbered GPU, only not under this number.
     if (!architecture->former_capability) fix += fmt::format(" (CUDA {} cannot)", toolkit->str());
+  }
+  if (command) {
+    return fix +
+           (package->source_folder.empty() ? ":\n" : ", after deleting its build/ folder:\n") +
+           *command;
   }
   if (is_pytorch_extension(binary)) {
     return fmt::format(
@@ -81,7 +92,10 @@ std::string advise_build_for_gpu(const Binary& binary, const Machine& machine) {
       fix, machine.capability().packed());
 }
 
-std::optional<std::string> advise_older_build(const Binary& binary, const Machine& machine) {
+std::optional<std::string> advise_older_build(const Suspect& suspect) {
+  if (auto release = advise_other_release(suspect.trial)) return *release;
+  const Binary& binary = suspect.binary;
+  const Machine& machine = suspect.trial.machine;
   const Architecture* architecture = machine.architecture();
   ToolkitVersion newest = machine.driver().cuda;
   if (architecture != nullptr) {
@@ -90,9 +104,11 @@ std::optional<std::string> advise_older_build(const Binary& binary, const Machin
   }
   // No toolkit was released for CUDA 12.7.
   if (machine.knowledge().toolkit_up_to(newest).driver_only) --newest.minor;
-  return binary.library ? fmt::format("install a build of {} for CUDA {} or earlier",
-                                      binary.library->name, newest.str())
-                        : fmt::format("rebuild it with CUDA {} or earlier", newest.str());
+  const Component& component = suspect.trial.component;
+  if (!binary.library && !component.package)
+    return fmt::format("rebuild it with CUDA {} or earlier", newest.str());
+  return fmt::format("install a build of {} for CUDA {} or earlier",
+                     binary.library ? binary.library->name : component.name, newest.str());
 }
 
 }  // namespace kernfit

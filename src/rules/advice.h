@@ -4,10 +4,13 @@
 #include <optional>
 #include <string>
 
-#include "model/stack.h"
-#include "rules/machine.h"
+#include "rules/suspect.h"
 
 namespace kernfit {
+
+// "CUDA 11.0 or later".
+std::string toolkits_for(const Architecture& architecture);
+bool can_build_for(const Architecture& architecture, ToolkitVersion toolkit);
 
 // How to get a driver that implements `cuda`; `version` is the oldest such driver, if known.
 // Nothing where the GPU's support ends before that.
@@ -15,9 +18,9 @@ std::optional<std::string> advise_newer_driver(const Machine& machine, ToolkitVe
                                                const std::optional<DriverVersion>& version);
 
 // How to get a build that has machine code for the GPU.
-std::string advise_build_for_gpu(const Binary& binary, const Machine& machine);
+std::string advise_build_for_gpu(const Suspect& suspect);
 
 // How to get a build that the driver can run, or nothing if no toolkit suits both it and the GPU.
-std::optional<std::string> advise_older_build(const Binary& binary, const Machine& machine);
+std::optional<std::string> advise_older_build(const Suspect& suspect);
 
 }  // namespace kernfit

@@ -18,14 +18,14 @@ constexpr std::string_view kNoImageErrors =
 
 // The deciding modules of one file that fare alike.
 struct Case {
-  const std::string& name;
+  const Suspect& suspect;
   const Binary& binary;
   const Machine& machine;
   std::vector<JudgedModules> modules;
   bool is_whole_file = true;
 
   // "libfoo.so", or "part of libfoo.so".
-  std::string subject() const { return is_whole_file ? name : "part of " + name; }
+  std::string subject() const { return is_whole_file ? suspect.name : "part of " + suspect.name; }
 
   std::set<Image> images() const {
     std::set<Image> images;
@@ -95,7 +95,7 @@ void explain_no_code(const Case& c, Finding& finding) {
   finding.summary = c.subject() + " has no code for this GPU";
   finding.evidence.push_back({"why", why_nothing_fits(c.images(), c.machine)});
   finding.evidence.push_back({"you see", std::string(kNoImageErrors)});
-  finding.fixes = {advise_build_for_gpu(c.binary, c.machine)};
+  finding.fixes = {advise_build_for_gpu(c.suspect)};
 }
 
 void explain_switch(const Case& c, Finding& finding) {
@@ -132,10 +132,10 @@ void explain_ptx_too_new(const Case& c, Finding& finding) {
     finding.fixes.emplace_back("upgrade to the newest driver");
   }
   if (c.binary.format == Format::kPtx) {
-    append(finding.fixes, advise_older_build(c.binary, c.machine));
+    append(finding.fixes, advise_older_build(c.suspect));
     return;
   }
-  finding.fixes.push_back(advise_build_for_gpu(c.binary, c.machine));
+  finding.fixes.push_back(advise_build_for_gpu(c.suspect));
 }
 
 void explain_codec(const Case& c, Finding& finding) {
@@ -163,8 +163,7 @@ void explain_jit(const Case& c, Finding& finding) {
              : fmt::format(", so the driver compiles the {} PTX", c.chosen().arch_name());
   finding.evidence.push_back({"why", why});
   finding.evidence.push_back({"you see", "a slow first start; the driver caches the result"});
-  finding.fixes = {forced_by.empty() ? advise_build_for_gpu(c.binary, c.machine)
-                                     : "unset " + forced_by};
+  finding.fixes = {forced_by.empty() ? advise_build_for_gpu(c.suspect) : "unset " + forced_by};
 }
 
 void explain_unknown(const Case& c, Finding& finding) {
@@ -242,8 +241,7 @@ Finding explain(Load load, const Case& c) {
 
 }  // namespace
 
-std::vector<Finding> judge_code(const std::string& name, const Binary& binary,
-                                const std::vector<JudgedModules>& judged, const Machine& machine) {
+std::vector<Finding> judge_code(const Suspect& suspect, const std::vector<JudgedModules>& judged) {
   std::map<Load, std::vector<JudgedModules>> by_load;
   for (const JudgedModules& modules : judged) by_load[modules.choice.load].push_back(modules);
   const bool some_may_load = !by_load.empty() && !fails(by_load.begin()->first);
@@ -251,7 +249,7 @@ std::vector<Finding> judge_code(const std::string& name, const Binary& binary,
   std::vector<Finding> findings;
   for (const auto& [load, modules] : by_load) {
     if (load == Load::kNative) continue;
-    const Case c{name, binary, machine, modules, by_load.size() == 1};
+    const Case c{suspect, suspect.binary, suspect.trial.machine, modules, by_load.size() == 1};
     Finding finding = explain(load, c);
     if (fails(load) && some_may_load) {
       finding.verdict = Verdict::kPartial;

@@ -81,8 +81,9 @@ std::optional<Finding> judge_driver_for_gpu(const Machine& machine) {
   return note_unlisted_board(machine);
 }
 
-std::optional<Finding> judge_driver_for_toolkit(const std::string& name, const Binary& binary,
-                                                const Machine& machine) {
+std::optional<Finding> judge_driver_for_toolkit(const Suspect& suspect) {
+  const auto& [name, binary, trial] = suspect;
+  const Machine& machine = trial.machine;
   const std::optional<ToolkitVersion> toolkit = built_with(binary, machine.knowledge());
   const Answer runs = toolkit ? machine.runs_programs_of(*toolkit) : Answer::kYes;
   if (runs == Answer::kYes) return std::nullopt;
@@ -120,8 +121,7 @@ std::optional<Finding> judge_driver_for_toolkit(const std::string& name, const B
         {"you see", has_runtime ? "\"CUDA driver version is insufficient for CUDA runtime version\""
                                 : "\"device kernel image is invalid\""});
   }
-  for (const auto& fix :
-       {advise_newer_driver(machine, cuda, floor), advise_older_build(binary, machine)}) {
+  for (const auto& fix : {advise_newer_driver(machine, cuda, floor), advise_older_build(suspect)}) {
     if (fix) finding.fixes.push_back(*fix);
   }
   return finding;

@@ -5,9 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/finding.h"
-#include "model/stack.h"
-#include "rules/machine.h"
+#include "rules/suspect.h"
 
 namespace kernfit {
 
@@ -15,7 +13,6 @@ namespace kernfit {
 std::optional<Finding> judge_driver_for_gpu(const Machine& machine);
 
 // driver-too-old.
-std::optional<Finding> judge_driver_for_toolkit(const std::string& name, const Binary& binary,
-                                                const Machine& machine);
+std::optional<Finding> judge_driver_for_toolkit(const Suspect& suspect);
 
 }  // namespace kernfit

@@ -3,80 +3,32 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include "model/text.h"
 #include "rules/advice.h"
-#include "rules/code_findings.h"
+#include "rules/compiler_findings.h"
 #include "rules/device_links.h"
 #include "rules/driver_findings.h"
-#include "rules/library_limits.h"
+#include "rules/file_findings.h"
+#include "rules/framework_findings.h"
+#include "rules/library_conflicts.h"
+#include "rules/missing_libraries.h"
 #include "rules/notes.h"
 
 namespace kernfit {
 namespace {
 
-// "libfoo.so", or "libcudnn_ops.so.9 (cuDNN 9.19.0)".
-std::string display_name(const Component& component, const Binary& binary) {
-  const std::string file(file_name(component.name));
-  const bool name_says_it_all = !binary.library || contains(file, binary.library->version.str());
-  return name_says_it_all ? file : fmt::format("{} ({})", file, binary.library->str());
-}
-
-bool has_code(const Binary& binary) {
-  return std::any_of(binary.modules.begin(), binary.modules.end(),
-                     [](const ModuleGroup& group) { return group.has_code; });
-}
-
-// nvcc links its runtime to host code too, so a file with only empty modules does not count.
-bool uses_gpu(const Binary& binary) {
-  return has_code(binary) || binary.library || (binary.shared_runtime && binary.modules.empty());
-}
-
-bool lacks_code(const Finding& finding) {
-  return finding.cause == Cause::kNoCodeForGpu && finding.verdict == Verdict::kFails;
-}
-
-std::vector<Finding> judge_binary(const std::string& name, const Binary& binary,
-                                  const Machine& machine) {
-  std::vector<Finding> findings =
-      judge_code(name, binary, judge_deciding_modules(binary, machine), machine);
-  if (std::optional<Finding> too_old = judge_driver_for_toolkit(name, binary, machine)) {
-    // The runtime does not start, so the driver's other shortcomings are only after-effects.
-    if (too_old->verdict == Verdict::kFails) {
-      std::erase_if(findings,
-                    [](const Finding& other) { return other.cause != Cause::kNoCodeForGpu; });
-    }
-    // No driver helps a toolkit that has dropped the GPU.
-    const std::optional<std::string> older_build = advise_older_build(binary, machine);
-    const std::optional<ToolkitVersion> last =
-        machine.architecture() != nullptr ? machine.architecture()->last_toolkit : std::nullopt;
-    if (older_build && last && built_with(binary, machine.knowledge()) > last &&
-        std::any_of(findings.begin(), findings.end(), lacks_code))
-      too_old->fixes = {*older_build};
-    findings.push_back(std::move(*too_old));
-  }
-  if (std::optional<Finding> limit = judge_library_limits(name, binary, machine)) {
-    const auto no_code = std::find_if(findings.begin(), findings.end(), lacks_code);
-    if (no_code == findings.end()) {
-      findings.push_back(std::move(*limit));
-    } else if (limit->verdict == Verdict::kFails) {
-      no_code->fixes = limit->fixes;  // the table knows which release to take
-    }
-  }
-  // A slow start is no news about something that will not start.
-  if (worst_verdict(findings, Verdict::kRuns) == Verdict::kFails) {
-    std::erase_if(findings, [](const Finding& other) { return other.verdict == Verdict::kJit; });
-  }
-  return findings;
-}
-
 Finding unreadable_finding(const Unreadable& file) {
   Finding finding;
   finding.cause = Cause::kUnreadable;
-  finding.verdict = Verdict::kUnknown;
+  finding.verdict = file.matters ? Verdict::kUnknown : Verdict::kRuns;
   finding.component = file.name;
   finding.where = file.path;
-  finding.summary = std::string(file_name(file.name)) + " could not be read";
+  finding.summary =
+      std::string(file_name(file.path.substr(0, file.path.find_last_not_of('/') + 1))) +
+      " could not be read";
   finding.evidence = {{"why", file.reason}};
   finding.fixes = {"mend or remove it, and check again"};
   return finding;
@@ -93,58 +45,122 @@ Finding unidentified_gpu(const Target& target) {
   return finding;
 }
 
-// Whether other files of the stack make up for what this one lacks.
-bool is_dispensable(const Binary& binary, const std::vector<Finding>& findings, const Stack& stack,
-                    const Knowledge& knowledge) {
-  if (!is_device_link_object(binary)) {
-    return std::any_of(findings.begin(), findings.end(), lacks_code) &&
-           is_optional_backend(binary, stack, knowledge);
+// Julia fetches the newest toolkit that the driver allows when it first needs one.
+Finding judge_download(const Trial& trial) {
+  const Component& component = trial.component;
+  std::optional<ToolkitVersion> chosen;
+  for (const ToolkitVersion cuda : component.downloadable) {
+    if (trial.machine.runs_programs_of(cuda) != Answer::kNo)
+      chosen = std::max(chosen, std::optional(cuda));
   }
-  const auto holds_inputs = [](const Component& component) {
-    return std::any_of(
-        component.binaries.begin(), component.binaries.end(),
-        [](const Binary& other) { return has_role(other, ModuleRole::kRelocatable); });
+  const Architecture* architecture = trial.machine.architecture();
+  const bool knows_gpu = chosen && architecture != nullptr && can_build_for(*architecture, *chosen);
+  Finding finding =
+      make_finding(Cause::kNotChecked, knows_gpu ? Verdict::kRuns : Verdict::kUnknown,
+                   chosen ? fmt::format("{} has yet to download its CUDA {} libraries",
+                                        component.str(), chosen->str())
+                          : component.str() + " offers no CUDA version that this driver runs");
+  finding.basis = Basis::kDeclared;
+  if (chosen)
+    finding.evidence.push_back(
+        {"so", knows_gpu ? "the verdict goes by that toolkit's range of GPUs"
+                         : "they cannot be read, and that toolkit does not list this GPU"});
+  finding.fixes = {"use it once on that machine, and check again"};
+  return finding;
+}
+
+// What is found first hides what only follows from it.
+void drop_after_effects(std::vector<Finding>& findings) {
+  const auto fails_with = [&](Cause cause) {
+    return std::any_of(findings.begin(), findings.end(), [&](const Finding& finding) {
+      return finding.cause == cause && finding.verdict == Verdict::kFails;
+    });
   };
-  return worst_verdict(findings, Verdict::kRuns) == Verdict::kUnknown &&
-         std::any_of(stack.components.begin(), stack.components.end(), holds_inputs);
+  const bool cannot_be_built = fails_with(Cause::kFeatureNeedsNewerGpu);
+  const bool is_for_other_release = fails_with(Cause::kAbiMismatch);
+  const bool fails = worst_verdict(findings, Verdict::kRuns) == Verdict::kFails;
+  bool has_toolkit_mismatch = false;
+  std::erase_if(findings, [&](const Finding& finding) {
+    if (finding.cause == Cause::kToolkitMismatch)
+      return is_for_other_release || std::exchange(has_toolkit_mismatch, true);
+    return (cannot_be_built && finding.cause == Cause::kNoCodeForGpu) ||
+           (fails && finding.cause == Cause::kFeatureNeedsNewerGpu &&
+            finding.verdict == Verdict::kRuns) ||
+           (fails && finding.cause == Cause::kAbiMismatch && finding.verdict == Verdict::kUnknown);
+  });
 }
 
 // `of_target` is the verdict on the target itself.
-Part judge_component(const Component& component, const Stack& stack, const Machine* machine,
-                     Verdict of_target, std::vector<Finding>& all_findings) {
-  Verdict verdict = Verdict::kNoGpuCode;
-  Verdict set_aside = Verdict::kNoGpuCode;
-  for (const Binary& binary : component.binaries) {
-    std::vector<Finding> findings;
-    if (machine != nullptr) {
-      findings = judge_binary(display_name(component, binary), binary, *machine);
-      if (is_dispensable(binary, findings, stack, machine->knowledge())) {
-        set_aside = worst_verdict(findings, set_aside);
-        continue;
-      }
-    }
+Part judge_component(const Trial& trial, Verdict of_target, std::vector<Finding>& all_findings) {
+  const Component& component = trial.component;
+  FileFindings files = judge_files(trial);
+  std::vector<Finding> findings = std::move(files.findings);
+  const auto add = [&](std::vector<Finding> more) {
+    std::move(more.begin(), more.end(), std::back_inserter(findings));
+  };
+  const bool is_idle = is_idle_on_this_gpu(trial);
+  add(judge_missing_libraries(trial));
+  add(judge_library_conflicts(trial));
+  add(judge_framework(trial));
+  if (!is_idle) add(judge_compilers(trial));
+  const bool awaits_download = files.counted.empty() && !component.downloadable.empty();
+  if (awaits_download) findings.push_back(judge_download(trial));
+  drop_after_effects(findings);
+
+  bool needs_driver =
+      awaits_download || (files.set_aside == Verdict::kNoGpuCode && uses_gpu(trial));
+  for (const Binary* binary : files.counted) {
     // A file without kernels may still call the runtime, which a broken driver stops.
-    const bool calls_runtime = binary.shared_runtime || has_role(binary, ModuleRole::kRegistered);
-    if (uses_gpu(binary) || (calls_runtime && of_target < Verdict::kRuns))
-      verdict = std::min(verdict, of_target);
-    verdict = worst_verdict(findings, verdict);
-    for (Finding& finding : findings) {
-      finding.component = component.name;
-      all_findings.push_back(std::move(finding));
-    }
+    const bool calls_runtime = binary->shared_runtime || has_role(*binary, ModuleRole::kRegistered);
+    needs_driver =
+        needs_driver || uses_gpu(*binary) || (calls_runtime && of_target < Verdict::kRuns);
   }
-  const bool counts = verdict != Verdict::kNoGpuCode || set_aside == Verdict::kNoGpuCode;
-  return {component.name, counts ? verdict : set_aside, counts};
+  const Verdict verdict = worst_verdict(findings, needs_driver ? of_target : Verdict::kNoGpuCode);
+  if (!component.is_loaded) return {component.name, verdict, false, component.package};
+  for (Finding& finding : findings) {
+    finding.component = component.name;
+    if (const Component* importer = trial.importer();
+        importer != nullptr && !finding.evidence.empty()) {
+      finding.evidence.insert(finding.evidence.begin(), {"used by", importer->str()});
+    }
+    all_findings.push_back(std::move(finding));
+  }
+  if (is_idle) return {component.name, Verdict::kFails, false, component.package};
+  const bool counts = verdict != Verdict::kNoGpuCode || files.set_aside == Verdict::kNoGpuCode;
+  return {component.name, counts ? verdict : files.set_aside, counts, component.package};
+}
+
+// Without a capability, only the target's own verdict can be passed on.
+Part pass_on_verdict(const Component& component, Verdict of_target) {
+  const bool needs_driver =
+      component.framework || std::any_of(component.binaries.begin(), component.binaries.end(),
+                                         [](const Binary& each) { return each.concerns_cuda(); });
+  return {component.name, needs_driver ? of_target : Verdict::kNoGpuCode, component.is_loaded,
+          component.package};
+}
+
+void list_what_is_used(const Trial& trial, Result& result) {
+  const Component& component = trial.component;
+  for (const LoadedLibrary& library : component.loading.libraries)
+    result.libraries.push_back({component.name, library});
+  for (const CompilerChoice* choice : compilers_used(trial)) {
+    if (choice->copy) result.compilers.push_back({component.name, *choice});
+  }
 }
 
 // `shared` are the findings about the target.
 Result judge_parts(const Stack& stack, const Target& target, const Machine* machine,
                    const std::vector<Finding>& shared) {
-  Result result{target, Verdict::kNoGpuCode, {}, {}, std::nullopt, std::nullopt};
+  Result result;
+  result.target = target;
+  result.verdict = Verdict::kNoGpuCode;
+  result.environment = stack.environment;
   const Verdict of_target = worst_verdict(shared, Verdict::kRuns);
   for (const Component& component : stack.components) {
-    const Part& part = result.parts.emplace_back(
-        judge_component(component, stack, machine, of_target, result.findings));
+    const Part& part =
+        result.parts.emplace_back(machine != nullptr ? judge_component({component, stack, *machine},
+                                                                       of_target, result.findings)
+                                                     : pass_on_verdict(component, of_target));
     if (part.counts) result.verdict = std::min(result.verdict, part.verdict);
   }
   if (result.verdict != Verdict::kNoGpuCode) {
@@ -153,7 +169,12 @@ Result judge_parts(const Stack& stack, const Target& target, const Machine* mach
   }
   for (const Unreadable& file : stack.unreadable) {
     result.findings.push_back(unreadable_finding(file));
-    result.parts.push_back({file.name, Verdict::kUnknown});
+    if (!file.matters) continue;
+    Part* part = find_first(
+        result.parts, [&](const Part& each) { return each.package && each.name == file.name; });
+    if (part == nullptr) part = &result.parts.emplace_back(Part{file.name});
+    part->verdict = std::min(part->counts ? part->verdict : Verdict::kUnknown, Verdict::kUnknown);
+    part->counts = true;
     result.verdict = std::min(result.verdict, Verdict::kUnknown);
   }
   sort_findings(result.findings);
@@ -217,6 +238,8 @@ Result judge(const Stack& stack, const Target& target, const std::vector<Finding
 
   Result result = judge_parts(stack, target, &machine, shared);
   for (Finding& note : notes_for(stack, machine)) result.findings.push_back(std::move(note));
+  for (const Component& component : stack.components)
+    list_what_is_used({component, stack, machine}, result);
   if (machine.driver_is_assumed()) result.assumed_driver = machine.driver();
   result.oldest_driver = oldest_driver(stack, machine);
   return result;

@@ -54,9 +54,13 @@ std::optional<Finding> libraries_not_checked(const Stack& stack) {
   std::set<std::string> wanted;
   std::set<std::string> present;
   for (const Component& component : stack.components) {
+    for (const MissingLibrary& library : component.loading.missing) {
+      if (library.may_be_elsewhere && library.family != "CUDA runtime") wanted.insert(library.name);
+    }
     for (const Binary& binary : component.binaries) {
       present.insert({binary.soname, std::string(file_name(binary.path))});
-      if (binary.library) continue;
+      if (binary.library || (component.is_followed && (component.package || binary.is_program)))
+        continue;
       wanted.insert(binary.needed_gpu_libraries.begin(), binary.needed_gpu_libraries.end());
     }
   }

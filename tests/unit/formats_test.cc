@@ -7,7 +7,7 @@
 #include "formats/binary.h"
 #include "formats/byte_search.h"
 #include "formats/fatbin.h"
-#include "formats/fields.h"
+#include "files/fields.h"
 #include "model/text.h"
 #include "readers/environment.h"
 #include "support.h"

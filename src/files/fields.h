@@ -43,10 +43,10 @@ inline std::string_view text_at(std::string_view bytes, std::uint64_t offset) {
 }
 
 // The name of a library or a section, read from the source without the table around it.
-inline std::string name_at(const ByteSource& source, std::uint64_t offset) {
-  constexpr std::uint64_t kLongestName = 512;
+inline std::string name_at(const ByteSource& source, std::uint64_t offset,
+                           std::uint64_t longest = 512) {
   require_within({offset, 1}, source.size(), "a name");
-  const std::uint64_t length = std::min(kLongestName, source.size() - offset);
+  const std::uint64_t length = std::min(longest, source.size() - offset);
   return std::string(text_at(source.read({offset, length}, "a name"), 0));
 }
 

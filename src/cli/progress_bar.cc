@@ -1,0 +1,60 @@
+#include "cli/progress_bar.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <system_error>
+
+#include "files/progress.h"
+#include "report/terminal.h"
+
+namespace kernfit {
+namespace {
+
+std::string current_line() {
+  constexpr std::uint64_t kCells = 30;
+  const std::uint64_t total = reading_progress().total;
+  const std::uint64_t done = std::min<std::uint64_t>(reading_progress().done, total);
+  if (total == 0) return "Reading";
+  return fmt::format("Reading [{:<{}}] {} of {}", std::string(done * kCells / total, '#'), kCells,
+                     format_size(done), format_size(total));
+}
+
+}  // namespace
+
+ProgressBar::ProgressBar() {
+  try {
+    if (::isatty(STDERR_FILENO) != 0) thread_ = std::thread([this] { keep_drawing(); });
+  } catch (const std::system_error&) {
+    // A limit on threads only costs the bar.
+  }
+}
+
+ProgressBar::~ProgressBar() {
+  if (!thread_.joinable()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    is_over_ = true;
+  }
+  ended_.notify_one();
+  thread_.join();
+}
+
+void ProgressBar::keep_drawing() {
+  std::unique_lock lock(mutex_);
+  std::size_t width = 0;
+  std::chrono::milliseconds pause(1000);
+  // Spaces rather than a control code wipe the line, which works on a dumb terminal too.
+  while (!ended_.wait_for(lock, pause, [&] { return is_over_; })) {
+    const std::string line = current_line();
+    width = std::max(width, line.size());
+    static_cast<void>(std::fputs(fmt::format("\r{:<{}}", line, width).c_str(), stderr));
+    pause = std::chrono::milliseconds(100);
+  }
+  if (width > 0)
+    static_cast<void>(std::fputs(fmt::format("\r{:<{}}\r", "", width).c_str(), stderr));
+}
+
+}  // namespace kernfit

@@ -1,0 +1,31 @@
+// Paths as text. Nothing here touches a file.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace kernfit {
+
+// `name` itself if that is absolute.
+std::string join_path(std::string_view folder, std::string_view name);
+
+// "/a" for "/a/b", and "/" for "/a".
+std::string parent_path(std::string_view path);
+
+// Without ".", ".." and doubled or final slashes. Links are not considered.
+std::string tidy_path(std::string_view path);
+
+// Whether `path` is `folder` or lies below it. Both must be tidy.
+bool is_within(std::string_view path, std::string_view folder);
+
+// What follows `folder` and its slash in a path that is within it.
+std::string_view path_below(std::string_view path, std::string_view folder);
+
+// Shell patterns. In the first, "*" stops at a slash.
+bool matches_path(const std::string& pattern, const std::string& path);
+bool matches_text(const std::string& pattern, const std::string& text);
+
+// A pattern that matches this text alone.
+std::string literal_pattern(std::string_view text);
+
+}  // namespace kernfit

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "files/bytes.h"
+#include "files/http.h"
+
+namespace kernfit {
+
+// A file at an HTTP(S) address. Only the ranges that are read are fetched. If the server offers no
+// ranges, the file is downloaded to a temporary file that has no name. Each request gets three
+// attempts, and then throws ReadError.
+std::unique_ptr<ByteSource> open_remote_file(const std::string& address,
+                                             const HttpSettings& settings);
+
+}  // namespace kernfit

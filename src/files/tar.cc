@@ -1,0 +1,130 @@
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "files/members.h"
+#include "files/paths.h"
+#include "files/progress.h"
+
+namespace kernfit {
+namespace {
+
+// Walks through a tar file, and is the stream of the member that it stands at.
+class TarReader final : public ByteStream {
+ public:
+  TarReader(const ByteSource& source, bool shows_progress)
+      : source_(source), shows_progress_(shows_progress), archive_(archive_read_new()) {
+    if (!archive_) throw std::bad_alloc();
+    archive_read_support_filter_gzip(archive_.get());
+    archive_read_support_filter_bzip2(archive_.get());
+    archive_read_support_filter_xz(archive_.get());
+    archive_read_support_filter_zstd(archive_.get());
+    archive_read_support_format_tar(archive_.get());
+    if (archive_read_open(archive_.get(), this, nullptr, supply, nullptr) < ARCHIVE_WARN) fail();
+  }
+
+  std::optional<Member> next() {
+    // libarchive would skip the rest itself, but without minding the limits.
+    while (read(skipped_) > 0) {
+    }
+    archive_entry* entry = nullptr;
+    const int outcome = archive_read_next_header(archive_.get(), &entry);
+    if (outcome == ARCHIVE_EOF) return std::nullopt;
+    if (outcome != ARCHIVE_OK && outcome != ARCHIVE_WARN) fail();
+    const char* name = archive_entry_pathname(entry);
+    if (name == nullptr || archive_entry_size(entry) < 0) fail();
+
+    ++position_;
+    left_ = size_ = archive_entry_size(entry);
+    Member member{limits_.admit(name, size_), FileKind::kOther, size_, "", nullptr};
+    if (archive_entry_filetype(entry) == AE_IFREG) member.kind = FileKind::kFile;
+    if (archive_entry_filetype(entry) == AE_IFDIR) member.kind = FileKind::kFolder;
+    if (const char* target = archive_entry_symlink(entry)) member.link_target = target;
+    if (const char* twin = archive_entry_hardlink(entry)) member.link_target = join_path("/", twin);
+    if (!member.link_target.empty()) {
+      member.kind = FileKind::kLink;
+      limits_.admit("", 0);
+      if (member.link_target.size() > 4 * kKiB) fail();
+    }
+    if (member.kind != FileKind::kFile) left_ = size_ = 0;
+    return member;
+  }
+
+  std::uint64_t size() const override { return size_; }
+
+  std::size_t read(std::span<char> out) override {
+    if (left_ == 0 || out.empty()) return 0;
+    const la_ssize_t got =
+        archive_read_data(archive_.get(), out.data(), std::min<std::uint64_t>(out.size(), left_));
+    if (got <= 0) fail();
+    left_ -= got;
+    MemberLimits::check_ratio(unpacked_ += got, offset_);
+    return got;
+  }
+
+  std::unique_ptr<ByteStream> reopen() const override {
+    auto again = std::make_unique<TarReader>(source_, false);
+    while (again->position_ < position_) {
+      if (!again->next()) throw ArchiveError("it changed while it was read");
+    }
+    return again;
+  }
+
+ private:
+  struct Free {
+    void operator()(archive* handle) const { archive_read_free(handle); }
+  };
+
+  static la_ssize_t supply(archive* handle, void* self, const void** bytes) {
+    TarReader& reader = *static_cast<TarReader*>(self);
+    reader.input_.resize(
+        std::min<std::uint64_t>(256 * kKiB, reader.source_.size() - reader.offset_));
+    try {
+      reader.source_.fill(reader.offset_, reader.input_);
+    } catch (const std::exception& error) {  // it must not pass through C
+      reader.source_error_ = error.what();
+      archive_set_error(handle, EIO, "%s", error.what());
+      return ARCHIVE_FATAL;
+    }
+    reader.offset_ += reader.input_.size();
+    if (reader.shows_progress_) reading_progress().done += reader.input_.size();
+    *bytes = reader.input_.data();
+    return static_cast<la_ssize_t>(reader.input_.size());
+  }
+
+  [[noreturn]] void fail() const {
+    if (!source_error_.empty()) throw ArchiveError(source_error_);
+    const char* message = archive_error_string(archive_.get());
+    const std::string reason = message != nullptr ? message : "a member is damaged";
+    if (reason.starts_with("Unrecognized")) throw ArchiveError("compressed, but not a tar file");
+    if (reason.find("runcated") != std::string::npos) {
+      throw ArchiveError("truncated: the archive ends early; was the download cut off?");
+    }
+    throw ArchiveError("corrupt: " + reason);
+  }
+
+  const ByteSource& source_;
+  bool shows_progress_;
+  std::string input_;
+  std::string skipped_ = std::string(64 * kKiB, '\0');
+  std::string source_error_;
+  std::uint64_t offset_ = 0;
+  std::uint64_t unpacked_ = 0;
+  std::size_t position_ = 0;
+  std::uint64_t size_ = 0;
+  std::uint64_t left_ = 0;
+  MemberLimits limits_;
+  std::unique_ptr<archive, Free> archive_;
+};
+
+}  // namespace
+
+void read_tar(const ByteSource& source, const MemberVisitor& visit) {
+  reading_progress().total += source.size();
+  TarReader reader(source, true);
+  while (const std::optional<Member> member = reader.next()) visit(*member, reader);
+}
+
+}  // namespace kernfit

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace kernfit {
+
+// An HTTP or HTTPS address.
+struct Url {
+  bool secure = false;
+  std::string credentials;  // "user:password", decoded
+  std::string host;         // an IPv6 address is without its brackets
+  std::string port;
+  std::string target;  // the path and query, encoded
+
+  // Throws ReadError.
+  static Url parse(std::string_view text);
+  // Where a redirect leads. The credentials go along only to the same server.
+  Url follow(std::string_view location) const;
+
+  std::string host_and_port() const;
+  // As in the Host header: without the usual port.
+  std::string authority() const;
+  std::string origin() const { return (secure ? "https://" : "http://") + authority(); }
+};
+
+bool is_url(std::string_view text);
+
+// The address without the parts that may hold secrets: credentials, query and fragment.
+std::string shown_url(std::string_view text);
+
+std::string percent_decode(std::string_view text);
+
+}  // namespace kernfit

@@ -1,0 +1,249 @@
+#include "knowledge/software.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "embedded/tables.h"
+#include "knowledge/table.h"
+#include "model/package.h"
+#include "model/text.h"
+
+namespace kernfit {
+namespace {
+
+Releases releases_of(const Row& row, const Software& software) {
+  if (software.framework(row.text("framework")) == nullptr) {
+    row.fail("framework", "is not in frameworks.toml");
+  }
+  return {row.text("framework"), row.optional_value<LibraryVersion>("from"),
+          row.optional_value<LibraryVersion>("before")};
+}
+
+Texts places_of(const Row& row) {
+  Texts places = row.list("search");
+  return places.empty() ? Texts{"{loader}"} : places;
+}
+
+std::optional<Verdict> verdict_of(const Row& row, std::string_view key) {
+  const std::optional<std::string> word = row.optional_text(key);
+  if (!word) return std::nullopt;
+  for (const Verdict verdict :
+       {Verdict::kFails, Verdict::kPartial, Verdict::kUnknown, Verdict::kRuns}) {
+    if (name_of(verdict) == *word) return verdict;
+  }
+  row.fail(key, "is not a verdict");
+}
+
+Supply supply_of(const Row& row, std::string_view name_key) {
+  return {row.text(name_key),
+          {row.optional_value<ToolkitVersion>("cuda_from"),
+           row.optional_value<ToolkitVersion>("cuda_before")},
+          row.text_or_empty("number"),
+          row.text_or_empty("pip"),
+          row.text_or_empty("conda")};
+}
+
+void read_frameworks(Software& software) {
+  read_rows(embedded::frameworks_table(), "framework", [&](const Row& row) {
+    software.frameworks.push_back({
+        .name = row.text("name"),
+        .packages = row.list("packages"),
+        .gpu_files = row.list("gpu_files"),
+        .gpu_plugin = row.flag("gpu_plugin", false),
+        .cpu_symptom = row.text_or_empty("cpu_symptom"),
+        .cuda_file = row.text_or_empty("cuda_file"),
+        .cuda_key = row.text_or_empty("cuda_key"),
+        .modules = row.list("modules"),
+        .optional = row.list("optional"),
+        .variants = row.list("variants"),
+        .nearest_variant_from = row.optional_value<LibraryVersion>("nearest_variant_from"),
+        .variant_variable = row.text_or_empty("variant_variable"),
+        .extends = row.text_or_empty("extends"),
+        .same_cuda = row.flag("same_cuda", false),
+        .same_minor_before = row.optional_value<LibraryVersion>("same_minor_before"),
+        .abi_symptom = row.text_or_empty("abi_symptom"),
+        .provides = row.list("provides"),
+        .symbols = row.list("symbols"),
+        .on_demand = row.flag("on_demand", false),
+        .pip = row.text_or_empty("pip"),
+        .conda = row.text_or_empty("conda"),
+        .rebuild = row.list("rebuild"),
+        .preload_fix = row.text_or_empty("preload_fix"),
+        .preloads_on_request = row.flag("preloads_on_request", false),
+    });
+  });
+  read_rows(embedded::frameworks_table(), "load", [&](const Row& row) {
+    software.loads.push_back({
+        .releases = releases_of(row, software),
+        .file = row.text_or_empty("file"),
+        .names = row.list("names"),
+        .search = places_of(row),
+        .caller = row.text_or_empty("caller"),
+        .if_loaded = row.text_or_empty("if_loaded"),
+        .on_use = row.flag("on_use", false),
+        .required = row.flag("required", false),
+        .symptom = row.text_or_empty("symptom"),
+    });
+  });
+}
+
+void read_needs(Software& software) {
+  read_rows(embedded::compilers_table(), "compiler", [&](const Row& row) {
+    software.compilers.push_back({
+        .releases = releases_of(row, software),
+        .tool = row.text("tool"),
+        .file = row.text("file"),
+        .variable = row.text_or_empty("variable"),
+        .search = places_of(row),
+        .min_capability = row.optional_value<Capability>("min_capability"),
+        .least_cuda = row.optional_value<ToolkitVersion>("least_cuda"),
+        .emits_ptx = row.flag("emits_ptx", false),
+        .if_missing = verdict_of(row, "if_missing"),
+        .if_too_old = verdict_of(row, "if_too_old"),
+        .otherwise = verdict_of(row, "otherwise").value_or(Verdict::kFails),
+        .effect = row.text_or_empty("effect"),
+        .missing_symptom = row.text_or_empty("missing_symptom"),
+        .too_old_symptom = row.text_or_empty("too_old_symptom"),
+    });
+  });
+  read_rows(embedded::features_table(), "feature", [&](const Row& row) {
+    software.features.push_back(
+        {releases_of(row, software), row.text("name"), row.value<Capability>("min_capability"),
+         row.flag("required", false), row.text_or_empty("symptom"), row.text("fix")});
+  });
+}
+
+void read_cuda_libraries(Software& software) {
+  const std::string_view table = embedded::cuda_libraries_table();
+  read_rows(table, "family", [&](const Row& row) {
+    software.families.push_back({row.text("name"), row.list("stems"), row.list("symbols"),
+                                 row.flag("together", false), row.flag("never_older", false),
+                                 row.flag("accessory", false), row.flag("driver", false)});
+  });
+  read_rows(table, "soname",
+            [&](const Row& row) { software.sonames.push_back(supply_of(row, "stem")); });
+  read_rows(table, "tool",
+            [&](const Row& row) { software.tools.push_back(supply_of(row, "name")); });
+  read_rows(table, "opens", [&](const Row& row) {
+    software.opens.push_back({row.text("library"), row.list("names")});
+  });
+  read_rows(table, "supplier", [&](const Row& row) {
+    for (std::string& name : row.list("packages")) software.suppliers.push_back(std::move(name));
+  });
+}
+
+Build build_of(const Row& row) {
+  Build build{row.text("package"),
+              row.text("version"),
+              row.value<ToolkitVersion>("cuda"),
+              {},
+              row.value<LibraryVersion>("python_from"),
+              row.value<LibraryVersion>("python_to"),
+              row.list("companions")};
+  for (const std::string& name : row.list("archs")) {
+    const std::optional<Arch> arch = Arch::parse(name);
+    if (!arch) row.fail("archs", "has the invalid value \"" + name + "\"");
+    build.archs.push_back(*arch);
+  }
+  return build;
+}
+
+}  // namespace
+
+bool Releases::hold(std::string_view name, std::string_view version) const {
+  const LibraryVersion release = release_of(version);
+  if (name != framework) return false;
+  if (release.parts.empty()) return !before;
+  return (!from || !is_older(release, *from)) && (!before || is_older(release, *before));
+}
+
+std::string Supply::soname(ToolkitVersion cuda) const {
+  return "lib" + name + ".so." + replace_all(number, "{cuda}", cuda.str());
+}
+
+Software Software::read() {
+  Software software;
+  read_frameworks(software);
+  read_needs(software);
+  read_cuda_libraries(software);
+  read_rows(embedded::builds_table(), "build",
+            [&](const Row& row) { software.builds.push_back(build_of(row)); });
+  return software;
+}
+
+const Framework* Software::framework(std::string_view name) const {
+  return find_first(frameworks, [&](const Framework& row) { return row.name == name; });
+}
+
+const Framework* Software::framework_of_package(std::string_view package) const {
+  const std::string name = normalise_name(package);
+  return find_first(frameworks,
+                    [&](const Framework& row) { return matches_any(row.packages, name); });
+}
+
+const Framework* Software::framework_providing(std::string_view file_name) const {
+  return find_first(frameworks,
+                    [&](const Framework& row) { return has_stem(file_name, row.provides); });
+}
+
+const Family* Software::family(std::string_view name) const {
+  return find_first(families, [&](const Family& row) { return row.name == name; });
+}
+
+const Family* Software::family_of_file(std::string_view file_name) const {
+  return find_first(families, [&](const Family& row) { return has_stem(file_name, row.stems); });
+}
+
+const Supply* Software::tool(std::string_view name, ToolkitVersion cuda) const {
+  return find_first(
+      tools, [&](const Supply& row) { return row.name == name && row.toolkits.holds(cuda); });
+}
+
+std::vector<const Supply*> Software::supplies_of(std::string_view soname) const {
+  const auto stated = ToolkitVersion::parse(soname.substr(soname.rfind("so.") + 3));
+  std::vector<const Supply*> rows;
+  for (const Supply& row : sonames) {
+    const bool names_toolkit = stated && row.toolkits.holds(*stated);
+    if (row.soname(names_toolkit ? *stated : ToolkitVersion{}) == soname) rows.push_back(&row);
+  }
+  return rows;
+}
+
+bool Software::is_supplier(std::string_view package) const {
+  return matches_any(suppliers, normalise_name(package));
+}
+
+std::optional<std::string> Software::fill(std::string text,
+                                          std::optional<ToolkitVersion> cuda) const {
+  if (!contains(text, "{major}") && !text.ends_with("{}")) return text;
+  if (!cuda) return std::nullopt;
+  text = replace_all(text, "{major}", std::to_string(cuda->major));
+  if (!text.ends_with("{}")) return text;
+  const Supply* row = find_first(sonames, [&](const Supply& each) {
+    return text == "lib" + each.name + ".so.{}" && each.toolkits.holds(*cuda);
+  });
+  return row != nullptr ? std::optional(row->soname(*cuda)) : std::nullopt;
+}
+
+std::string library_stem(std::string_view file_name) {
+  std::string stem = to_lower(file_name.substr(0, file_name.find_first_of(".-")));
+  if (stem.starts_with("lib")) stem.erase(0, 3);
+  return stem.substr(0, std::min(stem.find("_static"), stem.find("64_")));
+}
+
+bool has_stem(std::string_view file_name, const Texts& patterns) {
+  if (patterns.empty()) return false;
+  const std::string name = to_lower(file_name);
+  const bool can_be_library =
+      file_name.starts_with("lib") || name.ends_with(".dll") || name.ends_with(".lib");
+  return can_be_library && matches_any(patterns, library_stem(file_name));
+}
+
+bool matches_any(const Texts& patterns, const std::string& text) {
+  return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
+    return ::fnmatch(pattern.c_str(), text.c_str(), FNM_PATHNAME) == 0;
+  });
+}
+
+}  // namespace kernfit

@@ -1,0 +1,178 @@
+// Typed access to the tables about frameworks, their compilers and the CUDA libraries that they
+// load. Each table's header explains its fields.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/finding.h"
+#include "model/gpu_code.h"
+#include "model/version.h"
+
+namespace kernfit {
+
+using Texts = std::vector<std::string>;
+
+// The releases of one framework that a row is about.
+struct Releases {
+  std::string framework;
+  std::optional<LibraryVersion> from;
+  std::optional<LibraryVersion> before;
+
+  // A version that cannot be read counts as the newest.
+  bool hold(std::string_view name, std::string_view version) const;
+};
+
+struct ToolkitRange {
+  std::optional<ToolkitVersion> from;
+  std::optional<ToolkitVersion> before;
+
+  bool holds(ToolkitVersion cuda) const {
+    return cuda >= from.value_or(cuda) && (!before || cuda < *before);
+  }
+};
+
+struct Framework {
+  std::string name;
+  Texts packages;
+  Texts gpu_files;
+  bool gpu_plugin = false;
+  std::string cpu_symptom;
+  std::string cuda_file;
+  std::string cuda_key;
+  Texts modules;
+  Texts optional;
+  Texts variants;
+  std::optional<LibraryVersion> nearest_variant_from;
+  std::string variant_variable;
+  std::string extends;
+  bool same_cuda = false;
+  std::optional<LibraryVersion> same_minor_before;
+  std::string abi_symptom;
+  Texts provides;
+  Texts symbols;
+  bool on_demand = false;
+  std::string pip;
+  std::string conda;
+  Texts rebuild;
+  std::string preload_fix;
+  bool preloads_on_request = false;
+};
+
+struct FrameworkLoad {
+  Releases releases;
+  std::string file;
+  Texts names;
+  Texts search;
+  std::string caller;
+  std::string if_loaded;
+  bool on_use = false;
+  bool required = false;
+  std::string symptom;
+};
+
+struct CompilerRow {
+  Releases releases;
+  std::string tool;
+  std::string file;
+  std::string variable;
+  Texts search;
+  std::optional<Capability> min_capability;
+  std::optional<ToolkitVersion> least_cuda;
+  bool emits_ptx = false;
+  std::optional<Verdict> if_missing;
+  std::optional<Verdict> if_too_old;
+  Verdict otherwise = Verdict::kFails;
+  std::string effect;
+  std::string missing_symptom;
+  std::string too_old_symptom;
+};
+
+struct Feature {
+  Releases releases;
+  std::string name;
+  Capability min_capability;
+  bool required = false;
+  std::string symptom;
+  std::string fix;
+};
+
+struct Family {
+  std::string name;
+  Texts stems;
+  Texts symbols;
+  bool together = false;
+  bool never_older = false;
+  bool accessory = false;
+  bool driver = false;
+};
+
+// Where a library or a tool comes from.
+struct Supply {
+  std::string name;
+  ToolkitRange toolkits;
+  std::string number;
+  std::string pip;
+  std::string conda;
+
+  // "libcublas.so.12".
+  std::string soname(ToolkitVersion cuda) const;
+};
+
+struct Opens {
+  std::string library;
+  Texts names;
+};
+
+struct Build {
+  std::string package;
+  std::string version;
+  ToolkitVersion cuda;
+  std::vector<Arch> archs;
+  LibraryVersion python_from;
+  LibraryVersion python_to;
+  Texts companions;
+};
+
+struct Software {
+  static Software read();
+
+  // The look-ups give null for what the tables lack.
+  const Framework* framework(std::string_view name) const;
+  const Framework* framework_of_package(std::string_view package) const;
+  const Framework* framework_providing(std::string_view file_name) const;
+  const Family* family(std::string_view name) const;
+  const Family* family_of_file(std::string_view file_name) const;
+  const Supply* tool(std::string_view name, ToolkitVersion cuda) const;
+  // The rows that can have this SONAME, which may span CUDA majors.
+  std::vector<const Supply*> supplies_of(std::string_view soname) const;
+
+  bool is_supplier(std::string_view package) const;
+  // Fills in "{major}" and the "{}" of "libcublas.so.{}". Nothing if the tables cannot.
+  std::optional<std::string> fill(std::string text, std::optional<ToolkitVersion> cuda) const;
+
+  std::vector<Framework> frameworks;
+  std::vector<FrameworkLoad> loads;
+  std::vector<CompilerRow> compilers;
+  std::vector<Feature> features;
+  std::vector<Family> families;
+  std::vector<Supply> sonames;
+  std::vector<Supply> tools;
+  std::vector<Opens> opens;
+  Texts suppliers;
+  std::vector<Build> builds;
+};
+
+// "cudnn_ops" for libcudnn_ops.so.9, libcudnn_ops-1a2b3c4d.so.9, libcudnn_ops_static_v9.a and
+// cudnn_ops64_9.dll.
+std::string library_stem(std::string_view file_name);
+
+// Whether the name is that of a library with one of these patterns for its stem. CuPy's
+// cublas.cpython-311-x86_64-linux-gnu.so is a binding to cuBLAS, not cuBLAS.
+bool has_stem(std::string_view file_name, const Texts& patterns);
+
+bool matches_any(const Texts& patterns, const std::string& text);
+
+}  // namespace kernfit

@@ -1,0 +1,82 @@
+// What happens when a package or a program is loaded, as worked out from its files.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/package.h"
+#include "model/version.h"
+
+namespace kernfit {
+
+// One copy of a library or a tool.
+struct Copy {
+  std::string path;
+  std::string folder;  // with links resolved
+  std::uint64_t size = 0;
+  LibraryVersion version;
+  std::optional<Package> package;
+};
+
+// A CUDA library that will be loaded.
+struct LoadedLibrary {
+  std::string name;    // as it is asked for
+  std::string family;  // "cuDNN"
+  Copy copy;
+  std::string needed_by;  // a path, or empty where Python code opens it
+  std::string found_by;   // "RPATH", "LD_LIBRARY_PATH", ...
+  bool on_use = false;    // not at start-up, but when it is first needed
+  // The environment's own copy, where another one wins.
+  std::optional<Copy> shadowed;
+};
+
+struct MissingLibrary {
+  std::string name;
+  std::string needed_by;
+  std::vector<std::string> searched;  // in order, each with why it was
+  std::string symptom;                // empty for the loader's own message
+  std::string family;                 // if it is a CUDA library
+  std::string framework;              // if it is a framework's
+  std::optional<Copy> elsewhere;      // lies in the environment, where the loader does not look
+  std::optional<Package> lost_from;   // lists it as its own
+  // The subject is a package or a library, and what it depends on would bring this.
+  bool may_be_elsewhere = false;
+};
+
+struct MissingSymbols {
+  Copy importer;
+  std::vector<std::string> symbols;  // mangled
+  std::string version;               // that the first is wanted in, if any
+  // The one that should define them; nothing where that is the framework.
+  std::optional<LoadedLibrary> library;
+};
+
+// Two packages install one file.
+struct Overwrite {
+  std::string path;
+  Package winner;
+  Package loser;
+};
+
+// The outcome of one row of compilers.toml.
+struct CompilerChoice {
+  std::size_t row = 0;
+  std::string tool;
+  std::optional<Copy> copy;
+  std::optional<ToolkitVersion> release;
+  std::string found_by;
+  std::vector<std::string> searched;
+};
+
+struct Loading {
+  std::vector<LoadedLibrary> libraries;
+  std::vector<MissingLibrary> missing;
+  std::vector<MissingSymbols> unresolved;
+  std::vector<Overwrite> overwritten;
+  std::vector<CompilerChoice> compilers;
+};
+
+}  // namespace kernfit

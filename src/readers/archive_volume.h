@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "files/http.h"
+#include "files/member_tree.h"
+#include "readers/volume.h"
+
+namespace kernfit {
+
+// A wheel, a conda package, or any zip or tar file. All of its binaries are read in one pass.
+class ArchiveVolume final : public Volume {
+ public:
+  // `subject` is a path or an address. Only the members whose shown paths `wanted` accepts are
+  // read, if it is given. Throws ReadError.
+  ArchiveVolume(std::string subject, Depth depth, const HttpSettings& http,
+                const Knowledge& knowledge,
+                const std::function<bool(const std::string&)>& wanted = nullptr);
+
+  const Tree& tree() const override { return tree_; }
+  std::string archive() const override { return subject_; }
+  void prepare(const std::vector<std::string>& /*paths*/) override {}
+
+  // The paths of the binaries and of the faulty files, sorted.
+  std::vector<std::string> files() const;
+
+ private:
+  void read_member(const Member& member, ByteStream& stream, Depth depth);
+  std::optional<std::string> text_to_keep(const Member& member, ByteStream& stream);
+
+  std::string subject_;
+  std::unique_ptr<ByteSource> source_;
+  MemberTree tree_;
+  std::mutex mutex_;
+  std::atomic<std::uint64_t> metadata_kept_ = 0;
+  std::atomic<std::uint64_t> source_kept_ = 0;
+};
+
+// By its first bytes.
+bool is_archive(const std::string& path);
+// A wheel or a conda package, which is worth opening where a folder holds it.
+bool is_named_like_package(std::string_view file_name);
+// A path as it is, and an address without its secrets.
+std::string shown_subject(const std::string& subject);
+
+}  // namespace kernfit

@@ -1,0 +1,273 @@
+#include "readers/imports.h"
+
+#include <algorithm>
+
+#include "files/paths.h"
+#include "model/text.h"
+#include "readers/entry_points.h"
+#include "readers/framework_import.h"
+#include "readers/library_names.h"
+
+namespace kernfit {
+namespace {
+
+using Packages = std::vector<const InstalledPackage*>;
+using Paths = std::vector<std::string>;
+
+class Planner {
+ public:
+  Planner(const Scene& scene, Preloads& preloads)
+      : scene_(scene), preloads_(preloads), python_(scene.volume, scene.setting) {
+    python_.start(scene.installation.layout.interpreter);
+  }
+
+  std::deque<PackageImport> plan(const InstalledPackage* only) {
+    const Software& software = scene_.software();
+    Packages others;
+    Paths modules;
+    for (const InstalledPackage& package : scene_.installation.packages) {
+      if (only != nullptr && only != &package) continue;
+      if (software.framework_of_package(package.package.name) == nullptr)
+        others.push_back(&package);
+      for (std::string& module : extension_modules(scene_, package))
+        modules.push_back(std::move(module));
+    }
+    scene_.volume.prepare(modules);
+    for (const Framework& framework : software.frameworks) {
+      if (only == nullptr || software.framework_of_package(only->package.name) == &framework) {
+        import_framework(framework);
+      }
+    }
+    for (const InstalledPackage* package : others)
+      import_package(*package, extension_modules(scene_, *package));
+    add_unlinked_libraries();
+    for (PackageImport& import : imports_) open_parts_of_libraries(scene_, import.process);
+    return std::move(imports_);
+  }
+
+ private:
+  PackageImport& begin(Packages packages, const PackageImport* base) {
+    PackageImport& import = imports_.emplace_back(base != nullptr ? base->process : python_);
+    import.packages = std::move(packages);
+    import.base = base;
+    if (base != nullptr) open_parts_of_libraries(scene_, import.process);
+    // What LD_PRELOAD has put into the interpreter is the first import's to answer for.
+    import.first_file = base != nullptr ? import.process.files().size() : 0;
+    import.first_not_found = import.process.not_found().size();
+    import.process.set_on_use(false);
+    import.process.set_preloader(preloads_.preloader_for(*import.main()));
+    return import;
+  }
+
+  // Null if it is not installed.
+  const PackageImport* import_framework(const Framework& framework) {
+    const auto is_it = [&](const PackageImport& each) { return each.framework == &framework; };
+    if (const PackageImport* done = find_first(imports_, is_it)) return done;
+    Packages packages;
+    for (const std::string& pattern : framework.packages) {
+      for (const InstalledPackage& package : scene_.installation.packages) {
+        // conda has packages that only choose a build, under a name like the framework's.
+        const bool is_new = std::count(packages.begin(), packages.end(), &package) == 0;
+        const bool is_for_python = !package.site.empty() || scene_.installation.is_lone_package;
+        if (is_new && is_for_python &&
+            matches_any({pattern}, normalise_name(package.package.name))) {
+          packages.push_back(&package);
+        }
+      }
+    }
+    if (packages.empty()) return nullptr;
+
+    const Framework* extended = scene_.software().framework(framework.extends);
+    PackageImport& import =
+        begin(packages, extended != nullptr ? import_framework(*extended) : nullptr);
+    import.framework = &framework;
+    import.cuda = framework_cuda(scene_, import);
+    do_framework_loads(scene_, import, false);
+    open_entries(import, framework_entries(scene_, import));
+    import.process.set_on_use(true);
+    do_framework_loads(scene_, import, true);
+    import.lacks_cuda = framework_lacks_cuda(scene_, import);
+    return &import;
+  }
+
+  const PackageImport* base_of(const InstalledPackage& package) {
+    for (const std::string& path : package.binaries) {
+      const Linkage* linkage = scene_.volume.linkage(scene_.volume.real(path));
+      if (linkage == nullptr) continue;
+      for (const std::string& name : linkage->needed) {
+        const Framework* framework = scene_.software().framework_providing(name);
+        if (framework != nullptr) return import_framework(*framework);
+      }
+    }
+    return nullptr;
+  }
+
+  void import_package(const InstalledPackage& package, const Paths& modules) {
+    const bool is_supplier = scene_.software().is_supplier(package.package.name);
+    if (package.site.empty() || (is_supplier && modules.empty())) {
+      if (!is_supplier) start_programs(package);
+      return;
+    }
+    if (package.binaries.empty()) return;
+    open_entries(begin({&package}, base_of(package)), modules);
+  }
+
+  // One process stands for them all, which is right unless they want different copies of a library.
+  void start_programs(const InstalledPackage& package) {
+    Paths programs = package.programs;
+    std::erase_if(programs, [&](const std::string& path) {
+      return scene_.volume.linkage(scene_.volume.real(path)) == nullptr;
+    });
+    if (programs.empty()) return;
+    PackageImport& import = imports_.emplace_back(Process(scene_.volume, scene_.setting));
+    import.packages = {&package};
+    import.process.start(programs.front());
+    for (const std::string& path : programs)
+      import.process.open({scene_.volume.real(path), "the program"});
+  }
+
+  bool finds_its_cuda_libraries(const PackageImport& import, const std::string& path) const {
+    Process trial = import.process;
+    trial.open({path, ""});
+    const auto is_needed_for_cuda = [&](const NotFound& library) {
+      const Family* family = scene_.software().family_of_file(library.name);
+      return family != nullptr && !family->driver;
+    };
+    const auto lost = std::span(trial.not_found()).subspan(import.process.not_found().size());
+    return find_first(lost, is_needed_for_cuda) == nullptr;
+  }
+
+  // Of alternatives, those are kept that can be loaded here; the rules choose among them.
+  void open_entries(PackageImport& import, const Paths& entries) {
+    std::map<std::string, Paths> options;
+    for (const std::string& path : entries)
+      options[alternative_in_path(path).choice].push_back(path);
+    std::set<std::string> passed_over;
+    for (auto& [choice, paths] : options) {
+      if (choice.empty() || paths.size() < 2) continue;
+      import.choices.insert(choice);
+      if (!scene_.is_complete()) continue;
+      const std::string last = paths.back();
+      const std::size_t viable = std::erase_if(
+          paths, [&](const std::string& path) { return finds_its_cuda_libraries(import, path); });
+      passed_over.insert(paths.begin(), paths.end());
+      if (viable == 0) passed_over.erase(last);
+    }
+    for (const std::string& path : entries) {
+      if (!passed_over.contains(path)) import.process.open({path, "Python"});
+    }
+  }
+
+  bool has_code(const std::string& path) const {
+    const FileFacts& facts = scene_.volume.facts(path);
+    return facts.binary && facts.binary->has_code();
+  }
+
+  // Those that nothing links are opened through ctypes or dlopen, or not at all.
+  void add_unlinked_libraries() {
+    std::set<std::string> loaded;
+    for (const PackageImport& import : imports_) {
+      for (const LoadedFile& file : import.files()) loaded.insert(file.real_path);
+    }
+    std::vector<std::pair<PackageImport*, Paths>> candidates;
+    Paths all;
+    for (PackageImport& import : imports_) {
+      if (import.framework != nullptr || scene_.software().is_supplier(import.main()->package.name))
+        continue;
+      Paths& unlinked = candidates.emplace_back(&import, import.main()->binaries).second;
+      std::erase_if(unlinked, [&](const std::string& path) {
+        const std::string_view name = file_name(path);
+        return !is_named_like_shared_object(name) || is_extension_module(name) ||
+               scene_.software().family_of_file(name) != nullptr ||
+               loaded.contains(scene_.volume.real(path)) || !suits_platform(scene_, path);
+      });
+      all.insert(all.end(), unlinked.begin(), unlinked.end());
+    }
+    scene_.volume.prepare(all);
+    for (auto& [import, unlinked] : candidates) {
+      const auto matters = [&](const std::string& path) {
+        const FileFacts& facts = scene_.volume.facts(path);
+        return facts.is_faulty || (facts.binary && facts.binary->concerns_cuda());
+      };
+      if (std::any_of(unlinked.begin(), unlinked.end(), matters)) open_unlinked(*import, unlinked);
+    }
+  }
+
+  bool is_named_in_sources(const InstalledPackage& package, const std::string& path) const {
+    // The number of an alternative is filled in at run time.
+    const std::string choice = alternative_in_path(file_name(path)).choice;
+    std::string stem = choice.empty() ? std::string(file_name(path)) : choice;
+    stem.resize(std::min(stem.find_first_of(".*"), stem.size()));
+    const std::string bare = stem.starts_with("lib") ? stem.substr(3) : stem;
+    return sources_mention(scene_.tree(), package, {stem, '"' + bare + '"', "'" + bare + "'"});
+  }
+
+  void open_unlinked(PackageImport& import, Paths unlinked) {
+    const InstalledPackage& package = *import.main();
+    // What others link is reached through them, and may need their RPATH.
+    std::set<std::string> linked;
+    for (const std::string& path : unlinked) {
+      if (const Linkage* linkage = scene_.volume.linkage(scene_.volume.real(path))) {
+        linked.insert(linkage->needed.begin(), linkage->needed.end());
+      }
+    }
+    const auto is_loaded_own_code = [&](const LoadedFile& file) {
+      return scene_.owner(file.path) == &package && has_code(file.path);
+    };
+    const bool has_modules = !extension_modules(scene_, package).empty();
+    std::stable_partition(unlinked.begin(), unlinked.end(), [&](const std::string& path) {
+      return !linked.contains(std::string(file_name(path)));
+    });
+    const auto unnamed = std::stable_partition(
+        unlinked.begin(), unlinked.end(),
+        [&](const std::string& path) { return is_named_in_sources(package, path); });
+    open_entries(import, {unlinked.begin(), unnamed});
+    if (const auto files = import.files(); find_first(files, is_loaded_own_code) != nullptr) return;
+
+    // It would not ship GPU code with no way to reach any. Beside modules that is a plug-in,
+    // though, which may lack its libraries.
+    Paths rest(unnamed, unlinked.end());
+    if (has_modules && scene_.is_complete()) {
+      std::erase_if(
+          rest, [&](const std::string& path) { return !finds_its_cuda_libraries(import, path); });
+    }
+    open_entries(import, rest);
+  }
+
+  const Scene& scene_;
+  Preloads& preloads_;
+  Process python_;
+  std::deque<PackageImport> imports_;
+};
+
+}  // namespace
+
+bool PackageImport::has(const InstalledPackage* package) const {
+  return std::find(packages.begin(), packages.end(), package) != packages.end();
+}
+
+std::deque<PackageImport> plan_imports(const Scene& scene, Preloads& preloads,
+                                       const InstalledPackage* only) {
+  return Planner(scene, preloads).plan(only);
+}
+
+void open_parts_of_libraries(const Scene& scene, Process& process) {
+  process.set_on_use(true);
+  for (std::size_t index = 0; index < process.files().size(); ++index) {
+    const std::string name = process.files()[index].name;
+    const Opens* row =
+        find_first(scene.software().opens, [&](const Opens& each) { return each.library == name; });
+    if (row == nullptr) continue;
+    const std::string folder = parent_path(process.files()[index].real_path);
+    for (const std::string& part : row->names) {
+      // A release that does not ship a part does not ask for it.
+      if (!scene.tree().is_file(join_path(folder, part))) continue;
+      std::vector<std::string> searched;
+      if (const std::optional<Found> found = process.search(part, index, searched)) {
+        process.open(*found, index);
+      }
+    }
+  }
+}
+
+}  // namespace kernfit

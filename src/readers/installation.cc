@@ -1,0 +1,371 @@
+#include "readers/installation.h"
+
+#include <algorithm>
+#include <set>
+
+#include "files/parallel.h"
+#include "files/paths.h"
+#include "knowledge/software.h"
+#include "model/text.h"
+#include "readers/conda_metadata.h"
+#include "readers/library_names.h"
+#include "readers/python_metadata.h"
+#include "readers/site_walk.h"
+
+namespace kernfit {
+namespace {
+
+// "foo" for foo/, foo.libs/ and foo.cpython-311-x86_64-linux-gnu.so.
+std::string import_name(std::string_view name) {
+  return std::string(name.substr(0, name.find('.')));
+}
+
+bool adds_paths(std::string_view name) {
+  return (name.ends_with(".pth") && !name.starts_with('.')) || name.ends_with(".egg-link") ||
+         (name.starts_with("__editable__") && name.ends_with("_finder.py"));
+}
+
+class Builder {
+ public:
+  Builder(const Tree& tree, PythonLayout layout, bool is_lone_package) : tree_(tree) {
+    installation_.layout = std::move(layout);
+    installation_.is_lone_package = is_lone_package;
+  }
+
+  Installation build() {
+    read_conda_records();
+    for (const Site& site : std::vector(installation_.layout.sites)) read_site(site, std::nullopt);
+    walk_tops();
+    add_conda_files();
+    for (auto& [file, owner] : broken_) {
+      file.matters = installation_.is_lone_package || !packages()[owner].binaries.empty();
+      installation_.unreadable.push_back(std::move(file));
+    }
+    return std::move(installation_);
+  }
+
+ private:
+  // A folder or a module that Python can import.
+  struct Top {
+    std::string path;
+    std::vector<std::size_t> owners;
+  };
+
+  std::vector<InstalledPackage>& packages() { return installation_.packages; }
+
+  std::size_t add_package(Package package, const std::string& site) {
+    packages().push_back({std::move(package), site, {}, {}, {}});
+    return packages().size() - 1;
+  }
+
+  void add_unreadable(const std::string& path, const std::string& reason) {
+    installation_.unreadable.push_back({std::string(file_name(path)), tree_.shown(path), reason});
+  }
+
+  void read_conda_records() {
+    const std::string& prefix = installation_.layout.prefix;
+    const std::vector<std::string> paths =
+        tree_.glob(join_path(literal_pattern(prefix), "conda-meta/*.json"));
+    records_.resize(paths.size());
+    std::vector<std::string> problems(paths.size());
+    parallel_for(paths.size(), [&](std::size_t i) {
+      try {
+        records_[i] = parse_conda_record(tree_.text(paths[i]).value_or(""));
+      } catch (const ReadError& error) {
+        problems[i] = error.what();
+      }
+    });
+    for (std::size_t i = 0; i < paths.size(); ++i) {
+      if (!problems[i].empty()) add_unreadable(paths[i], problems[i]);
+      for (std::string& file : records_[i].files) {
+        file = tidy_path(join_path(prefix, file));
+        record_of_file_[file] = i;
+      }
+    }
+  }
+
+  // The package for a conda record, which is its Python package if it has one.
+  std::size_t package_of_record(std::size_t record) {
+    const auto [known, is_new] = package_of_record_.try_emplace(record, packages().size());
+    if (is_new) add_package(records_[record].package, "");
+    return known->second;
+  }
+
+  void note_conda_record(std::size_t index, const std::string& metadata) {
+    for (const std::string& file : {metadata, metadata + "/METADATA", metadata + "/PKG-INFO"}) {
+      const auto record = record_of_file_.find(file);
+      if (record == record_of_file_.end()) continue;
+      packages()[index].package.installer = Installer::kConda;
+      packages()[index].package.conda_name = records_[record->second].package.name;
+      package_of_record_.try_emplace(record->second, index);
+    }
+  }
+
+  using Owners = std::map<std::string, std::vector<std::size_t>>;
+
+  // Gives the packages that have each name in the site. A name with none is hidden by an earlier
+  // site.
+  Owners read_distributions(const Site& site, const std::vector<Child>& children) {
+    std::vector<std::string> paths;
+    for (const Child& child : children) {
+      if (is_metadata_folder(child.name)) paths.push_back(join_path(site.path, child.name));
+    }
+    std::vector<Distribution> distributions(paths.size());
+    parallel_for(paths.size(),
+                 [&](std::size_t i) { distributions[i] = read_distribution(tree_, paths[i]); });
+
+    Owners owners;
+    for (std::size_t i = 0; i < paths.size(); ++i) {
+      Distribution& distribution = distributions[i];
+      if (!site.holds_only_packages && paths[i].ends_with(".egg-info")) {
+        distribution.package.source_folder = site.path;
+      }
+      const std::string name = normalise_name(distribution.package.name);
+      const bool is_hidden = site_of_name_.try_emplace(name, site.path).first->second != site.path;
+      for (const std::string& top : distribution.top_level) {
+        if (!is_hidden) owners[top].push_back(packages().size());
+        if (is_hidden && distribution.package.source_folder.empty()) owners[top];
+      }
+      if (is_hidden) continue;
+      const std::size_t index = add_package(std::move(distribution.package), site.path);
+      note_conda_record(index, paths[i]);
+      for (const auto& [path, size] : distribution.binaries) {
+        installation_.claims[path].push_back({index, size});
+      }
+      for (Unreadable& file : distribution.broken) broken_.emplace_back(std::move(file), index);
+    }
+    return owners;
+  }
+
+  bool is_importable(const Site& site, const Child& child) const {
+    if (is_metadata_folder(child.name) || child.name.find_first_of("~-.") == 0) return false;
+    if (is_named_like_shared_object(child.name) || child.name.ends_with(".py")) return true;
+    if (child.kind == FileKind::kFile || child.name == "__pycache__" ||
+        child.name.ends_with(".egg")) {
+      return false;
+    }
+    if (installation_.is_lone_package) return !child.name.ends_with(".data");
+    return site.holds_only_packages || child.name.ends_with(".libs") ||
+           tree_.is_file(join_path(site.path, child.name) + "/__init__.py");
+  }
+
+  // `added_by` is the package whose .pth file names the site.
+  void read_site(const Site& site, std::optional<std::size_t> added_by) {
+    if (!sites_read_.insert(site.path).second) return;
+    std::vector<Child> children;
+    try {
+      children = tree_.list(site.path);
+    } catch (const ReadError& error) {
+      add_unreadable(site.path, error.what());
+    }
+    const Owners owners = read_distributions(site, children);
+    for (const Child& child : children) {
+      auto found = owners.find(child.name);
+      if (found == owners.end()) found = owners.find(import_name(child.name));
+      if (found != owners.end() && found->second.empty()) continue;
+      Top top{join_path(site.path, child.name), {}};
+      if (found != owners.end()) top.owners = found->second;
+      if (top.owners.empty() && added_by) top.owners = {*added_by};
+
+      if (site.holds_only_packages && adds_paths(child.name)) {
+        follow(top);
+      } else if (is_importable(site, child)) {
+        tops_.push_back(std::move(top));
+      }
+    }
+  }
+
+  // Python adds these to sys.path, after the site that names them.
+  void follow(const Top& file) {
+    std::optional<std::size_t> owner;
+    if (!file.owners.empty()) owner = file.owners.front();
+    try {
+      for (const std::string& path : paths_added_by(tree_, file.path)) {
+        if (file.path.ends_with(".py")) {
+          add_mapped(path, file.owners);
+        } else if (const std::optional<std::string> real = tree_.real_path(path)) {
+          add_path_entry(*real, owner);
+        }
+      }
+    } catch (const ReadError& error) {
+      add_unreadable(file.path, error.what());
+    }
+  }
+
+  void add_mapped(const std::string& path, const std::vector<std::size_t>& owners) {
+    // A module is mapped without its ending.
+    for (const std::string& pattern : {literal_pattern(path), literal_pattern(path) + ".*so"}) {
+      for (const std::string& found : tree_.glob(pattern)) {
+        const std::string folder = tree_.real_path(parent_path(found)).value_or("/");
+        tops_.push_back({join_path(folder, file_name(found)), owners});
+        remember_site(folder);
+      }
+    }
+  }
+
+  void add_path_entry(const std::string& path, std::optional<std::size_t> owner) {
+    if (tree_.is_file(path)) {
+      if (path.ends_with(".egg")) installation_.zipped_eggs.push_back(path);
+      return;
+    }
+    // One that lies within a site, as nvidia_cutlass_dsl/python_packages does, is walked with that.
+    const auto holds_it = [&](const Site& site) {
+      return site.holds_only_packages && is_within(path, site.path);
+    };
+    if (!path.ends_with(".egg") && find_first(installation_.layout.sites, holds_it) != nullptr)
+      return;
+    remember_site(path);
+    read_site({path, path.ends_with(".egg") || path.ends_with("-packages")}, owner);
+  }
+
+  void remember_site(const std::string& path) {
+    std::vector<Site>& sites = installation_.layout.sites;
+    if (find_first(sites, [&](const Site& site) { return site.path == path; }) == nullptr) {
+      sites.push_back({path, false});
+    }
+  }
+
+  void walk_tops() {
+    std::vector<Walk> walks(tops_.size());
+    const auto is_wanted =
+        installation_.is_lone_package ? is_named_like_binary : is_named_like_shared_object;
+    parallel_for(tops_.size(),
+                 [&](std::size_t i) { walks[i] = walk_package(tree_, tops_[i].path, is_wanted); });
+    for (std::size_t i = 0; i < tops_.size(); ++i) {
+      Top& top = tops_[i];
+      for (const std::string& file : walks[i].files) add_binary(file, top);
+      for (const std::size_t owner : top.owners) packages()[owner].sources.push_back(top.path);
+      for (Unreadable& file : walks[i].unreadable)
+        installation_.unreadable.push_back(std::move(file));
+    }
+  }
+
+  void add_binary(const std::string& file, Top& top) {
+    std::vector<Claim>& claims = installation_.claims[file];
+    if (claims.size() > 1) {
+      // The last to be installed has its size there.
+      const std::uint64_t size = tree_.status(file).value_or(FileStatus{}).size;
+      std::stable_partition(claims.begin(), claims.end(),
+                            [&](const Claim& c) { return c.size == size; });
+    }
+    if (claims.empty()) claims.push_back({owner_of_unrecorded(file, top), std::nullopt});
+    packages()[claims.front().package].binaries.push_back(file);
+    // Where a package's folder is a link, its files are met under another name.
+    const std::string folder = tree_.real_path(parent_path(file)).value_or("/");
+    installation_.claims.try_emplace(join_path(folder, file_name(file)), claims);
+  }
+
+  std::size_t owner_of_unrecorded(const std::string& file, Top& top) {
+    if (top.owners.empty()) {
+      const auto record = record_of_file_.find(file);
+      Package unnamed;
+      unnamed.name = import_name(file_name(top.path));
+      top.owners = {record != record_of_file_.end() ? package_of_record(record->second)
+                                                    : add_package(unnamed, "")};
+      packages()[top.owners.front()].site = parent_path(top.path);
+    }
+    return top.owners.front();
+  }
+
+  void add_conda_files() {
+    for (const auto& [file, record] : record_of_file_) {
+      const bool is_library = is_named_like_shared_object(file_name(file));
+      const bool is_program = file_name(parent_path(file)) == "bin";
+      if ((!is_library && !is_program) || installation_.claims.contains(file)) continue;
+      const std::size_t index = package_of_record(record);
+      installation_.claims[file] = {{index, std::nullopt}};
+      if (is_library && tree_.is_file(file)) {
+        packages()[index].binaries.push_back(file);
+      } else if (is_program && records_[record].depends_on_cuda && tree_.is_file(file)) {
+        packages()[index].programs.push_back(file);
+      }
+    }
+  }
+
+  const Tree& tree_;
+  Installation installation_;
+  std::vector<CondaRecord> records_;
+  std::map<std::string, std::size_t> record_of_file_;
+  std::map<std::size_t, std::size_t> package_of_record_;
+  std::map<std::string, std::string> site_of_name_;
+  std::set<std::string> sites_read_;
+  std::vector<Top> tops_;
+  std::vector<std::pair<Unreadable, std::size_t>> broken_;  // each with its package
+};
+
+// Every file in it is its own.
+Installation as_one_package(const Tree& tree, Installation installation, const Package& package) {
+  InstalledPackage whole{package, "", {}, {}, {}};
+  if (!installation.layout.sites.empty()) whole.site = installation.layout.sites.front().path;
+  for (const InstalledPackage& part : installation.packages) {
+    whole.sources.insert(whole.sources.end(), part.sources.begin(), part.sources.end());
+  }
+  whole.binaries = walk_package(tree, "/", is_named_like_binary).files;
+  for (const char* pattern : {"/bin/*", "/*.data/scripts/*"}) {
+    for (const std::string& path : tree.glob(pattern)) {
+      if (tree.is_file(path)) whole.programs.push_back(path);
+    }
+  }
+  installation.packages = {std::move(whole)};
+  installation.claims.clear();
+  return installation;
+}
+
+}  // namespace
+
+const InstalledPackage* Installation::owner(const std::string& path) const {
+  if (is_lone_package) return &packages.front();
+  const auto found = claims.find(path);
+  return found == claims.end() ? nullptr : &packages[found->second.front().package];
+}
+
+Installation read_environment(const Tree& tree, PythonLayout layout) {
+  return Builder(tree, std::move(layout), false).build();
+}
+
+std::optional<Installation> read_lone_package(const Tree& tree) {
+  const bool is_conda = tree.is_file("/info/index.json");
+  const std::size_t wheels = tree.glob("/*.dist-info").size() + tree.glob("/EGG-INFO").size();
+  if (!is_conda && wheels != 1) return std::nullopt;
+
+  PythonLayout layout;
+  layout.prefix = "/";
+  const Texts patterns =
+      is_conda ? Texts{"/lib/python*/site-packages", "/Lib/site-packages", "/site-packages"}
+               : Texts{"/", "/*.data/p*lib"};
+  for (const std::string& pattern : patterns) {
+    for (const std::string& site : tree.glob(pattern)) layout.sites.push_back({site});
+  }
+  Installation installation = Builder(tree, std::move(layout), true).build();
+  Package package;
+  if (!is_conda) {
+    package = installation.packages.empty() ? Package{} : installation.packages.front().package;
+    if (package.name.empty()) return std::nullopt;
+  } else {
+    try {
+      package = parse_conda_record(tree.text("/info/index.json").value_or("")).package;
+    } catch (const ReadError& error) {
+      throw ReadError(std::string("info/index.json: ") + error.what());
+    }
+  }
+  return as_one_package(tree, std::move(installation), package);
+}
+
+bool sources_mention(const Tree& tree, const InstalledPackage& package,
+                     const std::vector<std::string>& texts) {
+  const auto is_source = [](std::string_view name) { return name.ends_with(".py"); };
+  for (const std::string& top : package.sources) {
+    for (const std::string& file : walk_package(tree, top, is_source).files) {
+      try {
+        const std::string source = tree.bytes(file).value_or("");
+        const auto is_there = [&](const std::string& text) { return contains(source, text); };
+        if (std::any_of(texts.begin(), texts.end(), is_there)) return true;
+      } catch (const ReadError&) {
+        return true;  // it may, for all that is known
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace kernfit

@@ -1,0 +1,52 @@
+// The packages of an environment, or the one of a wheel, and which files are whose.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "files/tree.h"
+#include "model/stack.h"
+#include "readers/python_layout.h"
+
+namespace kernfit {
+
+struct InstalledPackage {
+  Package package;
+  std::string site;                   // empty for one of conda's that has nothing for Python
+  std::vector<std::string> binaries;  // those that are there, by their names alone
+  std::vector<std::string> programs;  // of a conda package that depends on CUDA
+  std::vector<std::string> sources;   // its top-level folders and modules
+};
+
+// A package says that a file is its own.
+struct Claim {
+  std::size_t package = 0;
+  std::optional<std::uint64_t> size;
+};
+
+struct Installation {
+  PythonLayout layout;
+  // A wheel or a conda package: what it depends on is not there.
+  bool is_lone_package = false;
+  std::vector<InstalledPackage> packages;
+  // The owner is first. Paths have the links among their folders resolved.
+  std::map<std::string, std::vector<Claim>> claims;
+  std::vector<std::string> zipped_eggs;
+  std::vector<Unreadable> unreadable;
+
+  const InstalledPackage* owner(const std::string& path) const;
+};
+
+Installation read_environment(const Tree& tree, PythonLayout layout);
+
+// Nothing if the archive is not a wheel, an egg or a conda package.
+std::optional<Installation> read_lone_package(const Tree& tree);
+
+// Whether the Python files of a package hold any of these texts.
+bool sources_mention(const Tree& tree, const InstalledPackage& package,
+                     const std::vector<std::string>& texts);
+
+}  // namespace kernfit

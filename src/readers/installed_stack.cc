@@ -1,0 +1,247 @@
+#include "readers/installed_stack.h"
+
+#include <algorithm>
+
+#include "model/text.h"
+#include "readers/dpkg.h"
+#include "readers/entry_points.h"
+#include "readers/framework_import.h"
+#include "readers/load_facts.h"
+
+namespace kernfit {
+namespace {
+
+using Paths = std::vector<std::string>;
+
+// Libraries outside the environment are the system's, and may be a Debian package's.
+void add_debian_owners(const Scene& scene, Stack& stack,
+                       const std::map<std::size_t, std::string>& unowned) {
+  if (!scene.is_complete()) return;
+  Paths paths;
+  for (const auto& [index, path] : unowned) paths.push_back(path);
+  const std::map<std::string, Package> owners = find_debian_owners(scene.tree(), paths);
+  std::map<std::string, std::size_t> first_of_package;
+  for (const auto& [index, path] : unowned) {
+    const auto owner = owners.find(path);
+    if (owner == owners.end()) continue;
+    Component& component = stack.components[index];
+    const auto [first, is_new] = first_of_package.try_emplace(owner->second.name, index);
+    if (is_new && !component.package) component.name = owner->second.name;
+    if (is_new && component.package) {
+      component.package->installer = Installer::kDpkg;
+      if (component.package->version.empty()) component.package->version = owner->second.version;
+    } else if (is_new) {
+      component.package = owner->second;
+    } else if (!component.package) {
+      stack.components[first->second].binaries.push_back(std::move(component.binaries.front()));
+      component.name.clear();
+    }
+  }
+  std::erase_if(stack.components,
+                [](const Component& component) { return component.name.empty(); });
+}
+
+class Assembler {
+ public:
+  Assembler(const Scene& scene, Stack& stack) : scene_(scene), stack_(stack), preloads_(scene) {}
+
+  void read(const InstalledPackage* only) {
+    const std::deque<PackageImport> imports = plan_imports(scene_, preloads_, only);
+    Paths paths;
+    for (const PackageImport& import : imports) {
+      for (const LoadedFile& file : import.files()) paths.push_back(file.path);
+    }
+    scene_.volume.prepare(paths);
+    // Those that Python imports come before those that they load.
+    for (const PackageImport& import : imports) {
+      if (concerns_gpu(import)) describe(import, component_of(*import.main()));
+    }
+    for (const PackageImport& import : imports) add_files(import, import.main()->package.name);
+    add_unloaded(only);
+    add_debian_owners(scene_, stack_, unowned_);
+  }
+
+  void follow(const std::string& path, std::size_t component) {
+    PackageImport import(Process(scene_.volume, scene_.setting));
+    if (stack_.components[component].binaries.front().is_program) {
+      import.process.start(path);
+    } else {
+      import.process.open({path, ""});
+    }
+    open_parts_of_libraries(scene_, import.process);
+    Paths paths;
+    for (const LoadedFile& file : import.files()) {
+      // The runtime holds no code, and whoever links it is judged by its version already.
+      if (has_stem(file.name, {"cudart"})) added_.insert(file.real_path);
+      paths.push_back(file.path);
+    }
+    scene_.volume.prepare(paths);
+    for (const Component& other : stack_.components) {
+      for (const Binary& binary : other.binaries) added_.insert(scene_.volume.real(binary.path));
+    }
+    stack_.components[component].loading = describe_loading(scene_, preloads_, import);
+    stack_.components[component].is_followed = true;
+    add_files(import, std::string(stack_.components[component].name));
+    add_debian_owners(scene_, stack_, unowned_);
+  }
+
+ private:
+  bool concerns_cuda(const std::string& path) const {
+    const std::optional<Binary>& binary = scene_.volume.facts(path).binary;
+    return binary && binary->concerns_cuda();
+  }
+
+  bool is_interpreters(const LoadedFile& file, const PackageImport& import) const {
+    const LoadedFile* root = &file;
+    while (root->parent) root = &import.process.files()[*root->parent];
+    return root->found_by == "LD_PRELOAD" ||
+           root->real_path == scene_.installation.layout.interpreter;
+  }
+
+  bool concerns_gpu(const PackageImport& import) const {
+    const auto files = import.files();
+    const auto lost = std::span(import.process.not_found()).subspan(import.first_not_found);
+    return import.framework != nullptr || import.base != nullptr ||
+           std::any_of(files.begin(), files.end(),
+                       [&](const LoadedFile& file) {
+                         return concerns_cuda(file.path) && !is_interpreters(file, import);
+                       }) ||
+           std::any_of(lost.begin(), lost.end(), [&](const NotFound& library) {
+             const Family* family = scene_.software().family_of_file(library.name);
+             return (family != nullptr && !family->driver) ||
+                    scene_.software().framework_providing(library.name) != nullptr;
+           });
+  }
+
+  Component& component_of(const InstalledPackage& package) {
+    const auto [known, is_new] = of_package_.try_emplace(&package, stack_.components.size());
+    if (is_new) {
+      Component& component = stack_.components.emplace_back();
+      component.name = package.package.name;
+      component.package = package.package;
+      component.is_followed = true;
+    }
+    return stack_.components[known->second];
+  }
+
+  void describe(const PackageImport& import, Component& component) const {
+    const Package& package = import.main()->package;
+    component.loading = describe_loading(scene_, preloads_, import);
+    component.cuda = import.cuda;
+    if (import.base != nullptr) component.extends = import.base->framework->name;
+    if (import.framework == nullptr || !import.framework->variants.empty()) {
+      Paths own;
+      for (const LoadedFile& file : import.files()) {
+        if (import.has(scene_.owner(file.path))) own.push_back(file.path);
+      }
+      if (import.choices.empty()) component.cuda = cuda_of_files(scene_, own);
+    }
+    if (import.framework == nullptr) return;
+    const bool awaits_plugin = scene_.installation.is_lone_package && import.framework->gpu_plugin;
+    component.framework = {import.framework->name,
+                           package.version,
+                           import.lacks_cuda && !awaits_plugin,
+                           {},
+                           import.missing_variant};
+    for (const InstalledPackage* member : import.packages)
+      component.framework->packages.push_back(member->package);
+  }
+
+  void add_unreadable(const std::string& path, const InstalledPackage* owner) {
+    stack_.unreadable.push_back(
+        {owner != nullptr ? owner->package.name : std::string(file_name(path)),
+         scene_.tree().shown(scene_.volume.located(path)), scene_.volume.facts(path).problem});
+  }
+
+  void add_files(const PackageImport& import, const std::string& importer) {
+    for (const LoadedFile& file : import.files()) {
+      const InstalledPackage* owner = scene_.owner(file.path);
+      const Family* family = scene_.software().family_of_file(file.name);
+      const bool is_drivers = family != nullptr && family->driver;
+      const bool is_faulty = scene_.volume.facts(file.path).is_faulty;
+      const bool is_idle = import.main() != nullptr && is_interpreters(file, import) &&
+                           !of_package_.contains(import.main());
+      if (is_drivers || is_idle || (!is_faulty && !concerns_cuda(file.path)) ||
+          !added_.insert(file.real_path).second) {
+        continue;
+      }
+      if (is_faulty) {
+        add_unreadable(file.path, owner);
+        continue;
+      }
+      Binary binary = *scene_.volume.binary(file.path);
+      const Alternative alternative = alternative_in_path(file.path);
+      if (import.choices.contains(alternative.choice)) binary.alternative = alternative;
+      const std::size_t count = stack_.components.size();
+      Component& component =
+          owner != nullptr ? component_of(*owner) : stack_.components.emplace_back();
+      if (owner == nullptr) {
+        component.name = binary.path;
+        component.is_followed = true;
+      }
+      if (stack_.components.size() > count) component.brought_by = importer;
+      if (owner == nullptr || file.real_path.starts_with("/usr/lib/")) {
+        unowned_.try_emplace(&component - stack_.components.data(), file.real_path);
+      }
+      component.binaries.push_back(std::move(binary));
+    }
+  }
+
+  // Packages of libraries that nothing loads are listed. They count only where there is nothing
+  // else.
+  void add_unloaded(const InstalledPackage* only) {
+    const bool is_all_there_is = std::none_of(
+        stack_.components.begin(), stack_.components.end(), [&](const Component& each) {
+          return !each.binaries.empty() || (each.framework && !scene_.installation.is_lone_package);
+        });
+    std::vector<std::pair<const InstalledPackage*, std::string>> files;
+    Paths paths;
+    for (const InstalledPackage& package : scene_.installation.packages) {
+      const bool is_asked_for =
+          is_all_there_is && (only == &package || scene_.installation.is_lone_package);
+      if (!is_asked_for && (only != nullptr || of_package_.contains(&package))) continue;
+      for (const std::string& path : package.binaries) {
+        const bool is_library = scene_.software().family_of_file(file_name(path)) != nullptr;
+        if (contains(path, "/stubs/") || (!is_library && !is_asked_for)) continue;
+        files.emplace_back(&package, path);
+        paths.push_back(path);
+      }
+    }
+    scene_.volume.prepare(paths);
+    for (const auto& [package, path] : files) {
+      if (!added_.insert(scene_.volume.real(path)).second) continue;
+      if (scene_.volume.facts(path).is_faulty && is_all_there_is) add_unreadable(path, package);
+      if (!concerns_cuda(path)) continue;
+      Component& component = component_of(*package);
+      component.is_loaded = is_all_there_is;
+      component.binaries.push_back(*scene_.volume.binary(path));
+    }
+  }
+
+  const Scene& scene_;
+  Stack& stack_;
+  Preloads preloads_;
+  std::map<const InstalledPackage*, std::size_t> of_package_;
+  std::set<std::string> added_;                 // real paths
+  std::map<std::size_t, std::string> unowned_;  // components, each with a real path
+};
+
+}  // namespace
+
+Stack read_installation(const Scene& scene, const InstalledPackage* only) {
+  Stack stack;
+  stack.python = scene.installation.is_lone_package
+                     ? python_of_modules(scene.installation.packages.front())
+                     : scene.installation.layout.version;
+  for (const Unreadable& file : scene.installation.unreadable) {
+    if (only == nullptr || file.name == only->package.name) stack.unreadable.push_back(file);
+  }
+  Assembler(scene, stack).read(only);
+  return stack;
+}
+
+void follow_file(const Scene& scene, const std::string& path, Stack& stack, std::size_t component) {
+  Assembler(scene, stack).follow(path, component);
+}
+
+}  // namespace kernfit

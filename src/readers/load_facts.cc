@@ -1,0 +1,203 @@
+#include "readers/load_facts.h"
+
+#include <algorithm>
+
+#include "files/paths.h"
+#include "model/text.h"
+#include "readers/compilers.h"
+
+namespace kernfit {
+namespace {
+
+// Whether a symbol starts so; a prefix that ends in "::" is a C++ namespace.
+bool has_prefix(std::string_view symbol, std::string_view prefix) {
+  if (!prefix.ends_with("::")) return symbol.starts_with(prefix);
+  prefix.remove_suffix(2);
+  // _ZN3c10, and _ZNK3c10 or _ZTVN3c10 for a const member or a class's tables.
+  const std::size_t name = symbol.find_first_not_of("_ZTVISNKROG");
+  return symbol.starts_with("_Z") && name != std::string_view::npos &&
+         symbol.substr(name).starts_with(std::to_string(prefix.size()) + std::string(prefix));
+}
+
+bool has_any_prefix(std::string_view symbol, const Texts& prefixes) {
+  return std::any_of(prefixes.begin(), prefixes.end(),
+                     [&](const std::string& prefix) { return has_prefix(symbol, prefix); });
+}
+
+class Describer {
+ public:
+  Describer(const Scene& scene, const Preloads& preloads, const PackageImport& import)
+      : scene_(scene), preloads_(preloads), import_(import), files_(import.process.files()) {}
+
+  Loading describe() {
+    for (const LoadedFile& file : import_.files()) {
+      if (const Family* family = cuda_family(file.name))
+        loading_.libraries.push_back(library(file, *family));
+      check_symbols(file);
+      check_claims(file);
+    }
+    for (const NotFound& lost :
+         std::span(import_.process.not_found()).subspan(import_.first_not_found)) {
+      add_missing(lost);
+    }
+    loading_.compilers = find_compilers(scene_, import_);
+    return std::move(loading_);
+  }
+
+ private:
+  const Family* cuda_family(const std::string& name) const {
+    const Family* family = scene_.software().family_of_file(file_name(name));
+    return family != nullptr && !family->driver ? family : nullptr;
+  }
+
+  std::string shown(std::optional<std::size_t> index) const {
+    return index ? scene_.tree().shown(scene_.volume.located(files_[*index].path)) : "";
+  }
+
+  LoadedLibrary library(const LoadedFile& file, const Family& family) const {
+    LoadedLibrary library{
+        file.name,   family.name, scene_.copy_at(file.path), shown(file.asked_by), file.found_by,
+        file.on_use, std::nullopt};
+    const std::string* own = preloads_.find(file.name, import_.main());
+    if (own != nullptr && scene_.owner(file.path) == nullptr)
+      library.shadowed = scene_.copy_at(*own);
+    return library;
+  }
+
+  // The package whose list has a file of this name that is not there.
+  const InstalledPackage* lost_from(const std::string& name) const {
+    for (const auto& [path, claims] : scene_.installation.claims) {
+      if (file_name(path) == name && !contains(path, "/stubs/") && !scene_.tree().is_file(path)) {
+        return &scene_.installation.packages[claims.front().package];
+      }
+    }
+    return nullptr;
+  }
+
+  void add_missing(const NotFound& lost) {
+    const Family* family = scene_.software().family_of_file(lost.name);
+    // The driver is the target's. What a later module loads may have been imported earlier.
+    if ((family != nullptr && family->driver) || import_.process.index_of(lost.name)) return;
+    const Framework* framework = scene_.software().framework_providing(lost.name);
+    if (!scene_.is_complete() && family == nullptr) return;
+
+    MissingLibrary& missing = loading_.missing.emplace_back();
+    missing.name = lost.name;
+    missing.needed_by = shown(lost.asked_by);
+    missing.searched = lost.searched;
+    missing.symptom = lost.symptom;
+    missing.may_be_elsewhere = !scene_.is_complete();
+    if (family != nullptr) missing.family = family->name;
+    if (framework != nullptr) missing.framework = framework->name;
+    if (const std::string* path = preloads_.find(lost.name, import_.main())) {
+      missing.elsewhere = scene_.copy_at(*path);
+    }
+    if (const InstalledPackage* package = lost_from(lost.name))
+      missing.lost_from = package->package;
+  }
+
+  // Nothing if a file's symbols cannot be read. The libraries that it links are asked first.
+  std::optional<bool> is_defined(const Import& wanted,
+                                 const std::vector<const LoadedFile*>& linked) const {
+    bool is_certain = true;
+    const auto defines = [&](const LoadedFile& file) {
+      const Symbols* symbols = scene_.volume.symbols(file.real_path);
+      is_certain = is_certain && symbols != nullptr;
+      return symbols != nullptr && symbols->defines(wanted);
+    };
+    if (std::any_of(linked.begin(), linked.end(),
+                    [&](const LoadedFile* file) { return defines(*file); }) ||
+        std::any_of(files_.begin(), files_.end(), defines)) {
+      return true;
+    }
+    return is_certain ? std::optional(false) : std::nullopt;
+  }
+
+  // The linked CUDA library that the symbol is meant to come from.
+  const LoadedFile* supplier_of(const Import& wanted,
+                                const std::vector<const LoadedFile*>& linked) const {
+    const LoadedFile* best = nullptr;
+    std::size_t longest = 0;
+    for (const LoadedFile* file : linked) {
+      const Family* family = cuda_family(file->name);
+      if (family == nullptr) continue;
+      if (import_.process.index_of(wanted.library) == file - files_.data()) return file;
+      for (const std::string& prefix : family->symbols) {
+        if (!wanted.library.empty() || prefix.size() <= longest || !wanted.name.starts_with(prefix))
+          continue;
+        best = file;
+        longest = prefix.size();
+      }
+    }
+    return best;
+  }
+
+  void check_symbols(const LoadedFile& file) {
+    if (file.linkage == nullptr) return;
+    const Framework* base = import_.base != nullptr ? import_.base->framework : nullptr;
+    std::vector<const LoadedFile*> linked;
+    bool links_base = false;
+    for (const std::string& name : file.linkage->needed) {
+      const std::optional<std::size_t> index = import_.process.index_of(name);
+      const bool is_of_base = base != nullptr && has_stem(name, base->provides);
+      // All of a missing library's symbols are missing, which is no news.
+      if (!index && (is_of_base || cuda_family(name) != nullptr)) lacks_library_ = true;
+      if (index && (is_of_base || cuda_family(name) != nullptr)) linked.push_back(&files_[*index]);
+      links_base = links_base || is_of_base;
+    }
+    const Symbols* symbols = linked.empty() ? nullptr : scene_.volume.symbols(file.real_path);
+    if (symbols == nullptr) return;
+
+    std::map<const LoadedFile*, MissingSymbols> by_supplier;
+    for (const Import& wanted : symbols->imports()) {
+      const LoadedFile* supplier = supplier_of(wanted, linked);
+      const bool is_of_base =
+          supplier == nullptr && links_base && has_any_prefix(wanted.name, base->symbols);
+      const bool is_in_doubt = supplier != nullptr && wanted.library.empty() && lacks_library_;
+      if ((supplier == nullptr && !is_of_base) || is_in_doubt ||
+          is_defined(wanted, linked) != false)
+        continue;
+      MissingSymbols& missing = by_supplier[supplier];
+      if (missing.symbols.empty()) missing.version = wanted.version;
+      missing.symbols.push_back(wanted.name);
+    }
+    for (auto& [supplier, missing] : by_supplier) {
+      missing.importer = scene_.copy_at(file.path);
+      if (supplier != nullptr) missing.library = library(*supplier, *cuda_family(supplier->name));
+      loading_.unresolved.push_back(std::move(missing));
+    }
+  }
+
+  void check_claims(const LoadedFile& file) {
+    const Installation& installation = scene_.installation;
+    const auto found = installation.claims.find(scene_.volume.located(file.path));
+    if (found == installation.claims.end()) return;
+    const Claim& winner = found->second.front();
+    for (const Claim& loser : found->second) {
+      // Equal sizes are the same file, and a size that is not there tells nothing.
+      if (!loser.size || !winner.size || loser.size == winner.size ||
+          scene_.tree().status(file.path).value_or(FileStatus{}).size != winner.size) {
+        continue;
+      }
+      loading_.overwritten.push_back({scene_.tree().shown(found->first),
+                                      installation.packages[winner.package].package,
+                                      installation.packages[loser.package].package});
+    }
+  }
+
+  const Scene& scene_;
+  const Preloads& preloads_;
+  const PackageImport& import_;
+  const std::vector<LoadedFile>& files_;
+  bool lacks_library_ = false;
+  Loading loading_;
+};
+
+}  // namespace
+
+Loading describe_loading(const Scene& scene, const Preloads& preloads,
+                         const PackageImport& import) {
+  return Describer(scene, preloads, import).describe();
+}
+
+}  // namespace kernfit

@@ -1,0 +1,113 @@
+// A model of glibc's dynamic loader. It reads headers, and runs nothing.
+//
+// A library that is asked for by name is the one that the process holds under that name already.
+// Otherwise it is the first file of the right platform in:
+//   1. the RPATH of the file that asks, of those that led to it, and of the program - unless the
+//   file
+//      that asks has a RUNPATH
+//   2. LD_LIBRARY_PATH
+//   3. the RUNPATH of the file that asks, which is not inherited
+//   4. ld.so.cache, then the system's own folders
+// So the order of loading matters: it is breadth first.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "readers/environment.h"
+#include "readers/volume.h"
+
+namespace kernfit {
+
+// What all processes on one machine share.
+struct LoaderSetting {
+  std::vector<std::string> library_path;
+  std::vector<std::string> preload;
+  bool has_system_folders = false;
+  std::map<std::string, std::vector<std::string>> cache;
+  std::string current_folder = "/";
+
+  // Without the system's libraries, if `with_system` is false.
+  static LoaderSetting of_this_machine(const DiskTree& disk, const Environment& variables,
+                                       bool with_system);
+};
+
+struct Found {
+  std::string path;
+  std::string found_by;
+};
+
+struct LoadedFile {
+  std::string name;  // by which it was asked for
+  std::string path;  // by which it was opened, from which $ORIGIN comes
+  std::string real_path;
+  const Linkage* linkage = nullptr;   // null if it is damaged
+  std::optional<std::size_t> parent;  // links it, and so lends it its RPATH
+  std::optional<std::size_t> asked_by;
+  std::string found_by;
+  bool on_use = false;
+};
+
+struct NotFound {
+  std::string name;
+  std::optional<std::size_t> asked_by;
+  std::vector<std::string> searched;
+  std::string symptom;
+};
+
+class Process {
+ public:
+  // Names a file that the program's own code will have opened by the time that a library of this
+  // name is wanted. It is asked before the system's folders, and as a last resort.
+  using Preloader =
+      std::function<std::optional<Found>(const std::string& name, bool is_last_resort)>;
+
+  Process(Volume& volume, const LoaderSetting& setting) : volume_(&volume), setting_(&setting) {}
+
+  // Loads the program, then LD_PRELOAD, then what they link. `program` may be empty.
+  void start(const std::string& program);
+  // As dlopen does with a path.
+  void open(const Found& file, std::optional<std::size_t> caller = std::nullopt);
+  // Where dlopen would find a name. What was tried is added to `searched`.
+  std::optional<Found> search(const std::string& name, std::optional<std::size_t> caller,
+                              std::vector<std::string>& searched) const;
+
+  void set_preloader(Preloader preloader) { preloader_ = std::move(preloader); }
+  // Marks what is loaded from now on.
+  void set_on_use(bool on_use) { on_use_ = on_use; }
+  void add_not_found(NotFound library) { not_found_.push_back(std::move(library)); }
+
+  const std::vector<LoadedFile>& files() const { return files_; }
+  const std::vector<NotFound>& not_found() const { return not_found_; }
+  std::optional<std::size_t> index_of(const std::string& name) const;
+
+ private:
+  std::size_t map(const std::string& name, const Found& file, std::optional<std::size_t> asked_by);
+  void link_from(std::size_t first);
+  void link(std::size_t index, const std::string& name);
+  bool fits(const std::string& path, std::optional<std::size_t> caller) const;
+  // Each folder with the reason for which it is searched.
+  std::vector<Found> own_folders(std::optional<std::size_t> caller) const;
+  std::optional<Found> search_system(const std::string& name, std::optional<std::size_t> caller,
+                                     std::vector<std::string>& searched) const;
+  void add_folders(std::string_view list, std::size_t owner, const std::string& reason,
+                   std::vector<Found>& folders) const;
+
+  Volume* volume_;
+  const LoaderSetting* setting_;
+  Preloader preloader_;
+  bool has_program_ = false;  // as the first file
+  bool on_use_ = false;
+  std::vector<LoadedFile> files_;
+  std::map<std::string, std::size_t> by_name_;
+  std::map<std::string, std::size_t> by_real_path_;
+  std::vector<NotFound> not_found_;
+};
+
+// Windows ignores case in names.
+std::string loader_name(const std::string& name);
+
+}  // namespace kernfit

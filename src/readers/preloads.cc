@@ -1,0 +1,66 @@
+#include "readers/preloads.h"
+
+#include "model/text.h"
+
+namespace kernfit {
+
+Preloads::Preloads(const Scene& scene) : scene_(scene) {
+  for (const InstalledPackage& package : scene.installation.packages) {
+    for (const std::string& path : package.binaries) {
+      if (contains(path, "/stubs/")) continue;
+      by_name_.emplace(loader_name(std::string(file_name(path))), std::pair(&path, &package));
+    }
+  }
+}
+
+const std::string* Preloads::find(const std::string& name, const InstalledPackage* near) const {
+  const auto rank = [&](const InstalledPackage* owner) {
+    if (near == nullptr) return 0;
+    if (owner == near) return 2;
+    return near->package.requirement(normalise_name(owner->package.name)) != nullptr ? 1 : 0;
+  };
+  const std::string* best = nullptr;
+  int best_rank = -1;
+  for (auto [each, end] = by_name_.equal_range(loader_name(name)); each != end; ++each) {
+    if (rank(each->second.second) <= best_rank) continue;
+    best = each->second.first;
+    best_rank = rank(each->second.second);
+  }
+  return best;
+}
+
+bool Preloads::opens_libraries(const InstalledPackage& package) {
+  const auto [known, is_new] = opens_libraries_.try_emplace(&package);
+  if (!is_new) return known->second;
+  const Framework* framework = scene_.software().framework_of_package(package.package.name);
+  if (framework != nullptr && !framework->preload_fix.empty()) return false;
+  Texts signs = {"CDLL", "cdll", "load_library", "pathfinder", "dlopen"};
+  // Importing a framework loads its libraries.
+  for (const Framework& other : scene_.software().frameworks) {
+    if (other.provides.empty()) continue;
+    signs.push_back("import " + other.packages.front());
+    signs.push_back("from " + other.packages.front());
+  }
+  return known->second = sources_mention(scene_.tree(), package, signs);
+}
+
+Process::Preloader Preloads::preloader_for(const InstalledPackage& package) {
+  return [this, &package](const std::string& name, bool is_last_resort) -> std::optional<Found> {
+    const std::string* path = find(name, &package);
+    const Family* family = scene_.software().family_of_file(name);
+    if (path == nullptr || (family != nullptr && family->driver)) return std::nullopt;
+    // Windows has no RPATH: every package adds its folders from Python.
+    if (scene_.installation.is_lone_package || to_lower(name).ends_with(".dll")) {
+      return Found{*path, "the package's own code"};
+    }
+    const InstalledPackage* owner = scene_.installation.owner(*path);
+    const bool is_declared =
+        owner == &package ||
+        package.package.requirement(normalise_name(owner->package.name)) != nullptr;
+    const bool is_wanted = is_last_resort || (family != nullptr && is_declared);
+    if (!is_wanted || owner->site.empty() || !opens_libraries(package)) return std::nullopt;
+    return Found{*path, package.package.name + "'s own code, presumably"};
+  };
+}
+
+}  // namespace kernfit

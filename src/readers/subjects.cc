@@ -1,0 +1,275 @@
+#include "readers/subjects.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "files/paths.h"
+#include "model/text.h"
+#include "readers/active_python.h"
+#include "readers/binaries.h"
+#include "readers/installed_stack.h"
+#include "readers/julia_depot.h"
+#include "readers/library_names.h"
+#include "readers/named_target.h"
+
+namespace kernfit {
+namespace {
+
+HttpSettings http_settings(const Request& request) {
+  return {request.network_timeout, request.variables.variables};
+}
+
+class SubjectReader {
+ public:
+  SubjectReader(const Request& request, const Knowledge& knowledge)
+      : request_(request), knowledge_(knowledge), disk_(request.depth, knowledge) {}
+
+  Stack read() {
+    std::vector<std::string> plain;
+    std::vector<std::string> others;
+    for (const std::string& subject : request_.subjects)
+      (is_plain(subject) ? plain : others).push_back(subject);
+    read_plain(plain);
+    for (const std::string& subject : others) guarded(subject, true, [&] { read_other(subject); });
+    if (request_.python || request_.subjects.empty()) {
+      read_python(find_python(disk_.tree(), request_.python, request_.variables));
+    }
+    if (request_.subjects.size() + (request_.python ? 1 : 0) > 1) stack_.environment.clear();
+    if (request_.only && !has_met_only_ && stack_.unreadable.empty()) {
+      constexpr std::size_t kNamesShown = 8;
+      throw UsageError(
+          "--only " + *request_.only + ": no such package or file" +
+          (near_only_.empty() ? "" : "; there are " + join_at_most(near_only_, kNamesShown)));
+    }
+    return std::move(stack_);
+  }
+
+ private:
+  bool is_listing() const { return request_.depth != Depth::kVerdict; }
+
+  template <class Action>
+  void guarded(const std::string& subject, bool is_subject, const Action& action) {
+    try {
+      action();
+    } catch (const ReadError& error) {
+      const std::string shown = shown_subject(subject);
+      stack_.unreadable.push_back({std::string(file_name(shown)), shown, error.what(), is_subject});
+    }
+  }
+
+  std::optional<PythonLayout> layout_of(const std::string& path) const {
+    if (disk_.tree().is_folder(path))
+      return layout_of_folder(disk_.tree(), path, request_.variables);
+    if (!is_named_like_python(file_name(path))) return std::nullopt;
+    return layout_of_interpreter(disk_.tree(), path, request_.variables);
+  }
+
+  // A file or a folder of files, rather than something that holds packages.
+  bool is_plain(const std::string& subject) const {
+    if (is_url(subject)) return false;
+    const std::string path = disk_.tree().absolute(subject);
+    if (disk_.tree().is_file(path) && (is_archive(path) || is_named_like_package(file_name(path))))
+      return false;
+    try {
+      return is_listing() || subject.empty() ||
+             (!layout_of(path) && !is_julia_depot(disk_.tree(), path));
+    } catch (const ReadError&) {
+      return true;  // the walk meets the same file, if it matters
+    }
+  }
+
+  void read_plain(const std::vector<std::string>& subjects) {
+    std::vector<std::string> packages;
+    Stack stack = read_binaries(subjects, disk_, packages);
+    keep_only(stack);
+    std::vector<std::string> named;
+    for (const Component& component : stack.components) {
+      const std::string& path = component.binaries.front().path;
+      if (!is_listing() && std::count(subjects.begin(), subjects.end(), path) > 0)
+        named.push_back(path);
+    }
+    for (const std::string& path : named) follow(path, stack);
+    append(std::move(stack));
+    for (const std::string& package : packages)
+      guarded(package, false, [&] { read_archive(package); });
+  }
+
+  // A library is followed only to where it or the user points: a package may bring others.
+  void follow(const std::string& path, Stack& stack) {
+    const Component* component = find_first(stack.components, [&](const Component& each) {
+      return each.binaries.front().path == path;
+    });
+    const Binary& binary = component->binaries.front();
+    if (binary.format != Format::kElf || binary.needed.empty() || binary.library ||
+        knowledge_.software().family_of_file(file_name(path)) != nullptr) {
+      return;
+    }
+    const Linkage* own = disk_.linkage(disk_.real("/bin/sh"));
+    const bool starts_here =
+        binary.is_program && (own == nullptr || own->platform == binary.platform);
+    const LoaderSetting setting =
+        LoaderSetting::of_this_machine(disk_.tree(), request_.variables, starts_here);
+    const Installation nothing;
+    follow_file({disk_, nothing, request_.variables, setting}, disk_.tree().absolute(path), stack,
+                component - stack.components.data());
+  }
+
+  void read_other(const std::string& subject) {
+    const std::string path = disk_.tree().absolute(subject);
+    if (const std::optional<PythonLayout> layout =
+            is_url(subject) ? std::nullopt : layout_of(path)) {
+      read_python(*layout);
+    } else if (!is_url(subject) && disk_.tree().is_folder(path)) {
+      read_depot(disk_, path);
+    } else {
+      read_archive(subject);
+    }
+  }
+
+  void read_depot(Volume& volume, const std::string& path) {
+    Stack stack = read_julia_depot(volume, path);
+    keep_only(stack);
+    append(std::move(stack));
+  }
+
+  void read_python(const PythonLayout& layout) {
+    if (is_listing()) {
+      std::vector<std::string> sites;
+      for (const Site& site : layout.sites) {
+        if (site.holds_only_packages) sites.push_back(disk_.tree().shown(site.path));
+      }
+      return read_plain(sites);
+    }
+    const Installation installation = read_environment(disk_.tree(), layout);
+    // The variables and libraries of this machine say nothing about a Windows one.
+    const bool is_here = !layout.is_windows;
+    const Environment none;
+    const LoaderSetting setting =
+        is_here ? LoaderSetting::of_this_machine(disk_.tree(), request_.variables, true)
+                : LoaderSetting{};
+    read_scene({disk_, installation, is_here ? request_.variables : none, setting});
+    for (const std::string& egg : installation.zipped_eggs) {
+      guarded(disk_.tree().shown(egg), false, [&] { read_archive(disk_.tree().shown(egg)); });
+    }
+    stack_.environment = disk_.tree().shown(layout.prefix);
+  }
+
+  void read_archive(const std::string& subject) {
+    ArchiveVolume archive(subject, request_.depth, http_settings(request_), knowledge_);
+    const Tree& tree = archive.tree();
+    const Environment none;
+    const LoaderSetting setting;
+    const std::optional<Installation> package = read_lone_package(tree);
+    if (!package && shown_subject(subject).ends_with(".whl")) {
+      stack_.unreadable.push_back({std::string(file_name(shown_subject(subject))),
+                                   shown_subject(subject),
+                                   "broken metadata: a wheel must have one .dist-info folder"});
+    }
+    if (!is_listing() && package) return read_scene({archive, *package, none, setting});
+
+    // Most archives put everything into one folder.
+    const std::vector<std::string> tops = tree.glob("/*");
+    const std::string top = tops.size() == 1 ? tops.front() : "/";
+    if (!is_listing() && is_julia_depot(tree, top)) return read_depot(archive, top);
+    for (const std::string& folder : {std::string("/"), top}) {
+      if (const auto layout = is_listing() ? std::nullopt : layout_of_folder(tree, folder, none)) {
+        return read_scene({archive, read_environment(tree, *layout), none, setting});
+      }
+    }
+    Stack stack = read_binaries(archive);
+    keep_only(stack);
+    append(std::move(stack));
+  }
+
+  bool is_only(const std::string& name) {
+    const std::string wanted = normalise_name(*request_.only);
+    const std::string normal = normalise_name(name);
+    if (!name.empty() && contains(normal, wanted.substr(0, 4))) near_only_.push_back(name);
+    return !name.empty() && normal == wanted;
+  }
+
+  const InstalledPackage* find_only(const Installation& installation) {
+    const auto& packages = installation.packages;
+    const InstalledPackage* found = find_first(packages, [&](const InstalledPackage& each) {
+      return is_only(each.package.name) ||
+             normalise_name(each.package.conda_name) == normalise_name(*request_.only);
+    });
+    if (found != nullptr) return found;
+    // "cupy" for cupy-cuda12x, "pytorch" for torch.
+    return find_first(packages, [&](const InstalledPackage& each) {
+      const Framework* framework = knowledge_.software().framework_of_package(each.package.name);
+      return framework != nullptr &&
+             (normalise_name(framework->name) == normalise_name(*request_.only) ||
+              framework == knowledge_.software().framework_of_package(*request_.only));
+    });
+  }
+
+  void read_scene(const Scene& scene) {
+    const InstalledPackage* only = request_.only ? find_only(scene.installation) : nullptr;
+    if (request_.only && only == nullptr) return;
+    has_met_only_ = true;
+    append(read_installation(scene, only));
+  }
+
+  void keep_only(Stack& stack) {
+    if (!request_.only) return;
+    const auto is_other = [&](const auto& each) {
+      return each.name != *request_.only && !is_only(std::string(file_name(each.name)));
+    };
+    std::erase_if(stack.components, is_other);
+    std::erase_if(stack.unreadable,
+                  [&](const Unreadable& file) { return !file.is_subject && is_other(file); });
+    has_met_only_ = has_met_only_ || !stack.components.empty();
+  }
+
+  void append(Stack stack) {
+    std::move(stack.components.begin(), stack.components.end(),
+              std::back_inserter(stack_.components));
+    std::move(stack.unreadable.begin(), stack.unreadable.end(),
+              std::back_inserter(stack_.unreadable));
+    if (!stack.python.parts.empty()) stack_.python = stack.python;
+  }
+
+  const Request& request_;
+  const Knowledge& knowledge_;
+  DiskVolume disk_;
+  Stack stack_;
+  bool has_met_only_ = false;
+  std::vector<std::string> near_only_;
+};
+
+}  // namespace
+
+Stack read_subjects(const Request& request, const Knowledge& knowledge) {
+  return SubjectReader(request, knowledge).read();
+}
+
+void read_kernel_names(Stack& stack, const std::set<std::string>& paths, const Request& request,
+                       const Knowledge& knowledge) {
+  DiskVolume disk(Depth::kKernels, knowledge);
+  std::map<std::string, std::unique_ptr<ArchiveVolume>> archives;
+  const auto read_again = [&](const Binary& binary) -> FileFacts {
+    if (binary.archive.empty()) return disk.facts(disk.tree().absolute(binary.path));
+    try {
+      std::unique_ptr<ArchiveVolume>& archive = archives[binary.archive];
+      if (!archive) {
+        archive = std::make_unique<ArchiveVolume>(
+            binary.archive, Depth::kKernels, http_settings(request), knowledge,
+            [&](const std::string& path) { return paths.contains(path); });
+      }
+      return archive->facts(binary.path.substr(shown_subject(binary.archive).size() + 1));
+    } catch (const ReadError& error) {
+      return FileFacts::of_error(error);
+    }
+  };
+  for (Component& component : stack.components) {
+    for (Binary& binary : component.binaries) {
+      if (!paths.contains(binary.path)) continue;
+      FileFacts facts = read_again(binary);
+      if (facts.binary) binary.modules = std::move(facts.binary->modules);
+      if (facts.is_faulty) stack.unreadable.push_back({component.name, binary.path, facts.problem});
+    }
+  }
+}
+
+}  // namespace kernfit

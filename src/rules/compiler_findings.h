@@ -1,0 +1,15 @@
+// Findings about the compilers that a framework calls at run time.
+#pragma once
+
+#include <vector>
+
+#include "rules/suspect.h"
+
+namespace kernfit {
+
+// For each tool, the choice that applies to this GPU.
+std::vector<const CompilerChoice*> compilers_used(const Trial& trial);
+
+std::vector<Finding> judge_compilers(const Trial& trial);
+
+}  // namespace kernfit

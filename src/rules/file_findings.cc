@@ -1,0 +1,185 @@
+#include "rules/file_findings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "model/text.h"
+#include "rules/advice.h"
+#include "rules/code_findings.h"
+#include "rules/device_links.h"
+#include "rules/driver_findings.h"
+#include "rules/library_limits.h"
+#include "rules/package_advice.h"
+
+namespace kernfit {
+namespace {
+
+// "torch 2.4.1", "libfoo.so", or "libcudnn_ops.so.9 (cuDNN 9.19.0)".
+std::string display_name(const Component& component, const Binary& binary) {
+  const std::string name = component.str();
+  const bool name_says_it_all =
+      component.package || !binary.library || contains(name, binary.library->version.str());
+  return name_says_it_all ? name : fmt::format("{} ({})", name, binary.library->str());
+}
+
+bool lacks_code(const Finding& finding) {
+  return finding.cause == Cause::kNoCodeForGpu && finding.verdict == Verdict::kFails;
+}
+
+std::vector<Finding> judge_binary(const Binary& binary, const Trial& trial) {
+  const Machine& machine = trial.machine;
+  const Suspect suspect{display_name(trial.component, binary), binary, trial};
+  std::vector<Finding> findings = judge_code(suspect, judge_deciding_modules(binary, machine));
+  if (std::optional<Finding> too_old = judge_driver_for_toolkit(suspect)) {
+    // The runtime does not start, so the driver's other shortcomings are only after-effects.
+    if (too_old->verdict == Verdict::kFails) {
+      std::erase_if(findings,
+                    [](const Finding& other) { return other.cause != Cause::kNoCodeForGpu; });
+    }
+    // No driver helps a toolkit that has dropped the GPU.
+    const std::optional<std::string> older_build = advise_older_build(suspect);
+    const std::optional<ToolkitVersion> last =
+        machine.architecture() != nullptr ? machine.architecture()->last_toolkit : std::nullopt;
+    if (older_build && last && built_with(binary, machine.knowledge()) > last &&
+        std::any_of(findings.begin(), findings.end(), lacks_code))
+      too_old->fixes = {*older_build};
+    findings.push_back(std::move(*too_old));
+  }
+  if (std::optional<Finding> limit = judge_library_limits(suspect.name, binary, machine)) {
+    if (auto release = advise_other_release(trial)) limit->fixes = {std::move(*release)};
+    const auto no_code = std::find_if(findings.begin(), findings.end(), lacks_code);
+    if (no_code == findings.end()) {
+      findings.push_back(std::move(*limit));
+    } else if (limit->verdict == Verdict::kFails) {
+      no_code->fixes = limit->fixes;  // the table knows which release to take
+    }
+  }
+  // A slow start is no news about something that will not start.
+  if (worst_verdict(findings, Verdict::kRuns) == Verdict::kFails) {
+    std::erase_if(findings, [](const Finding& other) { return other.verdict == Verdict::kJit; });
+  }
+  return findings;
+}
+
+// A framework links cuSPARSELt and the like for a few functions that are for newer GPUs anyway.
+bool is_accessory(const Binary& binary, const Trial& trial) {
+  const Component* importer =
+      trial.component.brought_by.empty() ? &trial.component : trial.importer();
+  if (importer == nullptr || !importer->package || trial.software().is_supplier(importer->name))
+    return false;
+  const Family* family = trial.software().family_of_file(file_name(binary.path));
+  return family != nullptr && family->accessory;
+}
+
+// Whether other files of the stack make up for what this one lacks.
+bool is_dispensable(const Binary& binary, const std::vector<Finding>& findings,
+                    const Trial& trial) {
+  const Stack& stack = trial.stack;
+  if (!is_device_link_object(binary)) {
+    const auto is_about_code = [](const Finding& finding) {
+      return finding.cause == Cause::kNoCodeForGpu || finding.cause == Cause::kJitCompile;
+    };
+    return (find_first(findings, is_about_code) != nullptr && is_accessory(binary, trial)) ||
+           (std::any_of(findings.begin(), findings.end(), lacks_code) &&
+            is_optional_backend(binary, stack, trial.machine.knowledge()));
+  }
+  const auto holds_inputs = [](const Component& component) {
+    return std::any_of(
+        component.binaries.begin(), component.binaries.end(),
+        [](const Binary& other) { return has_role(other, ModuleRole::kRelocatable); });
+  };
+  return worst_verdict(findings, Verdict::kRuns) == Verdict::kUnknown &&
+         std::any_of(stack.components.begin(), stack.components.end(), holds_inputs);
+}
+
+struct JudgedFile {
+  const Binary* binary;
+  std::vector<Finding> findings;
+};
+
+// The option that is taken for each choice: the newest toolkit that the driver allows where that
+// decides, and otherwise the one that fares best.
+std::map<std::string, std::string> choose_options(const std::vector<JudgedFile>& files,
+                                                  const Machine& machine) {
+  std::map<std::pair<std::string, std::string>, int> merits;
+  for (const auto& [binary, findings] : files) {
+    const Alternative& alternative = binary->alternative;
+    int merit = static_cast<int>(worst_verdict(findings, Verdict::kRuns));
+    if (alternative.toolkit) {
+      const bool is_allowed = machine.runs_programs_of(*alternative.toolkit) != Answer::kNo;
+      merit = alternative.toolkit->packed() * (is_allowed ? 1 : -1);
+    }
+    int& least = merits.try_emplace({alternative.choice, alternative.option}, merit).first->second;
+    least = std::min(least, merit);
+  }
+  std::map<std::string, std::string> chosen;
+  for (const auto& [key, merit] : merits) {
+    std::string& best = chosen.try_emplace(key.first, key.second).first->second;
+    if (merit >= merits[{key.first, best}]) best = key.second;
+  }
+  return chosen;
+}
+
+std::size_t module_count(const Binary& binary) {
+  std::size_t count = 0;
+  for (const ModuleGroup& group : binary.modules) count += group.count;
+  return count;
+}
+
+// The files of a package mostly share their faults, so its largest stands for the rest.
+void add_findings(JudgedFile file, const Component& component,
+                  std::map<std::size_t, std::vector<std::string>>& others,
+                  std::vector<Finding>& all) {
+  for (Finding& finding : file.findings) {
+    const Finding* same = find_first(all, [&](const Finding& each) {
+      return each.cause == finding.cause && each.verdict == finding.verdict &&
+             each.where != finding.where;
+    });
+    if (component.package && same != nullptr && finding.verdict != Verdict::kPartial) {
+      others[same - all.data()].emplace_back(file_name(finding.where));
+    } else {
+      all.push_back(std::move(finding));
+    }
+  }
+}
+
+}  // namespace
+
+FileFindings judge_files(const Trial& trial) {
+  const Component& component = trial.component;
+  std::vector<JudgedFile> files;
+  files.reserve(component.binaries.size());
+  for (const Binary& binary : component.binaries)
+    files.push_back({&binary, judge_binary(binary, trial)});
+  std::stable_sort(files.begin(), files.end(), [](const JudgedFile& a, const JudgedFile& b) {
+    return module_count(*a.binary) > module_count(*b.binary);
+  });
+  const std::map<std::string, std::string> chosen = choose_options(files, trial.machine);
+
+  FileFindings result;
+  std::map<std::size_t, std::vector<std::string>> others;
+  for (JudgedFile& file : files) {
+    const Alternative& alternative = file.binary->alternative;
+    // It downloads another toolkit rather than use one that the driver cannot run.
+    const auto is_allowed = [&](ToolkitVersion cuda) {
+      return trial.machine.runs_programs_of(cuda) != Answer::kNo;
+    };
+    const bool is_replaced = alternative.toolkit && !is_allowed(*alternative.toolkit) &&
+                             find_first(component.downloadable, is_allowed) != nullptr;
+    if (chosen.at(alternative.choice) != alternative.option || is_replaced) continue;
+    if (is_dispensable(*file.binary, file.findings, trial)) {
+      result.set_aside = worst_verdict(file.findings, result.set_aside);
+      continue;
+    }
+    result.counted.push_back(file.binary);
+    add_findings(std::move(file), component, others, result.findings);
+  }
+  for (const auto& [index, names] : others) {
+    result.findings[index].evidence.push_back({"so do", join_at_most(names, 2)});
+  }
+  return result;
+}
+
+}  // namespace kernfit

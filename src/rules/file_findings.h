@@ -1,0 +1,20 @@
+// All the findings about the files of one component.
+#pragma once
+
+#include <vector>
+
+#include "rules/suspect.h"
+
+namespace kernfit {
+
+struct FileFindings {
+  std::vector<Finding> findings;
+  // The files that count: not those that others make up for, nor the alternatives not taken.
+  std::vector<const Binary*> counted;
+  // The worst verdict of those that others make up for.
+  Verdict set_aside = Verdict::kNoGpuCode;
+};
+
+FileFindings judge_files(const Trial& trial);
+
+}  // namespace kernfit

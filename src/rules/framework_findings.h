@@ -1,0 +1,25 @@
+// Findings about a framework and its extensions: cpu-only-build, abi-mismatch, toolkit-mismatch and
+// feature-needs-newer-gpu.
+#pragma once
+
+#include <vector>
+
+#include "rules/suspect.h"
+
+namespace kernfit {
+
+std::vector<Finding> judge_framework(const Trial& trial);
+
+// Whether the component itself is meant to use the GPU, by its code or by what it compiles.
+bool uses_gpu(const Trial& trial);
+bool uses_gpu(const Binary& binary);
+
+// A framework that others install, on a GPU that it does not support.
+bool is_idle_on_this_gpu(const Trial& trial);
+
+// These three are for an extension whose base is there.
+bool has_other_cuda_major_than_base(const Trial& trial);
+Finding toolkit_mismatch(const Trial& trial, Verdict verdict);
+Finding abi_mismatch(const Trial& trial, Verdict verdict);
+
+}  // namespace kernfit

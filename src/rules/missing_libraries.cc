@@ -1,0 +1,228 @@
+#include "rules/missing_libraries.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "model/text.h"
+#include "rules/commands.h"
+#include "rules/framework_findings.h"
+#include "rules/package_advice.h"
+
+namespace kernfit {
+namespace {
+
+using Libraries = std::vector<const MissingLibrary*>;
+
+enum class Kind : std::uint8_t {
+  kOfFramework,
+  kOfOtherToolkit,   // than its framework's
+  kLoadedByAnother,  // package, which may be imported first
+  kAbsent,
+  kNotCuda,
+};
+
+const Component* other_loader(const MissingLibrary& library, const Trial& trial) {
+  return find_first(trial.stack.components, [&](const Component& other) {
+    return &other != &trial.component &&
+           find_first(other.loading.libraries, [&](const LoadedLibrary& loaded) {
+             return loaded.name == library.name && !loaded.on_use;
+           }) != nullptr;
+  });
+}
+
+Kind kind_of(const MissingLibrary& library, const Trial& trial) {
+  if (library.lost_from) return Kind::kAbsent;
+  if (!library.framework.empty()) return Kind::kOfFramework;
+  if (library.family.empty()) return Kind::kNotCuda;
+  if (has_other_cuda_major_than_base(trial)) return Kind::kOfOtherToolkit;
+  const Framework* framework = trial.framework();
+  const bool may_come_second =
+      trial.component.package && (framework == nullptr || !framework->preload_fix.empty());
+  return may_come_second && other_loader(library, trial) != nullptr ? Kind::kLoadedByAnother
+                                                                    : Kind::kAbsent;
+}
+
+std::string names_of(const Libraries& libraries) {
+  std::vector<std::string> names;
+  for (const MissingLibrary* library : libraries) names.push_back(library->name);
+  return join_in_prose(names);
+}
+
+std::string loaders_message(const MissingLibrary& library) {
+  return library.symptom.empty() ? library.name + ": cannot open shared object file"
+                                 : library.symptom;
+}
+
+// "nvidia-cudnn-cu12==8.*", for the installer of this package.
+std::optional<std::string> package_holding(const MissingLibrary& library, const Trial& trial) {
+  const std::vector<const Supply*> rows = trial.software().supplies_of(library.name);
+  const std::optional<ToolkitVersion> cuda = trial.component.cuda;
+  const auto* suited =
+      find_first(rows, [&](const Supply* row) { return cuda && row->toolkits.holds(*cuda); });
+  if (suited == nullptr && rows.size() != 1) return std::nullopt;
+  const Supply& row = suited != nullptr ? **suited : *rows.front();
+  const bool is_conda = trial.component.package->installer == Installer::kConda;
+  const std::string& name = is_conda ? row.conda : row.pip;
+  if (name.empty()) return std::nullopt;
+  if (row.name == "cudnn") return fmt::format("{}=={}.*", name, row.number);
+  if (name == "cudatoolkit")
+    return suited != nullptr ? std::optional(name + "=" + cuda->str()) : std::nullopt;
+  const Requirement* pin = trial.component.package->requirement(name);
+  return pin != nullptr ? name + pin->specifier : name;
+}
+
+std::string advise_supply(const Libraries& libraries, const Trial& trial) {
+  const std::optional<Package>& package = trial.component.package;
+  std::set<std::string> commands;
+  std::set<std::string> folders;
+  std::set<std::string> wanted;
+  Libraries others;
+  for (const MissingLibrary* library : libraries) {
+    const bool has_installer =
+        package && (is_from_wheel(*package) || package->installer == Installer::kConda);
+    if (library->lost_from) {
+      commands.insert(reinstall_command(*library->lost_from));
+    } else if (library->elsewhere) {
+      folders.insert(library->elsewhere->folder);
+    } else if (const auto holder =
+                   has_installer ? package_holding(*library, trial) : std::nullopt) {
+      wanted.insert(*holder);
+    } else {
+      others.push_back(library);
+    }
+  }
+  std::vector<std::string> lines(commands.begin(), commands.end());
+  if (!wanted.empty()) lines.push_back(install_command(*package, {wanted.begin(), wanted.end()}));
+  if (!folders.empty()) {
+    lines.push_back(fmt::format("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
+                                shell_quote(join({folders.begin(), folders.end()}, ":"))));
+  }
+  if (!others.empty()) {
+    const std::optional<ToolkitVersion> cuda = trial.component.cuda;
+    lines.push_back(fmt::format("install {}{}, in a folder on LD_LIBRARY_PATH", names_of(others),
+                                cuda ? " for CUDA " + cuda->str() : ""));
+  }
+  return join(lines, "\n");
+}
+
+Finding explain_absent(const Libraries& libraries, const Trial& trial) {
+  const MissingLibrary& first = *libraries.front();
+  Finding finding = make_finding(
+      Cause::kLibraryMissing, Verdict::kFails,
+      fmt::format("{} cannot find {}", trial.component.str(), first.name), first.needed_by);
+  if (libraries.size() > 1) {
+    finding.evidence.push_back({"nor", names_of({libraries.begin() + 1, libraries.end()})});
+  }
+  add_places(finding, first.searched);
+  if (first.lost_from)
+    finding.evidence.push_back({"lost", "from " + first.lost_from->str() + ", which lists it"});
+  if (first.elsewhere) finding.evidence.push_back({"but", "there is " + first.elsewhere->path});
+  add_symptom(finding, loaders_message(first));
+  finding.fixes = {advise_supply(libraries, trial)};
+
+  const Framework* framework = trial.framework();
+  const bool all_are_near =
+      std::all_of(libraries.begin(), libraries.end(),
+                  [](const MissingLibrary* each) { return each->elsewhere.has_value(); });
+  if (framework != nullptr && framework->preloads_on_request && all_are_near) {
+    finding.verdict = Verdict::kUnknown;
+    finding.summary =
+        fmt::format("{} finds {} only if your program loads it", trial.component.str(), first.name);
+    finding.fixes.insert(finding.fixes.begin(), framework->preload_fix);
+  }
+  return finding;
+}
+
+Finding explain_loaded_by_another(const Libraries& libraries, const Trial& trial) {
+  const MissingLibrary& first = *libraries.front();
+  const Component& other = *other_loader(first, trial);
+  Finding finding = make_finding(
+      Cause::kLibraryMissing, Verdict::kRuns,
+      fmt::format("{} works only if {} is imported first", trial.component.str(), other.name),
+      first.needed_by);
+  finding.evidence.push_back({"why", "by itself it cannot find " + names_of(libraries)});
+  finding.evidence.push_back({"or else", '"' + loaders_message(first) + '"'});
+  if (trial.framework() != nullptr) finding.fixes.push_back(trial.framework()->preload_fix);
+  if (first.elsewhere) finding.fixes.push_back(advise_supply(libraries, trial));
+  return finding;
+}
+
+Finding explain_other_toolkit(const Libraries& libraries, const Trial& trial) {
+  Finding finding = toolkit_mismatch(trial, Verdict::kFails);
+  finding.where = libraries.front()->needed_by;
+  finding.evidence.push_back({"needs", names_of(libraries) + ", which cannot be found"});
+  add_symptom(finding, loaders_message(*libraries.front()));
+  return finding;
+}
+
+Finding explain_of_framework(const Libraries& libraries, const Trial& trial) {
+  const MissingLibrary& first = *libraries.front();
+  const Component* base = trial.base();
+  if (base == nullptr) {
+    Finding finding = explain_absent(libraries, trial);
+    const Framework& framework = *trial.software().framework(first.framework);
+    finding.fixes = {fmt::format("{} the {} that it was built for",
+                                 &framework == trial.framework() ? "reinstall" : "install",
+                                 framework.name)};
+    return finding;
+  }
+  Finding finding = base->framework->lacks_cuda
+                        ? make_finding(Cause::kCpuOnlyBuild, Verdict::kFails,
+                                       fmt::format("{} needs a {} with CUDA", trial.component.str(),
+                                                   first.framework))
+                        : abi_mismatch(trial, Verdict::kFails);
+  if (base->framework->lacks_cuda) finding.fixes = {advise_cuda_build(trial.of(*base))};
+  finding.where = first.needed_by;
+  finding.evidence.push_back(
+      {"needs", fmt::format("{}, which {} does not have", names_of(libraries), base->str())});
+  add_symptom(finding, loaders_message(first));
+  return finding;
+}
+
+// A package may do without the module that wants it. A program cannot, and it may hold GPU code.
+Finding explain_not_cuda(const Libraries& libraries, const Trial& trial) {
+  const MissingLibrary& first = *libraries.front();
+  Finding finding =
+      make_finding(Cause::kNotChecked, trial.component.package ? Verdict::kRuns : Verdict::kUnknown,
+                   fmt::format("{} links {}, which cannot be found here", trial.component.str(),
+                               names_of(libraries)),
+                   first.needed_by);
+  finding.evidence.push_back({"so", "any GPU code in that was not checked"});
+  if (!trial.component.package) add_places(finding, first.searched);
+  finding.fixes = {"put its folder on LD_LIBRARY_PATH, and check again"};
+  return finding;
+}
+
+}  // namespace
+
+void add_places(Finding& finding, const std::vector<std::string>& searched) {
+  std::set<std::string> said;
+  for (const std::string& place : searched) {
+    if (said.insert(place.substr(0, place.rfind(" ("))).second)
+      finding.evidence.push_back({"not in", place});
+  }
+}
+
+std::vector<Finding> judge_missing_libraries(const Trial& trial) {
+  std::map<Kind, Libraries> by_kind;
+  for (const MissingLibrary& library : trial.component.loading.missing) {
+    if (!library.may_be_elsewhere) by_kind[kind_of(library, trial)].push_back(&library);
+  }
+  std::vector<Finding> findings;
+  for (const auto& [kind, libraries] : by_kind) {
+    if (kind == Kind::kOfFramework) findings.push_back(explain_of_framework(libraries, trial));
+    if (kind == Kind::kOfOtherToolkit) findings.push_back(explain_other_toolkit(libraries, trial));
+    if (kind == Kind::kLoadedByAnother)
+      findings.push_back(explain_loaded_by_another(libraries, trial));
+    if (kind == Kind::kAbsent) findings.push_back(explain_absent(libraries, trial));
+    if (kind == Kind::kNotCuda) findings.push_back(explain_not_cuda(libraries, trial));
+    // The CUDA libraries that it lacks would come with the framework.
+    if (kind == Kind::kOfFramework) break;
+  }
+  return findings;
+}
+
+}  // namespace kernfit

@@ -1,0 +1,15 @@
+// library-missing, and the faults that show as a missing library.
+#pragma once
+
+#include <vector>
+
+#include "rules/suspect.h"
+
+namespace kernfit {
+
+std::vector<Finding> judge_missing_libraries(const Trial& trial);
+
+// One line of evidence for each place.
+void add_places(Finding& finding, const std::vector<std::string>& searched);
+
+}  // namespace kernfit

@@ -1,0 +1,31 @@
+// Chooses the release or the build of a package that cures a fault.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "rules/suspect.h"
+
+namespace kernfit {
+
+// Another release of the package, or of the one that brought it, that suits both the GPU and the
+// driver. Nothing where the tables know none.
+std::optional<std::string> advise_other_release(const Trial& trial);
+
+// The command that builds it for this GPU. Nothing for a package that users do not build.
+std::optional<std::string> rebuild_for_gpu(const Trial& trial);
+
+// How to get a framework with CUDA.
+std::string advise_cuda_build(const Trial& trial);
+
+// How to get a build of an extension that fits the installed framework.
+std::string advise_matching_build(const Trial& trial);
+
+// The release of a library that the importer asks for, if another is installed.
+std::optional<std::string> advise_pinned_release(const Component& importer, const Package& library);
+
+// The newest CUDA release that suits both the GPU and the driver, and of that major if one is
+// given.
+std::optional<ToolkitVersion> newest_usable_cuda(const Machine& machine, std::optional<int> major);
+
+}  // namespace kernfit
