@@ -34,15 +34,15 @@ test-real: configure
 	cmake --build build --parallel $(JOBS)
 	tools/fetch_real.sh all
 	build/tests/unit_tests --gtest_also_run_disabled_tests --gtest_filter='*DISABLED*'
-	PYTHONPATH=tests/cli python3 -B tests/real/test_real.py -v
+	PYTHONPATH=tests/cli python3 -B -m unittest discover -v tests/real
 
 bench: build
 	tools/install_packages.sh bench
 	tools/fetch_real.sh bench
-	python3 -B tools/bench.py build/kernfit "$(KERNFIT_REAL)/cuobjdump/bin/cuobjdump" \
-		"$(KERNFIT_REAL)/cuda13"
+	python3 -B tools/bench.py build/kernfit "$(KERNFIT_REAL)"
 
-lint: configure
+lint: deps
+	cmake --preset sanitize $(CMAKE_FLAGS)
 	tools/lint.sh
 
 format:

@@ -21,7 +21,8 @@ std::string_view kernfit::embedded::${id}() { return {kernfit_${id}_begin, kernf
     "#pragma once\n#include <string_view>\nnamespace kernfit::embedded {\n${declarations}}\n")
   file(CONFIGURE OUTPUT "${folder}/embedded/${name}.cc" CONTENT
     "#include \"embedded/${name}.h\"\n${definitions}")
-  set_source_files_properties("${folder}/embedded/${name}.cc" PROPERTIES OBJECT_DEPENDS "${ARGN}")
+  set_source_files_properties("${folder}/embedded/${name}.cc" PROPERTIES
+    OBJECT_DEPENDS "${ARGN}" SKIP_UNITY_BUILD_INCLUSION ON)
   target_sources(${target} PRIVATE "${folder}/embedded/${name}.cc")
   target_include_directories(${target} SYSTEM PRIVATE "${folder}")
 endfunction()

@@ -1,4 +1,4 @@
-"""Times `kernfit check` beside `cuobjdump -lelf -lptx`, with the files in the page cache."""
+"""Times `kernfit check` beside cuobjdump, `import torch` and unzip, with a warm page cache."""
 
 import argparse
 import statistics
@@ -7,14 +7,22 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 Command = Sequence[str | Path]
 
 ROUNDS = 5
-KERNFIT_RUNS_PER_ROUND = 9
-LEAST_RATIO = 60
-MOST_MIB = 128
+
+
+@dataclass
+class Race:
+    name: str
+    subject: Path
+    rival: list[Command]  # run one after another
+    least_ratio: int
+    most_mib: int
+    runs_per_round: int = 9
 
 
 def seconds(commands: Sequence[Command], *, check: bool) -> float:
@@ -31,43 +39,62 @@ def peak_mib(command: Command) -> float:
         return int(output.read()) / 1024
 
 
-def compare(kernfit: Path, cuobjdump: Path, subject: Path) -> bool:
-    """Prints one row, and tells whether it meets the aims."""
-    candidates = sorted(subject.iterdir()) if subject.is_dir() else [subject]
-    # cuobjdump takes one file at a time, and gets each once, however many links it has.
-    files = sorted({path.resolve() for path in candidates if path.is_file()})
-    ours: Command = [kernfit, "check", subject, "--gpu", "h100"]
-    theirs: list[Command] = [[cuobjdump, "-lelf", "-lptx", file] for file in files]
-
+def run(kernfit: Path, race: Race) -> bool:
+    """Prints one row, and tells whether it meets its aims."""
+    ours: Command = [kernfit, "check", race.subject, "--gpu", "t4"]
     our_peak = peak_mib(ours)
-    their_peak = max(peak_mib(command) for command in theirs)
+    their_peak = max(peak_mib(command) for command in race.rival)
     our_times: list[float] = []
     their_times: list[float] = []
     for _ in range(ROUNDS):
-        their_times.append(seconds(theirs, check=False))
-        our_times += [seconds([ours], check=True) for _ in range(KERNFIT_RUNS_PER_ROUND)]
+        their_times.append(seconds(race.rival, check=Path(race.rival[0][0]).name != "cuobjdump"))
+        our_times += [seconds([ours], check=True) for _ in range(race.runs_per_round)]
 
     our_time, their_time = statistics.median(our_times), statistics.median(their_times)
-    megabytes = sum(file.stat().st_size for file in files) / 1e6
+    met = their_time / our_time >= race.least_ratio and our_peak <= race.most_mib
     print(
-        f"{subject.name:<20}{megabytes:>6.0f} MB{our_time * 1000:>8.1f} ms{our_peak:>6.0f} MiB"
-        f"{their_time:>8.2f} s{their_peak:>6.0f} MiB{their_time / our_time:>7.0f}x"
+        f"{race.name:<34}{our_time * 1000:>7.0f} ms{our_peak:>5.0f} MiB"
+        f"{their_time:>7.2f} s{their_peak:>6.0f} MiB{their_time / our_time:>7.1f}x"
+        f"  {race.least_ratio}x in {race.most_mib} MiB: {'met' if met else 'NOT met'}",
+        flush=True,
     )
-    return their_time / our_time >= LEAST_RATIO and our_peak <= MOST_MIB
+    return met
+
+
+def races(real: Path) -> list[Race]:
+    def listings(files: list[Path]) -> list[Command]:
+        # cuobjdump takes one file at a time, and gets each once, however many links it has.
+        distinct = sorted({path.resolve() for path in files if path.is_file()})
+        return [[real / "cuobjdump/bin/cuobjdump", "-lelf", "-lptx", file] for file in distinct]
+
+    folder = real / "cuda13"
+    library = folder / "libcublasLt.so.13"
+    torch = real / "torch-env"
+    found = [
+        Race("cuBLASLt, cuobjdump", library, listings([library]), 60, 128),
+        Race("CUDA 13 folder, cuobjdump", folder, listings(list(folder.iterdir())), 60, 128),
+        Race(
+            "torch environment, import torch",
+            torch,
+            [[torch / "bin/python", "-c", "import torch"]],
+            5,
+            256,
+        ),
+    ]
+    for wheel in sorted(real.glob("wheels/torch-*.whl")):
+        name = f"torch {wheel.name.split('-')[1]} wheel, unzip -p"
+        found.append(Race(name, wheel, [["unzip", "-p", wheel]], 2, 256, runs_per_round=1))
+    return found
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("kernfit", "cuobjdump", "libraries"):
-        parser.add_argument(name, type=Path)
+    parser.add_argument("kernfit", type=Path)
+    parser.add_argument("real", type=Path, help="the folder that fetch_real.sh filled")
     options = parser.parse_args()
 
-    print(f"{'subject':<20}{'size':>9}{'kernfit':>21}{'cuobjdump':>20}{'ratio':>8}")
-    met = [
-        compare(options.kernfit, options.cuobjdump, subject)
-        for subject in (options.libraries / "libcublasLt.so.13", options.libraries)
-    ]
-    print(f"aim: {LEAST_RATIO}x within {MOST_MIB} MiB: {'met' if all(met) else 'NOT met'}")
+    print(f"{'subject, rival':<34}{'kernfit':>19}{'rival':>19}{'ratio':>8}  aim")
+    met = [run(options.kernfit, race) for race in races(options.real)]
     return 0 if all(met) else 1
 
 

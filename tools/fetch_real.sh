@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Downloads real CUDA libraries and tools into $KERNFIT_REAL: those for `bench`, or `all` (4 GB,
-# and 2 more without an installed CUDA 13).
+# Downloads real CUDA libraries and tools into $KERNFIT_REAL: those for `bench` (7 GB), or
+# `all` (25 GB), and 2 more without an installed CUDA 13.
 # It needs micromamba and pip. What is there already is kept.
 set -euo pipefail
 
@@ -24,6 +24,21 @@ from_pip() {
   touch "$name.done"
 }
 
+venv_with() {
+  local name=$1
+  shift
+  [[ -e $name.done ]] && return
+  python3 -m venv "$name"
+  "$name/bin/pip" install --quiet "$@"
+  touch "$name.done"
+}
+
+old_wheel() {
+  compgen -G "wheels/$1-$2-*.whl" >/dev/null && return
+  python3 -m pip download --quiet --no-deps --only-binary :all: --dest wheels \
+    --python-version 3.6.9 --abi cp36m --platform manylinux2010_x86_64 "$1==$2"
+}
+
 # The libraries of CUDA 13: an installed toolkit's if it has them all, or else the wheels'.
 installed=$(dirname "$(command -v nvcc || echo absent/nvcc)")/../lib64
 if [[ ! -e cuda13 && -e $installed/libcublasLt.so.13 && -e $installed/libcudnn.so.9 &&
@@ -37,7 +52,15 @@ elif [[ ! -e cuda13 ]]; then
   find wheels13 -name '*.so*' -exec ln -t cuda13 {} +
 fi
 from_conda cuobjdump cuda-cuobjdump=13.2
+venv_with torch-env torch==2.16.0 torchvision==0.29.2
+old_wheel torch 1.8.1
+compgen -G 'wheels/torch-2.*.whl' >/dev/null ||
+  python3 -m pip download --quiet --no-deps --dest wheels torch==2.16.0
 [[ ${1:-} == all ]] || exit 0
+
+old_wheel tensorflow 2.3.0
+venv_with jax-env 'jax[cuda12]==0.10.2'
+from_conda conda-env 'pytorch=2.10.0=cuda*'
 
 from_pip cuda8 --python-version 3.6 --abi cp36m --platform manylinux1_x86_64 cupy-cuda80==7.8.0
 from_conda cuda9 --no-deps cudatoolkit=9.2

@@ -20,6 +20,14 @@ clang-format --dry-run --Werror "${sources[@]}"
 "$python_tools/bin/ruff" check .
 "$python_tools/bin/mypy" --strict tools
 
+# clang-tidy spends most of its time on the standard headers, so it takes each layer as one file, as
+# the sanitized build does. Its analyser looks into included sources only under this name.
+units=()
+while read -r unity; do
+  units+=("$(dirname "$unity")/UnifiedSource.${unity##*.}")
+  sed -n 's|^#include .*|& // NOLINT(bugprone-suspicious-include)|p' "$unity" >"${units[-1]}"
+done < <(find build/sanitize -name 'unity_*.c' -o -name 'unity_*.cxx')
+
 # Largest first, so that the cores finish together.
-find src tests \( -name '*.cc' -o -name '*.c' \) -printf '%s %p\n' | sort -rn | cut -d' ' -f2 |
-  xargs -P "$(nproc)" -n 1 clang-tidy -p build --quiet 2> >(grep -v 'warnings\? generated' >&2)
+ls -S "${units[@]}" | xargs -P "$(nproc)" -n 1 clang-tidy -p build/sanitize --quiet \
+  2> >(grep -v 'warnings\? generated' >&2)

@@ -172,12 +172,4 @@ std::size_t Connection::read(std::span<char> out) {
   }
 }
 
-std::string to_base64(std::string_view bytes) {
-  std::string text(4 * (bytes.size() / 3 + 1) + 1, '\0');
-  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                              reinterpret_cast<const unsigned char*>(bytes.data()),
-                              static_cast<int>(bytes.size())));
-  return text;
-}
-
 }  // namespace kernfit

@@ -50,6 +50,4 @@ class Connection {
   std::unique_ptr<ssl_st, FreeTls> tls_;
 };
 
-std::string to_base64(std::string_view bytes);
-
 }  // namespace kernfit

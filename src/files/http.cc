@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "files/connection.h"
+#include "files/digest.h"
 
 namespace kernfit {
 namespace {

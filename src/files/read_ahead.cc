@@ -7,7 +7,7 @@ namespace kernfit {
 namespace {
 
 constexpr std::uint64_t kLongStream = 32 * kMiB;
-constexpr std::size_t kBlock = kMiB;
+constexpr std::size_t kAheadBlock = kMiB;
 constexpr std::size_t kMostBlocks = 4;
 
 }  // namespace
@@ -61,7 +61,7 @@ void ReadAhead::produce() {
     lock.unlock();
     std::exception_ptr error;
     try {
-      block.resize(kBlock);
+      block.resize(kAheadBlock);
       block.resize(stream_.read(block));
     } catch (...) {
       error = std::current_exception();

@@ -99,7 +99,9 @@ class TarReader final : public ByteStream {
     const char* message = archive_error_string(archive_.get());
     const std::string reason = message != nullptr ? message : "a member is damaged";
     if (reason.starts_with("Unrecognized")) throw ArchiveError("compressed, but not a tar file");
-    if (reason.find("runcated") != std::string::npos) {
+    // The second is how xz puts it.
+    if (reason.find("runcated") != std::string::npos ||
+        reason.ends_with("No progress is possible")) {
       throw ArchiveError("truncated: the archive ends early; was the download cut off?");
     }
     throw ArchiveError("corrupt: " + reason);

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view kMagic = "!<arch>\n";
 constexpr std::string_view kThinMagic = "!<thin>\n";
-constexpr std::size_t kHeaderSize = 60;
+constexpr std::size_t kMemberHeaderSize = 60;
 
 std::uint64_t member_size(std::string_view header) {
   const std::string_view digits = trim(header.substr(48, 10));
@@ -42,7 +42,8 @@ void check_index(Window& window, Range index) {
   const std::uint64_t count = index.size >= 4 ? big_endian_at(0) : 0;
   if (count == 0) return;
   require_within({4 * count, 4}, index.size, "the archive's index");
-  require_within({big_endian_at(4 * count), kHeaderSize}, window.size(), "the last archive member");
+  require_within({big_endian_at(4 * count), kMemberHeaderSize}, window.size(),
+                 "the last archive member");
 }
 
 }  // namespace
@@ -57,11 +58,11 @@ void for_each_member(Window& window, const std::function<void(Range)>& visit) {
   }
   std::string long_names;
   for (std::uint64_t offset = kMagic.size(); offset < window.size();) {
-    require_within({offset, kHeaderSize}, window.size(), "the header of an archive member");
-    const std::string header(window.view(offset, kHeaderSize).substr(0, kHeaderSize));
+    require_within({offset, kMemberHeaderSize}, window.size(), "the header of an archive member");
+    const std::string header(window.view(offset, kMemberHeaderSize).substr(0, kMemberHeaderSize));
     const std::string_view raw_name = trim(std::string_view(header).substr(0, 16));
     const std::string name = member_name(raw_name, long_names);
-    const Range member{offset + kHeaderSize, member_size(header)};
+    const Range member{offset + kMemberHeaderSize, member_size(header)};
     require_within(member, window.size(), "archive member " + name);
 
     const bool is_own_table = raw_name.starts_with('/') && !parse_number(raw_name.substr(1));

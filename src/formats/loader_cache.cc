@@ -12,7 +12,7 @@ std::map<std::string, std::vector<std::string>> read_loader_cache(std::string_vi
   }
   if (!bytes.starts_with("glibc-ld.so.cache1.1")) throw ReadError("corrupt: not a loader's cache");
 
-  constexpr std::uint64_t kHeaderSize = 48;
+  constexpr std::uint64_t kCacheHeaderSize = 48;
   constexpr std::uint64_t kEntrySize = 24;
   constexpr std::size_t kLongestPath = 4096;
   const auto text = [&](std::uint64_t field_offset) {
@@ -21,7 +21,7 @@ std::map<std::string, std::vector<std::string>> read_loader_cache(std::string_vi
   };
   std::map<std::string, std::vector<std::string>> paths;
   for (std::uint64_t i = 0; i < u32(bytes, 20); ++i) {
-    const std::uint64_t entry = kHeaderSize + i * kEntrySize;
+    const std::uint64_t entry = kCacheHeaderSize + i * kEntrySize;
     paths[text(entry + 4)].push_back(text(entry + 8));
   }
   return paths;

@@ -118,7 +118,8 @@ void read_cuda_libraries(Software& software) {
   const std::string_view table = embedded::cuda_libraries_table();
   read_rows(table, "family", [&](const Row& row) {
     software.families.push_back({row.text("name"), row.list("stems"), row.list("symbols"),
-                                 row.flag("together", false), row.flag("never_older", false),
+                                 row.flag("together", false), row.text_or_empty("dispatcher"),
+                                 row.text_or_empty("mixed_symptom"), row.flag("never_older", false),
                                  row.flag("accessory", false), row.flag("driver", false)});
   });
   read_rows(table, "soname",
@@ -126,11 +127,19 @@ void read_cuda_libraries(Software& software) {
   read_rows(table, "tool",
             [&](const Row& row) { software.tools.push_back(supply_of(row, "name")); });
   read_rows(table, "opens", [&](const Row& row) {
-    software.opens.push_back({row.text("library"), row.list("names")});
+    software.opens.push_back(
+        {row.text("library"), row.list("names"), row.flag("by_version", false)});
   });
   read_rows(table, "supplier", [&](const Row& row) {
     for (std::string& name : row.list("packages")) software.suppliers.push_back(std::move(name));
   });
+}
+
+std::string stem_if_library(std::string_view file_name) {
+  const std::string ending =
+      to_lower(file_name.substr(std::max<std::size_t>(file_name.size(), 4) - 4));
+  const bool can_be_library = file_name.starts_with("lib") || ending == ".dll" || ending == ".lib";
+  return can_be_library ? library_stem(file_name) : "";
 }
 
 Build build_of(const Row& row) {
@@ -183,8 +192,9 @@ const Framework* Software::framework_of_package(std::string_view package) const 
 }
 
 const Framework* Software::framework_providing(std::string_view file_name) const {
-  return find_first(frameworks,
-                    [&](const Framework& row) { return has_stem(file_name, row.provides); });
+  return find_first(frameworks, [stem = stem_if_library(file_name)](const Framework& row) {
+    return matches_any(row.provides, stem);
+  });
 }
 
 const Family* Software::family(std::string_view name) const {
@@ -192,7 +202,14 @@ const Family* Software::family(std::string_view name) const {
 }
 
 const Family* Software::family_of_file(std::string_view file_name) const {
-  return find_first(families, [&](const Family& row) { return has_stem(file_name, row.stems); });
+  const std::string stem = stem_if_library(file_name);
+  return find_first(families, [&](const Family& row) { return matches_any(row.stems, stem); });
+}
+
+const Opens* Software::opens_of(std::string_view file_name) const {
+  return find_first(opens, [&](const Opens& row) {
+    return file_name == row.library || file_name.starts_with(row.library + ".");
+  });
 }
 
 const Supply* Software::tool(std::string_view name, ToolkitVersion cuda) const {
@@ -233,11 +250,7 @@ std::string library_stem(std::string_view file_name) {
 }
 
 bool has_stem(std::string_view file_name, const Texts& patterns) {
-  if (patterns.empty()) return false;
-  const std::string name = to_lower(file_name);
-  const bool can_be_library =
-      file_name.starts_with("lib") || name.ends_with(".dll") || name.ends_with(".lib");
-  return can_be_library && matches_any(patterns, library_stem(file_name));
+  return !patterns.empty() && matches_any(patterns, stem_if_library(file_name));
 }
 
 bool matches_any(const Texts& patterns, const std::string& text) {

@@ -104,6 +104,8 @@ struct Family {
   Texts stems;
   Texts symbols;
   bool together = false;
+  std::string dispatcher;
+  std::string mixed_symptom;
   bool never_older = false;
   bool accessory = false;
   bool driver = false;
@@ -124,6 +126,7 @@ struct Supply {
 struct Opens {
   std::string library;
   Texts names;
+  bool by_version = false;
 };
 
 struct Build {
@@ -145,6 +148,7 @@ struct Software {
   const Framework* framework_providing(std::string_view file_name) const;
   const Family* family(std::string_view name) const;
   const Family* family_of_file(std::string_view file_name) const;
+  const Opens* opens_of(std::string_view file_name) const;
   const Supply* tool(std::string_view name, ToolkitVersion cuda) const;
   // The rows that can have this SONAME, which may span CUDA majors.
   std::vector<const Supply*> supplies_of(std::string_view soname) const;

@@ -67,6 +67,8 @@ struct Binary : Linkage {
   std::vector<std::string> needed_gpu_libraries;
   // The toolkit that it comes from, if it is a compiler.
   std::optional<ToolkitVersion> compiler_release;
+  // The parts of its own product that it names, and so opens once it is used.
+  std::vector<std::string> opened_parts;
   Alternative alternative;
 
   bool concerns_cuda() const {

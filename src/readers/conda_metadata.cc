@@ -36,7 +36,7 @@ std::string without_file_hashes(std::string_view text) {
 }
 
 bool is_of_interest(std::string_view path) {
-  return path.starts_with("bin/") || path.ends_with("/METADATA") || path.ends_with("/PKG-INFO") ||
+  return is_named_like_tool(path) || path.ends_with("/METADATA") || path.ends_with("/PKG-INFO") ||
          path.ends_with(".egg-info") || is_named_like_shared_object(file_name(path));
 }
 

@@ -28,6 +28,11 @@ LibraryVersion version_after_marker(const Scan& scan, const Library& library) {
   return version;
 }
 
+// The number is added at run time.
+std::string part_marker(const std::string& part) {
+  return part.substr(0, part.rfind('.'));
+}
+
 bool is_named_like_compiler(std::string_view name) {
   return name.starts_with("ptxas") || has_stem(name, {"nvrtc", "nvvm", "nvjitlink*"});
 }
@@ -53,6 +58,9 @@ ScanOptions scan_options_for(const std::string& path, Depth depth, const Knowled
     options.markers.push_back(library->version_marker);
   }
   if (is_named_like_compiler(file_name(path))) options.markers.emplace_back(kCompilerBanner);
+  if (const Opens* row = knowledge.software().opens_of(file_name(path))) {
+    for (const std::string& part : row->names) options.markers.push_back(part_marker(part));
+  }
   return options;
 }
 
@@ -90,6 +98,11 @@ Binary identify(Scan scan, const std::string& path, std::string_view real_name,
   }
   if (may_have_library_linked_in(binary))
     binary.linked_in_library = linked_in_library(scan, knowledge);
+  if (const Opens* row = knowledge.software().opens_of(file_name(path))) {
+    for (const std::string& part : row->names) {
+      if (scan.marks.contains(part_marker(part))) binary.opened_parts.push_back(part);
+    }
+  }
   binary.compiler_release = release_in_banner(scan);
   binary.shared_runtime = cuda_runtime_named(binary.soname.empty() ? real_name : binary.soname);
   for (const std::string& needed : binary.needed) {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "files/paths.h"
 #include "model/text.h"
 #include "readers/entry_points.h"
 #include "readers/framework_import.h"
 #include "readers/library_names.h"
+#include "readers/site_walk.h"
 
 namespace kernfit {
 namespace {
@@ -199,7 +199,8 @@ class Planner {
     std::string stem = choice.empty() ? std::string(file_name(path)) : choice;
     stem.resize(std::min(stem.find_first_of(".*"), stem.size()));
     const std::string bare = stem.starts_with("lib") ? stem.substr(3) : stem;
-    return sources_mention(scene_.tree(), package, {stem, '"' + bare + '"', "'" + bare + "'"});
+    return sources_mention(scene_.tree(), package.sources,
+                           {stem, '"' + bare + '"', "'" + bare + "'"});
   }
 
   void open_unlinked(PackageImport& import, Paths unlinked) {
@@ -240,6 +241,18 @@ class Planner {
   std::deque<PackageImport> imports_;
 };
 
+// Tries libx.so.9.1.0, then libx.so.9.1, then libx.so.9.
+void open_part(Process& process, std::size_t opener, const std::string& part,
+               LibraryVersion version) {
+  std::vector<std::string> searched;
+  std::optional<Found> found;
+  for (; !found && version.parts.size() > 1; version.parts.pop_back()) {
+    found = process.search(part.substr(0, part.rfind('.') + 1) + version.str(), opener, searched);
+  }
+  if (!found) found = process.search(part, opener, searched);
+  if (found) process.open(*found, opener);
+}
+
 }  // namespace
 
 bool PackageImport::has(const InstalledPackage* package) const {
@@ -254,18 +267,14 @@ std::deque<PackageImport> plan_imports(const Scene& scene, Preloads& preloads,
 void open_parts_of_libraries(const Scene& scene, Process& process) {
   process.set_on_use(true);
   for (std::size_t index = 0; index < process.files().size(); ++index) {
-    const std::string name = process.files()[index].name;
-    const Opens* row =
-        find_first(scene.software().opens, [&](const Opens& each) { return each.library == name; });
-    if (row == nullptr) continue;
-    const std::string folder = parent_path(process.files()[index].real_path);
-    for (const std::string& part : row->names) {
-      // A release that does not ship a part does not ask for it.
-      if (!scene.tree().is_file(join_path(folder, part))) continue;
-      std::vector<std::string> searched;
-      if (const std::optional<Found> found = process.search(part, index, searched)) {
-        process.open(*found, index);
-      }
+    const Opens* row = scene.software().opens_of(process.files()[index].name);
+    const std::optional<Binary> opener =
+        row != nullptr ? scene.volume.binary(process.files()[index].path) : std::nullopt;
+    if (!opener) continue;
+    const bool tries_own_version = row->by_version && opener->library;
+    for (const std::string& part : opener->opened_parts) {
+      open_part(process, index, part,
+                tries_own_version ? opener->library->version : LibraryVersion{});
     }
   }
 }

@@ -5,7 +5,6 @@
 
 #include "files/parallel.h"
 #include "files/paths.h"
-#include "knowledge/software.h"
 #include "model/text.h"
 #include "readers/conda_metadata.h"
 #include "readers/library_names.h"
@@ -129,8 +128,8 @@ class Builder {
       if (is_hidden) continue;
       const std::size_t index = add_package(std::move(distribution.package), site.path);
       note_conda_record(index, paths[i]);
-      for (const auto& [path, size] : distribution.binaries) {
-        installation_.claims[path].push_back({index, size});
+      for (const auto& [path, fingerprint] : distribution.binaries) {
+        installation_.claims[path].push_back({index, fingerprint});
       }
       for (Unreadable& file : distribution.broken) broken_.emplace_back(std::move(file), index);
     }
@@ -159,6 +158,11 @@ class Builder {
       add_unreadable(site.path, error.what());
     }
     const Owners owners = read_distributions(site, children);
+    // All of an egg is its one package's.
+    if (site.path.ends_with(".egg") && !owners.empty()) {
+      if (owners.begin()->second.empty()) return;
+      added_by = owners.begin()->second.front();
+    }
     for (const Child& child : children) {
       auto found = owners.find(child.name);
       if (found == owners.end()) found = owners.find(import_name(child.name));
@@ -240,15 +244,23 @@ class Builder {
     }
   }
 
+  // The owner is the one that was installed last, and so describes the file that is there.
+  void put_owner_first(const std::string& file, std::vector<Claim>& claims) const {
+    const bool sizes_tell = claims.front().fingerprint.size != claims.back().fingerprint.size;
+    const Fingerprint found = fingerprint_of(
+        tree_, file,
+        !sizes_tell && claims.front().fingerprint.differs_from(claims.back().fingerprint));
+    const auto others = std::stable_partition(
+        claims.begin(), claims.end(),
+        [&](const Claim& claim) { return !claim.fingerprint.differs_from(found); });
+    if (others == claims.begin()) return;
+    for (auto each = others; each != claims.end(); ++each) each->is_overwritten = true;
+  }
+
   void add_binary(const std::string& file, Top& top) {
     std::vector<Claim>& claims = installation_.claims[file];
-    if (claims.size() > 1) {
-      // The last to be installed has its size there.
-      const std::uint64_t size = tree_.status(file).value_or(FileStatus{}).size;
-      std::stable_partition(claims.begin(), claims.end(),
-                            [&](const Claim& c) { return c.size == size; });
-    }
-    if (claims.empty()) claims.push_back({owner_of_unrecorded(file, top), std::nullopt});
+    if (claims.size() > 1) put_owner_first(file, claims);
+    if (claims.empty()) claims.push_back({owner_of_unrecorded(file, top)});
     packages()[claims.front().package].binaries.push_back(file);
     // Where a package's folder is a link, its files are met under another name.
     const std::string folder = tree_.real_path(parent_path(file)).value_or("/");
@@ -271,9 +283,10 @@ class Builder {
     for (const auto& [file, record] : record_of_file_) {
       const bool is_library = is_named_like_shared_object(file_name(file));
       const bool is_program = file_name(parent_path(file)) == "bin";
-      if ((!is_library && !is_program) || installation_.claims.contains(file)) continue;
+      if ((!is_library && !is_named_like_tool(file)) || installation_.claims.contains(file))
+        continue;
       const std::size_t index = package_of_record(record);
-      installation_.claims[file] = {{index, std::nullopt}};
+      installation_.claims[file] = {Claim{index}};
       if (is_library && tree_.is_file(file)) {
         packages()[index].binaries.push_back(file);
       } else if (is_program && records_[record].depends_on_cuda && tree_.is_file(file)) {
@@ -293,79 +306,21 @@ class Builder {
   std::vector<std::pair<Unreadable, std::size_t>> broken_;  // each with its package
 };
 
-// Every file in it is its own.
-Installation as_one_package(const Tree& tree, Installation installation, const Package& package) {
-  InstalledPackage whole{package, "", {}, {}, {}};
-  if (!installation.layout.sites.empty()) whole.site = installation.layout.sites.front().path;
-  for (const InstalledPackage& part : installation.packages) {
-    whole.sources.insert(whole.sources.end(), part.sources.begin(), part.sources.end());
-  }
-  whole.binaries = walk_package(tree, "/", is_named_like_binary).files;
-  for (const char* pattern : {"/bin/*", "/*.data/scripts/*"}) {
-    for (const std::string& path : tree.glob(pattern)) {
-      if (tree.is_file(path)) whole.programs.push_back(path);
-    }
-  }
-  installation.packages = {std::move(whole)};
-  installation.claims.clear();
-  return installation;
-}
-
 }  // namespace
 
 const InstalledPackage* Installation::owner(const std::string& path) const {
   if (is_lone_package) return &packages.front();
   const auto found = claims.find(path);
-  return found == claims.end() ? nullptr : &packages[found->second.front().package];
+  if (found != claims.end()) return &packages[found->second.front().package];
+  // Without a record, it is the package whose folder holds it.
+  return find_first(packages, [&](const InstalledPackage& package) {
+    return find_first(package.sources,
+                      [&](const std::string& top) { return is_within(path, top); }) != nullptr;
+  });
 }
 
-Installation read_environment(const Tree& tree, PythonLayout layout) {
-  return Builder(tree, std::move(layout), false).build();
-}
-
-std::optional<Installation> read_lone_package(const Tree& tree) {
-  const bool is_conda = tree.is_file("/info/index.json");
-  const std::size_t wheels = tree.glob("/*.dist-info").size() + tree.glob("/EGG-INFO").size();
-  if (!is_conda && wheels != 1) return std::nullopt;
-
-  PythonLayout layout;
-  layout.prefix = "/";
-  const Texts patterns =
-      is_conda ? Texts{"/lib/python*/site-packages", "/Lib/site-packages", "/site-packages"}
-               : Texts{"/", "/*.data/p*lib"};
-  for (const std::string& pattern : patterns) {
-    for (const std::string& site : tree.glob(pattern)) layout.sites.push_back({site});
-  }
-  Installation installation = Builder(tree, std::move(layout), true).build();
-  Package package;
-  if (!is_conda) {
-    package = installation.packages.empty() ? Package{} : installation.packages.front().package;
-    if (package.name.empty()) return std::nullopt;
-  } else {
-    try {
-      package = parse_conda_record(tree.text("/info/index.json").value_or("")).package;
-    } catch (const ReadError& error) {
-      throw ReadError(std::string("info/index.json: ") + error.what());
-    }
-  }
-  return as_one_package(tree, std::move(installation), package);
-}
-
-bool sources_mention(const Tree& tree, const InstalledPackage& package,
-                     const std::vector<std::string>& texts) {
-  const auto is_source = [](std::string_view name) { return name.ends_with(".py"); };
-  for (const std::string& top : package.sources) {
-    for (const std::string& file : walk_package(tree, top, is_source).files) {
-      try {
-        const std::string source = tree.bytes(file).value_or("");
-        const auto is_there = [&](const std::string& text) { return contains(source, text); };
-        if (std::any_of(texts.begin(), texts.end(), is_there)) return true;
-      } catch (const ReadError&) {
-        return true;  // it may, for all that is known
-      }
-    }
-  }
-  return false;
+Installation read_packages(const Tree& tree, PythonLayout layout, bool is_lone_package) {
+  return Builder(tree, std::move(layout), is_lone_package).build();
 }
 
 }  // namespace kernfit

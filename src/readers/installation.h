@@ -10,6 +10,7 @@
 #include "files/tree.h"
 #include "model/stack.h"
 #include "readers/python_layout.h"
+#include "readers/python_metadata.h"
 
 namespace kernfit {
 
@@ -24,7 +25,8 @@ struct InstalledPackage {
 // A package says that a file is its own.
 struct Claim {
   std::size_t package = 0;
-  std::optional<std::uint64_t> size;
+  Fingerprint fingerprint = {};
+  bool is_overwritten = false;  // by the first that claims it
 };
 
 struct Installation {
@@ -40,13 +42,6 @@ struct Installation {
   const InstalledPackage* owner(const std::string& path) const;
 };
 
-Installation read_environment(const Tree& tree, PythonLayout layout);
-
-// Nothing if the archive is not a wheel, an egg or a conda package.
-std::optional<Installation> read_lone_package(const Tree& tree);
-
-// Whether the Python files of a package hold any of these texts.
-bool sources_mention(const Tree& tree, const InstalledPackage& package,
-                     const std::vector<std::string>& texts);
+Installation read_packages(const Tree& tree, PythonLayout layout, bool is_lone_package = false);
 
 }  // namespace kernfit

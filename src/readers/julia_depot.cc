@@ -66,7 +66,8 @@ std::vector<Artifact> artifacts_in(const toml::table& document) {
 }
 
 // Newest first.
-std::vector<JuliaPackage> read_packages(const Tree& tree, const std::string& depot, Stack& stack) {
+std::vector<JuliaPackage> read_julia_packages(const Tree& tree, const std::string& depot,
+                                              Stack& stack) {
   std::vector<JuliaPackage> packages;
   for (const std::string& list :
        tree.glob(join_path(literal_pattern(depot), "packages/*/*/Artifacts.toml"))) {
@@ -108,7 +109,8 @@ class DepotReader {
       files_[std::string(file_name(folder))] = std::move(walk.files);
     }
     volume_.prepare(all);
-    for (const JuliaPackage& package : read_packages(tree, depot_, stack_)) add_package(package);
+    for (const JuliaPackage& package : read_julia_packages(tree, depot_, stack_))
+      add_package(package);
 
     const bool is_all_there_is = stack_.components.empty();
     for (const auto& [hash, files] : files_) {

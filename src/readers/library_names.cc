@@ -53,6 +53,10 @@ bool is_named_like_shared_object(std::string_view file_name) {
          (contains(file_name, ".so.") && !version_in_name(file_name).parts.empty());
 }
 
+bool is_named_like_tool(std::string_view path) {
+  return path.starts_with("bin/") || contains(path, "/bin/") || path.ends_with(".bc");
+}
+
 bool is_named_like_binary(std::string_view file_name) {
   constexpr std::array<std::string_view, 6> kEndings = {".a",     ".o",      ".exe",
                                                         ".cubin", ".fatbin", ".ptx"};

@@ -22,4 +22,7 @@ const Library* find_library(std::string_view path, const Knowledge& knowledge);
 bool is_named_like_binary(std::string_view file_name);
 bool is_named_like_shared_object(std::string_view file_name);
 
+// A program in a bin/ folder, or libdevice.
+bool is_named_like_tool(std::string_view path);
+
 }  // namespace kernfit

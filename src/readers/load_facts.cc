@@ -27,7 +27,9 @@ bool has_any_prefix(std::string_view symbol, const Texts& prefixes) {
 class Describer {
  public:
   Describer(const Scene& scene, const Preloads& preloads, const PackageImport& import)
-      : scene_(scene), preloads_(preloads), import_(import), files_(import.process.files()) {}
+      : scene_(scene), preloads_(preloads), import_(import), files_(import.process.files()) {
+    for (const LoadedFile& file : files_) families_.push_back(cuda_family(file.name));
+  }
 
   Loading describe() {
     for (const LoadedFile& file : import_.files()) {
@@ -76,8 +78,9 @@ class Describer {
 
   void add_missing(const NotFound& lost) {
     const Family* family = scene_.software().family_of_file(lost.name);
-    // The driver is the target's. What a later module loads may have been imported earlier.
-    if ((family != nullptr && family->driver) || import_.process.index_of(lost.name)) return;
+    // The driver is the target's. What another module loads may have been imported earlier.
+    const std::optional<std::size_t> later = import_.process.index_of(lost.name);
+    if ((family != nullptr && family->driver) || (later && *later >= lost.end_of_opening)) return;
     const Framework* framework = scene_.software().framework_providing(lost.name);
     if (!scene_.is_complete() && family == nullptr) return;
 
@@ -119,9 +122,11 @@ class Describer {
     const LoadedFile* best = nullptr;
     std::size_t longest = 0;
     for (const LoadedFile* file : linked) {
-      const Family* family = cuda_family(file->name);
+      const Family* family = families_[file - files_.data()];
       if (family == nullptr) continue;
-      if (import_.process.index_of(wanted.library) == file - files_.data()) return file;
+      if (!wanted.library.empty() &&
+          import_.process.index_of(wanted.library) == file - files_.data())
+        return file;
       for (const std::string& prefix : family->symbols) {
         if (!wanted.library.empty() || prefix.size() <= longest || !wanted.name.starts_with(prefix))
           continue;
@@ -174,11 +179,7 @@ class Describer {
     if (found == installation.claims.end()) return;
     const Claim& winner = found->second.front();
     for (const Claim& loser : found->second) {
-      // Equal sizes are the same file, and a size that is not there tells nothing.
-      if (!loser.size || !winner.size || loser.size == winner.size ||
-          scene_.tree().status(file.path).value_or(FileStatus{}).size != winner.size) {
-        continue;
-      }
+      if (!loser.is_overwritten) continue;
       loading_.overwritten.push_back({scene_.tree().shown(found->first),
                                       installation.packages[winner.package].package,
                                       installation.packages[loser.package].package});
@@ -189,6 +190,7 @@ class Describer {
   const Preloads& preloads_;
   const PackageImport& import_;
   const std::vector<LoadedFile>& files_;
+  std::vector<const Family*> families_;  // of each file
   bool lacks_library_ = false;
   Loading loading_;
 };

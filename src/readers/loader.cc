@@ -100,10 +100,13 @@ void Process::open(const Found& file, std::optional<std::size_t> caller) {
 
 void Process::link_from(std::size_t first) {
   constexpr std::size_t kMostFiles = 20'000;
+  const std::size_t known = not_found_.size();
   for (std::size_t index = first; index < std::min(files_.size(), kMostFiles); ++index) {
     if (files_[index].linkage == nullptr) continue;
     for (const std::string& name : files_[index].linkage->needed) link(index, name);
   }
+  for (std::size_t i = known; i < not_found_.size(); ++i)
+    not_found_[i].end_of_opening = files_.size();
 }
 
 void Process::link(std::size_t index, const std::string& name) {

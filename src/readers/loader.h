@@ -56,6 +56,8 @@ struct NotFound {
   std::optional<std::size_t> asked_by;
   std::vector<std::string> searched;
   std::string symptom;
+  // Files from this index on came with a later dlopen than the one that failed.
+  std::size_t end_of_opening = 0;
 };
 
 class Process {

@@ -1,6 +1,7 @@
 #include "readers/preloads.h"
 
 #include "model/text.h"
+#include "readers/site_walk.h"
 
 namespace kernfit {
 
@@ -41,7 +42,7 @@ bool Preloads::opens_libraries(const InstalledPackage& package) {
     signs.push_back("import " + other.packages.front());
     signs.push_back("from " + other.packages.front());
   }
-  return known->second = sources_mention(scene_.tree(), package, signs);
+  return known->second = sources_mention(scene_.tree(), package.sources, signs);
 }
 
 Process::Preloader Preloads::preloader_for(const InstalledPackage& package) {

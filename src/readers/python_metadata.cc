@@ -3,6 +3,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "files/digest.h"
 #include "files/paths.h"
 #include "files/url.h"
 #include "model/text.h"
@@ -59,18 +60,17 @@ void parse_record_line(std::string_view line, const std::string& site, Distribut
   if (name.size() > 1 && name.starts_with('"')) name = name.substr(1, name.size() - 2);
   if (name.starts_with("./")) name.remove_prefix(2);
   distribution.top_level.emplace(name.substr(0, name.find_first_of("/\\")));
-  if (name.ends_with(".h") || name.ends_with(".py") || name.ends_with(".pyc") ||
-      !is_named_like_binary(file_name(name))) {
-    return;
-  }
+  if (name.ends_with(".h") || name.ends_with(".py") || name.ends_with(".pyc")) return;
+  if (!is_named_like_binary(file_name(name)) && !is_named_like_tool(name)) return;
   std::uint64_t size = 0;
   const std::string_view digits =
       line.substr(std::min(line.find_first_not_of(" \"", last + 1), line.size()));
   const bool has_size =
       std::from_chars(digits.data(), digits.data() + digits.size(), size).ec == std::errc();
   const std::string path = replace_all(replace_all(name, "\"\"", "\""), "\\", "/");
-  distribution.binaries[tidy_path(join_path(site, path))] =
-      has_size ? std::optional(size) : std::nullopt;
+  distribution.binaries[tidy_path(join_path(site, path))] = {
+      has_size ? std::optional(size) : std::nullopt,
+      replace_all(trim(line.substr(first + 1, last - first - 1)), "\"", "")};
 }
 
 std::string editable_source(std::string_view direct_url) {
@@ -114,6 +114,19 @@ Package package_in_name(const std::string& path) {
 }
 
 }  // namespace
+
+Fingerprint fingerprint_of(const Tree& tree, const std::string& path, bool with_hash) {
+  Fingerprint fingerprint{tree.status(path).value_or(FileStatus{}).size, ""};
+  if (!with_hash) return fingerprint;
+  try {
+    const std::string digest = to_base64(sha256(tree.bytes(path).value_or("")));
+    fingerprint.hash =
+        "sha256=" + replace_all(replace_all(replace_all(digest, "+", "-"), "/", "_"), "=", "");
+  } catch (const ReadError&) {
+    // Large builds that differ all but never have one size.
+  }
+  return fingerprint;
+}
 
 bool is_metadata_folder(std::string_view name) {
   // pip renames what it is about to remove to "~orch", and may leave that behind.

@@ -14,10 +14,24 @@
 
 namespace kernfit {
 
+// What RECORD says of a file. Either part may be absent.
+struct Fingerprint {
+  std::optional<std::uint64_t> size;
+  std::string hash;  // "sha256=..."
+
+  bool differs_from(const Fingerprint& other) const {
+    return (size && other.size && size != other.size) ||
+           (!hash.empty() && !other.hash.empty() && hash != other.hash);
+  }
+};
+
+// With the hash only if that is asked for and the file is small.
+Fingerprint fingerprint_of(const Tree& tree, const std::string& path, bool with_hash);
+
 struct Distribution {
   Package package;
-  // The binaries that RECORD lists, with their sizes.
-  std::map<std::string, std::optional<std::uint64_t>> binaries;
+  // The binaries and tools that RECORD lists.
+  std::map<std::string, Fingerprint> binaries;
   // The names that it has directly in its site.
   std::set<std::string> top_level;
   std::vector<Unreadable> broken;

@@ -1,5 +1,6 @@
 #include "readers/site_walk.h"
 
+#include <algorithm>
 #include <deque>
 #include <set>
 
@@ -46,6 +47,23 @@ Walk walk_package(const Tree& tree, const std::string& top,
     }
   }
   return walk;
+}
+
+bool sources_mention(const Tree& tree, const std::vector<std::string>& tops,
+                     const std::vector<std::string>& texts) {
+  const auto is_source = [](std::string_view name) { return name.ends_with(".py"); };
+  for (const std::string& top : tops) {
+    for (const std::string& file : walk_package(tree, top, is_source).files) {
+      try {
+        const std::string source = tree.bytes(file).value_or("");
+        const auto is_there = [&](const std::string& text) { return contains(source, text); };
+        if (std::any_of(texts.begin(), texts.end(), is_there)) return true;
+      } catch (const ReadError&) {
+        return true;  // it may, for all that is known
+      }
+    }
+  }
+  return false;
 }
 
 }  // namespace kernfit

@@ -10,6 +10,7 @@
 #include "readers/installed_stack.h"
 #include "readers/julia_depot.h"
 #include "readers/library_names.h"
+#include "readers/lone_package.h"
 #include "readers/named_target.h"
 
 namespace kernfit {
@@ -140,7 +141,7 @@ class SubjectReader {
       }
       return read_plain(sites);
     }
-    const Installation installation = read_environment(disk_.tree(), layout);
+    const Installation installation = read_packages(disk_.tree(), layout);
     // The variables and libraries of this machine say nothing about a Windows one.
     const bool is_here = !layout.is_windows;
     const Environment none;
@@ -173,7 +174,7 @@ class SubjectReader {
     if (!is_listing() && is_julia_depot(tree, top)) return read_depot(archive, top);
     for (const std::string& folder : {std::string("/"), top}) {
       if (const auto layout = is_listing() ? std::nullopt : layout_of_folder(tree, folder, none)) {
-        return read_scene({archive, read_environment(tree, *layout), none, setting});
+        return read_scene({archive, read_packages(tree, *layout), none, setting});
       }
     }
     Stack stack = read_binaries(archive);

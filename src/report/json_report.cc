@@ -80,10 +80,9 @@ Json package_json(const std::optional<Package>& package) {
 }
 
 Json part_json(const Part& part) {
-  return {{"name", part.name},
-          {"verdict", name_of(part.verdict)},
-          {"counts", part.counts},
-          {"package", package_json(part.package)}};
+  Json json = {{"name", part.name}, {"verdict", name_of(part.verdict)}, {"counts", part.counts}};
+  if (part.package) json["package"] = package_json(part.package);
+  return json;
 }
 
 Json library_json(const Used<LoadedLibrary>& used) {

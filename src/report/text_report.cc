@@ -177,12 +177,15 @@ std::string result_as_text(const Result& result, const TextStyle& style) {
       result.verdict == Verdict::kNoGpuCode
           ? fmt::format("{}: it holds no kernels for any NVIDIA GPU\n", word)
           : fmt::format("{} on {}{}{}\n", word, gpu, driver_phrase(result), extent(result));
-  // Beside a real fault, slow starts get one line.
+  // Beside a real fault, slow starts get one line, and notes on features none.
   std::vector<Finding> findings = result.findings;
   std::string slow;
   if (result.verdict < Verdict::kJit && !style.verbose) {
-    std::erase_if(findings,
-                  [](const Finding& finding) { return finding.verdict == Verdict::kJit; });
+    std::erase_if(findings, [](const Finding& finding) {
+      const bool is_about_feature =
+          finding.cause == Cause::kFeatureNeedsNewerGpu && finding.verdict == Verdict::kRuns;
+      return finding.verdict == Verdict::kJit || is_about_feature;
+    });
     slow = parts_line("Slow to start", Verdict::kJit, result);
   }
   const std::string fine =

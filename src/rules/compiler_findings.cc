@@ -13,7 +13,7 @@
 namespace kernfit {
 namespace {
 
-struct Case {
+struct CompilerCase {
   const CompilerChoice& choice;
   const CompilerRow& row;
   const Trial& trial;
@@ -23,7 +23,7 @@ struct Case {
 };
 
 // The releases that suit the framework, the GPU and the driver.
-std::optional<std::pair<ToolkitVersion, ToolkitVersion>> usable_releases(const Case& c) {
+std::optional<std::pair<ToolkitVersion, ToolkitVersion>> usable_releases(const CompilerCase& c) {
   const Machine& machine = c.trial.machine;
   const std::optional<ToolkitVersion> own = c.trial.component.cuda;
   auto newest = newest_usable_cuda(machine, own ? std::optional(own->major) : std::nullopt);
@@ -35,7 +35,7 @@ std::optional<std::pair<ToolkitVersion, ToolkitVersion>> usable_releases(const C
   return oldest <= newest ? std::optional(std::pair(oldest, *newest)) : std::nullopt;
 }
 
-std::string advise_compiler(const Case& c) {
+std::string advise_compiler(const CompilerCase& c) {
   const Component& component = c.trial.component;
   const auto usable = usable_releases(c);
   if (!usable) {
@@ -68,7 +68,7 @@ std::string advise_compiler(const Case& c) {
                      is_outside ? ", and keep that copy from coming first" : "", command);
 }
 
-Finding explain(const Case& c, Cause cause, Verdict verdict, std::string summary,
+Finding explain(const CompilerCase& c, Cause cause, Verdict verdict, std::string summary,
                 const std::string& why) {
   Finding finding =
       make_finding(cause, verdict, std::move(summary), c.choice.copy ? c.choice.copy->path : "");
@@ -83,7 +83,7 @@ Finding explain(const Case& c, Cause cause, Verdict verdict, std::string summary
   return finding;
 }
 
-std::optional<Finding> judge_absent(const Case& c) {
+std::optional<Finding> judge_absent(const CompilerCase& c) {
   const auto is_this_tool = [&](const MissingLibrary& library) {
     return library.family == c.row.tool;
   };
@@ -97,7 +97,7 @@ std::optional<Finding> judge_absent(const Case& c) {
   return finding;
 }
 
-std::optional<Finding> judge_age(const Case& c) {
+std::optional<Finding> judge_age(const CompilerCase& c) {
   const Machine& machine = c.trial.machine;
   const Architecture* architecture = machine.architecture();
   const ToolkitVersion release = *c.choice.release;
@@ -132,7 +132,7 @@ std::optional<Finding> judge_age(const Case& c) {
   return finding;
 }
 
-std::optional<Finding> judge_against_driver(const Case& c) {
+std::optional<Finding> judge_against_driver(const CompilerCase& c) {
   const Machine& machine = c.trial.machine;
   const ToolkitVersion release = *c.choice.release;
   const Answer suits = c.row.emits_ptx
@@ -152,7 +152,7 @@ std::optional<Finding> judge_against_driver(const Case& c) {
   return finding;
 }
 
-std::optional<Finding> judge_choice(const Case& c) {
+std::optional<Finding> judge_choice(const CompilerCase& c) {
   if (!c.choice.copy) return judge_absent(c);
   if (c.choice.release) {
     std::optional<Finding> finding = judge_age(c);

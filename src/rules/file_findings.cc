@@ -177,7 +177,7 @@ FileFindings judge_files(const Trial& trial) {
     add_findings(std::move(file), component, others, result.findings);
   }
   for (const auto& [index, names] : others) {
-    result.findings[index].evidence.push_back({"so do", join_at_most(names, 2)});
+    result.findings[index].evidence.push_back({"likewise", join_at_most(names, 2)});
   }
   return result;
 }

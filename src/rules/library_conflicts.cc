@@ -125,6 +125,7 @@ Finding explain_mixture(const LoadedLibrary& first, const LoadedLibrary& second,
       stranger.copy.path);
   add_winner(finding, stranger);
   finding.evidence.push_back({"with", describe_copy((blames_first ? second : first).copy)});
+  add_symptom(finding, trial.software().family(first.family)->mixed_symptom);
   finding.fixes = {
       is_users_choice(stranger) || stranger.shadowed
           ? advise_right_copy(stranger, "", trial)
@@ -144,7 +145,9 @@ void judge_copies(const Trial& trial, std::set<std::string>& families,
     const Family& family = *trial.software().family(library.family);
     if (!is_shared_by_name(library.name) || families.contains(family.name)) continue;
     const std::string release = family.name + library.name.substr(library.name.find(".so."));
-    const LoadedLibrary& first = *first_of_release.try_emplace(release, &library).first->second;
+    const bool only_dispatches = library_stem(library.name) == family.dispatcher;
+    const LoadedLibrary& first =
+        only_dispatches ? library : *first_of_release.try_emplace(release, &library).first->second;
     if (family.never_older && is_older_than_bundled(library)) {
       findings.push_back(explain_older(library, trial));
     } else if (family.together && are_of_different_releases(first, library)) {

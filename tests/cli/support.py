@@ -15,8 +15,9 @@ SKIPPED = 77
 
 
 def kernfit(*arguments, env=None, cwd=ROOT, **options):
-    """The developer's own CUDA_* variables are kept out."""
-    clean = {key: value for key, value in os.environ.items() if not key.startswith("CUDA_")}
+    """The developer's own variables are kept out."""
+    # A sanitized build must let the tests set LD_PRELOAD.
+    clean = {"PATH": os.defpath, "ASAN_OPTIONS": "verify_asan_link_order=0"}
     return subprocess.run(
         [options.pop("program", KERNFIT), *map(str, arguments)],
         env=clean | (env or {}),

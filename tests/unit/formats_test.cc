@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
+#include "files/fields.h"
 #include "files/file.h"
 #include "files/folder.h"
 #include "formats/binary.h"
 #include "formats/byte_search.h"
 #include "formats/fatbin.h"
-#include "files/fields.h"
 #include "model/text.h"
 #include "readers/environment.h"
 #include "support.h"

@@ -36,7 +36,10 @@ Stack stack_of(std::string_view modules, std::string_view toolkit, const std::st
   }
   if (!library.empty())
     binary.library = {library, LibraryVersion::parse(version).value_or(LibraryVersion{})};
-  return {{{"x.so", {binary}}}, {}};
+  Stack stack;
+  stack.components.emplace_back().name = "x.so";
+  stack.components.back().binaries = {binary};
+  return stack;
 }
 
 Target target_of(std::string_view gpu, std::string_view driver,

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace kernfit {
+
+std::string to_base64(std::string_view bytes);
+
+// The 32 bytes themselves.
+std::string sha256(std::string_view bytes);
+
+}  // namespace kernfit

@@ -1,0 +1,106 @@
+#include "rules/component_verdict.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "rules/advice.h"
+#include "rules/compiler_findings.h"
+#include "rules/device_links.h"
+#include "rules/file_findings.h"
+#include "rules/framework_findings.h"
+#include "rules/library_conflicts.h"
+#include "rules/missing_libraries.h"
+
+namespace kernfit {
+namespace {
+
+// Julia fetches the newest toolkit that the driver allows when it first needs one.
+Finding judge_download(const Trial& trial) {
+  const Component& component = trial.component;
+  std::optional<ToolkitVersion> chosen;
+  for (const ToolkitVersion cuda : component.downloadable) {
+    if (trial.machine.runs_programs_of(cuda) != Answer::kNo)
+      chosen = std::max(chosen, std::optional(cuda));
+  }
+  const Architecture* architecture = trial.machine.architecture();
+  const bool knows_gpu = chosen && architecture != nullptr && can_build_for(*architecture, *chosen);
+  Finding finding =
+      make_finding(Cause::kNotChecked, knows_gpu ? Verdict::kRuns : Verdict::kUnknown,
+                   chosen ? fmt::format("{} has yet to download its CUDA {} libraries",
+                                        component.str(), chosen->str())
+                          : component.str() + " offers no CUDA version that this driver runs");
+  finding.basis = Basis::kDeclared;
+  if (chosen)
+    finding.evidence.push_back(
+        {"so", knows_gpu ? "the verdict goes by that toolkit's range of GPUs"
+                         : "they cannot be read, and that toolkit does not list this GPU"});
+  finding.fixes = {"use it once on that machine, and check again"};
+  return finding;
+}
+
+// What is found first hides what only follows from it.
+void drop_after_effects(std::vector<Finding>& findings) {
+  const auto fails_with = [&](Cause cause) {
+    return std::any_of(findings.begin(), findings.end(), [&](const Finding& finding) {
+      return finding.cause == cause && finding.verdict == Verdict::kFails;
+    });
+  };
+  const bool cannot_be_built = fails_with(Cause::kFeatureNeedsNewerGpu);
+  const bool is_for_other_release = fails_with(Cause::kAbiMismatch);
+  const bool fails = worst_verdict(findings, Verdict::kRuns) == Verdict::kFails;
+  bool has_toolkit_mismatch = false;
+  std::erase_if(findings, [&](const Finding& finding) {
+    if (finding.cause == Cause::kToolkitMismatch)
+      return is_for_other_release || std::exchange(has_toolkit_mismatch, true);
+    return (cannot_be_built && finding.cause == Cause::kNoCodeForGpu) ||
+           (fails && finding.cause == Cause::kFeatureNeedsNewerGpu &&
+            finding.verdict == Verdict::kRuns) ||
+           (fails && finding.cause == Cause::kAbiMismatch && finding.verdict == Verdict::kUnknown);
+  });
+}
+
+}  // namespace
+
+Part judge_component(const Trial& trial, Verdict of_target, std::vector<Finding>& all_findings) {
+  const Component& component = trial.component;
+  FileFindings files = judge_files(trial);
+  std::vector<Finding> findings = std::move(files.findings);
+  const auto add = [&](std::vector<Finding> more) {
+    std::move(more.begin(), more.end(), std::back_inserter(findings));
+  };
+  const bool is_idle = is_idle_on_this_gpu(trial);
+  add(judge_missing_libraries(trial));
+  add(judge_library_conflicts(trial));
+  add(judge_framework(trial));
+  if (!is_idle) add(judge_compilers(trial));
+  const bool awaits_download = files.counted.empty() && !component.downloadable.empty();
+  if (awaits_download) findings.push_back(judge_download(trial));
+  drop_after_effects(findings);
+
+  bool needs_driver =
+      awaits_download || (files.set_aside == Verdict::kNoGpuCode && uses_gpu(trial));
+  for (const Binary* binary : files.counted) {
+    // A file without kernels may still call the runtime, which a broken driver stops.
+    const bool calls_runtime = binary->shared_runtime || has_role(*binary, ModuleRole::kRegistered);
+    needs_driver =
+        needs_driver || uses_gpu(*binary) || (calls_runtime && of_target < Verdict::kRuns);
+  }
+  const Verdict verdict = worst_verdict(findings, needs_driver ? of_target : Verdict::kNoGpuCode);
+  if (!component.is_loaded) return {component.name, verdict, false, component.package};
+  for (Finding& finding : findings) {
+    finding.component = component.name;
+    if (const Component* importer = trial.importer();
+        importer != nullptr && !finding.evidence.empty()) {
+      finding.evidence.insert(finding.evidence.begin(), {"used by", importer->str()});
+    }
+    all_findings.push_back(std::move(finding));
+  }
+  if (is_idle) return {component.name, Verdict::kFails, false, component.package};
+  const bool counts = verdict != Verdict::kNoGpuCode || files.set_aside == Verdict::kNoGpuCode;
+  return {component.name, counts ? verdict : files.set_aside, counts, component.package};
+}
+
+}  // namespace kernfit
