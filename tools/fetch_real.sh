@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Downloads real CUDA libraries and tools into $KERNFIT_REAL: those for `bench` (7 GB), or
-# `all` (25 GB), and 2 more without an installed CUDA 13.
+# `all` (30 GB), and 2 more without an installed CUDA 13.
 # It needs micromamba and pip. What is there already is kept.
 set -euo pipefail
 
@@ -59,6 +59,7 @@ compgen -G 'wheels/torch-2.*.whl' >/dev/null ||
 [[ ${1:-} == all ]] || exit 0
 
 old_wheel tensorflow 2.3.0
+venv_with torch-cuda12-env torch==2.4.1
 venv_with jax-env 'jax[cuda12]==0.10.2'
 from_conda conda-env 'pytorch=2.10.0=cuda*'
 

@@ -28,6 +28,7 @@ while read -r unity; do
   sed -n 's|^#include .*|& // NOLINT(bugprone-suspicious-include)|p' "$unity" >"${units[-1]}"
 done < <(find build/sanitize -name 'unity_*.c' -o -name 'unity_*.cxx')
 
-# Largest first, so that the cores finish together.
+# The analyser's default depth would double the time.
 ls -S "${units[@]}" | xargs -P "$(nproc)" -n 1 clang-tidy -p build/sanitize --quiet \
+  --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=40000} \
   2> >(grep -v 'warnings\? generated' >&2)

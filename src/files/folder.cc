@@ -47,6 +47,11 @@ class Walker {
               [](const FolderEntry& a, const FolderEntry& b) { return a.name < b.name; });
   }
 
+  void exclude(const std::string& path) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) == 0) seen_.emplace(status.st_dev, status.st_ino);
+  }
+
   std::vector<FolderEntry> take() { return std::move(found_); }
 
  private:
@@ -104,8 +109,10 @@ class Walker {
 
 }  // namespace
 
-std::vector<FolderEntry> list_files(const std::vector<std::string>& subjects) {
+std::vector<FolderEntry> list_files(const std::vector<std::string>& subjects,
+                                    const std::vector<std::string>& excluded) {
   Walker walker;
+  for (const std::string& path : excluded) walker.exclude(path);
   for (const std::string& subject : subjects) walker.walk(subject);
   return walker.take();
 }

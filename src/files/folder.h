@@ -18,7 +18,8 @@ struct FolderEntry {
 
 // Every file at or below `subjects`, in the order of the subjects and then of their names.
 // Symbolic links are followed. A file with several names is listed once, by its real name if the
-// walk meets that.
-std::vector<FolderEntry> list_files(const std::vector<std::string>& subjects);
+// walk meets that. The files and folders in `excluded` are left out, by any name.
+std::vector<FolderEntry> list_files(const std::vector<std::string>& subjects,
+                                    const std::vector<std::string>& excluded = {});
 
 }  // namespace kernfit

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "files/gunzip.h"
 #include "files/members.h"
 #include "files/paths.h"
 #include "files/progress.h"
@@ -17,7 +18,7 @@ class TarReader final : public ByteStream {
   TarReader(const ByteSource& source, bool shows_progress)
       : source_(source), shows_progress_(shows_progress), archive_(archive_read_new()) {
     if (!archive_) throw std::bad_alloc();
-    archive_read_support_filter_gzip(archive_.get());
+    if (source.head(2) == "\x1f\x8b") gunzip_.emplace([this] { return next_input(); });
     archive_read_support_filter_bzip2(archive_.get());
     archive_read_support_filter_xz(archive_.get());
     archive_read_support_filter_zstd(archive_.get());
@@ -31,7 +32,10 @@ class TarReader final : public ByteStream {
     }
     archive_entry* entry = nullptr;
     const int outcome = archive_read_next_header(archive_.get(), &entry);
-    if (outcome == ARCHIVE_EOF) return std::nullopt;
+    if (outcome == ARCHIVE_EOF) {
+      check_end();
+      return std::nullopt;
+    }
     if (outcome != ARCHIVE_OK && outcome != ARCHIVE_WARN) fail();
     const char* name = archive_entry_pathname(entry);
     if (name == nullptr || archive_entry_size(entry) < 0) fail();
@@ -45,7 +49,6 @@ class TarReader final : public ByteStream {
     if (const char* twin = archive_entry_hardlink(entry)) member.link_target = join_path("/", twin);
     if (!member.link_target.empty()) {
       member.kind = FileKind::kLink;
-      limits_.admit("", 0);
       if (member.link_target.size() > 4 * kKiB) fail();
     }
     if (member.kind != FileKind::kFile) left_ = size_ = 0;
@@ -77,21 +80,37 @@ class TarReader final : public ByteStream {
     void operator()(archive* handle) const { archive_read_free(handle); }
   };
 
+  std::string_view next_input() {
+    input_.resize(std::min<std::uint64_t>(256 * kKiB, source_.size() - offset_));
+    source_.fill(offset_, input_);
+    offset_ += input_.size();
+    if (shows_progress_) reading_progress().done += input_.size();
+    return input_;
+  }
+
   static la_ssize_t supply(archive* handle, void* self, const void** bytes) {
     TarReader& reader = *static_cast<TarReader*>(self);
-    reader.input_.resize(
-        std::min<std::uint64_t>(256 * kKiB, reader.source_.size() - reader.offset_));
     try {
-      reader.source_.fill(reader.offset_, reader.input_);
+      const std::string_view block = reader.gunzip_ ? reader.gunzip_->next() : reader.next_input();
+      *bytes = block.data();
+      return static_cast<la_ssize_t>(block.size());
     } catch (const std::exception& error) {  // it must not pass through C
       reader.source_error_ = error.what();
       archive_set_error(handle, EIO, "%s", error.what());
       return ARCHIVE_FATAL;
     }
-    reader.offset_ += reader.input_.size();
-    if (reader.shows_progress_) reading_progress().done += reader.input_.size();
-    *bytes = reader.input_.data();
-    return static_cast<la_ssize_t>(reader.input_.size());
+  }
+
+  // libarchive takes a file that stops between two members for a whole one.
+  void check_end() {
+    if (archive_filter_bytes(archive_.get(), 0) == archive_read_header_position(archive_.get())) {
+      throw ArchiveError("truncated: the archive ends early; was the download cut off?");
+    }
+    while (gunzip_) {
+      const std::size_t padding = gunzip_->next().size();
+      if (padding == 0) break;
+      MemberLimits::check_ratio(unpacked_ += padding, offset_);
+    }
   }
 
   [[noreturn]] void fail() const {
@@ -118,6 +137,7 @@ class TarReader final : public ByteStream {
   std::uint64_t size_ = 0;
   std::uint64_t left_ = 0;
   MemberLimits limits_;
+  std::optional<Gunzip> gunzip_;
   std::unique_ptr<archive, Free> archive_;
 };
 

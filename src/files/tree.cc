@@ -90,6 +90,8 @@ std::optional<std::string> Tree::text(const std::string& path) const {
   }
   if (text->starts_with("\xef\xbb\xbf")) text->erase(0, 3);
   unify_line_ends(*text);
+  if (std::count(text->begin(), text->end(), '\n') > 500'000)
+    throw ReadError("too large: it has over 500,000 lines");
   return text;
 }
 
@@ -100,7 +102,12 @@ std::vector<std::string> Tree::glob(const std::string& pattern) const {
     start += step.size() + 1;
     if (step.empty()) continue;
     std::vector<std::string> deeper;
-    for (const std::string& folder : found) add_matches(*this, folder, step, deeper);
+    for (const std::string& folder : found) {
+      add_matches(*this, folder, step, deeper);
+      // Links to their own folder multiply the matches at each step.
+      if (deeper.size() > 100'000)
+        throw ReadError("too large: over 100,000 files match " + shown(pattern));
+    }
     found = std::move(deeper);
   }
   std::erase_if(found, [&](const std::string& path) { return !status(path); });

@@ -94,6 +94,14 @@ std::string Url::authority() const {
 
 std::string shown_url(std::string_view text) {
   const std::size_t start = text.find("//") + 2;
+  try {
+    Url::parse(text);
+  } catch (const ReadError&) {
+    // A password with a "/" or a "#" in it is the likeliest cause.
+    const std::size_t last = text.rfind('@');
+    if (last != std::string_view::npos)
+      return shown_url(std::string(text.substr(0, start)).append(text.substr(last + 1)));
+  }
   std::string shown(text.substr(0, text.find_first_of("?#")));
   const std::size_t at = shown.rfind('@', shown.find('/', start));
   if (at != std::string::npos && at >= start) shown.erase(start, at + 1 - start);

@@ -98,6 +98,7 @@ void read_needs(Software& software) {
         .search = places_of(row),
         .min_capability = row.optional_value<Capability>("min_capability"),
         .least_cuda = row.optional_value<ToolkitVersion>("least_cuda"),
+        .unless = row.text_or_empty("unless"),
         .emits_ptx = row.flag("emits_ptx", false),
         .if_missing = verdict_of(row, "if_missing"),
         .if_too_old = verdict_of(row, "if_too_old"),

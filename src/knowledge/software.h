@@ -81,6 +81,7 @@ struct CompilerRow {
   Texts search;
   std::optional<Capability> min_capability;
   std::optional<ToolkitVersion> least_cuda;
+  std::string unless;
   bool emits_ptx = false;
   std::optional<Verdict> if_missing;
   std::optional<Verdict> if_too_old;

@@ -105,6 +105,7 @@ struct Result {
   std::optional<Driver> oldest_driver;   // the oldest that gives the verdict of the newest
 
   std::string environment;
+  bool environment_is_active = false;
   std::vector<Used<LoadedLibrary>> libraries;
   std::vector<Used<CompilerChoice>> compilers;
 };

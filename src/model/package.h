@@ -27,6 +27,7 @@ struct Package {
   Installer installer = Installer::kNone;
   std::string conda_name;     // where conda installed it
   std::string source_folder;  // of an editable install
+  bool is_prebuilt = false;   // from a manylinux wheel, so perhaps published without its source
   std::vector<Requirement> requirements;
 
   // "torch 2.4.1".

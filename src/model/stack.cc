@@ -35,16 +35,6 @@ std::string Component::str() const {
   return package ? package->str() : std::string(file_name(name));
 }
 
-const Component* Stack::find(std::string_view name) const {
-  return find_first(components, [&](const Component& each) { return each.name == name; });
-}
-
-const Component* Stack::find_framework(std::string_view name) const {
-  return find_first(components, [&](const Component& each) {
-    return each.framework && each.framework->name == name;
-  });
-}
-
 std::optional<Platform> Stack::platform() const {
   std::optional<Platform> shared;
   for (const Component& component : components) {

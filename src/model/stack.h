@@ -70,6 +70,7 @@ struct Binary : Linkage {
   // The parts of its own product that it names, and so opens once it is used.
   std::vector<std::string> opened_parts;
   Alternative alternative;
+  bool is_plug_in = false;  // its package works without it
 
   bool concerns_cuda() const {
     return !modules.empty() || library || shared_runtime || !needed_gpu_libraries.empty();
@@ -95,7 +96,10 @@ struct Component {
   std::string name;
   std::vector<Binary> binaries;
 
+  // Those of one subject have the same number. Packages of different subjects never meet.
+  std::size_t subject = 0;
   std::optional<Package> package;
+  LibraryVersion python;  // of its environment or wheel
   bool is_loaded = true;
   // The component that loads it, where nothing starts from its own files.
   std::string brought_by;
@@ -119,17 +123,15 @@ struct Unreadable {
   std::string reason;
   bool is_subject = false;  // the user named it, rather than a folder that holds it
   bool matters = true;      // false for the metadata of a package without compiled code
+  std::optional<Package> package = std::nullopt;  // that would restore it
 };
 
 struct Stack {
   std::vector<Component> components;
   std::vector<Unreadable> unreadable;
-  // Where the subject is one environment: its folder, and the Python version that it has.
+  // Where the subject is one environment: its folder, and whether `pip` means that one.
   std::string environment;
-  LibraryVersion python;
-
-  const Component* find(std::string_view name) const;
-  const Component* find_framework(std::string_view name) const;
+  bool environment_is_active = false;
 
   // The platform of its binaries, if they agree on one.
   std::optional<Platform> platform() const;

@@ -96,4 +96,17 @@ PythonLayout find_python(const DiskTree& disk, const std::optional<std::string>&
       "kernfit check build/ --gpu a100");
 }
 
+bool is_active(const DiskTree& disk, const PythonLayout& layout, const Environment& variables) {
+  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    const std::string folder = variables.get(variable).value_or("");
+    if (!folder.empty()) return disk.real_path(folder) == layout.prefix;
+  }
+  try {
+    return layout_of_named(disk, find_on_path(disk, "python3", variables), "", variables).prefix ==
+           layout.prefix;
+  } catch (const UsageError&) {
+    return false;
+  }
+}
+
 }  // namespace kernfit

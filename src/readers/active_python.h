@@ -14,4 +14,7 @@ namespace kernfit {
 PythonLayout find_python(const DiskTree& disk, const std::optional<std::string>& named,
                          const Environment& variables);
 
+// Whether `pip` in this shell is that environment's.
+bool is_active(const DiskTree& disk, const PythonLayout& layout, const Environment& variables);
+
 }  // namespace kernfit

@@ -31,13 +31,22 @@ bool is_named_like_text(std::string_view path) {
 bool is_metadata(std::string_view path) {
   const std::string_view name = file_name(path);
   const bool describes_package = contains(path, "-info") || contains(path, "/EGG-INFO/");
-  return (describes_package &&
-          (name == "METADATA" || name == "RECORD" || name == "PKG-INFO" || name == "INSTALLER" ||
-           name == "top_level.txt" || name == "direct_url.json" || name.ends_with(".egg-info"))) ||
+  return (describes_package && (name == "METADATA" || name == "RECORD" || name == "PKG-INFO" ||
+                                name == "INSTALLER" || name == "WHEEL" || name == "top_level.txt" ||
+                                name == "direct_url.json" || name.ends_with(".egg-info"))) ||
          (contains(path, "/conda-meta/") && name.ends_with(".json")) ||
          path == "/info/index.json" || name.ends_with(".pth") || name == "pyvenv.cfg" ||
          name == "cuda_config.h" || name == "version.py" || name == "Project.toml" ||
          name == "Artifacts.toml";
+}
+
+// Not a compressed manual page, a NumPy array or the wheel of pip that Python carries.
+bool is_inner_archive(std::string_view path, std::string_view head) {
+  const std::string_view name = file_name(path);
+  const bool is_named_so = is_named_like_package(name) || contains(name, ".tar") ||
+                           name.ends_with(".tgz") || name.ends_with(".zip") || !contains(name, ".");
+  return is_named_so && (looks_like_zip(head) || looks_like_tar(head)) &&
+         !contains(path, "/_bundled/");
 }
 
 std::unique_ptr<ByteSource> open_subject(const std::string& subject, const HttpSettings& http) {
@@ -96,15 +105,16 @@ void ArchiveVolume::read_member(const Member& member, ByteStream& stream, Depth 
     if (std::optional<Scan> scan = scan_binary(window, options)) {
       facts.binary = identify(std::move(*scan), member.path, file_name(member.path), knowledge());
     } else {
-      facts = FileFacts::of_other_file(member.path, window.view(0, 4 * kKiB).substr(0, 4 * kKiB));
+      const std::string_view head = window.view(0, 4 * kKiB).substr(0, 4 * kKiB);
+      facts = is_inner_archive(member.path, head)
+                  ? FileFacts{std::nullopt,
+                              "an archive within an archive; take it out and check it", true}
+                  : FileFacts::of_other_file(member.path, head);
     }
   } catch (const ArchiveError&) {
     throw;
   } catch (const ReadError& error) {
     facts = FileFacts::of_error(error);
-  }
-  if (is_named_like_package(file_name(member.path)) && !contains(member.path, "/_bundled/")) {
-    facts = {std::nullopt, "a package within an archive; take it out and check it", true};
   }
   const std::lock_guard lock(mutex_);
   if (facts.binary || facts.is_faulty) facts_[member.path] = std::move(facts);

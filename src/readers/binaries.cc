@@ -1,6 +1,5 @@
 #include "readers/binaries.h"
 
-#include "files/folder.h"
 #include "model/text.h"
 #include "readers/library_names.h"
 
@@ -23,9 +22,8 @@ void add_file(const FolderEntry& entry, const std::string& path, Volume& volume,
 
 }  // namespace
 
-Stack read_binaries(const std::vector<std::string>& subjects, DiskVolume& disk,
+Stack read_binaries(std::vector<FolderEntry> entries, DiskVolume& disk,
                     std::vector<std::string>& packages) {
-  std::vector<FolderEntry> entries = list_files(subjects);
   std::erase_if(entries, [&](const FolderEntry& entry) {
     // Python keeps a wheel of pip in ensurepip/_bundled.
     const bool is_package = entry.problem.empty() && is_named_like_package(file_name(entry.path)) &&

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "files/folder.h"
 #include "model/stack.h"
 #include "readers/archive_volume.h"
 
@@ -11,7 +12,7 @@ namespace kernfit {
 
 // Files in a folder that have nothing to do with CUDA are left out, and its wheels and conda
 // packages are added to `packages`. Whatever cannot be read goes to Stack::unreadable.
-Stack read_binaries(const std::vector<std::string>& subjects, DiskVolume& disk,
+Stack read_binaries(std::vector<FolderEntry> entries, DiskVolume& disk,
                     std::vector<std::string>& packages);
 
 // The same for all the members of an archive.

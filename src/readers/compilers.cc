@@ -50,6 +50,11 @@ std::vector<CompilerChoice> find_compilers(const Scene& scene, const PackageImpo
     const std::optional<std::string> file = scene.software().fill(row.file, import.cuda);
     if (!file || !row.releases.hold(import.framework->name, import.main()->package.version))
       continue;
+    const auto replaces_it = [&](const CompilerChoice& other) {
+      return other.tool == row.unless && other.release &&
+             other.release >= rows[other.row].least_cuda;
+    };
+    if (find_first(choices, replaces_it) != nullptr) continue;
     CompilerChoice choice{index, row.tool, std::nullopt, std::nullopt, "", {}};
     if (const std::optional<Found> found = locate(scene, import, row, *file, choice.searched)) {
       choice.copy = scene.copy_at(found->path);

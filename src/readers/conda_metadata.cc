@@ -45,18 +45,25 @@ bool is_of_interest(std::string_view path) {
 CondaRecord parse_conda_record(std::string_view text) {
   CondaRecord record;
   try {
-    const Json json = Json::parse(without_file_hashes(text));
+    const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
+      if (depth > 32) throw ReadError("broken metadata: it is nested too deeply");
+      return true;
+    };
+    const Json json = Json::parse(without_file_hashes(text), limit_depth);
     record.package.name = record.package.conda_name = json.at("name").get<std::string>();
     record.package.version = json.at("version").get<std::string>();
     record.package.installer = Installer::kConda;
-    for (const Json& item : json.value("depends", Json::array())) {
+    const Json none = Json::array();
+    const auto list = [&](const char* key) -> const Json& {
+      return json.contains(key) ? json[key] : none;
+    };
+    for (const Json& item : list("depends")) {
       const auto& dependency = item.get_ref<const std::string&>();
       const std::string name = dependency.substr(0, dependency.find_first_of(" =<>"));
       record.package.requirements.push_back({normalise_name(name), ""});
       record.depends_on_cuda = record.depends_on_cuda || contains(name, "cuda");
     }
-    if (!json.contains("files")) return record;
-    for (const Json& item : json["files"]) {
+    for (const Json& item : list("files")) {
       const auto& path = item.get_ref<const std::string&>();
       if (is_of_interest(path)) record.files.push_back(replace_all(path, "\\", "/"));
     }

@@ -5,20 +5,10 @@
 
 #include "files/paths.h"
 #include "model/text.h"
+#include "readers/library_names.h"
 
 namespace kernfit {
 namespace {
-
-// "311" for _C.cpython-311-x86_64-linux-gnu.so and for _C.cp311-win_amd64.pyd.
-std::string_view python_tag(std::string_view name) {
-  for (const std::string_view lead : {".cpython-", ".cp"}) {
-    const std::size_t start = name.find(lead);
-    if (start == std::string_view::npos) continue;
-    name.remove_prefix(start + lead.size());
-    return name.substr(0, name.find_first_not_of("0123456789"));
-  }
-  return {};
-}
 
 std::string module_of(const std::string& path) {
   return path.substr(0, path.find('.', path.rfind('/')));
@@ -39,13 +29,6 @@ std::size_t tag_length(std::string_view text) {
 
 }  // namespace
 
-bool is_extension_module(std::string_view file_name) {
-  if (file_name.ends_with(".pyd")) return true;
-  return file_name.ends_with(".so") &&
-         (!file_name.starts_with("lib") || !python_tag(file_name).empty() ||
-          file_name.ends_with(".abi3.so"));
-}
-
 LibraryVersion python_of_modules(const InstalledPackage& package) {
   for (const std::string& path : package.binaries) {
     const std::string tag(python_tag(file_name(path)));
@@ -56,7 +39,9 @@ LibraryVersion python_of_modules(const InstalledPackage& package) {
 
 bool suits_platform(const Scene& scene, const std::string& path) {
   const PythonLayout& layout = scene.installation.layout;
-  const bool is_for_windows = !contains(file_name(path), ".so");
+  const std::string name = to_lower(file_name(path));
+  const bool is_for_windows =
+      name.ends_with(".dll") || name.ends_with(".pyd") || name.ends_with(".exe");
   if (layout.is_windows) return is_for_windows;
   if (layout.interpreter.empty()) return true;
   const Linkage* python = scene.volume.linkage(layout.interpreter);

@@ -10,9 +10,6 @@
 
 namespace kernfit {
 
-// Also PyTorch's operator libraries, which are named like modules.
-bool is_extension_module(std::string_view file_name);
-
 // The extension modules of a package that suit the environment's Python and platform.
 std::vector<std::string> extension_modules(const Scene& scene, const InstalledPackage& package);
 

@@ -91,7 +91,8 @@ Binary identify(Scan scan, const std::string& path, std::string_view real_name,
   Binary& binary = scan.binary;
   const Library* library = find_library(path, knowledge);
   if (library == nullptr) library = find_library(binary.soname, knowledge);
-  if (library != nullptr) {
+  // NVIDIA's stand for their code even without any. A framework has the same files in a CPU build.
+  if (library != nullptr && (library->nvidia || !binary.modules.empty())) {
     binary.library = {library->name, more_exact(more_exact(version_after_marker(scan, *library),
                                                            version_in_name(real_name)),
                                                 version_in_name(binary.soname))};

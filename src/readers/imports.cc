@@ -14,6 +14,34 @@ namespace {
 using Packages = std::vector<const InstalledPackage*>;
 using Paths = std::vector<std::string>;
 
+// How Python code may name a library. The number of an alternative is filled in at run time.
+std::vector<std::string> spellings_of(const std::string& path) {
+  const std::string choice = alternative_in_path(file_name(path)).choice;
+  std::string stem = choice.empty() ? std::string(file_name(path)) : choice;
+  stem.resize(std::min(stem.find_first_of(".*"), stem.size()));
+  const std::string bare = stem.starts_with("lib") ? stem.substr(3) : stem;
+  std::vector<std::string> spellings = {stem, '"' + bare + '"', "'" + bare + "'"};
+  // Anything shorter is in every file.
+  std::erase_if(spellings, [](const std::string& spelling) { return spelling.size() < 4; });
+  return spellings;
+}
+
+// Moves those that the package's Python code names to the front, and gives their end.
+Paths::iterator put_named_first(const Scene& scene, const InstalledPackage& package,
+                                Paths& libraries) {
+  std::set<std::string> spellings;
+  for (const std::string& path : libraries) {
+    for (std::string& spelling : spellings_of(path)) spellings.insert(std::move(spelling));
+  }
+  const std::set<std::string> found =
+      find_in_sources(scene.tree(), package.sources, spellings, spellings.size());
+  return std::stable_partition(libraries.begin(), libraries.end(), [&](const std::string& path) {
+    const std::vector<std::string> own = spellings_of(path);
+    return std::any_of(own.begin(), own.end(),
+                       [&](const std::string& each) { return found.contains(each); });
+  });
+}
+
 class Planner {
  public:
   Planner(const Scene& scene, Preloads& preloads)
@@ -102,28 +130,25 @@ class Planner {
     return nullptr;
   }
 
+  // One process stands for the modules and all the programs, which is right unless they want
+  // different copies of a library.
   void import_package(const InstalledPackage& package, const Paths& modules) {
     const bool is_supplier = scene_.software().is_supplier(package.package.name);
-    if (package.site.empty() || (is_supplier && modules.empty())) {
-      if (!is_supplier) start_programs(package);
-      return;
-    }
-    if (package.binaries.empty()) return;
-    open_entries(begin({&package}, base_of(package)), modules);
-  }
-
-  // One process stands for them all, which is right unless they want different copies of a library.
-  void start_programs(const InstalledPackage& package) {
-    Paths programs = package.programs;
+    Paths programs = is_supplier ? Paths() : package.programs;
     std::erase_if(programs, [&](const std::string& path) {
-      return scene_.volume.linkage(scene_.volume.real(path)) == nullptr;
+      return scene_.volume.linkage(scene_.volume.real(path)) == nullptr ||
+             !suits_platform(scene_, path);
     });
-    if (programs.empty()) return;
-    PackageImport& import = imports_.emplace_back(Process(scene_.volume, scene_.setting));
-    import.packages = {&package};
-    import.process.start(programs.front());
+    const bool is_imported =
+        !package.site.empty() && (is_supplier ? !modules.empty() : !package.binaries.empty());
+    if (is_imported) {
+      open_entries(begin({&package}, base_of(package)), modules);
+    } else if (!programs.empty()) {
+      imports_.emplace_back(Process(scene_.volume, scene_.setting)).packages = {&package};
+      imports_.back().process.start(programs.front());
+    }
     for (const std::string& path : programs)
-      import.process.open({scene_.volume.real(path), "the program"});
+      imports_.back().process.open({scene_.volume.real(path), "the program"});
   }
 
   bool finds_its_cuda_libraries(const PackageImport& import, const std::string& path) const {
@@ -185,22 +210,21 @@ class Planner {
     }
     scene_.volume.prepare(all);
     for (auto& [import, unlinked] : candidates) {
-      const auto matters = [&](const std::string& path) {
+      // One that only calls the runtime may be one of many, each for a release of the framework.
+      const auto matters = [&, is_extension = import->base != nullptr](const std::string& path) {
         const FileFacts& facts = scene_.volume.facts(path);
-        return facts.is_faulty || (facts.binary && facts.binary->concerns_cuda());
+        return facts.is_faulty ||
+               (is_extension ? has_code(path) : facts.binary && facts.binary->concerns_cuda());
       };
       if (std::any_of(unlinked.begin(), unlinked.end(), matters)) open_unlinked(*import, unlinked);
     }
   }
 
-  bool is_named_in_sources(const InstalledPackage& package, const std::string& path) const {
-    // The number of an alternative is filled in at run time.
-    const std::string choice = alternative_in_path(file_name(path)).choice;
-    std::string stem = choice.empty() ? std::string(file_name(path)) : choice;
-    stem.resize(std::min(stem.find_first_of(".*"), stem.size()));
-    const std::string bare = stem.starts_with("lib") ? stem.substr(3) : stem;
-    return sources_mention(scene_.tree(), package.sources,
-                           {stem, '"' + bare + '"', "'" + bare + "'"});
+  bool is_required_by_another(const InstalledPackage& package) const {
+    const std::string name = normalise_name(package.package.name);
+    return find_first(scene_.installation.packages, [&](const InstalledPackage& other) {
+             return other.package.requirement(name) != nullptr;
+           }) != nullptr;
   }
 
   void open_unlinked(PackageImport& import, Paths unlinked) {
@@ -219,9 +243,9 @@ class Planner {
     std::stable_partition(unlinked.begin(), unlinked.end(), [&](const std::string& path) {
       return !linked.contains(std::string(file_name(path)));
     });
-    const auto unnamed = std::stable_partition(
-        unlinked.begin(), unlinked.end(),
-        [&](const std::string& path) { return is_named_in_sources(package, path); });
+    if (has_modules && is_required_by_another(package))
+      import.plug_ins = {unlinked.begin(), unlinked.end()};
+    const auto unnamed = put_named_first(scene_, package, unlinked);
     open_entries(import, {unlinked.begin(), unnamed});
     if (const auto files = import.files(); find_first(files, is_loaded_own_code) != nullptr) return;
 

@@ -31,6 +31,8 @@ struct PackageImport {
   std::string missing_variant;
   // Of these Alternative::choices it has several options.
   std::set<std::string> choices;
+  // Libraries that its modules open on request, in a package that came as a dependency.
+  std::set<std::string> plug_ins;
 
   const InstalledPackage* main() const { return packages.empty() ? nullptr : packages.front(); }
   bool has(const InstalledPackage* package) const;

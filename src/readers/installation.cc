@@ -21,7 +21,8 @@ std::string import_name(std::string_view name) {
 
 bool adds_paths(std::string_view name) {
   return (name.ends_with(".pth") && !name.starts_with('.')) || name.ends_with(".egg-link") ||
-         (name.starts_with("__editable__") && name.ends_with("_finder.py"));
+         (name.starts_with("__editable__") && name.ends_with("_finder.py")) ||
+         name.ends_with("_editable_loader.py");
 }
 
 class Builder {
@@ -36,8 +37,11 @@ class Builder {
     for (const Site& site : std::vector(installation_.layout.sites)) read_site(site, std::nullopt);
     walk_tops();
     add_conda_files();
+    check_recorded_files();
+
     for (auto& [file, owner] : broken_) {
       file.matters = installation_.is_lone_package || !packages()[owner].binaries.empty();
+      if (!installation_.is_lone_package) file.package = packages()[owner].package;
       installation_.unreadable.push_back(std::move(file));
     }
     return std::move(installation_);
@@ -114,8 +118,10 @@ class Builder {
                  [&](std::size_t i) { distributions[i] = read_distribution(tree_, paths[i]); });
 
     Owners owners;
-    for (std::size_t i = 0; i < paths.size(); ++i) {
+    for (const std::size_t i : without_stale(tree_, distributions)) {
       Distribution& distribution = distributions[i];
+      if (site.path == "/usr/lib/python3/dist-packages")
+        distribution.package.installer = Installer::kDpkg;
       if (!site.holds_only_packages && paths[i].ends_with(".egg-info")) {
         distribution.package.source_folder = site.path;
       }
@@ -136,7 +142,7 @@ class Builder {
     return owners;
   }
 
-  bool is_importable(const Site& site, const Child& child) const {
+  bool is_importable(const Site& site, const Child& child, const Top& top) const {
     if (is_metadata_folder(child.name) || child.name.find_first_of("~-.") == 0) return false;
     if (is_named_like_shared_object(child.name) || child.name.ends_with(".py")) return true;
     if (child.kind == FileKind::kFile || child.name == "__pycache__" ||
@@ -144,8 +150,17 @@ class Builder {
       return false;
     }
     if (installation_.is_lone_package) return !child.name.ends_with(".data");
-    return site.holds_only_packages || child.name.ends_with(".libs") ||
-           tree_.is_file(join_path(site.path, child.name) + "/__init__.py");
+    if (site.holds_only_packages || child.name.ends_with(".libs") ||
+        tree_.is_file(top.path + "/__init__.py"))
+      return true;
+    // Python takes any folder for a namespace package, but few in a checkout are meant as one.
+    const auto names_it = [&](std::size_t owner) {
+      const InstalledPackage& package = installation_.packages[owner];
+      return package.package.source_folder.empty()
+                 ? package.site == site.path
+                 : normalise_name(package.package.name).starts_with(normalise_name(child.name));
+    };
+    return file_name(site.path) == "src" || find_first(top.owners, names_it) != nullptr;
   }
 
   // `added_by` is the package whose .pth file names the site.
@@ -173,7 +188,7 @@ class Builder {
 
       if (site.holds_only_packages && adds_paths(child.name)) {
         follow(top);
-      } else if (is_importable(site, child)) {
+      } else if (is_importable(site, child, top)) {
         tops_.push_back(std::move(top));
       }
     }
@@ -277,6 +292,32 @@ class Builder {
       packages()[top.owners.front()].site = parent_path(top.path);
     }
     return top.owners.front();
+  }
+
+  void check_recorded_files() {
+    for (const auto& [path, claims] : installation_.claims) {
+      InstalledPackage& owner = packages()[claims.front().package];
+      // conda's records decide for its packages, whose RECORD is from before it moved things.
+      if (owner.package.installer == Installer::kConda) continue;
+      if (is_extension_module(file_name(path)) && !contains(path, "/tests/") &&
+          !tree_.is_file(path)) {
+        const std::string shown = tree_.shown(path);
+        std::erase_if(installation_.unreadable,
+                      [&](const Unreadable& file) { return file.path == shown; });
+        installation_.unreadable.push_back({owner.package.name, shown,
+                                            "its package lists it, and it is gone", false, true,
+                                            owner.package});
+      } else if (is_named_like_tool(path_below(path, installation_.layout.prefix)) &&
+                 !contains(file_name(path), ".") && tree_.is_file(path)) {
+        owner.programs.push_back(path);
+      }
+    }
+    for (const InstalledPackage& each : packages()) {
+      if (each.package.source_folder.empty() || !each.sources.empty()) continue;
+      installation_.unreadable.push_back({each.package.name, each.package.source_folder,
+                                          "no files of this editable install are found", false,
+                                          false});
+    }
   }
 
   void add_conda_files() {

@@ -18,7 +18,7 @@ struct InstalledPackage {
   Package package;
   std::string site;                   // empty for one of conda's that has nothing for Python
   std::vector<std::string> binaries;  // those that are there, by their names alone
-  std::vector<std::string> programs;  // of a conda package that depends on CUDA
+  std::vector<std::string> programs;  // may hold scripts too
   std::vector<std::string> sources;   // its top-level folders and modules
 };
 

@@ -170,6 +170,7 @@ class Assembler {
         continue;
       }
       Binary binary = *scene_.volume.binary(file.path);
+      binary.is_plug_in = import.plug_ins.contains(file.path);
       const Alternative alternative = alternative_in_path(file.path);
       if (import.choices.contains(alternative.choice)) binary.alternative = alternative;
       const std::size_t count = stack_.components.size();
@@ -230,13 +231,14 @@ class Assembler {
 
 Stack read_installation(const Scene& scene, const InstalledPackage* only) {
   Stack stack;
-  stack.python = scene.installation.is_lone_package
-                     ? python_of_modules(scene.installation.packages.front())
-                     : scene.installation.layout.version;
   for (const Unreadable& file : scene.installation.unreadable) {
     if (only == nullptr || file.name == only->package.name) stack.unreadable.push_back(file);
   }
   Assembler(scene, stack).read(only);
+  const LibraryVersion python = scene.installation.is_lone_package
+                                    ? python_of_modules(scene.installation.packages.front())
+                                    : scene.installation.layout.version;
+  for (Component& component : stack.components) component.python = python;
   return stack;
 }
 

@@ -29,8 +29,14 @@ struct JuliaPackage {
 };
 
 toml::table parse_file(const Tree& tree, const std::string& path) {
+  const std::string text = tree.text(path).value_or("");
+  for (const std::string_view line : split(text, '\n')) {
+    // The parser recurses for each part of a key.
+    if (std::count(line.begin(), line.end(), '.') > 256)
+      throw ReadError("broken metadata: it is nested too deeply");
+  }
   try {
-    return toml::parse(tree.text(path).value_or(""));
+    return toml::parse(text);
   } catch (const toml::parse_error& error) {
     throw ReadError("broken metadata: line " + std::to_string(error.source().begin.line) + ": " +
                     std::string(error.description()));
@@ -179,8 +185,11 @@ bool is_julia_depot(const Tree& tree, const std::string& folder) {
   std::string hash;
   for (std::size_t i = 0; i < kHashLength; ++i) hash += "[0-9a-f]";
   const std::string start = literal_pattern(folder);
-  return !tree.glob(join_path(start, "artifacts/" + hash)).empty() ||
-         !tree.glob(join_path(start, "packages/*/*/Artifacts.toml")).empty();
+  // A CI job's artifacts may be named by a hash too.
+  const bool is_julias =
+      file_name(folder) == ".julia" || tree.is_folder(join_path(folder, "packages"));
+  return is_julias && (!tree.glob(join_path(start, "artifacts/" + hash)).empty() ||
+                       !tree.glob(join_path(start, "packages/*/*/Artifacts.toml")).empty());
 }
 
 Stack read_julia_depot(Volume& volume, const std::string& folder) {

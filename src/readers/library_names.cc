@@ -53,6 +53,23 @@ bool is_named_like_shared_object(std::string_view file_name) {
          (contains(file_name, ".so.") && !version_in_name(file_name).parts.empty());
 }
 
+std::string_view python_tag(std::string_view name) {
+  for (const std::string_view lead : {".cpython-", ".cp"}) {
+    const std::size_t start = name.find(lead);
+    if (start == std::string_view::npos) continue;
+    name.remove_prefix(start + lead.size());
+    return name.substr(0, name.find_first_not_of("0123456789"));
+  }
+  return {};
+}
+
+bool is_extension_module(std::string_view file_name) {
+  if (file_name.ends_with(".pyd")) return true;
+  return file_name.ends_with(".so") &&
+         (!file_name.starts_with("lib") || !python_tag(file_name).empty() ||
+          file_name.ends_with(".abi3.so"));
+}
+
 bool is_named_like_tool(std::string_view path) {
   return path.starts_with("bin/") || contains(path, "/bin/") || path.ends_with(".bc");
 }

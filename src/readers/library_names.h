@@ -22,6 +22,12 @@ const Library* find_library(std::string_view path, const Knowledge& knowledge);
 bool is_named_like_binary(std::string_view file_name);
 bool is_named_like_shared_object(std::string_view file_name);
 
+// "311" for _C.cpython-311-x86_64-linux-gnu.so and for _C.cp311-win_amd64.pyd.
+std::string_view python_tag(std::string_view name);
+
+// Also PyTorch's operator libraries, which are named like modules.
+bool is_extension_module(std::string_view file_name);
+
 // A program in a bin/ folder, or libdevice.
 bool is_named_like_tool(std::string_view path);
 

@@ -137,29 +137,39 @@ class Describer {
     return best;
   }
 
+  bool is_of_base(const std::string& library) const {
+    return import_.base != nullptr && has_stem(library, import_.base->framework->provides);
+  }
+
+  // Those that are CUDA's or the base's.
+  std::vector<const LoadedFile*> libraries_linked_by(const LoadedFile& file) {
+    std::vector<const LoadedFile*> linked;
+    for (const std::string& name : file.linkage->needed) {
+      if (!is_of_base(name) && cuda_family(name) == nullptr) continue;
+      const std::optional<std::size_t> index = import_.process.index_of(name);
+      if (index) linked.push_back(&files_[*index]);
+      // All of a missing library's symbols are missing, which is no news.
+      lacks_library_ = lacks_library_ || !index;
+    }
+    return linked;
+  }
+
   void check_symbols(const LoadedFile& file) {
     if (file.linkage == nullptr) return;
-    const Framework* base = import_.base != nullptr ? import_.base->framework : nullptr;
-    std::vector<const LoadedFile*> linked;
-    bool links_base = false;
-    for (const std::string& name : file.linkage->needed) {
-      const std::optional<std::size_t> index = import_.process.index_of(name);
-      const bool is_of_base = base != nullptr && has_stem(name, base->provides);
-      // All of a missing library's symbols are missing, which is no news.
-      if (!index && (is_of_base || cuda_family(name) != nullptr)) lacks_library_ = true;
-      if (index && (is_of_base || cuda_family(name) != nullptr)) linked.push_back(&files_[*index]);
-      links_base = links_base || is_of_base;
-    }
+    const std::vector<const LoadedFile*> linked = libraries_linked_by(file);
+    const bool links_base = find_first(linked, [&](const LoadedFile* each) {
+                              return is_of_base(each->name);
+                            }) != nullptr;
     const Symbols* symbols = linked.empty() ? nullptr : scene_.volume.symbols(file.real_path);
     if (symbols == nullptr) return;
 
     std::map<const LoadedFile*, MissingSymbols> by_supplier;
     for (const Import& wanted : symbols->imports()) {
       const LoadedFile* supplier = supplier_of(wanted, linked);
-      const bool is_of_base =
-          supplier == nullptr && links_base && has_any_prefix(wanted.name, base->symbols);
+      const bool is_from_base = supplier == nullptr && links_base &&
+                                has_any_prefix(wanted.name, import_.base->framework->symbols);
       const bool is_in_doubt = supplier != nullptr && wanted.library.empty() && lacks_library_;
-      if ((supplier == nullptr && !is_of_base) || is_in_doubt ||
+      if ((supplier == nullptr && !is_from_base) || is_in_doubt ||
           is_defined(wanted, linked) != false)
         continue;
       MissingSymbols& missing = by_supplier[supplier];

@@ -1,5 +1,6 @@
 #include "readers/lone_package.h"
 
+#include "model/text.h"
 #include "readers/conda_metadata.h"
 #include "readers/library_names.h"
 #include "readers/site_walk.h"
@@ -15,10 +16,10 @@ Installation as_one_package(const Tree& tree, Installation installation, const P
     whole.sources.insert(whole.sources.end(), part.sources.begin(), part.sources.end());
   }
   whole.binaries = walk_package(tree, "/", is_named_like_binary).files;
-  for (const char* pattern : {"/bin/*", "/*.data/scripts/*"}) {
-    for (const std::string& path : tree.glob(pattern)) {
-      if (tree.is_file(path)) whole.programs.push_back(path);
-    }
+  // Programs have no ending to know them by.
+  for (std::string& path :
+       walk_package(tree, "/", [](std::string_view name) { return !contains(name, "."); }).files) {
+    whole.programs.push_back(std::move(path));
   }
   installation.packages = {std::move(whole)};
   installation.claims.clear();

@@ -1,5 +1,7 @@
 #include "readers/places.h"
 
+#include <set>
+
 #include "files/paths.h"
 #include "model/text.h"
 #include "readers/identify.h"
@@ -62,9 +64,26 @@ Roots roots_of(const Scene& scene, std::string_view start) {
   if (word == "prefix") return {{scene.installation.layout.prefix}, "the environment"};
   Roots roots{{}, std::string(kFoundInPackages)};
   for (const Site& site : scene.installation.layout.sites) {
-    if (site.holds_only_packages) roots.folders.push_back(site.path);
+    roots.folders.push_back(site.path);
   }
   return roots;
+}
+
+// The loader takes no patterns, so each name that it could find is tried, the newest first.
+std::set<std::string, std::greater<>> names_matching(const Scene& scene,
+                                                     const std::string& pattern) {
+  std::set<std::string, std::greater<>> names;
+  if (contains(pattern, "*")) {
+    for (const auto& [name, paths] : scene.setting.cache) {
+      if (matches_text(pattern, name)) names.insert(name);
+    }
+    for (const std::string& folder : folders_in(scene, "LD_LIBRARY_PATH")) {
+      for (const std::string& path : scene.tree().glob(join_path(literal_pattern(folder), pattern)))
+        names.emplace(file_name(path));
+    }
+  }
+  if (names.empty()) names.insert(pattern);
+  return names;
 }
 
 }  // namespace
@@ -110,8 +129,10 @@ std::optional<Found> search_places(const Scene& scene, const Process& process, c
   };
   for (const std::string& written : search.places) {
     if (written == "{loader}") {
-      std::optional<Found> found = process.search(search.file, search.caller, searched);
-      if (found && accepts(found->path)) return found;
+      for (const std::string& name : names_matching(scene, search.file)) {
+        std::optional<Found> found = process.search(name, search.caller, searched);
+        if (found && accepts(found->path)) return found;
+      }
       continue;
     }
     const std::optional<std::string> place = scene.software().fill(written, search.cuda);

@@ -42,7 +42,9 @@ bool Preloads::opens_libraries(const InstalledPackage& package) {
     signs.push_back("import " + other.packages.front());
     signs.push_back("from " + other.packages.front());
   }
-  return known->second = sources_mention(scene_.tree(), package.sources, signs);
+  return known->second =
+             !find_in_sources(scene_.tree(), package.sources, {signs.begin(), signs.end()}, 1)
+                  .empty();
 }
 
 Process::Preloader Preloads::preloader_for(const InstalledPackage& package) {
@@ -55,10 +57,7 @@ Process::Preloader Preloads::preloader_for(const InstalledPackage& package) {
       return Found{*path, "the package's own code"};
     }
     const InstalledPackage* owner = scene_.installation.owner(*path);
-    const bool is_declared =
-        owner == &package ||
-        package.package.requirement(normalise_name(owner->package.name)) != nullptr;
-    const bool is_wanted = is_last_resort || (family != nullptr && is_declared);
+    const bool is_wanted = is_last_resort || family != nullptr;
     if (!is_wanted || owner->site.empty() || !opens_libraries(package)) return std::nullopt;
     return Found{*path, package.package.name + "'s own code, presumably"};
   };

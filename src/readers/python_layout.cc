@@ -133,7 +133,10 @@ std::optional<PythonLayout> layout_of_folder(const Tree& tree, const std::string
   if (has("pyvenv.cfg") || has("conda-meta") || has("Lib/site-packages") || is_own_prefix) {
     std::string interpreter = join_path(folder, "bin/python");
     if (!tree.is_file(interpreter)) interpreter += '3';
-    return LayoutBuilder(tree, variables).build(folder, interpreter);
+    PythonLayout layout = LayoutBuilder(tree, variables).build(folder, interpreter);
+    layout.is_loose = layout.interpreter.empty() && !has("pyvenv.cfg") && !has("conda-meta") &&
+                      !has("python.exe");
+    return layout;
   }
   if (!has("*.dist-info") && !has("EGG-INFO")) return std::nullopt;
   PythonLayout layout;
@@ -142,6 +145,7 @@ std::optional<PythonLayout> layout_of_folder(const Tree& tree, const std::string
   // Where it is an environment's site-packages, that environment's libraries belong to it.
   const std::string series = series_in_name(file_name(parent_path(layout.prefix)));
   layout.version = release_of(series);
+  layout.is_loose = !layout.prefix.ends_with("-packages");
   if (!series.empty()) {
     layout.prefix = parent_path(parent_path(parent_path(layout.prefix)));
     layout.interpreter =

@@ -25,6 +25,8 @@ struct PythonLayout {
   LibraryVersion version;
   std::vector<Site> sites;  // in the order of sys.path
   bool is_windows = false;
+  // A folder with packages, and no Python to say that they are all that matters in it.
+  bool is_loose = false;
 };
 
 // Nothing for a folder that is no environment and holds no installed packages.

@@ -12,10 +12,12 @@
 namespace kernfit {
 namespace {
 
-// "torch (==2.4.1) ; python_version > '3'". Markers other than extras are taken to hold.
+// "torch (==2.4.1) ; python_version > '3'". Nothing for an extra, or for macOS.
 std::optional<Requirement> parse_requirement(std::string_view text) {
   const std::size_t marker = std::min(text.find(';'), text.size());
-  if (contains(text.substr(marker), "extra")) return std::nullopt;
+  const std::string condition = to_lower(text.substr(marker));
+  if (contains(condition, "extra") || (contains(condition, "darwin") && !contains(condition, "!=")))
+    return std::nullopt;
   text = text.substr(0, marker);
   const std::size_t name_end = std::min(text.find_first_of(" [(<>=!~@"), text.size());
   std::string specifier(text.substr(std::min(text.find_first_of("<>=!~@"), text.size())));
@@ -32,6 +34,9 @@ bool is_valid_word(std::string_view word) {
 void parse_metadata(std::string_view text, Package& package) {
   std::string_view name;
   std::string_view version;
+  // Markers choose among the lines for one name, so where those differ, none is relied on.
+  std::map<std::string, std::string> specifiers;
+
   for (const std::string_view line : split(trim(text).substr(0, trim(text).find("\n\n")), '\n')) {
     const std::size_t colon = line.find(':');
     if (colon == std::string_view::npos) continue;
@@ -40,8 +45,14 @@ void parse_metadata(std::string_view text, Package& package) {
     if (key == "name" && name.empty()) name = value;
     if (key == "version" && version.empty()) version = value;
     if (key != "requires-dist") continue;
-    if (auto requirement = parse_requirement(value)) package.requirements.push_back(*requirement);
+    if (auto requirement = parse_requirement(value)) {
+      const auto [known, is_new] =
+          specifiers.try_emplace(requirement->name, requirement->specifier);
+      if (!is_new && known->second != requirement->specifier) known->second.clear();
+    }
   }
+  for (const auto& [required, specifier] : specifiers)
+    package.requirements.push_back({required, specifier});
   if (!is_valid_word(name) || !is_valid_word(version)) {
     throw ReadError("broken metadata: it lacks a valid Name or Version");
   }
@@ -74,6 +85,7 @@ void parse_record_line(std::string_view line, const std::string& site, Distribut
 }
 
 std::string editable_source(std::string_view direct_url) {
+  if (direct_url.size() > 64 * kKiB) throw ReadError("too large: it is over 64 KiB");
   const auto json = nlohmann::json::parse(direct_url, nullptr, false);
   if (!json.is_object()) throw ReadError("broken metadata: not a JSON object");
   const auto pointer = "/dir_info/editable"_json_pointer;
@@ -84,11 +96,11 @@ std::string editable_source(std::string_view direct_url) {
   return url.starts_with("file:///") ? percent_decode(url.substr(7)) : "";
 }
 
-// The values of setuptools' MAPPING = {'name': '/path', ...}.
+// The values of setuptools' MAPPING = {'name': '/path', ...}, or meson-python's build folder.
 std::vector<std::string> mapped_paths(std::string_view source) {
   std::vector<std::string> paths;
   for (const std::string_view line : split(source, '\n')) {
-    if (!line.starts_with("MAPPING")) continue;
+    if (!line.starts_with("MAPPING") && !trim(line).starts_with("'/")) continue;
     for (std::size_t start = 0;
          (start = line.find_first_of("'\"", start)) != std::string_view::npos;) {
       const std::size_t end = line.find(line[start], start + 1);
@@ -162,12 +174,37 @@ Distribution read_distribution(const Tree& tree, const std::string& path) {
         distribution.top_level.emplace(trim(line));
     });
   }
+  read(path + "/WHEEL", false,
+       [&](std::string_view text) { package.is_prebuilt = contains(text, "manylinux"); });
   read(path + "/INSTALLER", false, [&](std::string_view text) {
     if (trim(text) == "uv") package.installer = Installer::kUv;
   });
   read(path + "/direct_url.json", false,
        [&](std::string_view text) { package.source_folder = editable_source(text); });
   return distribution;
+}
+
+std::vector<std::size_t> without_stale(const Tree& tree,
+                                       const std::vector<Distribution>& distributions) {
+  const auto merit = [&](const Distribution& distribution) {
+    int wrong = 0;
+    for (const auto& [path, recorded] : distribution.binaries) {
+      if (recorded.differs_from(fingerprint_of(tree, path, false))) ++wrong;
+    }
+    return std::pair(-wrong, release_of(distribution.package.version).parts);
+  };
+  std::map<std::string, std::size_t> position_of_name;
+  std::vector<std::size_t> kept;
+  for (std::size_t i = 0; i < distributions.size(); ++i) {
+    const auto [known, is_new] =
+        position_of_name.try_emplace(normalise_name(distributions[i].package.name), kept.size());
+    if (is_new) {
+      kept.push_back(i);
+    } else if (merit(distributions[i]) > merit(distributions[kept[known->second]])) {
+      kept[known->second] = i;
+    }
+  }
+  return kept;
 }
 
 std::vector<std::string> paths_added_by(const Tree& tree, const std::string& path) {

@@ -42,6 +42,11 @@ bool is_metadata_folder(std::string_view name);
 // `path` is a .dist-info, .egg-info or EGG-INFO. What cannot be read is taken from its name.
 Distribution read_distribution(const Tree& tree, const std::string& path);
 
+// An interrupted upgrade leaves the metadata of two versions. Gives the indices of all but those
+// that describe the files less well than another of their name.
+std::vector<std::size_t> without_stale(const Tree& tree,
+                                       const std::vector<Distribution>& distributions);
+
 // The folders and files that a .pth file, an .egg-link or an editable install's finder adds.
 std::vector<std::string> paths_added_by(const Tree& tree, const std::string& path);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,8 +20,9 @@ struct Walk {
 Walk walk_package(const Tree& tree, const std::string& top,
                   const std::function<bool(std::string_view name)>& is_wanted);
 
-// Whether the Python files at or below `tops` hold any of these texts.
-bool sources_mention(const Tree& tree, const std::vector<std::string>& tops,
-                     const std::vector<std::string>& texts);
+// Those of `texts` that the Python files at or below `tops` hold, until `enough` are found. Where
+// the files cannot all be read, or are too many, any text may be there, and all are given.
+std::set<std::string> find_in_sources(const Tree& tree, const std::vector<std::string>& tops,
+                                      const std::set<std::string>& texts, std::size_t enough);
 
 }  // namespace kernfit

@@ -79,9 +79,10 @@ class SubjectReader {
     }
   }
 
-  void read_plain(const std::vector<std::string>& subjects) {
+  void read_plain(const std::vector<std::string>& subjects,
+                  const std::vector<std::string>& excluded = {}) {
     std::vector<std::string> packages;
-    Stack stack = read_binaries(subjects, disk_, packages);
+    Stack stack = read_binaries(list_files(subjects, excluded), disk_, packages);
     keep_only(stack);
     std::vector<std::string> named;
     for (const Component& component : stack.components) {
@@ -119,12 +120,27 @@ class SubjectReader {
     const std::string path = disk_.tree().absolute(subject);
     if (const std::optional<PythonLayout> layout =
             is_url(subject) ? std::nullopt : layout_of(path)) {
-      read_python(*layout);
+      const Installation installation = read_python(*layout);
+      if (layout->is_loose) read_beside_packages(subject, installation);
     } else if (!is_url(subject) && disk_.tree().is_folder(path)) {
       read_depot(disk_, path);
     } else {
       read_archive(subject);
     }
+  }
+
+  // An install prefix may have packages for Python among programs and libraries of its own.
+  void read_beside_packages(const std::string& folder, const Installation& installation) {
+    std::vector<std::string> judged;
+    for (const InstalledPackage& package : installation.packages) {
+      if (!package.package.version.empty())
+        judged.insert(judged.end(), package.sources.begin(), package.sources.end());
+    }
+    for (const Component& component : stack_.components) {
+      for (const Binary& binary : component.binaries) judged.push_back(binary.path);
+    }
+    for (const Unreadable& file : stack_.unreadable) judged.push_back(file.path);
+    read_plain({folder}, judged);
   }
 
   void read_depot(Volume& volume, const std::string& path) {
@@ -133,15 +149,16 @@ class SubjectReader {
     append(std::move(stack));
   }
 
-  void read_python(const PythonLayout& layout) {
+  Installation read_python(const PythonLayout& layout) {
     if (is_listing()) {
       std::vector<std::string> sites;
       for (const Site& site : layout.sites) {
         if (site.holds_only_packages) sites.push_back(disk_.tree().shown(site.path));
       }
-      return read_plain(sites);
+      read_plain(sites);
+      return {};
     }
-    const Installation installation = read_packages(disk_.tree(), layout);
+    Installation installation = read_packages(disk_.tree(), layout);
     // The variables and libraries of this machine say nothing about a Windows one.
     const bool is_here = !layout.is_windows;
     const Environment none;
@@ -153,6 +170,8 @@ class SubjectReader {
       guarded(disk_.tree().shown(egg), false, [&] { read_archive(disk_.tree().shown(egg)); });
     }
     stack_.environment = disk_.tree().shown(layout.prefix);
+    stack_.environment_is_active = is_active(disk_.tree(), layout, request_.variables);
+    return installation;
   }
 
   void read_archive(const std::string& subject) {
@@ -224,17 +243,19 @@ class SubjectReader {
   }
 
   void append(Stack stack) {
+    ++subjects_;
+    for (Component& component : stack.components) component.subject = subjects_;
     std::move(stack.components.begin(), stack.components.end(),
               std::back_inserter(stack_.components));
     std::move(stack.unreadable.begin(), stack.unreadable.end(),
               std::back_inserter(stack_.unreadable));
-    if (!stack.python.parts.empty()) stack_.python = stack.python;
   }
 
   const Request& request_;
   const Knowledge& knowledge_;
   DiskVolume disk_;
   Stack stack_;
+  std::size_t subjects_ = 0;
   bool has_met_only_ = false;
   std::vector<std::string> near_only_;
 };

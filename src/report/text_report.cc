@@ -115,7 +115,10 @@ std::string extent(const Result& result) {
   if (total < 2) return "";
   const bool has_packages =
       find_first(result.parts, [](const Part& part) { return part.package; }) != nullptr;
-  const char* things = has_packages ? "packages" : "files";
+  const bool has_files =
+      find_first(result.parts, [](const Part& part) { return !part.package; }) != nullptr;
+  const std::string things =
+      has_packages ? std::string("packages") + (has_files ? " and files" : "") : "files";
   if (result.verdict == Verdict::kRuns) return fmt::format(": all {} GPU {}", total, things);
   const char* ending = worst == 1 ? "s" : "";
   std::string outcome = fmt::format("fail{}", ending);
@@ -193,7 +196,12 @@ std::string result_as_text(const Result& result, const TextStyle& style) {
   const std::string parts =
       style.verbose ? parts_table(result, style) + copies_table(result) : slow + fine;
   const std::string environment =
-      result.environment.empty() ? "" : "Environment: " + escape(result.environment) + "\n";
+      result.environment.empty()
+          ? ""
+          : "Environment: " + escape(result.environment) +
+                (result.environment_is_active || result.verdict >= Verdict::kJit
+                     ? "\n"
+                     : " (activate it before you run a fix)\n");
   return headline + environment + findings_as_text(findings, style) +
          (parts.empty() ? "" : "\n" + parts);
 }

@@ -75,6 +75,10 @@ std::string advise_build_for_gpu(const Suspect& suspect) {
     // Earlier toolkits can build for a renumbered GPU, only not under this number.
     if (!architecture->former_capability) fix += fmt::format(" (CUDA {} cannot)", toolkit->str());
   }
+  if (command && package->is_prebuilt) {
+    return fmt::format("take a release that includes {}; or, if its source is published, {}:\n{}",
+                       sm, fix, *command);
+  }
   if (command) {
     return fix +
            (package->source_folder.empty() ? ":\n" : ", after deleting its build/ folder:\n") +

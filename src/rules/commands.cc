@@ -37,7 +37,8 @@ std::string reinstall_command(const Package& package) {
   if (package.installer == Installer::kConda) {
     return install_command(package, {"--force-reinstall", package.conda_name});
   }
-  return install_command(package, {"--force-reinstall", "--no-deps", pinned(package)});
+  const char* remark = contains(package.version, "+") ? "  # from the index that it came from" : "";
+  return install_command(package, {"--force-reinstall", "--no-deps", pinned(package)}) + remark;
 }
 
 std::optional<std::string> rebuild_command(const Package& package,

@@ -148,11 +148,14 @@ bool depends_on_kernel_names(const Binary& binary) {
          (has_role(binary, ModuleRole::kEmbedded) || has_role(binary, ModuleRole::kLinked));
 }
 
-bool is_optional_backend(const Binary& binary, const Stack& stack, const Knowledge& knowledge) {
-  if (!binary.library || knowledge.library(binary.library->name)->folders.empty()) return false;
+bool is_optional_backend(const Binary& binary, const Stack& stack, std::size_t subject,
+                         const Knowledge& knowledge) {
+  if (!binary.library || knowledge.library(binary.library->name)->nvidia) return false;
   for (const Component& component : stack.components) {
     for (const Binary& other : component.binaries) {
-      if (other.library == binary.library && width(other) > width(binary)) return true;
+      if (component.subject == subject && other.library == binary.library &&
+          width(other) > width(binary))
+        return true;
     }
   }
   return false;

@@ -23,7 +23,8 @@ bool depends_on_kernel_names(const Binary& binary);
 
 // A package such as vLLM chooses among whole files too. One that is narrower than another of the
 // same package serves some GPUs only, and is not missed on the rest.
-bool is_optional_backend(const Binary& binary, const Stack& stack, const Knowledge& knowledge);
+bool is_optional_backend(const Binary& binary, const Stack& stack, std::size_t subject,
+                         const Knowledge& knowledge);
 
 // The toolkit whose runtime or machine code the file needs a driver for.
 std::optional<ToolkitVersion> built_with(const Binary& binary, const Knowledge& knowledge);

@@ -81,9 +81,10 @@ bool is_dispensable(const Binary& binary, const std::vector<Finding>& findings,
     const auto is_about_code = [](const Finding& finding) {
       return finding.cause == Cause::kNoCodeForGpu || finding.cause == Cause::kJitCompile;
     };
-    return (find_first(findings, is_about_code) != nullptr && is_accessory(binary, trial)) ||
+    return (find_first(findings, is_about_code) != nullptr &&
+            (binary.is_plug_in || is_accessory(binary, trial))) ||
            (std::any_of(findings.begin(), findings.end(), lacks_code) &&
-            is_optional_backend(binary, stack, trial.machine.knowledge()));
+            is_optional_backend(binary, stack, trial.component.subject, trial.machine.knowledge()));
   }
   const auto holds_inputs = [](const Component& component) {
     return std::any_of(

@@ -15,10 +15,9 @@ bool is_on_demand(const Trial& trial) {
 }
 
 bool is_alone(const Trial& trial) {
-  return std::none_of(
-      trial.stack.components.begin(), trial.stack.components.end(), [&](const Component& other) {
-        return &other != &trial.component && other.is_loaded && other.brought_by.empty();
-      });
+  return trial.find_neighbour([](const Component& other) {
+    return other.is_loaded && other.brought_by.empty();
+  }) == nullptr;
 }
 
 std::optional<Finding> judge_cpu_build(const Trial& trial) {
@@ -26,7 +25,7 @@ std::optional<Finding> judge_cpu_build(const Trial& trial) {
   const Component* base = trial.base();
   if (!component.framework->lacks_cuda || (base != nullptr && base->framework->lacks_cuda))
     return std::nullopt;
-  const Component* user = find_first(trial.stack.components, [&](const Component& other) {
+  const Component* user = trial.find_neighbour([&](const Component& other) {
     const Trial of_other = trial.of(other);
     const bool lacks_cuda = other.framework && other.framework->lacks_cuda;
     const bool base_lacks_cuda =

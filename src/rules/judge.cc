@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/text.h"
+#include "rules/commands.h"
 #include "rules/compiler_findings.h"
 #include "rules/component_verdict.h"
 #include "rules/driver_findings.h"
@@ -23,7 +24,8 @@ Finding unreadable_finding(const Unreadable& file) {
       std::string(file_name(file.path.substr(0, file.path.find_last_not_of('/') + 1))) +
       " could not be read";
   finding.evidence = {{"why", file.reason}};
-  finding.fixes = {"mend or remove it, and check again"};
+  finding.fixes = {file.package ? reinstall_command(*file.package)
+                                : "mend or remove it, and check again"};
   return finding;
 }
 
@@ -41,7 +43,8 @@ Finding unidentified_gpu(const Target& target) {
 // What a package brings along goes with it, so the package's cure is theirs.
 void share_fixes(const Stack& stack, std::vector<Finding>& findings) {
   for (Finding& finding : findings) {
-    const Component* component = stack.find(finding.component);
+    const Component* component = find_first(
+        stack.components, [&](const Component& each) { return each.name == finding.component; });
     if (component == nullptr || !component->package || component->brought_by.empty()) continue;
     const Finding* of_importer = find_first(findings, [&](const Finding& other) {
       return other.component == component->brought_by && other.cause == finding.cause &&
@@ -76,6 +79,7 @@ Result judge_parts(const Stack& stack, const Target& target, const Machine* mach
   result.target = target;
   result.verdict = Verdict::kNoGpuCode;
   result.environment = stack.environment;
+  result.environment_is_active = stack.environment_is_active;
   const Verdict of_target = worst_verdict(shared, Verdict::kRuns);
   for (const Component& component : stack.components) {
     const Part& part =
@@ -94,7 +98,8 @@ Result judge_parts(const Stack& stack, const Target& target, const Machine* mach
     if (!file.matters) continue;
     Part* part = find_first(
         result.parts, [&](const Part& each) { return each.package && each.name == file.name; });
-    if (part == nullptr) part = &result.parts.emplace_back(Part{file.name});
+    if (part == nullptr)
+      part = &result.parts.emplace_back(Part{file.name, Verdict::kUnknown, true, file.package});
     part->verdict = std::min(part->counts ? part->verdict : Verdict::kUnknown, Verdict::kUnknown);
     part->counts = true;
     result.verdict = std::min(result.verdict, Verdict::kUnknown);

@@ -52,7 +52,7 @@ std::string advise_right_copy(const LoadedLibrary& library, const std::string& f
         "LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
         shell_quote(library.shadowed->folder));
   }
-  const std::string general = fmt::format(
+  std::string general = fmt::format(
       "install {}", floor.empty() ? "a newer " + library.family
                                   : fmt::format("{} {} or later", library.family, floor));
   if (!copy.package ||

@@ -25,9 +25,8 @@ enum class Kind : std::uint8_t {
 };
 
 const Component* other_loader(const MissingLibrary& library, const Trial& trial) {
-  return find_first(trial.stack.components, [&](const Component& other) {
-    return &other != &trial.component &&
-           find_first(other.loading.libraries, [&](const LoadedLibrary& loaded) {
+  return trial.find_neighbour([&](const Component& other) {
+    return find_first(other.loading.libraries, [&](const LoadedLibrary& loaded) {
              return loaded.name == library.name && !loaded.on_use;
            }) != nullptr;
   });
@@ -182,11 +181,12 @@ Finding explain_of_framework(const Libraries& libraries, const Trial& trial) {
   return finding;
 }
 
-// A package may do without the module that wants it. A program cannot, and it may hold GPU code.
+// It may be there on the target. For a program without GPU code, it may be where that code is.
 Finding explain_not_cuda(const Libraries& libraries, const Trial& trial) {
   const MissingLibrary& first = *libraries.front();
   Finding finding =
-      make_finding(Cause::kNotChecked, trial.component.package ? Verdict::kRuns : Verdict::kUnknown,
+      make_finding(Cause::kNotChecked,
+                   trial.component.package || uses_gpu(trial) ? Verdict::kRuns : Verdict::kUnknown,
                    fmt::format("{} links {}, which cannot be found here", trial.component.str(),
                                names_of(libraries)),
                    first.needed_by);

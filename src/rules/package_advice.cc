@@ -31,7 +31,7 @@ bool suits(const Build& build, const Trial& trial) {
   const auto fits = [&](const Arch& arch) {
     return fits_gpu({ImageKind::kCubin, arch, Compression::kNone, {}}, trial.machine);
   };
-  LibraryVersion python = trial.stack.python;
+  LibraryVersion python = trial.component.python;
   python.parts.resize(std::min<std::size_t>(python.parts.size(), 2));
   const bool has_wheel = python.parts.empty() || (!is_older(python, build.python_from) &&
                                                   !is_older(build.python_to, python));
@@ -59,7 +59,8 @@ std::optional<std::string> advise_default_build(const Trial& trial) {
 
   std::vector<std::string> words = {package.name + "==" + chosen->version};
   for (const Component& other : trial.stack.components) {
-    if (const std::string* pin = companion_in(*chosen, other.name)) words.push_back(*pin);
+    const std::string* pin = companion_in(*chosen, other.name);
+    if (pin != nullptr && other.subject == trial.component.subject) words.push_back(*pin);
   }
   // pip takes 2.4.1+cpu for 2.4.1.
   if (release_of(chosen->version) == installed) words.insert(words.begin(), "--force-reinstall");

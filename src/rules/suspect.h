@@ -5,6 +5,7 @@
 
 #include "model/finding.h"
 #include "model/stack.h"
+#include "model/text.h"
 #include "rules/machine.h"
 
 namespace kernfit {
@@ -20,8 +21,21 @@ struct Trial {
   const Framework* framework() const {
     return component.framework ? software().framework(component.framework->name) : nullptr;
   }
-  const Component* base() const { return stack.find_framework(component.extends); }
-  const Component* importer() const { return stack.find(component.brought_by); }
+  template <class Predicate>
+  const Component* find_neighbour(Predicate matches) const {
+    return find_first(stack.components, [&](const Component& other) {
+      return &other != &component && other.subject == component.subject && matches(other);
+    });
+  }
+  const Component* base() const {
+    return find_neighbour([&](const Component& other) {
+      return other.framework && other.framework->name == component.extends;
+    });
+  }
+  const Component* importer() const {
+    return find_neighbour(
+        [&](const Component& other) { return other.name == component.brought_by; });
+  }
 
   Trial of(const Component& other) const { return {other, stack, machine}; }
 };

@@ -1,8 +1,10 @@
 import re
 import shlex
+import subprocess
 import unittest
 from pathlib import Path
 
+from stand_ins import link
 from support import BIN, ROOT, TestCase, kernfit, outcome, report, result
 
 NO_CODE = "fails no-code-for-gpu"
@@ -24,10 +26,16 @@ def archive_of(members):
 
 class Verdicts(TestCase):
     def expect(self, cases):
+        # A program must find its runtime, which this machine need not have.
+        imports = subprocess.check_output(["nm", "-D", BIN / "sm80_program"], text=True)
+        symbols = re.findall(r"(\w+)@libcudart", imports)
+        link(self.folder / "libcudart.so.13", defines=symbols, version="libcudart.so.13")
+        with_runtime = {"LD_LIBRARY_PATH": str(self.folder)}
         for name, gpu, driver, expected in cases:
             with self.subTest(name=name, gpu=gpu, driver=driver):
                 options = ["--driver", driver] if driver else []
-                self.assertEqual(outcome(BIN / name, gpu, *options), expected)
+                env = with_runtime if name == "sm80_program" else {}
+                self.assertEqual(outcome(BIN / name, gpu, *options, env=env), expected)
 
     def test_every_kind_of_file_is_judged_alike(self):
         names = ["sm80.so", "sm80.o", "sm80_program", "variable_only.so", "lz4_cuda12.so"]

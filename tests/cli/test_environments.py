@@ -100,6 +100,36 @@ Fine: torch 2.4.1
         self.assertEqual(run.returncode, 2)
         self.assertIn("--only fastop: no such package or file; there are Fast_Ops", run.stderr)
 
+    def test_the_report_says_when_a_fix_would_go_to_another_environment(self):
+        self.venv.extension("fastops", code="sm80 cuda12")
+        run = kernfit("check", "env", "--gpu", "t4", cwd=self.folder, env={"VIRTUAL_ENV": "/other"})
+        self.assertIn("\nEnvironment: env (activate it before you run a fix)\n", run.stdout)
+
+    def test_two_environments_do_not_mix(self):
+        self.venv.torch("2.4.1+cpu", None)
+        other = Venv(self.folder / "other")
+        other.torch("2.9.0", defines=["_ZN3c103newEv"])
+        other.extension("ops", needs=["libc10.so"], imports=["_ZN3c103newEv"], code="sm70 cuda12")
+        findings = result(self.venv.prefix, "v100", other.prefix)["findings"]
+        self.assertEqual(
+            [f["cause"] for f in findings if f["verdict"] != "runs"], ["cpu-only-build"]
+        )
+
+    def test_a_folder_that_only_resembles_an_environment_keeps_its_binaries(self):
+        for number, name in enumerate(
+            ("lib/python3.11/site-packages", ".", "artifacts/" + "a" * 40)
+        ):
+            prefix = self.folder / str(number)
+            link(prefix / "bin/app", program=True, code="sm80 cuda12")
+            record(
+                prefix / name,
+                "ops",
+                "1",
+                [link(prefix / name / "ops" / MODULE, code="sm70 cuda12")],
+            )
+            found = parts(result(prefix, "t4"))
+            self.assertEqual((found["bin/app"], len(found)), ("fails", 2))
+
     def test_inspect_lists_what_nothing_loads_too(self):
         self.venv.extension("fastops", code="sm80 cuda12")
         link(self.venv.site / "fastops/libspare.so", code="sm70 cuda12")
@@ -149,6 +179,35 @@ class Installs(InVenv):
             self.assertIn("CUDAARCHS=75 uv pip install", fix)
             self.assertTrue(fix.endswith(f"-e '{source}'"))
             hook.unlink()
+
+    def test_editable_namespaces_and_meson_builds(self):
+        link(self.folder / "src/ns/pkg/_C.so", code="sm80 cuda12")
+        self.venv.install("spaced", "1", write(self.venv.site / "spaced.pth", f"{self.folder}/src"))
+        built = link(self.folder / "build/cp311/_C.so", code="sm80 cuda12").parent
+        hook = write(
+            self.venv.site / "_m_editable_loader.py", f"install(\n    'm',\n    '{built}',\n)"
+        )
+        self.venv.install("m", "1", hook)
+        self.assertEqual(self.parts("t4"), {"spaced": "fails", "m": "fails"})
+
+    def test_the_metadata_of_an_earlier_version_is_passed_over(self):
+        for version in ("9.0", "1.0"):
+            self.venv.extension(
+                "ops", version, code="sm80 cuda12", text="x" * 9000 * int(version[0])
+            )
+        self.assertEqual(
+            [part["package"]["version"] for part in result(self.venv.prefix, "t4")["parts"]],
+            ["1.0"],
+        )
+
+    def test_a_module_that_is_gone(self):
+        module = self.venv.extension("ops", "1.0+cu121", code="sm80 cuda12")
+        for make in (lambda: None, lambda: module.symlink_to("/a/removed/cache")):
+            module.unlink(missing_ok=True)
+            make()
+            (finding,) = result(self.venv.prefix, "a100")["findings"]
+            self.assertEqual((finding["verdict"], finding["where"]), ("unknown", str(module)))
+            self.assertIn("--no-deps ops==1.0+cu121  # from the index", finding["fixes"][0])
 
     def test_eggs(self):
         for name in ("apex-0.1-py3.11.egg", "zipped"):
@@ -275,6 +334,20 @@ class WhatCounts(InVenv):
             self.venv.site / "viewer/libgpu_plugin.so", code="sm80 cuda12", needs=["libcudnn.so.3"]
         )
         self.assertEqual(outcome(self.venv.prefix, "t4"), "no-gpu-code")
+
+    def test_a_plug_in_of_a_dependency_may_be_for_other_gpus(self):
+        self.venv.extension("collectives")
+        link(self.venv.site / "collectives/lib/libep.so", code="sm80 cuda12")
+        self.assertEqual(self.parts("t4"), {"collectives": "fails"})
+        self.venv.extension("server", code="sm70 cuda12", requires=["collectives>=1"])
+        self.assertEqual(self.parts("t4"), {"server": "runs"})
+
+    def test_helpers_for_each_release_of_a_framework_do_not(self):
+        self.venv.torch()
+        module = {"needs": ["libc10.so", "libcudart.so.3"], "imports": ["_ZN3c103oldEv"]}
+        helper = link(self.venv.site / "addon/libaddon_torch23.so", **module)
+        self.venv.install("addon", "1", helper)
+        self.assertEqual(outcome(self.venv.prefix, "v100"), "runs")
 
     def test_the_best_of_alternatives_that_can_load(self):
         folder = self.venv.site / "ops"

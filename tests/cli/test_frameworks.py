@@ -72,6 +72,13 @@ class PyTorch(InVenv):
             )
             self.assertEqual(self.outcome("v100"), expected)
 
+    def test_a_pin_for_another_platform_is_none(self):
+        self.venv.torch()
+        for marker in ('sys_platform == "darwin"', 'python_version < "3.9"'):
+            pins = [f"torch<2.3; {marker}", 'torch>=2.4; sys_platform == "linux"']
+            self.venv.extension("ops", code="sm70 cuda12", needs=["libc10.so"], requires=pins)
+            self.assertEqual(self.outcome("v100"), "runs")
+
     def test_an_extension_for_another_cuda_major(self):
         self.venv.torch(code="sm80 cuda12")
         module = {"code": "sm80 cuda13", "needs": ["libc10.so"]}
@@ -134,6 +141,9 @@ class CpuBuilds(InVenv):
         self.assertEqual(
             (found["verdict"], found["findings"][0]["cause"]), ("runs", "cpu-only-build")
         )
+
+    def test_a_cpu_libtorch_has_no_gpu_code(self):
+        self.assertEqual(outcome(link(self.folder / "libtorch.so"), "a100"), "no-gpu-code")
 
     def test_llama_cpp(self):
         library = link(self.venv.site / "llama_cpp/lib/libllama.so")
@@ -226,6 +236,28 @@ class Compilers(InVenv):
             for f in result(self.venv.prefix, "v100", env={"CUDA_ROOT": str(root)})["findings"]
         ]
         self.assertIn("compiler-dropped-arch", causes)
+
+    def test_packages_on_pythonpath(self):
+        self.venv.jax(ptxas="12.1")
+        moved = self.venv.site.rename(self.folder / "deps")
+        self.assertEqual(self.outcome("rtx 5090", PYTHONPATH=str(moved)), "fails compiler-too-old")
+
+    def test_a_later_jax_prefers_nvjitlink(self):
+        self.venv.jax("0.12.1", ptxas="12.1")
+        library = self.venv.site / "nvidia/nvjitlink/lib/libnvJitLink.so.12"
+        for release, blamed in (("12.4", "ptxas 12.1"), ("12.6", "nvJitLink 12.6")):
+            compiler(library, release)
+            self.assertEqual(
+                self.finding("rtx 5090")["summary"], f"{blamed} is older than this GPU"
+            )
+        compiler(library, "12.9")
+        self.assertEqual(self.outcome("rtx 5090"), "jit")
+
+    def test_a_compiler_that_the_loader_finds_by_a_pattern(self):
+        self.venv.extension("numba-cuda", "0.30.4")
+        folder = compiler(self.folder / "lib/libnvvm.so.9", "12.2").parent
+        used = result(self.venv.prefix, "a100", env={"LD_LIBRARY_PATH": str(folder)})["compilers"]
+        self.assertIn(("NVVM", "12.2"), [(each["name"], each["version"]) for each in used])
 
     def test_a_flag_in_a_variable(self):
         self.venv.jax("0.1.49")

@@ -45,6 +45,20 @@ class Reading(TestCase):
         )
         self.assertEqual(outcome(self.wheel(), "t4"), "fails no-code-for-gpu")
 
+    def test_a_wheel_of_programs(self):
+        self.venv.install(
+            "tool", "1", link(self.venv.site / "tool/bin/run", program=True, code="sm80 cuda12")
+        )
+        self.assertEqual(outcome(self.wheel(), "t4"), "fails no-code-for-gpu")
+        self.assertEqual(outcome(self.venv.prefix, "t4"), "fails no-code-for-gpu")
+
+    def test_an_archive_within_an_archive_is_never_fine(self):
+        (self.folder / "image").mkdir()
+        pack_tar(BIN, self.folder / "image/layer.tar")
+        self.assertEqual(
+            outcome(pack_tar(self.folder / "image", self.folder / "x"), "t4"), "unknown unreadable"
+        )
+
     def test_the_missing_kernels_of_a_member_are_named(self):
         module = self.copy("sm86_with_all_major.so", self.venv.site / "ops/_C.so")
         self.venv.install("ops", "1", module)
@@ -154,6 +168,33 @@ class BadInput(TestCase):
                 path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 + 1])
                 self.refused(path, "truncated")
 
+    def test_damage_that_only_the_end_shows(self):
+        path = pack_tar(BIN, self.folder / "x.tar")
+        with tarfile.open(path) as archive:
+            second = archive.getmembers()[1].offset
+        path.write_bytes(path.read_bytes()[:second])
+        self.refused(path, "truncated")
+        data = bytearray(pack_tar(BIN, path, "gz").read_bytes())
+        data[-6] ^= 1
+        path.write_bytes(data)
+        self.refused(path, "its CRC is wrong")
+
+    def test_metadata_that_is_built_to_exhaust_it(self):
+        nested = '{"name": "x", "version": "1", "depends":' + "[" * 500_000
+        self.refused(self.zip_of(("info/index.json", nested)), "nested too deeply")
+        name = ("x-1.dist-info/METADATA", "Name: x\nVersion: 1\n")
+        for members in (
+            [name, ("x-1.dist-info/RECORD", "\n" * 30_000_000)],
+            [("d/packages/P/slug/Artifacts.toml", "[" + "a." * 300_000 + "a]")],
+        ):
+            self.assertEqual(outcome(self.zip_of(*members), "a100"), "unknown unreadable")
+        with tarfile.open(self.folder / "x.tar", "w") as archive:
+            for number in range(1000):
+                member = tarfile.TarInfo(f"top/packages/{number}")
+                member.type, member.linkname = tarfile.SYMTYPE, "."
+                archive.addfile(member)
+        self.refused(self.folder / "x.tar", "too large")
+
     def test_what_a_failed_download_leaves(self):
         self.refused(write(self.folder / "a.whl"), "the file is empty")
         self.refused(write(self.folder / "b.whl", "<!DOCTYPE html>"), "a web page, not a package")
@@ -173,7 +214,7 @@ class BadInput(TestCase):
         write(root / "x-1.dist-info/METADATA", "Name: x\nVersion: 1\n")
         (root / "_C.so").symlink_to(BIN / "sm80.so")
         (root / "loop.so").symlink_to("loop.so")
-        self.assertEqual(outcome(pack_tar(root, self.folder / "x.tar"), "t4"), "no-gpu-code")
+        self.assertEqual(outcome(pack_tar(root, self.folder / "x.tar"), "t4"), "unknown unreadable")
 
     def test_bombs(self):
         path = self.zip_of(("a.so", b"\x7fELF" + bytes(1000)))

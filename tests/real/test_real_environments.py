@@ -16,10 +16,9 @@ PRINT_MAPS = "print(open('/proc/self/maps').read())"
 USE_CUDNN = """
 import ctypes
 cudnn, made = ctypes.CDLL("libcudnn.so.9"), ctypes.c_void_p()
-cudnn.cudnnOpsVersionCheck()
-for kind in range(40):
-    if cudnn.cudnnBackendCreateDescriptor(kind, ctypes.byref(made)) == 0:
-        cudnn.cudnnBackendFinalize(made)
+cudnn.cudnnGetVersion()
+cudnn.cudnnBackendCreateDescriptor(0, ctypes.byref(made))
+cudnn.cudnnBackendFinalize(made)
 """
 
 
@@ -92,7 +91,7 @@ class Broken(TestCase):
         self.assert_cured_by_its_fix(environment, "rtx 5090", finding)
 
     def test_torch_with_an_older_nvjitlink(self):
-        environment = self.with_package(TORCH, "nvidia-nvjitlink==13.0.39")
+        environment = self.with_package(REAL / "torch-cuda12-env", "nvidia-nvjitlink-cu12==12.0.76")
         finding = result(environment, "h100")["findings"][0]
         self.assertEqual((finding["cause"], finding["verdict"]), ("library-conflict", "fails"))
         symbol = re.search(r"undefined symbol: (\w+)", python(environment, "import torch").stderr)[
@@ -101,6 +100,11 @@ class Broken(TestCase):
         self.assertIn(symbol, " ".join(finding["evidence"]))
         self.assert_cured_by_its_fix(environment, "h100", finding)
         self.assertEqual(python(environment, "import torch").returncode, 0)
+
+    def test_an_older_nvjitlink_is_no_fault_where_nothing_links_its_symbols(self):
+        environment = self.with_package(TORCH, "nvidia-nvjitlink==13.0.39")
+        self.assertEqual(python(environment, "import torch").returncode, 0)
+        self.assertEqual(outcome(environment, "h100"), "runs")
 
     def test_a_torchvision_for_another_torch(self):
         environment = self.with_package(TORCH, "torchvision==0.26.0")

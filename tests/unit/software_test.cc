@@ -137,6 +137,13 @@ TEST(Addresses, CannotAddToARequest) {
   }
 }
 
+TEST(Addresses, AreShownWithoutSecretsEvenIfMalformed) {
+  for (const char* address :
+       {"http://me:pw@a/x.whl?key=1", "http://me:p/w@a/x.whl", "http://me:pw#1@a/x.whl"}) {
+    EXPECT_EQ(shown_url(address), "http://a/x.whl");
+  }
+}
+
 TEST(LoaderCache, AgreesWithLdconfig) {
   const std::optional<std::string> bytes = DiskTree().bytes("/etc/ld.so.cache");
   const std::string listing = output_of("/sbin/ldconfig -p");
