@@ -38,6 +38,7 @@ std::string Component::str() const {
 std::optional<Platform> Stack::platform() const {
   std::optional<Platform> shared;
   for (const Component& component : components) {
+    if (!shared && component.binaries.empty()) shared = component.platform;
     for (const Binary& binary : component.binaries) {
       if (!binary.platform) continue;
       if (shared && shared != binary.platform) return std::nullopt;

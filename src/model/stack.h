@@ -99,7 +99,8 @@ struct Component {
   // Those of one subject have the same number. Packages of different subjects never meet.
   std::size_t subject = 0;
   std::optional<Package> package;
-  LibraryVersion python;  // of its environment or wheel
+  LibraryVersion python;             // of its environment or wheel
+  std::optional<Platform> platform;  // of its modules, which need hold no GPU code
   bool is_loaded = true;
   // The component that loads it, where nothing starts from its own files.
   std::string brought_by;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "files/file.h"
+#include "files/paths.h"
 #include "files/remote_file.h"
 #include "model/text.h"
 #include "readers/identify.h"
@@ -138,11 +139,10 @@ bool is_archive(const std::string& path) {
 }
 
 bool is_named_like_package(std::string_view file_name) {
-  // conda's are NAME-VERSION-BUILD.tar.bz2.
+  // conda's are NAME-VERSION-BUILD.tar.bz2, and a build ends in its number.
   return !file_name.starts_with("._") &&
          (file_name.ends_with(".whl") || file_name.ends_with(".conda") ||
-          (file_name.ends_with(".tar.bz2") &&
-           std::count(file_name.begin(), file_name.end(), '-') >= 2));
+          matches_text("*-[0-9]*-*[0-9].tar.bz2", std::string(file_name)));
 }
 
 std::string shown_subject(const std::string& subject) {

@@ -159,7 +159,10 @@ std::optional<ToolkitVersion> framework_cuda(const Scene& scene, const PackageIm
   }
   for (std::string& module : files_matching(scene, import.framework->modules))
     files.push_back(std::move(module));
-  const std::optional<ToolkitVersion> measured = cuda_of_files(scene, files);
+  std::optional<ToolkitVersion> measured = cuda_of_files(scene, files);
+  if (!measured && import.framework->gpu_files.empty() && !import.framework->on_demand) {
+    measured = cuda_of_files(scene, import.main()->binaries);
+  }
   for (const InstalledPackage* package : import.packages) {
     const auto major =
         cuda_major_in_name(normalise_name(package->package.name) + " " + package->package.version);

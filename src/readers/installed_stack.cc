@@ -128,6 +128,9 @@ class Assembler {
     const Package& package = import.main()->package;
     component.loading = describe_loading(scene_, preloads_, import);
     component.cuda = import.cuda;
+    if (const auto files = import.files(); !files.empty() && files.front().linkage != nullptr) {
+      component.platform = files.front().linkage->platform;
+    }
     if (import.base != nullptr) component.extends = import.base->framework->name;
     if (import.framework == nullptr || !import.framework->variants.empty()) {
       Paths own;

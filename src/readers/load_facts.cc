@@ -5,6 +5,7 @@
 #include "files/paths.h"
 #include "model/text.h"
 #include "readers/compilers.h"
+#include "readers/library_names.h"
 
 namespace kernfit {
 namespace {
@@ -82,7 +83,9 @@ class Describer {
     const std::optional<std::size_t> later = import_.process.index_of(lost.name);
     if ((family != nullptr && family->driver) || (later && *later >= lost.end_of_opening)) return;
     const Framework* framework = scene_.software().framework_providing(lost.name);
-    if (!scene_.is_complete() && family == nullptr) return;
+    const bool is_for_gpu =
+        family != nullptr || find_library(lost.name, scene_.volume.knowledge()) != nullptr;
+    if (!scene_.is_complete() && !is_for_gpu) return;
 
     MissingLibrary& missing = loading_.missing.emplace_back();
     missing.name = lost.name;

@@ -54,13 +54,6 @@ Roots roots_of(const Scene& scene, std::string_view start) {
   }
   const std::string_view word = start.substr(1, start.size() - 2);
   if (word.starts_with("flag:")) return roots_of_flag(scene, word.substr(5));
-  if (word.starts_with("beside:")) {
-    for (const std::string& folder : folders_in(scene, "PATH")) {
-      if (scene.tree().is_file(join_path(folder, word.substr(7))))
-        return {{parent_path(folder)}, "PATH"};
-    }
-    return {};
-  }
   if (word == "prefix") return {{scene.installation.layout.prefix}, "the environment"};
   Roots roots{{}, std::string(kFoundInPackages)};
   for (const Site& site : scene.installation.layout.sites) {

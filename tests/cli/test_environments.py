@@ -266,6 +266,16 @@ class Installs(InVenv):
         )
         self.assertEqual(outcome(self.folder / "win", "t4"), "fails no-code-for-gpu")
 
+    def test_windows_is_not_sent_to_the_default_wheel_of_pytorch(self):
+        site = self.folder / "win/Lib/site-packages"
+        module = self.copy("windows.dll", site / "torch/_C.cp311-win_amd64.pyd")
+        data = module.read_bytes().replace(b"\x50\xed\x55\xba", bytes(4))
+        module.write_bytes(data.replace(b".nv_fatb", b".nothing").replace(b"cudart", b"kernel"))
+        record(site, "torch", "2.4.1", [module])
+        found = result(self.folder / "win", "a100")
+        self.assertEqual(found["target"]["platform"], "windows/amd64")
+        self.assertIn("its makers' own package index", found["findings"][0]["fixes"][0])
+
     def test_broken_metadata_is_named_and_the_files_are_still_judged(self):
         self.venv.extension("ops", code="sm80 cuda12")
         for name in ("METADATA", "RECORD", "direct_url.json"):
