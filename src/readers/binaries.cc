@@ -1,5 +1,6 @@
 #include "readers/binaries.h"
 
+#include "files/paths.h"
 #include "model/text.h"
 #include "readers/library_names.h"
 
@@ -52,13 +53,14 @@ Stack read_binaries(std::vector<FolderEntry> entries, DiskVolume& disk,
   return stack;
 }
 
-Stack read_binaries(ArchiveVolume& archive) {
+Stack read_binaries(ArchiveVolume& archive, const std::vector<std::string>& excluded) {
   Stack stack;
   for (const std::string& path : archive.files()) {
     FolderEntry entry;
     entry.name = path.substr(1);
     entry.path = archive.tree().shown(path);
-    add_file(entry, path, archive, stack);
+    const auto holds_it = [&](const std::string& other) { return is_within(entry.path, other); };
+    if (find_first(excluded, holds_it) == nullptr) add_file(entry, path, archive, stack);
   }
   return stack;
 }

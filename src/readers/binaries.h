@@ -15,7 +15,7 @@ namespace kernfit {
 Stack read_binaries(std::vector<FolderEntry> entries, DiskVolume& disk,
                     std::vector<std::string>& packages);
 
-// The same for all the members of an archive.
-Stack read_binaries(ArchiveVolume& archive);
+// The same for the members of an archive, but those at or below the shown paths in `excluded`.
+Stack read_binaries(ArchiveVolume& archive, const std::vector<std::string>& excluded);
 
 }  // namespace kernfit

@@ -154,6 +154,8 @@ class Assembler {
     stack_.unreadable.push_back(
         {owner != nullptr ? owner->package.name : std::string(file_name(path)),
          scene_.tree().shown(scene_.volume.located(path)), scene_.volume.facts(path).problem});
+    if (owner != nullptr && scene_.is_complete() && !owner->package.version.empty())
+      stack_.unreadable.back().package = owner->package;
   }
 
   void add_files(const PackageImport& import, const std::string& importer) {

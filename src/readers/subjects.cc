@@ -121,7 +121,7 @@ class SubjectReader {
     if (const std::optional<PythonLayout> layout =
             is_url(subject) ? std::nullopt : layout_of(path)) {
       const Installation installation = read_python(*layout);
-      if (layout->is_loose) read_beside_packages(subject, installation);
+      if (layout->is_loose) read_plain({subject}, paths_accounted_for(disk_.tree(), installation));
     } else if (!is_url(subject) && disk_.tree().is_folder(path)) {
       read_depot(disk_, path);
     } else {
@@ -129,18 +129,20 @@ class SubjectReader {
     }
   }
 
-  // An install prefix may have packages for Python among programs and libraries of its own.
-  void read_beside_packages(const std::string& folder, const Installation& installation) {
+  // An install prefix may have packages for Python among programs and libraries of its own, which
+  // are then judged too.
+  std::vector<std::string> paths_accounted_for(const Tree& tree,
+                                               const Installation& installation) const {
     std::vector<std::string> judged;
     for (const InstalledPackage& package : installation.packages) {
-      if (!package.package.version.empty())
-        judged.insert(judged.end(), package.sources.begin(), package.sources.end());
+      if (package.package.version.empty()) continue;
+      for (const std::string& top : package.sources) judged.push_back(tree.shown(top));
     }
     for (const Component& component : stack_.components) {
       for (const Binary& binary : component.binaries) judged.push_back(binary.path);
     }
     for (const Unreadable& file : stack_.unreadable) judged.push_back(file.path);
-    read_plain({folder}, judged);
+    return judged;
   }
 
   void read_depot(Volume& volume, const std::string& path) {
@@ -191,12 +193,16 @@ class SubjectReader {
     const std::vector<std::string> tops = tree.glob("/*");
     const std::string top = tops.size() == 1 ? tops.front() : "/";
     if (!is_listing() && is_julia_depot(tree, top)) return read_depot(archive, top);
-    for (const std::string& folder : {std::string("/"), top}) {
-      if (const auto layout = is_listing() ? std::nullopt : layout_of_folder(tree, folder, none)) {
-        return read_scene({archive, read_packages(tree, *layout), none, setting});
-      }
+    std::optional<PythonLayout> layout = layout_of_folder(tree, "/", none);
+    if (!layout) layout = layout_of_folder(tree, top, none);
+    std::vector<std::string> judged;
+    if (layout && !is_listing()) {
+      const Installation installation = read_packages(tree, *layout);
+      read_scene({archive, installation, none, setting});
+      if (!layout->is_loose) return;
+      judged = paths_accounted_for(tree, installation);
     }
-    Stack stack = read_binaries(archive);
+    Stack stack = read_binaries(archive, judged);
     keep_only(stack);
     append(std::move(stack));
   }

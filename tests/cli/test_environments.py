@@ -127,8 +127,9 @@ Fine: torch 2.4.1
                 "1",
                 [link(prefix / name / "ops" / MODULE, code="sm70 cuda12")],
             )
-            found = parts(result(prefix, "t4"))
-            self.assertEqual((found["bin/app"], len(found)), ("fails", 2))
+            for subject in (prefix, pack_zip(prefix, self.folder / "x.zip")):
+                found = parts(result(subject, "t4"))
+                self.assertEqual((found["bin/app"], len(found)), ("fails", 2))
 
     def test_inspect_lists_what_nothing_loads_too(self):
         self.venv.extension("fastops", code="sm80 cuda12")
@@ -309,6 +310,8 @@ class Installs(InVenv):
         module = self.venv.extension("ops", code="sm80 cuda12")
         module.write_bytes(module.read_bytes()[:5000])
         self.assertEqual(outcome(self.venv.prefix, "a100"), "unknown unreadable")
+        fixes = result(self.venv.prefix, "a100")["findings"][0]["fixes"]
+        self.assertEqual(fixes, ["pip install --force-reinstall --no-deps ops==1.0"])
 
     def test_a_name_stays_one_word_in_a_command(self):
         self.venv.extension("ops;rm $x", code="sm80 cuda12")

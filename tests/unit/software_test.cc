@@ -188,7 +188,7 @@ TEST(DynamicSymbols, SurviveAnyDamage) {
       bytes[(bytes.size() + pick(0, 4000) - 2000) % bytes.size()] = static_cast<char>(pick(0, 256));
     try {
       const std::optional<Symbols> symbols = Symbols::read(MemorySource(bytes));
-      RC_ASSERT(!symbols || symbols->imports().size() < bytes.size());
+      if (symbols) RC_ASSERT(symbols->imports().size() < bytes.size());
     } catch (const ReadError& error) {
       RC_ASSERT(*error.what() != '\0');
     }
