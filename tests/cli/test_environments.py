@@ -128,8 +128,8 @@ Fine: torch 2.4.1
                 [link(prefix / name / "ops" / MODULE, code="sm70 cuda12")],
             )
             for subject in (prefix, pack_zip(prefix, self.folder / "x.zip")):
-                found = parts(result(subject, "t4"))
-                self.assertEqual((found["bin/app"], len(found)), ("fails", 2))
+                (finding,) = result(subject, "t4")["findings"]
+                self.assertEqual((finding["verdict"], finding["where"][-8:]), ("fails", "/bin/app"))
 
     def test_inspect_lists_what_nothing_loads_too(self):
         self.venv.extension("fastops", code="sm80 cuda12")
