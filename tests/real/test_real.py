@@ -99,10 +99,14 @@ class Verdicts(unittest.TestCase):
         self.assertEqual(outcome(REAL / "cudnn7", "v100"), "runs")
 
     def test_old_packages_run_where_they_were_made_for(self):
-        for name, driver in (("cuda9", "396"), ("cuda10", "418"), ("torch1", "440")):
+        torch = "torch1/lib/python3.7/site-packages/torch"
+        for name, driver in (("cuda9", "396"), ("cuda10", "418"), (torch, "440")):
             with self.subTest(name):
                 found = result(REAL / name, "v100")
                 self.assertEqual((found["verdict"], found["oldest_driver"]), ("runs", driver))
+
+    def test_a_pytorch_installed_without_its_dependencies(self):
+        self.assertEqual(outcome(REAL / "torch1", "v100"), "fails library-missing")
 
     def test_windows_and_arm(self):
         self.assertEqual(outcome(REAL / "windows", "rtx 3090", "--driver", "537.13"), "runs")
