@@ -50,10 +50,6 @@ std::string_view path_below(std::string_view path, std::string_view folder) {
   return path.substr(std::min(path.size(), folder == "/" ? 1 : folder.size() + 1));
 }
 
-bool matches_path(const std::string& pattern, const std::string& path) {
-  return ::fnmatch(pattern.c_str(), path.c_str(), FNM_PATHNAME) == 0;
-}
-
 bool matches_text(const std::string& pattern, const std::string& text) {
   return ::fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }

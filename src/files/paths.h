@@ -21,8 +21,7 @@ bool is_within(std::string_view path, std::string_view folder);
 // What follows `folder` and its slash in a path that is within it.
 std::string_view path_below(std::string_view path, std::string_view folder);
 
-// Shell patterns. In the first, "*" stops at a slash.
-bool matches_path(const std::string& pattern, const std::string& path);
+// A shell pattern, in which "*" crosses slashes.
 bool matches_text(const std::string& pattern, const std::string& text);
 
 // A pattern that matches this text alone.

@@ -114,6 +114,10 @@ std::vector<std::string> Tree::glob(const std::string& pattern) const {
   return found;
 }
 
+std::vector<std::string> Tree::glob(const std::string& folder, const std::string& pattern) const {
+  return glob(join_path(literal_pattern(folder), pattern));
+}
+
 DiskTree::DiskTree() {
   std::error_code ignored;
   current_folder_ = std::filesystem::current_path(ignored);

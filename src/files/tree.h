@@ -47,6 +47,8 @@ class Tree {
   std::optional<std::string> text(const std::string& path) const;
   // What exists and matches a shell pattern, sorted. Folders that cannot be listed are passed over.
   std::vector<std::string> glob(const std::string& pattern) const;
+  // The same below a folder, whose own name is no pattern.
+  std::vector<std::string> glob(const std::string& folder, const std::string& pattern) const;
 };
 
 // This machine's files. Paths below the current folder are shown relative to it.

@@ -58,10 +58,9 @@ void ImageContents::add_variable(std::string_view name) {
 }
 
 std::optional<ToolkitVersion> toolkit_in_banner(std::string_view text) {
-  constexpr std::string_view kLead = "Cuda compilation tools, release ";
-  const std::size_t lead = text.find(kLead);
+  const std::size_t lead = text.find(kCompilerBanner);
   if (lead == std::string_view::npos) return std::nullopt;
-  text.remove_prefix(lead + kLead.size());
+  text.remove_prefix(lead + kCompilerBanner.size());
   return ToolkitVersion::parse(text.substr(0, text.find(',')));
 }
 

@@ -9,6 +9,8 @@
 
 namespace kernfit {
 
+inline constexpr std::string_view kCompilerBanner = "Cuda compilation tools, release ";
+
 // What opening a cubin or PTX image shows. Whatever a file gets merely by including one of CUDA's
 // headers is left out: nothing that the program does depends on it.
 struct ImageContents {

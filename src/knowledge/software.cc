@@ -207,6 +207,16 @@ const Family* Software::family_of_file(std::string_view file_name) const {
   return find_first(families, [&](const Family& row) { return matches_any(row.stems, stem); });
 }
 
+const Family* Software::cuda_family_of_file(std::string_view file_name) const {
+  const Family* found = family_of_file(file_name);
+  return found != nullptr && !found->driver ? found : nullptr;
+}
+
+bool Software::is_drivers_file(std::string_view file_name) const {
+  const Family* found = family_of_file(file_name);
+  return found != nullptr && found->driver;
+}
+
 const Opens* Software::opens_of(std::string_view file_name) const {
   return find_first(opens, [&](const Opens& row) {
     return file_name == row.library || file_name.starts_with(row.library + ".");

@@ -149,11 +149,13 @@ struct Software {
   const Framework* framework_providing(std::string_view file_name) const;
   const Family* family(std::string_view name) const;
   const Family* family_of_file(std::string_view file_name) const;
+  const Family* cuda_family_of_file(std::string_view file_name) const;  // not the driver's
   const Opens* opens_of(std::string_view file_name) const;
   const Supply* tool(std::string_view name, ToolkitVersion cuda) const;
   // The rows that can have this SONAME, which may span CUDA majors.
   std::vector<const Supply*> supplies_of(std::string_view soname) const;
 
+  bool is_drivers_file(std::string_view file_name) const;
   bool is_supplier(std::string_view package) const;
   // Fills in "{major}" and the "{}" of "libcublas.so.{}". Nothing if the tables cannot.
   std::optional<std::string> fill(std::string text, std::optional<ToolkitVersion> cuda) const;

@@ -83,7 +83,6 @@ struct Binary : Linkage {
 // What the tables' row for a framework comes to, in one subject.
 struct FrameworkFacts {
   std::string name;
-  std::string version;
   bool lacks_cuda = false;
   std::vector<Package> packages;  // those that it consists of
   // The file that it would load for the CUDA version of its base, if it ships none such.

@@ -216,7 +216,7 @@ bool framework_lacks_cuda(const Scene& scene, const PackageImport& import) {
   scene.volume.prepare(paths);
   return std::none_of(paths.begin(), paths.end(), [&](const std::string& path) {
     const FileFacts& facts = scene.volume.facts(path);
-    return facts.is_faulty || (facts.binary && facts.binary->has_code());
+    return facts.is_faulty || facts.has_code();
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/elf.h"
+#include "formats/image_contents.h"
 #include "model/text.h"
 #include "readers/library_names.h"
 
@@ -10,7 +11,6 @@ namespace kernfit {
 namespace {
 
 constexpr std::string_view kLtoMagic = "\xed\x43\x4e\x7f";
-constexpr std::string_view kCompilerBanner = "Cuda compilation tools, release ";
 
 // "cudnn_version_9_19_0_56_" is 9.19.0.
 LibraryVersion version_after_marker(const Scan& scan, const Library& library) {
@@ -43,7 +43,7 @@ std::optional<ToolkitVersion> release_in_banner(const Scan& scan) {
   const auto texts = scan.marks.find(std::string(kCompilerBanner));
   if (texts == scan.marks.end()) return newest;
   for (const std::string& text : texts->second) {
-    newest = std::max(newest, ToolkitVersion::parse(text.substr(0, text.find(','))));
+    newest = std::max(newest, toolkit_in_banner(texts->first + text));
   }
   return newest;
 }

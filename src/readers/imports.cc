@@ -155,8 +155,7 @@ class Planner {
     Process trial = import.process;
     trial.open({path, ""});
     const auto is_needed_for_cuda = [&](const NotFound& library) {
-      const Family* family = scene_.software().family_of_file(library.name);
-      return family != nullptr && !family->driver;
+      return scene_.software().cuda_family_of_file(library.name) != nullptr;
     };
     const auto lost = std::span(trial.not_found()).subspan(import.process.not_found().size());
     return find_first(lost, is_needed_for_cuda) == nullptr;
@@ -181,11 +180,6 @@ class Planner {
     for (const std::string& path : entries) {
       if (!passed_over.contains(path)) import.process.open({path, "Python"});
     }
-  }
-
-  bool has_code(const std::string& path) const {
-    const FileFacts& facts = scene_.volume.facts(path);
-    return facts.binary && facts.binary->has_code();
   }
 
   // Those that nothing links are opened through ctypes or dlopen, or not at all.
@@ -213,8 +207,7 @@ class Planner {
       // One that only calls the runtime may be one of many, each for a release of the framework.
       const auto matters = [&, is_extension = import->base != nullptr](const std::string& path) {
         const FileFacts& facts = scene_.volume.facts(path);
-        return facts.is_faulty ||
-               (is_extension ? has_code(path) : facts.binary && facts.binary->concerns_cuda());
+        return facts.is_faulty || (is_extension ? facts.has_code() : facts.concerns_cuda());
       };
       if (std::any_of(unlinked.begin(), unlinked.end(), matters)) open_unlinked(*import, unlinked);
     }
@@ -237,7 +230,7 @@ class Planner {
       }
     }
     const auto is_loaded_own_code = [&](const LoadedFile& file) {
-      return scene_.owner(file.path) == &package && has_code(file.path);
+      return scene_.owner(file.path) == &package && scene_.volume.facts(file.path).has_code();
     };
     const bool has_modules = !extension_modules(scene_, package).empty();
     std::stable_partition(unlinked.begin(), unlinked.end(), [&](const std::string& path) {

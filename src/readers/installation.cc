@@ -67,8 +67,7 @@ class Builder {
 
   void read_conda_records() {
     const std::string& prefix = installation_.layout.prefix;
-    const std::vector<std::string> paths =
-        tree_.glob(join_path(literal_pattern(prefix), "conda-meta/*.json"));
+    const std::vector<std::string> paths = tree_.glob(prefix, "conda-meta/*.json");
     records_.resize(paths.size());
     std::vector<std::string> problems(paths.size());
     parallel_for(paths.size(), [&](std::size_t i) {

@@ -87,8 +87,7 @@ class Assembler {
 
  private:
   bool concerns_cuda(const std::string& path) const {
-    const std::optional<Binary>& binary = scene_.volume.facts(path).binary;
-    return binary && binary->concerns_cuda();
+    return scene_.volume.facts(path).concerns_cuda();
   }
 
   bool is_interpreters(const LoadedFile& file, const PackageImport& import) const {
@@ -107,8 +106,7 @@ class Assembler {
                          return concerns_cuda(file.path) && !is_interpreters(file, import);
                        }) ||
            std::any_of(lost.begin(), lost.end(), [&](const NotFound& library) {
-             const Family* family = scene_.software().family_of_file(library.name);
-             return (family != nullptr && !family->driver) ||
+             return scene_.software().cuda_family_of_file(library.name) != nullptr ||
                     scene_.software().framework_providing(library.name) != nullptr;
            });
   }
@@ -125,7 +123,6 @@ class Assembler {
   }
 
   void describe(const PackageImport& import, Component& component) const {
-    const Package& package = import.main()->package;
     component.loading = describe_loading(scene_, preloads_, import);
     component.cuda = import.cuda;
     if (const auto files = import.files(); !files.empty() && files.front().linkage != nullptr) {
@@ -141,11 +138,8 @@ class Assembler {
     }
     if (import.framework == nullptr) return;
     const bool awaits_plugin = scene_.installation.is_lone_package && import.framework->gpu_plugin;
-    component.framework = {import.framework->name,
-                           package.version,
-                           import.lacks_cuda && !awaits_plugin,
-                           {},
-                           import.missing_variant};
+    component.framework = {
+        import.framework->name, import.lacks_cuda && !awaits_plugin, {}, import.missing_variant};
     for (const InstalledPackage* member : import.packages)
       component.framework->packages.push_back(member->package);
   }
@@ -161,8 +155,7 @@ class Assembler {
   void add_files(const PackageImport& import, const std::string& importer) {
     for (const LoadedFile& file : import.files()) {
       const InstalledPackage* owner = scene_.owner(file.path);
-      const Family* family = scene_.software().family_of_file(file.name);
-      const bool is_drivers = family != nullptr && family->driver;
+      const bool is_drivers = scene_.software().is_drivers_file(file.name);
       const bool is_faulty = scene_.volume.facts(file.path).is_faulty;
       const bool is_idle = import.main() != nullptr && is_interpreters(file, import) &&
                            !of_package_.contains(import.main());

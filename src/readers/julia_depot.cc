@@ -75,8 +75,7 @@ std::vector<Artifact> artifacts_in(const toml::table& document) {
 std::vector<JuliaPackage> read_julia_packages(const Tree& tree, const std::string& depot,
                                               Stack& stack) {
   std::vector<JuliaPackage> packages;
-  for (const std::string& list :
-       tree.glob(join_path(literal_pattern(depot), "packages/*/*/Artifacts.toml"))) {
+  for (const std::string& list : tree.glob(depot, "packages/*/*/Artifacts.toml")) {
     JuliaPackage& found = packages.emplace_back();
     found.package.name = file_name(parent_path(parent_path(list)));
     found.package.installer = Installer::kJulia;
@@ -102,12 +101,11 @@ class DepotReader {
   Stack read() {
     const Tree& tree = volume_.tree();
     std::vector<std::string> all;
-    for (const std::string& folder : tree.glob(join_path(literal_pattern(depot_), "artifacts/*"))) {
+    for (const std::string& folder : tree.glob(depot_, "artifacts/*")) {
       Walk walk = walk_package(tree, folder, is_named_like_shared_object);
       std::erase_if(walk.files, [&](const std::string& path) {
         // The driver's own library is a spare, which is used only where it works.
-        const Family* family = volume_.software().family_of_file(file_name(path));
-        return contains(path, "/stubs/") || (family != nullptr && family->driver);
+        return contains(path, "/stubs/") || volume_.software().is_drivers_file(file_name(path));
       });
       all.insert(all.end(), walk.files.begin(), walk.files.end());
       stack_.unreadable.insert(stack_.unreadable.end(), walk.unreadable.begin(),
@@ -184,12 +182,12 @@ bool is_julia_depot(const Tree& tree, const std::string& folder) {
   constexpr std::size_t kHashLength = 40;
   std::string hash;
   for (std::size_t i = 0; i < kHashLength; ++i) hash += "[0-9a-f]";
-  const std::string start = literal_pattern(folder);
+
   // A CI job's artifacts may be named by a hash too.
   const bool is_julias =
       file_name(folder) == ".julia" || tree.is_folder(join_path(folder, "packages"));
-  return is_julias && (!tree.glob(join_path(start, "artifacts/" + hash)).empty() ||
-                       !tree.glob(join_path(start, "packages/*/*/Artifacts.toml")).empty());
+  return is_julias && (!tree.glob(folder, "artifacts/" + hash).empty() ||
+                       !tree.glob(folder, "packages/*/*/Artifacts.toml").empty());
 }
 
 Stack read_julia_depot(Volume& volume, const std::string& folder) {

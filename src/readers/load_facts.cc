@@ -49,8 +49,7 @@ class Describer {
 
  private:
   const Family* cuda_family(const std::string& name) const {
-    const Family* family = scene_.software().family_of_file(file_name(name));
-    return family != nullptr && !family->driver ? family : nullptr;
+    return scene_.software().cuda_family_of_file(file_name(name));
   }
 
   std::string shown(std::optional<std::size_t> index) const {

@@ -2,9 +2,8 @@
 //
 // A library that is asked for by name is the one that the process holds under that name already.
 // Otherwise it is the first file of the right platform in:
-//   1. the RPATH of the file that asks, of those that led to it, and of the program - unless the
-//   file
-//      that asks has a RUNPATH
+//   1. the RPATH of the file that asks, of those that led to it, and of the program - unless
+//      the file that asks has a RUNPATH
 //   2. LD_LIBRARY_PATH
 //   3. the RUNPATH of the file that asks, which is not inherited
 //   4. ld.so.cache, then the system's own folders

@@ -71,7 +71,7 @@ std::set<std::string, std::greater<>> names_matching(const Scene& scene,
       if (matches_text(pattern, name)) names.insert(name);
     }
     for (const std::string& folder : folders_in(scene, "LD_LIBRARY_PATH")) {
-      for (const std::string& path : scene.tree().glob(join_path(literal_pattern(folder), pattern)))
+      for (const std::string& path : scene.tree().glob(folder, pattern))
         names.emplace(file_name(path));
     }
   }
@@ -88,7 +88,7 @@ const InstalledPackage* Scene::owner(const std::string& path) const {
 
 std::vector<std::string> Scene::in_sites(const std::string& pattern) const {
   for (const Site& site : installation.layout.sites) {
-    std::vector<std::string> found = tree().glob(join_path(literal_pattern(site.path), pattern));
+    std::vector<std::string> found = tree().glob(site.path, pattern);
     if (!found.empty()) return found;
   }
   return {};

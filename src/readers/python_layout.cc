@@ -24,11 +24,6 @@ std::optional<Settings> read_venv_settings(const Tree& tree, const std::string& 
   return settings;
 }
 
-std::vector<std::string> below(const Tree& tree, const std::string& folder,
-                               const std::string& pattern) {
-  return tree.glob(join_path(literal_pattern(folder), pattern));
-}
-
 // "3.13t" for "python3.13t": what the folder in lib/ has after "python".
 std::string series_in_name(std::string_view name) {
   if (!name.starts_with("python") || release_of(name.substr(6)).parts.size() != 2) return "";
@@ -38,7 +33,7 @@ std::string series_in_name(std::string_view name) {
 // Where the interpreter's name does not tell: the newest that has packages.
 std::string series_in_prefix(const Tree& tree, const std::string& prefix) {
   std::string newest;
-  for (const std::string& site : below(tree, prefix, "lib*/python[23].*/*-packages")) {
+  for (const std::string& site : tree.glob(prefix, "lib*/python[23].*/*-packages")) {
     const std::string series =
         series_in_name(file_name(parent_path(tree.real_path(site).value_or(site))));
     if (newest.empty() || is_older(release_of(newest), release_of(series))) newest = series;
@@ -57,14 +52,14 @@ class LayoutBuilder {
     std::optional<Settings> venv = read_venv_settings(tree_, prefix);
     series_ = series_in_name(file_name(layout_.interpreter));
     // A venv outlives the upgrade of the interpreter that it links to, and is then broken anyway.
-    if (series_.empty() || below(tree_, prefix, "lib*/python" + series_).empty()) {
+    if (series_.empty() || tree_.glob(prefix, "lib*/python" + series_).empty()) {
       series_ = series_in_prefix(tree_, prefix);
     }
     layout_.version = release_of(series_);
     if (series_.empty() && venv) {
       layout_.version = release_of((*venv)[venv->contains("version") ? "version" : "version_info"]);
     }
-    layout_.is_windows = series_.empty() && !below(tree_, prefix, "Lib/site-packages").empty();
+    layout_.is_windows = series_.empty() && !tree_.glob(prefix, "Lib/site-packages").empty();
 
     const std::string python_path = variables_.get("PYTHONPATH").value_or("");
     for (const std::string_view folder : split(python_path, ':')) {
@@ -125,9 +120,7 @@ class LayoutBuilder {
 
 std::optional<PythonLayout> layout_of_folder(const Tree& tree, const std::string& folder,
                                              const Environment& variables) {
-  const auto has = [&](const std::string& pattern) {
-    return !below(tree, folder, pattern).empty();
-  };
+  const auto has = [&](const std::string& pattern) { return !tree.glob(folder, pattern).empty(); };
   // /usr is a Python prefix too, but whoever names it means all of its files.
   const bool is_own_prefix = has("lib*/python[23].*/site-packages") && !has("sbin");
   if (has("pyvenv.cfg") || has("conda-meta") || has("Lib/site-packages") || is_own_prefix) {
@@ -165,7 +158,7 @@ std::optional<PythonLayout> layout_of_interpreter(const Tree& tree, const std::s
   const std::optional<std::string> real = tree.real_path(path);
   if (!real) return std::nullopt;
   for (const std::string& prefix : {parent_path(parent_path(*real)), parent_path(*real)}) {
-    if (!below(tree, prefix, "lib*/python[23].*").empty() ||
+    if (!tree.glob(prefix, "lib*/python[23].*").empty() ||
         tree.is_folder(join_path(prefix, "Lib/site-packages"))) {
       return LayoutBuilder(tree, variables).build(prefix, *real);
     }

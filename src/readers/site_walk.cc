@@ -86,7 +86,7 @@ Walk walk_package(const Tree& tree, const std::string& top,
 
 std::set<std::string> find_in_sources(const Tree& tree, const std::vector<std::string>& tops,
                                       const std::set<std::string>& texts, std::size_t enough) {
-  // In bytes searched; PyTorch's 40 MB for a dozen texts are a quarter of it.
+  // In bytes searched.
   std::int64_t budget = 2'000'000'000;
   constexpr std::size_t kCostOfReading = 8;
   const auto is_source = [](std::string_view name) { return name.ends_with(".py"); };

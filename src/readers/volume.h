@@ -22,6 +22,9 @@ struct FileFacts {
   // file.
   bool is_faulty = false;
 
+  bool has_code() const { return binary && binary->has_code(); }
+  bool concerns_cuda() const { return binary && binary->concerns_cuda(); }
+
   static FileFacts of_other_file(const std::string& path, std::string_view head);
   static FileFacts of_error(const ReadError& error) { return {std::nullopt, error.what(), true}; }
 };

@@ -41,6 +41,10 @@ std::string reinstall_command(const Package& package) {
   return install_command(package, {"--force-reinstall", "--no-deps", pinned(package)}) + remark;
 }
 
+std::string library_path_command(const std::string& folders) {
+  return "export LD_LIBRARY_PATH=" + shell_quote(folders) + "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}";
+}
+
 std::optional<std::string> rebuild_command(const Package& package,
                                            const std::vector<std::string>& settings) {
   if (!is_from_wheel(package)) return std::nullopt;

@@ -17,6 +17,9 @@ std::string install_command(const Package& beside, const std::vector<std::string
 std::string uninstall_command(const Package& beside, const std::vector<std::string>& names);
 std::string reinstall_command(const Package& package);
 
+// Puts these folders, joined by ":", before the rest of LD_LIBRARY_PATH.
+std::string library_path_command(const std::string& folders);
+
 // Builds it from source, with these NAME=value settings. Nothing unless it came from pip or uv.
 std::optional<std::string> rebuild_command(const Package& package,
                                            const std::vector<std::string>& settings);

@@ -121,7 +121,7 @@ std::vector<const Feature*> features_lacking(const Trial& trial) {
   std::vector<const Feature*> lacking;
   const FrameworkFacts& facts = *trial.component.framework;
   for (const Feature& feature : trial.software().features) {
-    if (!facts.lacks_cuda && feature.releases.hold(facts.name, facts.version) &&
+    if (!facts.lacks_cuda && feature.releases.hold(facts.name, trial.component.package->version) &&
         trial.machine.capability() < feature.min_capability) {
       lacking.push_back(&feature);
     }

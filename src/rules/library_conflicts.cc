@@ -47,10 +47,7 @@ std::string advise_right_copy(const LoadedLibrary& library, const std::string& f
                        library.found_by);
   }
   if (library.shadowed) {
-    return fmt::format(
-        "put the environment's copy first:\nexport "
-        "LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
-        shell_quote(library.shadowed->folder));
+    return "put the environment's copy first:\n" + library_path_command(library.shadowed->folder);
   }
   std::string general = fmt::format(
       "install {}", floor.empty() ? "a newer " + library.family

@@ -96,8 +96,7 @@ std::string advise_supply(const Libraries& libraries, const Trial& trial) {
   std::vector<std::string> lines(commands.begin(), commands.end());
   if (!wanted.empty()) lines.push_back(install_command(*package, {wanted.begin(), wanted.end()}));
   if (!folders.empty()) {
-    lines.push_back(fmt::format("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
-                                shell_quote(join({folders.begin(), folders.end()}, ":"))));
+    lines.push_back(library_path_command(join({folders.begin(), folders.end()}, ":")));
   }
   if (!others.empty()) {
     const std::optional<ToolkitVersion> cuda = trial.component.cuda;

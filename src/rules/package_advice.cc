@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/text.h"
+#include "rules/advice.h"
 #include "rules/commands.h"
 #include "rules/image_fit.h"
 
@@ -109,8 +110,7 @@ std::optional<ToolkitVersion> newest_usable_cuda(const Machine& machine, std::op
   std::optional<ToolkitVersion> newest;
   for (const Toolkit& toolkit : machine.knowledge().toolkits()) {
     const ToolkitVersion cuda = toolkit.version;
-    const bool knows_gpu = architecture != nullptr && cuda >= architecture->first_toolkit &&
-                           cuda <= architecture->last_toolkit.value_or(cuda);
+    const bool knows_gpu = architecture != nullptr && can_build_for(*architecture, cuda);
     if (knows_gpu && !toolkit.driver_only && cuda.major == major.value_or(cuda.major) &&
         machine.runs_programs_of(cuda) == Answer::kYes) {
       newest = cuda;

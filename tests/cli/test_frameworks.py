@@ -2,18 +2,15 @@
 
 import unittest
 
-from stand_ins import Venv, compiler, link, skip_unless_amd64, write
-from support import TestCase, outcome, result
+from in_venv import InVenv
+from stand_ins import compiler, link, skip_unless_amd64, write
+from support import outcome, result
 
 OLD_SYMBOL = "_ZN3c104cuda9SetDeviceEi"
 NEW_SYMBOL = "_ZN3c104cuda9SetDeviceEab"
 
 
-class InVenv(TestCase):
-    def setUp(self):
-        super().setUp()
-        self.venv = Venv(self.folder / "env")
-
+class WithFindings(InVenv):
     def outcome(self, gpu, *arguments, **env):
         return outcome(self.venv.prefix, gpu, *arguments, env=env)
 
@@ -24,7 +21,7 @@ class InVenv(TestCase):
         return self.finding(gpu, *arguments)["fixes"][-1].split("\n", 1)[1]
 
 
-class PyTorch(InVenv):
+class PyTorch(WithFindings):
     def test_a_cuda_13_build_on_an_old_gpu_and_on_an_old_driver(self):
         self.venv.torch("2.16.0", "13.2", code="sm80 cuda13")
         self.venv.extension("torchvision", "0.29.2", code="sm80 cuda13", needs=["libc10.so"])
@@ -112,7 +109,7 @@ class PyTorch(InVenv):
         self.assertEqual(failures, ["feature-needs-newer-gpu"])
 
 
-class CpuBuilds(InVenv):
+class CpuBuilds(WithFindings):
     def test_alone_it_fails(self):
         self.venv.torch("2.4.1+cpu", None)
         self.venv.extension("torchvision", "0.19.1+cpu", needs=["libc10.so"])
@@ -155,7 +152,7 @@ class CpuBuilds(InVenv):
         self.assertEqual(self.outcome("a100"), "runs")
 
 
-class Choices(InVenv):
+class Choices(WithFindings):
     def test_bitsandbytes_loads_the_library_for_pytorchs_cuda(self):
         folder = self.venv.site / "bitsandbytes"
         files = [
@@ -210,7 +207,7 @@ class Choices(InVenv):
         self.assertEqual(self.outcome("v100"), "runs")
 
 
-class Compilers(InVenv):
+class Compilers(WithFindings):
     def test_a_ptxas_older_than_the_gpu(self):
         self.venv.jax(ptxas="12.1")
         self.assertEqual(self.outcome("a100"), "runs")

@@ -99,8 +99,8 @@ TEST(Paths, AreTidiedAsTheStandardLibraryDoes) {
 TEST(Paths, MatchTheirOwnLiteralPattern) {
   for_all([] {
     const std::string text = any_text_of({"a", "*", "?", "[", "]", "\\", "/"});
-    RC_ASSERT(matches_path(literal_pattern(text), text));
-    RC_ASSERT(!matches_path(literal_pattern(text), text + "a"));
+    RC_ASSERT(matches_text(literal_pattern(text), text));
+    RC_ASSERT(!matches_text(literal_pattern(text), text + "a"));
   });
 }
 
