@@ -1,0 +1,1 @@
+"""Single files of compiled code."""
