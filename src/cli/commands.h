@@ -1,6 +1,7 @@
 // The commands, and the little that they share. Each returns its exit code.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -38,6 +39,9 @@ struct Options {
   std::string tool;
   std::vector<std::string> command;
   std::string report;
+  std::optional<std::string> data;
+  std::string topic;
+  std::map<std::string, std::string> usages;  // for `help`: by command
   std::string log = "-";
   std::string format = "text";
   int driver_timeout_seconds = 10;
@@ -70,6 +74,9 @@ int run_verify(const Invocation& invocation);
 int run_diff(const Invocation& invocation);
 int run_matrix(const Invocation& invocation);
 int run_host(const Invocation& invocation);
+int run_help(const Invocation& invocation);
+int run_schema(const Invocation& invocation);
+int run_version(const Invocation& invocation);
 
 int exit_code_for(Verdict verdict);
 void print(const std::string& text);

@@ -53,10 +53,17 @@ struct Situation {
 std::vector<const Build*> builds_for(const Resolved& present, const Situation& situation) {
   const std::string family = present.name.substr(0, present.name.find('-'));
   const std::string channel = present.build ? present.build->channel : "";
+  const Software& software = situation.knowledge.software();
+  const Framework* framework = software.framework_of_package(present.name);
+  // torch-scatter is no build of torch, as tensorflow-gpu is of tensorflow.
+  const auto is_kin = [&](const std::string& name) {
+    return name == present.name || (framework != nullptr && name.starts_with(family) &&
+                                    software.framework_of_package(name) == framework);
+  };
   std::vector<const Build*> builds;
   for (const Build& build : situation.knowledge.catalogue().builds) {
-    if (build.package.starts_with(family) && build.cuda && build.is_listed &&
-        build.channel == channel && build.platform == situation.project.options.platform) {
+    if (is_kin(build.package) && build.cuda && build.is_listed && build.channel == channel &&
+        build.platform == situation.project.options.platform) {
       builds.push_back(&build);
     }
   }

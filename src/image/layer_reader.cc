@@ -111,7 +111,8 @@ LayerReader::LayerReader(Depth depth, const Environment& variables, const Knowle
   if (cache_folder_.empty()) return;
   try {
     const File own("/proc/self/exe");
-    build_ = HashedSource(own).finish() + std::to_string(static_cast<int>(depth));
+    build_ = HashedSource(own).finish() + sha256(knowledge.overlay_contents()) +
+             std::to_string(static_cast<int>(depth));
     remove_unused(cache_folder_);
   } catch (const ReadError&) {
     cache_folder_.clear();

@@ -1,7 +1,6 @@
 #include "knowledge/catalogue.h"
 
-#include "embedded/tables.h"
-#include "knowledge/table.h"
+#include "knowledge/tables.h"
 #include "model/text.h"
 
 namespace kernfit {
@@ -28,74 +27,72 @@ Build build_of(const Row& row) {
   build.cudnn = release_of(row.text_or_empty("cudnn"));
   build.companions = row.list("companions");
   for (const std::string& name : row.list("archs")) {
-    const std::optional<Arch> arch = Arch::parse(name);
-    if (!arch) row.fail("archs", "has the invalid item " + name);
     build.code.push_back({name.starts_with("sm_") ? ImageKind::kCubin : ImageKind::kPtx,
-                          *arch,
+                          row.parsed<Arch>("archs", name),
                           Compression::kNone,
                           {}});
   }
   return build;
 }
 
-void read_builds(std::string_view table, Catalogue& catalogue) {
-  read_rows(table, "build", [&](const Row& row) {
+void read_builds(const Tables& tables, Catalogue& catalogue) {
+  tables.read("build", [&](const Row& row) {
     Build& build = catalogue.builds.emplace_back(build_of(row));
     const bool is_on_an_index = build.is_default || !build.extra.empty() ||
                                 !build.variant.empty() || !build.channel.empty();
     build.is_listed = row.flag("listed", is_on_an_index && build.file.empty());
+    catalogue.built_packages.insert(build.package);
     const Texts python = row.list("python");
     if (python.empty()) return;
     build.python_from = release_of(python.front());
     build.python_to = release_of(python.back());
   });
-  read_rows(table, "cpu_default", [&](const Row& row) {
+  tables.read("cpu_default", [&](const Row& row) {
     catalogue.cpu_defaults.push_back(
         {row.text("package"), row.value<Platform>("platform"), range_of(row)});
   });
-  read_rows(table, "cuda_jl", [&](const Row& row) {
+  tables.read("cuda_jl", [&](const Row& row) {
     JuliaRelease& release = catalogue.julia_releases.emplace_back(JuliaRelease{range_of(row), {}});
-    for (const std::string& cuda : row.list("toolkits"))
-      release.toolkits.push_back(ToolkitVersion::parse(cuda).value());
+    for (const std::string& cuda : row.required_list("toolkits"))
+      release.toolkits.push_back(row.parsed<ToolkitVersion>("toolkits", cuda));
   });
 }
 
-void read_images(Catalogue& catalogue) {
-  read_rows(embedded::images_table(), "cuda_image", [&](const Row& row) {
-    catalogue.cuda_images.push_back({row.text("version"), row.list("systems"),
+void read_images(const Tables& tables, Catalogue& catalogue) {
+  tables.read("cuda_image", [&](const Row& row) {
+    catalogue.cuda_images.push_back({row.text("version"), row.required_list("systems"),
                                      row.list("cudnn_tags"), row.text_or_empty("cudnn_apt"),
                                      row.text_or_empty("nccl_apt"), row.text_or_empty("listed"),
                                      row.flag("deleted", false)});
   });
-  read_rows(embedded::images_table(), "image", [&](const Row& row) {
+  tables.read("image", [&](const Row& row) {
     catalogue.images.push_back({row.text("repository"), row.text("tag"), build_of(row),
                                 release_of(row.text_or_empty("python")),
                                 row.text_or_empty("listed")});
   });
-  read_rows(embedded::images_table(), "system", [&](const Row& row) {
+  tables.read("system", [&](const Row& row) {
     catalogue.system_pythons[row.text("name")] = row.value<LibraryVersion>("python");
   });
 }
 
-void read_declarations(Catalogue& catalogue) {
-  const std::string_view table = embedded::declarations_table();
-  read_rows(table, "index", [&](const Row& row) {
+void read_declarations(const Tables& tables, Catalogue& catalogue) {
+  tables.read("index", [&](const Row& row) {
     catalogue.indexes[row.text("package")] = {row.text("address"), row.text("listed")};
   });
-  read_rows(table, "generation",
-            [&](const Row& row) { catalogue.generations[row.text("name")] = row.text("archs"); });
-  read_rows(table, "observed_failure", [&](const Row& row) {
+  tables.read("generation",
+              [&](const Row& row) { catalogue.generations[row.text("name")] = row.text("archs"); });
+  tables.read("observed_failure", [&](const Row& row) {
     catalogue.observed_failures.push_back({row.text("package"), row.text("version"), range_of(row),
                                            row.value<Capability>("capability"), row.text("reason"),
                                            row.text("symptom")});
   });
-  read_rows(table, "preference", [&](const Row& row) {
+  tables.read("preference", [&](const Row& row) {
     catalogue.preferred_cuda[row.text("package")] = row.value<ToolkitVersion>("cuda_from");
   });
-  read_rows(table, "gpu_names", [&](const Row& row) {
-    catalogue.gpu_packages = row.list("packages");
-    catalogue.other_packages = row.list("except");
-    catalogue.gpu_images = row.list("images");
+  tables.read("gpu_names", [&](const Row& row) {
+    std::ranges::copy(row.list("packages"), std::back_inserter(catalogue.gpu_packages));
+    std::ranges::copy(row.list("except"), std::back_inserter(catalogue.other_packages));
+    std::ranges::copy(row.list("images"), std::back_inserter(catalogue.gpu_images));
   });
 }
 
@@ -139,12 +136,11 @@ ToolkitVersion CudaImage::cuda() const {
   return {release.parts.at(0), release.parts.at(1)};
 }
 
-Catalogue Catalogue::read() {
+Catalogue Catalogue::read(const Tables& tables) {
   Catalogue catalogue;
-  read_builds(embedded::builds_torch_table(), catalogue);
-  read_builds(embedded::builds_other_table(), catalogue);
-  read_images(catalogue);
-  read_declarations(catalogue);
+  read_builds(tables, catalogue);
+  read_images(tables, catalogue);
+  read_declarations(tables, catalogue);
   return catalogue;
 }
 
@@ -166,7 +162,8 @@ std::string Catalogue::lead_of(std::string_view companion) const {
 }
 
 bool Catalogue::is_gpu_package(const std::string& name) const {
-  return matches_any(gpu_packages, name) && !matches_any(other_packages, name);
+  return built_packages.contains(name) ||
+         (matches_any(gpu_packages, name) && !matches_any(other_packages, name));
 }
 
 Binary binary_with(const std::vector<Image>& code, std::optional<ToolkitVersion> cuda) {

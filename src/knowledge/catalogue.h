@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -97,7 +98,7 @@ struct MakersIndex {
 };
 
 struct Catalogue {
-  static Catalogue read();
+  static Catalogue read(const Tables& tables);
 
   // Oldest first.
   std::vector<const Build*> builds_of(std::string_view package) const;
@@ -116,6 +117,7 @@ struct Catalogue {
   std::map<std::string, std::string> generations;  // "Volta": "7.0+PTX"
   std::map<std::string, ToolkitVersion>
       preferred_cuda;  // by package: the least that a fix should take
+  std::set<std::string> built_packages;
   Texts gpu_packages;
   Texts other_packages;
   Texts gpu_images;

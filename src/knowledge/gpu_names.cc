@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <numeric>
 #include <span>
 
+#include "model/spelling.h"
 #include "model/text.h"
 
 namespace kernfit {
@@ -108,27 +108,6 @@ std::vector<GpuMatch> match_words(const Words& typed, const Knowledge& knowledge
     for (const std::string& alias : gpu.aliases) try_name(gpu, alias);
   }
   return exact.empty() ? loose : exact;
-}
-
-// The number of letters to add, drop, change or swap.
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> two_back;
-  std::vector<std::size_t> previous;
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (std::size_t i = 1; i <= a.size(); ++i) {
-    two_back = previous;
-    previous = row;
-    row[0] = i;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t change = a[i - 1] == b[j - 1] ? 0 : 1;
-      row[j] = std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + change});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
-        row[j] = std::min(row[j], two_back[j - 2] + 1);
-      }
-    }
-  }
-  return row.back();
 }
 
 // The distance to the nearest run of the name's words, and then how many words that leaves out.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "embedded/tables.h"
-#include "knowledge/table.h"
+#include "knowledge/overlay_checks.h"
+#include "knowledge/tables.h"
 #include "model/text.h"
 
 namespace kernfit {
@@ -22,10 +22,42 @@ DriverFloor driver_floor(const Row& row) {
 
 }  // namespace
 
-Knowledge::Knowledge() {
+Knowledge::Knowledge(const std::vector<OverlayFile>& overlay)
+    : tables_(std::make_shared<Tables>(overlay)) {
   read_toolkits();
   read_architectures();
   read_libraries();
+  if (overlay.empty()) return;
+  date();
+  cause_help();
+  gpus();
+  cloud();
+  software();
+  messages();
+  catalogue();
+  check_overlay(*tables_, *this);
+  tables_->throw_problems();
+}
+
+std::string Knowledge::date() const {
+  std::string text;
+  tables_->read("edition", [&](const Row& row) { text = row.text("date"); });
+  return text;
+}
+
+std::string Knowledge::overlay_contents() const {
+  return tables_->overlay_contents();
+}
+
+std::vector<CauseHelp> Knowledge::cause_help() const {
+  std::vector<CauseHelp> all;
+  tables_->read("cause", [&](const Row& row) {
+    const std::optional<Cause> cause = cause_named(row.text("id"));
+    if (!cause) row.fail("id", "is not a cause");
+    all.push_back({*cause, row.text("summary"), row.text("means"), row.required_list("symptoms"),
+                   row.required_list("remedies"), row.required_list("avoid")});
+  });
+  return all;
 }
 
 void Knowledge::read_toolkits() {
@@ -37,16 +69,17 @@ void Knowledge::read_toolkits() {
         {version, row.value<PtxVersion>("ptx"), driver_floor(row), row.flag("driver_only", false)});
   };
   const auto compatibility = [&](const Row& row) {
-    const std::optional<int> major = parse_number(row.text("major"));
+    const std::optional<int> major = parse_number(row.written("major"));
     if (!major) row.fail("major", "must be a whole number");
     compatibilities_.push_back({*major, driver_floor(row)});
   };
   const auto compression = [&](const Row& row) {
-    if (row.text("codec") == "zstd") zstd_floor_ = row.value<ToolkitVersion>("cuda");
+    if (row.text("codec") != "zstd") row.fail("codec", "must be \"zstd\"");
+    zstd_floor_ = row.value<ToolkitVersion>("cuda");
   };
-  read_rows(embedded::toolkits_table(), "toolkit", toolkit);
-  read_rows(embedded::toolkits_table(), "minor_version_compatibility", compatibility);
-  read_rows(embedded::toolkits_table(), "compression", compression);
+  tables_->read("toolkit", toolkit);
+  tables_->read("minor_version_compatibility", compatibility);
+  tables_->read("compression", compression);
 }
 
 void Knowledge::read_architectures() {
@@ -71,7 +104,7 @@ void Knowledge::read_architectures() {
         .isolated_until = row.optional_value<ToolkitVersion>("isolated_until"),
     });
   };
-  read_rows(embedded::architectures_table(), "architecture", read);
+  tables_->read("architecture", read);
 }
 
 void Knowledge::read_libraries() {
@@ -86,7 +119,7 @@ void Knowledge::read_libraries() {
         .static_marker = row.text_or_empty("static_marker"),
     });
   };
-  read_rows(embedded::libraries_table(), "library", library);
+  tables_->read("library", library);
 
   const auto limit = [&](const Row& row) {
     limits_.push_back({
@@ -103,7 +136,7 @@ void Knowledge::read_libraries() {
         .fix = row.text("fix"),
     });
   };
-  read_rows(embedded::library_limits_table(), "limit", limit);
+  tables_->read("limit", limit);
 }
 
 const std::vector<Gpu>& Knowledge::gpus() const {
@@ -112,31 +145,31 @@ const std::vector<Gpu>& Knowledge::gpus() const {
                      row.list("pci"), row.list("aliases"),
                      row.optional_value<DriverVersion>("first_driver")});
   };
-  std::call_once(gpus_read_, [&] { read_rows(embedded::gpus_table(), "gpu", read); });
+  std::call_once(gpus_read_, [&] { tables_->read("gpu", read); });
   return gpus_;
 }
 
 const std::vector<CloudInstances>& Knowledge::cloud() const {
   const auto read = [&](const Row& row) {
     cloud_.push_back({row.text("gpu"), row.value<Capability>("capability"),
-                      row.optional_value<Platform>("platform"), row.list("types")});
+                      row.optional_value<Platform>("platform"), row.required_list("types")});
   };
-  std::call_once(cloud_read_, [&] { read_rows(embedded::cloud_table(), "instance", read); });
+  std::call_once(cloud_read_, [&] { tables_->read("instance", read); });
   return cloud_;
 }
 
 const Catalogue& Knowledge::catalogue() const {
-  std::call_once(catalogue_read_, [&] { catalogue_ = Catalogue::read(); });
+  std::call_once(catalogue_read_, [&] { catalogue_ = Catalogue::read(*tables_); });
   return catalogue_;
 }
 
 const Messages& Knowledge::messages() const {
-  std::call_once(messages_read_, [&] { messages_ = Messages::read(); });
+  std::call_once(messages_read_, [&] { messages_ = Messages::read(*tables_); });
   return messages_;
 }
 
 const Software& Knowledge::software() const {
-  std::call_once(software_read_, [&] { software_ = Software::read(); });
+  std::call_once(software_read_, [&] { software_ = Software::read(*tables_); });
   return software_;
 }
 

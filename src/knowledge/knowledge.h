@@ -1,6 +1,7 @@
 // Typed access to the tables in data/. Each table's header explains its fields.
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -9,7 +10,9 @@
 
 #include "knowledge/catalogue.h"
 #include "knowledge/messages.h"
+#include "knowledge/overlay_file.h"
 #include "knowledge/software.h"
+#include "model/cause_help.h"
 #include "model/platform.h"
 #include "model/version.h"
 
@@ -95,8 +98,16 @@ struct LibraryLimit {
 
 class Knowledge {
  public:
-  // Reads the tables that are compiled in. The large ones wait until they are asked for.
-  Knowledge();
+  // Reads the tables that are compiled in. The large ones wait until they are asked for, unless
+  // there is an overlay: then all are read, and a TableError (tables/row.h) lists every bad row.
+  explicit Knowledge(const std::vector<OverlayFile>& overlay);
+  Knowledge() : Knowledge(std::vector<OverlayFile>()) {}
+
+  // "2026-12-26": how recent the tables are.
+  std::string date() const;
+  // Differs for any two overlays that differ in their rows, and is empty without one.
+  std::string overlay_contents() const;
+  std::vector<CauseHelp> cause_help() const;
 
   // Both ascending.
   const std::vector<Toolkit>& toolkits() const { return toolkits_; }
@@ -130,6 +141,7 @@ class Knowledge {
   void read_architectures();
   void read_libraries();
 
+  std::shared_ptr<const Tables> tables_;
   std::vector<Toolkit> toolkits_;
   std::vector<MinorVersionCompatibility> compatibilities_;
   ToolkitVersion zstd_floor_;

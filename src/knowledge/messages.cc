@@ -1,18 +1,21 @@
 #include "knowledge/messages.h"
 
-#include "embedded/tables.h"
-#include "knowledge/table.h"
+#include "knowledge/tables.h"
 #include "model/text.h"
 
 namespace kernfit {
 namespace {
 
-Texts templates_of(const Row& row) {
+Texts templates_of(const Row& row, std::size_t& total) {
+  constexpr std::size_t kMostTemplates = 20000;
   Texts templates;
-  for (const std::string& text : row.list("text")) {
+  for (const std::string& text : row.required_list("text")) {
     for (std::string& each : expand_choices(text)) templates.push_back(std::move(each));
+    if (templates.size() > kMostChoices)
+      row.refuse("over " + counted(kMostChoices, "template") + " in one row");
   }
-  if (templates.empty()) row.fail("text", "is missing");
+  total += templates.size();
+  if (total > kMostTemplates) row.refuse("over " + counted(kMostTemplates, "template"));
   return templates;
 }
 
@@ -42,7 +45,9 @@ Weight weight_of(const Row& row) {
 Diagnosis diagnosis_of(const Row& row, const Messages& messages) {
   Diagnosis diagnosis;
   if (const std::optional<std::string> like = row.optional_text("like")) {
-    if (!messages.diagnoses.contains(*like)) row.fail("like", "names no earlier diagnosis");
+    if (!messages.diagnoses.contains(*like))
+      row.fail("like", "names no diagnosis, or leads in a circle");
+    if (row.has("cause")) row.fail("cause", "cannot stand beside like");
     diagnosis = messages.diagnosis(*like);
   } else if (const std::optional<Cause> cause = cause_named(row.text("cause"))) {
     diagnosis.cause = *cause;
@@ -56,6 +61,7 @@ Diagnosis diagnosis_of(const Row& row, const Messages& messages) {
     diagnosis.fixes = row.list("fixes");
     diagnosis.fixes_if = conditionals_of(row, "fixes_if");
   }
+  if (row.has("fixes_if") && !row.has("fixes")) row.fail("fixes_if", "needs fixes beside it");
   if (diagnosis.fixes.empty()) row.fail("fixes", "is missing");
   diagnosis.likely_if = row.list("likely_if");
   diagnosis.unlikely_if = row.list("unlikely_if");
@@ -66,7 +72,7 @@ Diagnosis diagnosis_of(const Row& row, const Messages& messages) {
   return diagnosis;
 }
 
-Signature signature_of(const Row& row, const Messages& messages) {
+Signature signature_of(const Row& row, Texts templates, const Messages& messages) {
   const auto ids_in = [&](std::string_view key, std::string_view text) {
     Texts ids;
     for (const std::string_view id : split(text, ' ')) {
@@ -77,7 +83,7 @@ Signature signature_of(const Row& row, const Messages& messages) {
     }
     return ids;
   };
-  Signature signature{.templates = templates_of(row),
+  Signature signature{.templates = std::move(templates),
                       .weight = weight_of(row),
                       .diagnoses = ids_in("means", row.text_or_empty("means")),
                       .cases = {},
@@ -92,6 +98,24 @@ Signature signature_of(const Row& row, const Messages& messages) {
   return signature;
 }
 
+// An overlay can make a row like one that comes later.
+void read_diagnoses(const Tables& tables, Messages& messages) {
+  constexpr int kLongestChain = 8;
+  bool some_wait = true;
+  for (int pass = 1; some_wait; ++pass) {
+    some_wait = false;
+    tables.read("diagnosis", [&](const Row& row) {
+      if (messages.diagnoses.contains(row.text("id"))) return;
+      if (pass < kLongestChain && row.has("like") &&
+          !messages.diagnoses.contains(row.text("like"))) {
+        some_wait = true;
+        return;
+      }
+      messages.diagnoses.emplace(row.text("id"), diagnosis_of(row, messages));
+    });
+  }
+}
+
 }  // namespace
 
 Texts expand_choices(std::string_view text) {
@@ -101,38 +125,36 @@ Texts expand_choices(std::string_view text) {
   const Texts endings = expand_choices(text.substr(close + 1));
   Texts texts;
   for (const std::string_view choice : split(text.substr(open + 1, close - open - 1), '|')) {
-    for (const std::string& ending : endings)
+    for (const std::string& ending : endings) {
+      if (texts.size() > kMostChoices) return texts;
       texts.push_back(std::string(text.substr(0, open)).append(choice).append(ending));
+    }
   }
   return texts;
 }
 
-Messages Messages::read() {
+Messages Messages::read(const Tables& tables) {
   Messages messages;
-  read_rows(embedded::log_facts_table(), "placeholder", [&](const Row& row) {
-    for (const std::string& name : row.list("names"))
-      messages.placeholders[name] = {row.text("regex"), row.text_or_empty("otherwise")};
+  std::size_t templates = 0;
+  tables.read("placeholder", [&](const Row& row) {
+    if (!row.has("regex")) row.fail("regex", "is missing");
+    const Placeholder placeholder{row.text_or_empty("regex"), row.text_or_empty("otherwise")};
+    for (const std::string& name : row.required_list("names"))
+      messages.placeholders.try_emplace(name, placeholder);
   });
-  read_rows(embedded::log_facts_table(), "fact", [&](const Row& row) {
-    messages.facts.push_back({templates_of(row), row.text_or_empty("clue"),
+  tables.read("fact", [&](const Row& row) {
+    messages.facts.push_back({templates_of(row, templates), row.text_or_empty("clue"),
                               row.text_or_empty("package"), row.flag("typed", false),
                               row.list("libraries")});
   });
-  read_rows(embedded::diagnoses_table(), "question", [&](const Row& row) {
+  tables.read("question", [&](const Row& row) {
     messages.questions[row.text("id")] = {row.text("id"), row.text("question"),
                                           row.text("command")};
   });
-  read_rows(embedded::diagnoses_table(), "diagnosis", [&](const Row& row) {
-    if (!messages.diagnoses.emplace(row.text("id"), diagnosis_of(row, messages)).second)
-      row.fail("id", "is taken");
+  read_diagnoses(tables, messages);
+  tables.read("signature", [&](const Row& row) {
+    messages.signatures.push_back(signature_of(row, templates_of(row, templates), messages));
   });
-  for (const std::string_view table :
-       {embedded::signatures_harmless_table(), embedded::signatures_cuda_table(),
-        embedded::signatures_libraries_table(), embedded::signatures_compilers_table(),
-        embedded::signatures_system_table(), embedded::signatures_frameworks_table()}) {
-    read_rows(table, "signature",
-              [&](const Row& row) { messages.signatures.push_back(signature_of(row, messages)); });
-  }
   return messages;
 }
 

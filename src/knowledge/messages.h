@@ -2,6 +2,7 @@
 // docs/signatures.md explains their fields.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -15,6 +16,12 @@ namespace kernfit {
 
 // Conditions joined by "+", each a clue, "!" and a clue, or a comparison such as "gpu>=8.0".
 using Condition = std::string;
+
+// The clues that rules/incident.cc works out from facts. The others are rows.
+inline constexpr std::array<std::string_view, 9> kDerivedClues = {
+    "memory-full",   "memory-free", "memory-held-by-others",
+    "size-large",    "size-absurd", "size-over-total",
+    "driver-behind", "other-arch",  "extension"};
 
 // One way in which a cause comes about.
 struct Diagnosis {
@@ -55,7 +62,7 @@ struct Placeholder {
 };
 
 struct Messages {
-  static Messages read();
+  static Messages read(const Tables& tables);
 
   const Diagnosis& diagnosis(const std::string& id) const { return diagnoses.at(id); }
 
@@ -66,7 +73,9 @@ struct Messages {
   std::map<std::string, MissingFact> questions;
 };
 
-// "a <b|c>" as "a b" and "a c".
+inline constexpr std::size_t kMostChoices = 500;
+
+// "a <b|c>" as "a b" and "a c". It stops at one more than kMostChoices.
 Texts expand_choices(std::string_view text);
 
 }  // namespace kernfit

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "embedded/tables.h"
-#include "knowledge/table.h"
+#include "knowledge/tables.h"
 #include "model/package.h"
 #include "model/text.h"
 
@@ -44,11 +43,11 @@ Supply supply_of(const Row& row, std::string_view name_key) {
           row.text_or_empty("conda")};
 }
 
-void read_frameworks(Software& software) {
-  read_rows(embedded::frameworks_table(), "framework", [&](const Row& row) {
+void read_frameworks(const Tables& tables, Software& software) {
+  tables.read("framework", [&](const Row& row) {
     software.frameworks.push_back({
         .name = row.text("name"),
-        .packages = row.list("packages"),
+        .packages = row.required_list("packages"),
         .gpu_files = row.list("gpu_files"),
         .gpu_plugin = row.flag("gpu_plugin", false),
         .cpu_symptom = row.text_or_empty("cpu_symptom"),
@@ -73,7 +72,7 @@ void read_frameworks(Software& software) {
         .preloads_on_request = row.flag("preloads_on_request", false),
     });
   });
-  read_rows(embedded::frameworks_table(), "load", [&](const Row& row) {
+  tables.read("load", [&](const Row& row) {
     software.loads.push_back({
         .releases = releases_of(row, software),
         .file = row.text_or_empty("file"),
@@ -88,8 +87,8 @@ void read_frameworks(Software& software) {
   });
 }
 
-void read_needs(Software& software) {
-  read_rows(embedded::compilers_table(), "compiler", [&](const Row& row) {
+void read_needs(const Tables& tables, Software& software) {
+  tables.read("compiler", [&](const Row& row) {
     software.compilers.push_back({
         .releases = releases_of(row, software),
         .tool = row.text("tool"),
@@ -108,31 +107,30 @@ void read_needs(Software& software) {
         .too_old_symptom = row.text_or_empty("too_old_symptom"),
     });
   });
-  read_rows(embedded::features_table(), "feature", [&](const Row& row) {
+  tables.read("feature", [&](const Row& row) {
     software.features.push_back(
         {releases_of(row, software), row.text("name"), row.value<Capability>("min_capability"),
          row.flag("required", false), row.text_or_empty("symptom"), row.text("fix")});
   });
 }
 
-void read_cuda_libraries(Software& software) {
-  const std::string_view table = embedded::cuda_libraries_table();
-  read_rows(table, "family", [&](const Row& row) {
-    software.families.push_back({row.text("name"), row.list("stems"), row.list("symbols"),
+void read_cuda_libraries(const Tables& tables, Software& software) {
+  tables.read("family", [&](const Row& row) {
+    software.families.push_back({row.text("name"), row.required_list("stems"), row.list("symbols"),
                                  row.flag("together", false), row.text_or_empty("dispatcher"),
                                  row.text_or_empty("mixed_symptom"), row.flag("never_older", false),
                                  row.flag("accessory", false), row.flag("driver", false)});
   });
-  read_rows(table, "soname",
-            [&](const Row& row) { software.sonames.push_back(supply_of(row, "stem")); });
-  read_rows(table, "tool",
-            [&](const Row& row) { software.tools.push_back(supply_of(row, "name")); });
-  read_rows(table, "opens", [&](const Row& row) {
+  tables.read("soname",
+              [&](const Row& row) { software.sonames.push_back(supply_of(row, "stem")); });
+  tables.read("tool", [&](const Row& row) { software.tools.push_back(supply_of(row, "name")); });
+  tables.read("opens", [&](const Row& row) {
     software.opens.push_back(
-        {row.text("library"), row.list("names"), row.flag("by_version", false)});
+        {row.text("library"), row.required_list("names"), row.flag("by_version", false)});
   });
-  read_rows(table, "supplier", [&](const Row& row) {
-    for (std::string& name : row.list("packages")) software.suppliers.push_back(std::move(name));
+  tables.read("supplier", [&](const Row& row) {
+    for (std::string& name : row.required_list("packages"))
+      software.suppliers.push_back(std::move(name));
   });
 }
 
@@ -156,11 +154,11 @@ std::string Supply::soname(ToolkitVersion cuda) const {
   return "lib" + name + ".so." + replace_all(number, "{cuda}", cuda.str());
 }
 
-Software Software::read() {
+Software Software::read(const Tables& tables) {
   Software software;
-  read_frameworks(software);
-  read_needs(software);
-  read_cuda_libraries(software);
+  read_frameworks(tables, software);
+  read_needs(tables, software);
+  read_cuda_libraries(tables, software);
   return software;
 }
 

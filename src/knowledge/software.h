@@ -13,6 +13,8 @@
 
 namespace kernfit {
 
+class Tables;
+
 using Texts = std::vector<std::string>;
 
 // The releases of one framework that a row is about.
@@ -131,7 +133,7 @@ struct Opens {
 };
 
 struct Software {
-  static Software read();
+  static Software read(const Tables& tables);
 
   // The look-ups give null for what the tables lack.
   const Framework* framework(std::string_view name) const;

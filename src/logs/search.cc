@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "knowledge/table.h"
 #include "logs/literal_set.h"
 #include "model/text.h"
+#include "tables/row.h"
 
 namespace kernfit {
 namespace {

@@ -28,7 +28,7 @@ std::string changes_as_text(const std::vector<SupportChange>& changes, const Tex
     rows.push_back(
         {style.paint(change.kind == SupportChange::Kind::kGained ? Verdict::kRuns : colour,
                      name_of(change.kind)),
-         sm_name(change.after.result.target.capability.value()), change.after.examples,
+         sm_name(change.after.result.target.capability.value()), escape(change.after.examples),
          change.before.verdict >= Verdict::kJit ? support_of(change.before)
                                                 : std::string(name_of(change.before.verdict)),
          support_of(change.after.result)});

@@ -6,6 +6,7 @@
 #include "report/overview.h"
 #include "report/terminal.h"
 #include "report/text_report.h"
+#include "report/wording.h"
 
 namespace kernfit {
 namespace {
@@ -58,12 +59,10 @@ std::string check_as_annotations(const CheckReport& report) {
   std::string text;
   for (const SharedFinding& each : distinct_findings(report.results)) {
     const Finding& finding = *each.finding;
-    std::string_view level = finding.verdict <= Verdict::kPartial ? "error" : "notice";
-    if (finding.verdict == Verdict::kUnknown) level = "warning";
     const auto [file, line] = file_and_line(finding.where);
     std::string place = file.empty() ? "" : "file=" + as_command_property(file) + ",";
     if (line > 0) place += fmt::format("line={},", line);
-    text += fmt::format("::{} {}title={}::{}\n", level, place,
+    text += fmt::format("::{} {}title={}::{}\n", each.level("notice"), place,
                         as_command_property(fmt::format("kernfit: {}", name_of(finding.cause))),
                         as_command_data(escape(finding.summary) + "\n" + each.details()));
   }

@@ -5,6 +5,7 @@
 #include "model/text.h"
 #include "report/markdown.h"
 #include "report/text_report.h"
+#include "report/wording.h"
 
 namespace kernfit {
 namespace {
@@ -93,8 +94,8 @@ std::string explanation_as_text(const Explanation& explanation, const Observatio
   }
   text += findings_as_text(findings, style);
   for (const MissingFact& fact : explanation.missing) {
-    text += fmt::format("\nThe log does not say {}. This prints it:\n  {}\n", fact.question,
-                        fact.command);
+    text += fmt::format("\nThe log does not say {}. This prints it:\n  {}\n", escape(fact.question),
+                        escape(fact.command));
   }
   if (!explanation.harmless.empty())
     text += "\nHarmless warnings: " + harmless_lines(explanation) + "\n";
@@ -109,7 +110,8 @@ std::string explanation_as_text(const Explanation& explanation, const Observatio
   }
   if (findings.empty() && !seen.was_watched)
     text += "\nIf the program failed or stayed on the CPU, run kernfit in its environment.\n";
-  return seen.is_complete ? text : fmt::format("{}\n{}\n", text, kIncomplete);
+  if (!seen.is_complete) text += fmt::format("\n{}\n", kIncomplete);
+  return text + help_hint(findings, style);
 }
 
 std::string explanation_as_markdown(const Explanation& explanation, const Observations& seen,
@@ -121,7 +123,7 @@ std::string explanation_as_markdown(const Explanation& explanation, const Observ
   if (!facts.empty()) text += "Seen: " + as_prose(redact(join(facts, ", "), names)) + "\n\n";
   for (const Finding& finding : explanation.findings) text += finding_as_markdown(finding, names);
   for (const MissingFact& fact : explanation.missing)
-    text += fmt::format("The log does not say {}. This prints it:\n\n{}", fact.question,
+    text += fmt::format("The log does not say {}. This prints it:\n\n{}", as_prose(fact.question),
                         as_code_block(fact.command));
   if (!seen.is_complete) text += std::string(kIncomplete) + "\n\n";
   text.pop_back();

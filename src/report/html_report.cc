@@ -8,6 +8,7 @@
 #include "report/overview.h"
 #include "report/terminal.h"
 #include "report/text_report.h"
+#include "report/wording.h"
 
 namespace kernfit {
 namespace {
@@ -61,7 +62,6 @@ std::string marked(Verdict verdict) {
 }
 
 std::string finding_as_html(const Finding& finding) {
-  constexpr std::size_t kKernelsShown = 8;
   std::string html = fmt::format("<h3>{}{} <small>{}</small></h3>\n<dl>\n",
                                  finding.verdict == Verdict::kRuns ? "Note: " : "",
                                  as_html(finding.summary), name_of(finding.cause));
@@ -70,8 +70,7 @@ std::string finding_as_html(const Finding& finding) {
   };
   if (!finding.where.empty()) add("file", as_html(finding.where));
   for (const Evidence& evidence : finding.evidence) add(evidence.label, as_html(evidence.text));
-  if (!finding.missing_kernels.empty())
-    add("lacks", as_html(join_at_most(finding.missing_kernels, kKernelsShown)));
+  if (!finding.missing_kernels.empty()) add("lacks", as_html(some_missing_kernels(finding)));
   for (const std::string& fix : finding.fixes) {
     const std::size_t end = fix.find(":\n");
     add(&fix == finding.fixes.data() ? "fix" : "or",

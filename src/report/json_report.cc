@@ -1,16 +1,15 @@
 #include "report/json_report.h"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "model/text.h"
 #include "report/inventory.h"
+#include "report/json_text.h"
 #include "report/run_report.h"
+#include "report/wording.h"
 
 namespace kernfit {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr int kSchema = 1;
 
@@ -31,11 +30,10 @@ Json array_of(const Items& items, Convert convert) {
   return array;
 }
 
-// Escaping all but ASCII keeps control characters from a terminal. Names need not be UTF-8.
 std::string document(const Json& fields) {
   Json whole = {{"schema", kSchema}};
   whole.update(fields);
-  return whole.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+  return as_json_text(whole);
 }
 
 Json target_json(const Target& target) {
@@ -51,11 +49,10 @@ Json target_json(const Target& target) {
 }
 
 Json finding_json(const Finding& finding) {
-  constexpr std::size_t kKernelsInEvidence = 8;
   Json evidence = array_of(finding.evidence,
                            [](const Evidence& item) { return item.label + ": " + item.text; });
   if (!finding.missing_kernels.empty()) {
-    evidence.push_back("lacks: " + join_at_most(finding.missing_kernels, kKernelsInEvidence));
+    evidence.push_back("lacks: " + some_missing_kernels(finding));
   }
   return {{"cause", name_of(finding.cause)},
           {"verdict", name_of(finding.verdict)},
@@ -322,11 +319,23 @@ std::string inventory_as_json(const Stack& stack, bool with_kernels) {
   return document({{"files", files}, {"unreadable", array_of(stack.unreadable, unreadable_json)}});
 }
 
+std::string causes_as_json(const std::vector<CauseHelp>& causes) {
+  const auto help_json = [](const CauseHelp& help) {
+    return Json{{"cause", name_of(help.cause)}, {"summary", help.summary},   {"means", help.means},
+                {"symptoms", help.symptoms},    {"remedies", help.remedies}, {"avoid", help.avoid}};
+  };
+  return document({{"causes", array_of(causes, help_json)}});
+}
+
+std::string usage_as_json(const std::string& command, const std::string& usage) {
+  return document({{"command", command}, {"usage", usage}});
+}
+
 std::string host_as_json(const Host& host, const HostReport& report) {
   return document({{"targets", array_of(report.targets, target_json)},
                    {"hidden", array_of(report.hidden, target_json)},
                    {"findings", array_of(report.findings, finding_json)},
-                   {"libcuda", host.cuda.path.empty() ? Json(nullptr) : Json(host.cuda.path)},
+                   {"libcuda", or_null_if_empty(host.cuda.path)},
                    {"container", host.in_container},
                    {"wsl", host.in_wsl},
                    {"jetson", host.is_jetson}});

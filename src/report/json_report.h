@@ -1,9 +1,10 @@
-// Results as JSON. The keys are a public contract, listed in docs/json.md: add, never change.
+// Results as JSON. The keys are a public contract, declared in schema/: add, never change.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "model/cause_help.h"
 #include "model/cluster.h"
 #include "model/explanation.h"
 #include "model/finding.h"
@@ -30,6 +31,8 @@ std::string verification_as_json(const std::vector<Verification>& verifications,
 std::string fix_as_json(const FixReport& report);
 std::string flags_as_json(const std::string& flags, const std::vector<Image>& code);
 std::string inventory_as_json(const Stack& stack, bool with_kernels);
+std::string causes_as_json(const std::vector<CauseHelp>& causes);
+std::string usage_as_json(const std::string& command, const std::string& usage);
 std::string host_as_json(const Host& host, const HostReport& report);
 
 }  // namespace kernfit

@@ -4,6 +4,7 @@
 
 #include "model/text.h"
 #include "report/terminal.h"
+#include "report/wording.h"
 
 namespace kernfit {
 namespace {
@@ -28,9 +29,7 @@ std::vector<OverviewRow> overview_of(const std::vector<Result>& results) {
     for (const Part& part : result.parts) {
       const auto [entry, is_new] =
           index.try_emplace({part.name, times_met[part.name]++}, rows.size());
-      if (is_new)
-        rows.push_back({part.package ? part.package->str() : part.name, part.counts,
-                        std::vector<Cell>(results.size())});
+      if (is_new) rows.push_back({part_name(part), part.counts, std::vector<Cell>(results.size())});
       Cell& cell = rows[entry->second].cells[column];
       cell.verdict = part.verdict;
       for (const Finding& finding : result.findings) {
@@ -52,11 +51,6 @@ std::vector<OverviewRow> overview_of(const std::vector<Result>& results) {
   return rows;
 }
 
-std::string describe_target(const Result& result) {
-  const Target& target = result.target;
-  return target.describe_gpu() + (target.driver ? ", driver " + target.driver->str() : "");
-}
-
 std::pair<std::string, int> file_and_line(const std::string& where) {
   std::string file = where.substr(0, where.find("!/"));
   const std::size_t colon = file.rfind(':');
@@ -66,14 +60,18 @@ std::pair<std::string, int> file_and_line(const std::string& where) {
   return line && file == where ? std::pair(file.substr(0, colon), *line) : std::pair(file, 0);
 }
 
+std::string_view SharedFinding::level(std::string_view for_a_note) const {
+  if (finding->verdict <= Verdict::kPartial) return "error";
+  return finding->verdict == Verdict::kUnknown ? "warning" : for_a_note;
+}
+
 std::string SharedFinding::details() const {
-  constexpr std::size_t kKernelsShown = 8;
   std::vector<std::string> lines = {"on: " + escape(join(targets, "; "))};
   if (!finding->where.empty()) lines.push_back("file: " + escape(finding->where));
   for (const Evidence& evidence : finding->evidence)
     lines.push_back(escape(evidence.label + ": " + evidence.text));
   if (!finding->missing_kernels.empty())
-    lines.push_back("lacks: " + escape(join_at_most(finding->missing_kernels, kKernelsShown)));
+    lines.push_back("lacks: " + escape(some_missing_kernels(*finding)));
   for (const std::string& fix : finding->fixes)
     lines.push_back((&fix == finding->fixes.data() ? "fix: " : "or: ") + escape_lines(fix, "  "));
   return join(lines, "\n");

@@ -22,9 +22,6 @@ struct OverviewRow {
 // The worst rows first. The machine has a row where it has findings of its own.
 std::vector<OverviewRow> overview_of(const std::vector<Result>& results);
 
-// "A100 (sm_80), driver 535".
-std::string describe_target(const Result& result);
-
 // A finding's place as a file in the checkout and a line, which is zero where there is none.
 std::pair<std::string, int> file_and_line(const std::string& where);
 
@@ -33,6 +30,8 @@ struct SharedFinding {
   const Finding* finding = nullptr;
   std::vector<std::string> targets;
 
+  // "error", "warning" or the argument, for which CI systems have different words.
+  std::string_view level(std::string_view for_a_note) const;
   // Its evidence and fixes, a line each.
   std::string details() const;
 };

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "model/text.h"
 #include "report/explanation_report.h"
+#include "report/wording.h"
 
 namespace kernfit {
 namespace {
@@ -90,7 +90,6 @@ std::string module_table(const Verification& verification, const TextStyle& styl
 }
 
 std::string one_verification(const Verification& verification, const TextStyle& style) {
-  const Target& target = verification.predicted.target;
   const auto count = [&](std::optional<bool> loaded) {
     return std::ranges::count(verification.modules, loaded, &ModuleTrial::loaded);
   };
@@ -99,12 +98,9 @@ std::string one_verification(const Verification& verification, const TextStyle& 
     agreement =
         *verification.agrees ? "the driver agrees with check" : "the driver DISAGREES with check";
   if (verification.modules.empty()) agreement = "there are no modules to load";
-  std::string verdict(name_of(verification.verdict));
-  std::ranges::transform(verdict, verdict.begin(),
-                         [](char letter) { return static_cast<char>(std::toupper(letter)); });
   std::string text = fmt::format(
-      "{} on {}{}: {}\n", style.paint(verification.verdict, verdict), escape(target.describe_gpu()),
-      target.driver ? ", driver " + target.driver->str() : "", agreement);
+      "{} on {}: {}\n", style.paint(verification.verdict, verdict_word(verification.verdict)),
+      escape(describe_target(verification.predicted)), agreement);
   text += fmt::format("  check    {}\n", name_of(verification.predicted.verdict));
   for (const Finding& finding : verification.predicted.findings) {
     if (&finding == verification.predicted.findings.data() && finding.verdict < Verdict::kJit)

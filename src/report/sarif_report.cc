@@ -1,16 +1,14 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "model/text.h"
+#include "report/json_text.h"
 #include "report/overview.h"
 #include "report/terminal.h"
 
 namespace kernfit {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 std::string as_uri(const std::string& path) {
   std::string uri = path.starts_with('/') ? "file://" : "";
@@ -33,11 +31,9 @@ std::string as_message(std::string text) {
 
 Json sarif_result(const SharedFinding& each) {
   const Finding& finding = *each.finding;
-  std::string_view level = finding.verdict <= Verdict::kPartial ? "error" : "note";
-  if (finding.verdict == Verdict::kUnknown) level = "warning";
   Json result = {
       {"ruleId", name_of(finding.cause)},
-      {"level", level},
+      {"level", each.level("note")},
       {"message", {{"text", as_message(escape(finding.summary) + "\n" + each.details())}}},
       {"properties",
        {{"verdict", name_of(finding.verdict)},
@@ -72,7 +68,7 @@ std::string check_as_sarif(const CheckReport& report, const std::string& version
        "sarif-schema-2.1.0.json"},
       {"version", "2.1.0"},
       {"runs", Json::array({{{"tool", {{"driver", driver}}}, {"results", results}}})}};
-  return whole.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+  return as_json_text(whole);
 }
 
 }  // namespace kernfit

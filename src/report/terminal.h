@@ -13,6 +13,7 @@ namespace kernfit {
 struct TextStyle {
   bool colour = false;
   bool verbose = false;
+  bool hints = false;  // for a person at a terminal; logs and scripts are spared them
 
   std::string paint(Verdict verdict, std::string_view text) const;
 };

@@ -8,6 +8,7 @@
 
 #include "model/gpu_code.h"
 #include "model/text.h"
+#include "report/wording.h"
 
 namespace kernfit {
 namespace {
@@ -88,13 +89,6 @@ bool are_alike(const Finding& a, const Finding& b) {
          !a.fixes.empty() && !b.fixes.empty() && a.fixes.front() == b.fixes.front();
 }
 
-std::string verdict_word(Verdict verdict) {
-  if (verdict == Verdict::kNoGpuCode) return "NO GPU CODE";
-  std::string word(name_of(verdict));
-  for (char& letter : word) letter = static_cast<char>(letter - 'a' + 'A');
-  return word;
-}
-
 std::string driver_phrase(const Result& result) {
   const Target& target = result.target;
   if (target.driver) return ", driver " + target.driver->str();
@@ -128,10 +122,6 @@ std::string extent(const Result& result) {
   if (result.verdict == Verdict::kUnknown) outcome = "cannot be judged";
   if (result.verdict == Verdict::kJit) outcome = fmt::format("need{} compiling", ending);
   return fmt::format(": {} of {} GPU {} {}", worst, total, things, outcome);
-}
-
-std::string part_name(const Part& part) {
-  return part.package ? part.package->str() : part.name;
 }
 
 // Which copy of each library and compiler is used, and why.
@@ -297,7 +287,8 @@ std::string check_as_text(const std::vector<Result>& results, const TextStyle& s
     text += report;
     previous_was_long = is_long;
   }
-  return text;
+  const auto worst = std::ranges::min_element(results, {}, &Result::verdict);
+  return worst == results.end() ? text : text + help_hint(worst->findings, style);
 }
 
 std::string fix_as_text(const FixReport& report, const TextStyle& style) {
@@ -328,8 +319,8 @@ std::string matrix_as_text(const std::vector<MatrixRow>& rows, const TextStyle& 
       {"Generation", "Arch", "For example", "Verdict", "Oldest driver", "Cause"}};
   for (const MatrixRow& row : rows) {
     const Result& result = row.result;
-    cells.push_back({row.generation, sm_name(result.target.capability.value()), row.examples,
-                     style.paint(result.verdict, name_of(result.verdict)),
+    cells.push_back({escape(row.generation), sm_name(result.target.capability.value()),
+                     escape(row.examples), style.paint(result.verdict, name_of(result.verdict)),
                      oldest_driver_cell(result), reason_cell(result)});
   }
   return format_table(cells, "");
@@ -352,7 +343,7 @@ std::string host_as_text(const Host& host, const HostReport& report, const TextS
 
   const bool healthy = worst_verdict(report.findings, Verdict::kRuns) == Verdict::kRuns;
   return format_table(rows, "") + (healthy ? "\nThe driver is healthy.\n" : "") +
-         findings_as_text(report.findings, style);
+         findings_as_text(report.findings, style) + help_hint(report.findings, style);
 }
 
 }  // namespace kernfit

@@ -1,7 +1,6 @@
 // A log's facts, resolved for one of the GPUs that it names.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 
@@ -16,12 +15,6 @@ struct ProgramCuda {
   bool is_sure = false;  // rather than the likeliest of those that the log mentions
   std::string assumption;
 };
-
-// The clues that are worked out from facts. The others are rows of log_facts.toml.
-inline constexpr std::array<std::string_view, 9> kDerivedClues = {
-    "memory-full",   "memory-free", "memory-held-by-others",
-    "size-large",    "size-absurd", "size-over-total",
-    "driver-behind", "other-arch",  "extension"};
 
 class Incident {
  public:

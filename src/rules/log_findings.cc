@@ -89,8 +89,9 @@ std::optional<std::string> fill(std::string_view text, const Values& values,
   for (std::size_t open = text.find('{'); open != std::string_view::npos; open = text.find('{')) {
     const std::size_t close = text.find('}', open);
     const std::string name(text.substr(open + 1, close - open - 1));
-    const std::string& value =
-        values.contains(name) ? values.at(name) : messages.placeholders.at(name).otherwise;
+    const std::string& value = values.contains(name) && !values.at(name).empty()
+                                   ? values.at(name)
+                                   : messages.placeholders.at(name).otherwise;
     if (value.empty()) return std::nullopt;
     filled.append(text.substr(0, open)).append(value);
     text.remove_prefix(close + 1);

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "model/text.h"
-#include "table_compiler/flatten.h"
+#include "tables/flatten.h"
 
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
@@ -14,7 +14,10 @@ int main(int argc, char** argv) {
     in.open(argv[1]);
     std::ostringstream text;
     text << in.rdbuf();
-    const std::string flat = kernfit::flatten_table(kernfit::file_name(argv[1]), text.str());
+    kernfit::Problems problems;
+    const std::string flat = kernfit::flatten_table(kernfit::file_name(argv[1]), text.str(),
+                                                    kernfit::SourceRule::kRequired, problems);
+    problems.throw_any();
     return (std::ofstream(argv[2], std::ios::binary) << flat).flush() ? 0 : 1;
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

@@ -1,0 +1,59 @@
+#include "cli/overlay_folder.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <set>
+
+#include "files/file.h"
+#include "files/paths.h"
+#include "files/text_stream.h"
+#include "model/text.h"
+
+namespace kernfit {
+namespace {
+
+// Notes, backups and hidden files may lie beside the tables.
+std::set<std::string> table_names_in(const std::string& folder) {
+  constexpr std::size_t kMostFiles = 100;
+  std::set<std::string> names;
+  bool has_others = false;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with('.')) continue;
+    const bool is_table = to_lower(name).ends_with(".toml");
+    if (is_table) names.insert(name);
+    has_others = has_others || !is_table;
+    if (names.size() > kMostFiles)
+      throw ReadError(fmt::format("{}: too large: over {} tables", folder, kMostFiles));
+  }
+  if (error) throw ReadError(folder + ": " + describe_error(error.value()));
+  if (names.empty() && has_others)
+    throw ReadError(folder + ": it holds no table, such as gpus.toml");
+  return names;
+}
+
+}  // namespace
+
+std::vector<OverlayFile> read_overlay_folder(const std::string& folder) {
+  constexpr std::uint64_t kLargestOverlay = 8 * kMiB;
+  std::vector<OverlayFile> files;
+  std::uint64_t total = 0;
+  for (const std::string& name : table_names_in(folder)) {
+    const std::string path = join_path(folder, name);
+    try {
+      const File file(path);
+      total += file.size();
+      if (total > kLargestOverlay) throw ReadError("too large: the tables have over 8 MiB in all");
+      std::string mark;
+      files.push_back({path, decode_text(file.read({0, file.size()}, name), mark)});
+    } catch (const ReadError& error) {
+      throw ReadError(path + ": " + error.what());
+    }
+  }
+  return files;
+}
+
+}  // namespace kernfit

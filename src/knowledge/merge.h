@@ -1,0 +1,21 @@
+// Lays an overlay's rows over the built-in rows of one array. docs/data.md has the rules.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "knowledge/table_format.h"
+#include "tables/problems.h"
+
+namespace kernfit {
+
+// It has at least one of the two.
+struct MergedRow {
+  std::optional<Row> overlaid;
+  std::optional<Row> built_in;
+};
+
+std::vector<MergedRow> merge_rows(const ArrayFormat& format, const std::vector<Row>& built_in,
+                                  const std::vector<Row>& overlay, Problems& problems);
+
+}  // namespace kernfit

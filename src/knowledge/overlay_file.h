@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+namespace kernfit {
+
+// A table that is laid over those that are compiled in. docs/data.md has the rules.
+struct OverlayFile {
+  std::string path;  // as messages show it; it ends in the name of a file in data/
+  std::string text;  // TOML in UTF-8
+};
+
+}  // namespace kernfit
