@@ -1,6 +1,15 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
+# The first Python on PATH may be another than the one that the distribution's jsonschema is for.
+foreach(python IN ITEMS "${Python3_EXECUTABLE}" /usr/bin/python3)
+  execute_process(COMMAND ${python} -c "from jsonschema import Draft202012Validator"
+    RESULT_VARIABLE lacks_jsonschema ERROR_QUIET)
+  if(NOT lacks_jsonschema)
+    set_target_properties(Python3::Interpreter PROPERTIES IMPORTED_LOCATION "${python}")
+    break()
+  endif()
+endforeach()
 
 add_library(stand_in_driver MODULE stand_in/driver.c)
 

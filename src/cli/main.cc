@@ -1,316 +1,55 @@
+// Gathers what a command needs, runs it, and turns its errors into exit codes.
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
-
-#include "cli/commands.h"
+#include "cli/command_line.h"
+#include "cli/overlay_folder.h"
+#include "files/bytes.h"
+#include "model/text.h"
+#include "tables/row.h"
 
 namespace kernfit {
 namespace {
 
-void add_subjects(CLI::App& command, Options& options) {
-  command
-      .add_option("SUBJECT", options.subjects,
-                  "Projects, environments, images, packages, archives, binaries, folders, or a "
-                  "wheel's address; by "
-                  "default the active Python environment")
-      ->type_name("PATH");
-  command
-      .add_option_function<std::string>(
-          "--python", [&](const std::string& text) { options.python = text; },
-          "The environment of this interpreter")
-      ->type_name("PATH");
-  command
-      .add_option("--network-timeout", options.network_timeout_seconds,
-                  "How long a server may stall")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(1, 3600).description(""))
-      ->capture_default_str();
+TextStyle style_for(int descriptor, const Options& options, const Environment& environment) {
+  const bool is_terminal = ::isatty(descriptor) != 0;
+  return {.colour = is_terminal && environment.get("NO_COLOR").value_or("").empty() &&
+                    environment.get("TERM") != "dumb",
+          .verbose = options.verbose,
+          .hints = is_terminal};
 }
 
-void add_toolkit(CLI::App& command, Options& options) {
-  command
-      .add_option("--toolkit", options.toolkit,
-                  "The CUDA version of nvcc, where the project names none")
-      ->type_name("VERSION");
-}
-
-void add_project_options(CLI::App& command, Options& options) {
-  add_toolkit(command, options);
-  command
-      .add_option("--python-version", options.python_version,
-                  "The Python that a project is installed for")
-      ->type_name("VERSION");
-  command.add_option("--build-arg", options.build_args, "As for docker build. Repeatable")
-      ->type_name("NAME=VALUE")
-      ->allow_extra_args(false);
-  command
-      .add_option("--extra", options.extras,
-                  "An extra of the project that is installed. Repeatable")
-      ->type_name("NAME")
-      ->allow_extra_args(false);
-}
-
-void add_only(CLI::App& command, Options& options) {
-  command
-      .add_option_function<std::string>(
-          "--only", [&](const std::string& text) { options.only = text; },
-          "Judge one package and what it loads")
-      ->type_name("NAME");
-}
-
-void add_gpus(CLI::App& command, Options& options, const std::string& otherwise) {
-  command
-      .add_option("--gpu", options.gpus,
-                  "A name, sm_86, 8.6, a PCI id or a cloud instance type; by default " + otherwise +
-                      ". Repeatable")
-      ->type_name("GPU")
-      ->allow_extra_args(false);
-}
-
-void add_config(CLI::App& command, Options& options) {
-  command
-      .add_option("--config", options.config,
-                  "The project's promises; by default kernfit.toml or pyproject.toml")
-      ->type_name("FILE");
-}
-
-void add_targets(CLI::App& command, Options& options) {
-  add_gpus(command, options, "those that the project promises, or else this machine's");
-  command
-      .add_option("--targets", options.inventories,
-                  "The output of kernfit host --json, kubectl get nodes -o json or scontrol show "
-                  "nodes. Repeatable")
-      ->type_name("FILE")
-      ->allow_extra_args(false);
-  command.add_flag("--here", options.here, "This machine's GPUs, whatever the project promises");
-  add_config(command, options);
-}
-
-void add_format(CLI::App& command, Options& options) {
-  command
-      .add_option("--format", options.format,
-                  "github is annotations for a workflow, and html one page")
-      ->check(CLI::IsMember({"text", "json", "sarif", "github", "markdown", "html"}));
-}
-
-void add_driver_options(CLI::App& command, Options& options) {
-  command
-      .add_option_function<std::string>(
-          "--driver", [&](const std::string& text) { options.driver = text; },
-          "535.104.05, 535 or cuda12.2")
-      ->type_name("VERSION");
-  command
-      .add_option_function<std::string>(
-          "--platform", [&](const std::string& text) { options.platform = text; },
-          "linux/amd64, linux/arm64 or windows/amd64; by default the subject's")
-      ->type_name("OS/CPU");
-}
-
-void add_timeout(CLI::App& command, Options& options) {
-  command
-      .add_option("--driver-timeout", options.driver_timeout_seconds,
-                  "How long this machine's driver may take to answer")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(1, 3600).description(""))
-      ->capture_default_str();
-}
-
-using Command = int (*)(const Invocation&);
-
-CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& question,
-                      Command run, Options& options, Command& chosen) {
-  CLI::App& command = *app.add_subcommand(name, question);
-  if (name != "run") command.add_flag("--json", options.json, "Write one JSON object");
-  command.callback([run, &chosen] { chosen = run; });
-  return command;
-}
-
-void add_explain_options(CLI::App& explain, Options& options) {
-  explain.add_option("LOG", options.log, "A log or a bug report; by default standard input")
-      ->type_name("PATH");
-  explain
-      .add_option("--in", options.subjects,
-                  "The environment, project or program that failed. Repeatable")
-      ->type_name("PATH")
-      ->allow_extra_args(false);
-  explain.add_flag("--here", options.here, "The log came from this machine");
-  add_project_options(explain, options);
-  add_gpus(explain, options, "the log's");
-  add_driver_options(explain, options);
-  add_timeout(explain, options);
-  explain
-      .add_option("--format", options.format, "markdown is for an issue, without names and tokens")
-      ->check(CLI::IsMember({"text", "markdown", "json"}));
-  explain.add_flag("-v,--verbose", options.verbose, "Show the harmless warnings too");
-}
-
-void add_fix_options(CLI::App& fix, Options& options) {
-  add_subjects(fix, options);
-  fix.get_option("SUBJECT")->expected(0, 1);
-  add_project_options(fix, options);
-  add_targets(fix, options);
-  add_driver_options(fix, options);
-  add_timeout(fix, options);
-  fix.add_flag("--write", options.write, "Edit the project's files: all of them, or none");
-}
-
-void add_flags_options(CLI::App& flags, Options& options) {
-  flags.add_option("--for", options.tool, "The tool that is to read them")
-      ->required()
-      ->check(CLI::IsMember({"nvcc", "cmake", "torch", "jax"}));
-  add_toolkit(flags, options);
-  add_targets(flags, options);
-  add_driver_options(flags, options);
-  add_timeout(flags, options);
-}
-
-void add_run_options(CLI::App& run, Options& options) {
-  run.add_flag("--preflight", options.preflight, "Check first, and do not start what would fail");
-  run.add_option("--report", options.report, "Save the explanation as JSON")->type_name("FILE");
-  add_timeout(run, options);
-  run.footer("The command follows the options: kernfit run -- python train.py");
-}
-
-void add_verify_options(CLI::App& verify, Options& options) {
-  add_subjects(verify, options);
-  add_only(verify, options);
-  add_timeout(verify, options);
-  verify
-      .add_option("--timeout", options.verify_timeout_seconds,
-                  "How long loading the modules may take on each GPU")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(1, 86400).description(""))
-      ->capture_default_str();
-  verify.add_flag("-v,--verbose", options.verbose, "List every kind of module");
-}
-
-// Moves what follows the options of `run` into `command`, whatever it looks like.
-void take_command(const CLI::App& run, std::vector<const char*>& words,
-                  std::vector<std::string>& command) {
-  std::size_t end = 2;
-  while (end < words.size() && *words[end] == '-' && std::string_view(words[end]) != "--") {
-    const CLI::Option* option = run.get_option_no_throw(words[end]);
-    end += option != nullptr && option->get_items_expected_min() > 0 ? 2 : 1;
-  }
-  if (end >= words.size()) return;
-  const auto first = words.begin() + static_cast<std::ptrdiff_t>(end);
-  command.assign(first + (std::string_view(*first) == "--" ? 1 : 0), words.end());
-  words.resize(end);
-}
-
-void add_commands(CLI::App& app, Options& options, Command& chosen) {
-  CLI::App& check =
-      add_command(app, "check", "Will it run on this GPU and driver?", run_check, options, chosen);
-  add_subjects(check, options);
-  add_only(check, options);
-  add_project_options(check, options);
-  add_targets(check, options);
-  add_format(check, options);
-  add_driver_options(check, options);
-  add_timeout(check, options);
-  check.add_flag("--strict", options.strict, "Exit 1 for every verdict but `runs`");
-  check.add_flag("-v,--verbose", options.verbose,
-                 "List every part, loaded library and missing kernel");
-
-  CLI::App& inspect =
-      add_command(app, "inspect", "What GPU code is in it?", run_inspect, options, chosen);
-  add_subjects(inspect, options);
-  inspect.add_flag("--kernels", options.kernels, "List the kernels and their architectures");
-
-  add_explain_options(add_command(app, "explain", "It crashed: why?", run_explain, options, chosen),
-                      options);
-
-  add_fix_options(add_command(app, "fix", "What do I change?", run_fix, options, chosen), options);
-  add_flags_options(add_command(app, "flags", "Which architecture flags should I build with?",
-                                run_flags, options, chosen),
-                    options);
-
-  add_run_options(add_command(app, "run", "Run it, and if it fails, tell me why.", run_command,
-                              options, chosen),
-                  options);
-  add_verify_options(add_command(app, "verify", "Does this machine's real driver agree?",
-                                 run_verify, options, chosen),
-                     options);
-
-  CLI::App& matrix = add_command(app, "matrix", "Which GPUs does it support, from which driver on?",
-                                 run_matrix, options, chosen);
-  add_subjects(matrix, options);
-  add_only(matrix, options);
-  add_project_options(matrix, options);
-  add_driver_options(matrix, options);
-  add_config(matrix, options);
-  add_format(matrix, options);
-
-  CLI::App& diff =
-      add_command(app, "diff", "Which GPUs and drivers does a new release lose or gain?", run_diff,
-                  options, chosen);
-  diff.add_option("SUBJECT", options.subjects, "The old one and the new one")
-      ->expected(2)
-      ->required()
-      ->type_name("PATH");
-  add_only(diff, options);
-  add_project_options(diff, options);
-  add_config(diff, options);
-  diff.add_option_function<std::string>(
-          "--platform", [&](const std::string& text) { options.platform = text; },
-          "By default each subject's own")
-      ->type_name("OS/CPU");
-
-  add_timeout(add_command(app, "host", "What does this machine have, and is its driver healthy?",
-                          run_host, options, chosen),
-              options);
-}
-
-bool wants_colour(int descriptor, const Environment& environment) {
-  return ::isatty(descriptor) != 0 && environment.get("NO_COLOR").value_or("").empty() &&
-         environment.get("TERM") != "dumb";
-}
-
-// Bare `kernfit` is about this machine, wherever it is typed.
-std::optional<Gate> choose_gate(const CLI::App& command, const Options& options,
-                                const Knowledge& knowledge) {
+std::optional<Gate> choose_gate(const CommandLine& line, const Knowledge& knowledge) {
+  const Options& options = line.options;
   if (!options.config.empty()) return read_gate(options.config, knowledge);
-  if (command.get_option_no_throw("--config") == nullptr ||
-      (options.subjects.empty() && command.get_name() != "flags"))
-    return std::nullopt;
+  if (!line.seeks_gate) return std::nullopt;
   std::vector<std::string> folders = {"."};
   if (options.subjects.size() == 1) folders.insert(folders.begin(), options.subjects.front());
   return find_gate(folders, knowledge);
 }
 
-int run(int argc, char** argv) {
-  CLI::App app("Tells whether software will run on an NVIDIA GPU, why not, and the smallest fix.",
-               "kernfit");
-  app.set_version_flag("--version", "kernfit " KERNFIT_VERSION);
-  app.require_subcommand(1);
-  app.footer("With no command, kernfit checks the active Python environment.");
-  Options options;
-  Command chosen = nullptr;
-  add_commands(app, options, chosen);
-  // Alone, or with only options after it, kernfit is `kernfit check`.
-  std::vector<const char*> words(argv, argv + argc);
-  const std::set<std::string_view> own_options = {"-h", "--help", "--version"};
-  if (argc < 2 || (*argv[1] == '-' && !own_options.contains(argv[1])))
-    words.insert(words.begin() + std::min(argc, 1), "check");
-  if (words.size() > 1 && std::string_view(words[1]) == "run")
-    take_command(*app.get_subcommand("run"), words, options.command);
+// Settles `options.data` too. Whoever did not name the folder may not know where it comes from.
+Knowledge read_tables(Options& options, const Environment& environment) {
+  const std::string origin =
+      options.data ? "" : "\nKERNFIT_DATA names these tables; --data '' does without them.";
+  if (!options.data) options.data = environment.get("KERNFIT_DATA").value_or("");
+  if (options.data->empty()) return {};
   try {
-    app.parse(static_cast<int>(words.size()), words.data());
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    print_error(std::string(error.what()) + "\nRun kernfit --help for the usage.");
-    return kExitBadInput;
+    return Knowledge(read_overlay_folder(*options.data));
+  } catch (const ReadError& error) {
+    throw TableError(error.what() + origin);
+  } catch (const TableError& error) {
+    throw TableError(error.what() + origin);
   }
-  const Knowledge knowledge;
+}
+
+int run(int argc, char** argv) {
+  std::optional<CommandLine> line = read_command_line(argc, argv);
+  if (!line) return kExitFine;
   const Environment environment = Environment::of_this_process();
-  const int output = chosen == run_command ? STDERR_FILENO : STDOUT_FILENO;
-  options.json = options.json || options.format == "json";
-  return chosen({options,
-                 environment,
-                 {wants_colour(output, environment), options.verbose},
-                 knowledge,
-                 choose_gate(*app.get_subcommands().front(), options, knowledge)});
+  const Knowledge knowledge = read_tables(line->options, environment);
+  const int output = line->command == run_command ? STDERR_FILENO : STDOUT_FILENO;
+  return line->command({line->options, environment, style_for(output, line->options, environment),
+                        knowledge, choose_gate(*line, knowledge)});
 }
 
 }  // namespace
@@ -322,6 +61,10 @@ int main(int argc, char** argv) {
   } catch (const kernfit::NoTarget& error) {
     kernfit::print_error(error.what());
     return kernfit::kExitUnknown;
+  } catch (const kernfit::TableError& error) {
+    for (const std::string_view problem : kernfit::split(error.what(), '\n'))
+      kernfit::print_error(std::string(problem));
+    return kernfit::kExitBadInput;
   } catch (const std::exception& error) {
     kernfit::print_error(error.what());
     return kernfit::kExitBadInput;

@@ -14,9 +14,11 @@ int main(int argc, char** argv) {
     in.open(argv[1]);
     std::ostringstream text;
     text << in.rdbuf();
+    // Messages must tell its rows from those of an overlay's file of the same name.
+    const std::string name = "built-in " + std::string(kernfit::file_name(argv[1]));
     kernfit::Problems problems;
-    const std::string flat = kernfit::flatten_table(kernfit::file_name(argv[1]), text.str(),
-                                                    kernfit::SourceRule::kRequired, problems);
+    const std::string flat =
+        kernfit::flatten_table(name, text.str(), kernfit::SourceRule::kRequired, problems);
     problems.throw_any();
     return (std::ofstream(argv[2], std::ios::binary) << flat).flush() ? 0 : 1;
   } catch (const std::exception& error) {

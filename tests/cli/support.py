@@ -9,6 +9,8 @@ import textwrap
 import unittest
 from pathlib import Path
 
+from schema_check import check_outputs
+
 ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / "tests/fixtures/bin"
 KERNFIT = os.environ.get("KERNFIT", str(ROOT / "build/kernfit"))
@@ -16,10 +18,10 @@ SKIPPED = 77
 
 
 def kernfit(*arguments, env=None, cwd=ROOT, **options):
-    """The developer's own variables are kept out."""
+    """The developer's own variables are kept out. All JSON must fit the schema."""
     # A sanitized build must let the tests set LD_PRELOAD.
     clean = {"PATH": os.defpath, "ASAN_OPTIONS": "verify_asan_link_order=0"}
-    return subprocess.run(
+    run = subprocess.run(
         [options.pop("program", KERNFIT), *map(str, arguments)],
         env=clean | (env or {}),
         cwd=cwd,
@@ -29,6 +31,8 @@ def kernfit(*arguments, env=None, cwd=ROOT, **options):
         check=False,
         **options,
     )
+    check_outputs(run.args[1:], run.stdout, cwd)
+    return run
 
 
 def needs(*tools):

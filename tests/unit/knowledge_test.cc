@@ -3,12 +3,11 @@
 #include <map>
 
 #include "knowledge/gpu_names.h"
-#include "knowledge/table.h"
 #include "model/text.h"
 #include "readers/library_names.h"
 #include "readers/named_target.h"
 #include "support.h"
-#include "table_compiler/flatten.h"
+#include "tables/flatten.h"
 
 namespace kernfit {
 namespace {
@@ -51,8 +50,10 @@ TEST(Tables, ABadRowIsReportedByFileAndLine) {
   const auto error_of = [](std::string_view rows) -> std::string {
     const std::string text = std::string(rows) + "\n[sources]\na = 'a page'\n";
     try {
-      read_rows(flatten_table("t.toml", text), "row",
+      Problems problems;
+      read_rows(flatten_table("t.toml", text, SourceRule::kRequired, problems), "row",
                 [](const Row& row) { row.value<Capability>("sm"); });
+      problems.throw_any();
     } catch (const TableError& error) {
       return error.what();
     }
