@@ -23,7 +23,6 @@ Build build_of(const Row& row) {
   build.platform = row.optional_value<Platform>("platform").value_or(build.platform);
   build.is_plain = row.flag("plain", false);
   build.is_default = row.flag("default", false);
-  build.is_measured = row.flag("measured", false);
   build.cudnn = release_of(row.text_or_empty("cudnn"));
   build.companions = row.list("companions");
   for (const std::string& name : row.list("archs")) {

@@ -25,7 +25,6 @@ struct Build {
   Platform platform{"linux", "amd64"};
   bool is_plain = false;
   bool is_default = false;
-  bool is_measured = false;
   bool is_listed = false;   // a source shows that it can be had
   std::vector<Image> code;  // empty where that is not established
   LibraryVersion cudnn;

@@ -149,6 +149,7 @@ void check_catalogue(const Tables& tables) {
   tables.read_overlaid("build", [](const Row& row) {
     const std::string package = row.text("package");
     row.text("version");
+    row.flag("measured", false);
     // Of torch and jaxlib, the builds without CUDA are known by their names.
     const bool needs_cuda = package == "torch" || package == "jaxlib" || row.has("channel") ||
                             row.has("variant") || row.has("extra") || row.has("cuda_to") ||
