@@ -15,9 +15,12 @@ namespace {
 int show_matrix_instead(Stack& stack, const std::vector<Finding>& host_findings,
                         const Invocation& invocation) {
   const std::vector<MatrixRow> rows = build_matrix(stack, invocation);
-  if (invocation.options.json) {
+  const Options& options = invocation.options;
+  if (!options.report.empty())
+    save_report(open_report(options), untargeted_check_as_json(rows, host_findings), options);
+  if (options.json) {
     print(untargeted_check_as_json(rows, host_findings));
-  } else if (invocation.options.format != "text") {
+  } else if (options.format != "text") {
     print(format_matrix(rows, invocation));
   } else {
     std::string reason = "No NVIDIA GPU was found here";
@@ -27,7 +30,7 @@ int show_matrix_instead(Stack& stack, const std::vector<Finding>& host_findings,
           "535.\n");
   }
   if (finish_listing(stack) == kExitBadInput) return kExitBadInput;
-  return invocation.options.strict ? kExitFails : kExitUnknown;
+  return options.strict ? kExitFails : kExitUnknown;
 }
 
 std::string title_of(const Options& options) {
@@ -50,6 +53,32 @@ std::string format_report(const CheckReport& report, const Invocation& invocatio
          (report.selection ? selection_as_text(*report.selection) : "");
 }
 
+int deliver(const CheckReport& report, const std::string& shown, const Stack& stack,
+            const Options& options) {
+  if (!options.report.empty()) save_report(open_report(options), check_as_json(report), options);
+  print(shown);
+  if (report_unreadable_subjects(stack)) return kExitBadInput;
+  if (options.preflight) return fails_everywhere(report.results) ? kExitFails : kExitFine;
+  if (options.strict) return report.verdict() == Verdict::kRuns ? kExitFine : kExitFails;
+  return exit_code_for(report.verdict());
+}
+
+// A program that is about to start has no use for the matrix: the lack of a GPU is its answer.
+int preflight_without_gpu(const Stack& stack, const ChosenTargets& chosen,
+                          const Invocation& invocation) {
+  const Options& options = invocation.options;
+  CheckReport report{judge_targets(stack, {Target()}, chosen, invocation.knowledge), std::nullopt};
+  std::vector<Finding>& findings = report.results.front().findings;
+  std::erase_if(findings,
+                [](const Finding& each) { return each.cause == Cause::kNewerThanTables; });
+  const bool is_plain = !options.json && options.format == "text" && !findings.empty();
+  return deliver(report,
+                 is_plain ? "No usable NVIDIA GPU was found here.\n" +
+                                findings_as_text(findings, invocation.style)
+                          : format_report(report, invocation),
+                 stack, options);
+}
+
 }  // namespace
 
 std::string format_matrix(const std::vector<MatrixRow>& rows, const Invocation& invocation) {
@@ -66,6 +95,8 @@ int run_check(const Invocation& invocation) {
   Subjects subjects = read_with_projects(invocation, Depth::kVerdict);
   Stack& stack = subjects.stack;
   if (is_lost(stack)) return finish_listing(stack);
+  if (chosen.targets.empty() && options.preflight)
+    return preflight_without_gpu(stack, chosen, invocation);
   if (chosen.targets.empty()) return show_matrix_instead(stack, chosen.findings, invocation);
 
   const std::vector<Target> targets = complete_targets(chosen.targets, stack, invocation);
@@ -81,13 +112,7 @@ int run_check(const Invocation& invocation) {
   add_project_fixes(subjects, targets, findings, invocation.knowledge);
   CheckReport report{results, std::nullopt};
   if (!chosen.groups.empty()) report.selection = select_nodes(chosen.groups, results);
-  print(format_report(report, invocation));
-
-  if (report_unreadable_subjects(stack)) return kExitBadInput;
-  Verdict worst = Verdict::kNoGpuCode;
-  for (const Result& result : results) worst = std::min(worst, result.verdict);
-  if (options.strict) return worst == Verdict::kRuns ? kExitFine : kExitFails;
-  return exit_code_for(worst);
+  return deliver(report, format_report(report, invocation), stack, options);
 }
 
 }  // namespace kernfit

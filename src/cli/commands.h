@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "files/descriptor.h"
 #include "knowledge/knowledge.h"
 #include "model/cluster.h"
 #include "model/host.h"
@@ -74,6 +75,9 @@ int run_host(const Invocation& invocation);
 int exit_code_for(Verdict verdict);
 void print(const std::string& text);
 void print_error(const std::string& message);
+// The file of --report; not open without that option. Both throw UsageError.
+Descriptor open_report(const Options& options);
+void save_report(const Descriptor& file, const std::string& json, const Options& options);
 
 struct Subjects {
   Stack stack;  // of the binaries and the projects together
@@ -123,6 +127,8 @@ std::vector<Target> complete_targets(std::vector<Target> targets, const Stack& s
 std::vector<Result> judge_targets(const Stack& stack, const std::vector<Target>& targets,
                                   const ChosenTargets& chosen, const Knowledge& knowledge);
 
+// A program may well use only one of several GPUs.
+bool fails_everywhere(const std::vector<Result>& results);
 // Gives the findings about a project's declarations the fixes that `fix` would offer.
 void add_project_fixes(const Subjects& subjects, const std::vector<Target>& targets,
                        const std::vector<Finding*>& findings, const Knowledge& knowledge);

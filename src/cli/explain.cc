@@ -76,6 +76,8 @@ int run_explain(const Invocation& invocation) {
   std::vector<Finding*> findings;
   for (Finding& finding : explanation.findings) findings.push_back(&finding);
   add_project_fixes(subjects, {explanation.target}, findings, invocation.knowledge);
+  if (!options.report.empty())
+    save_report(open_report(options), explanation_as_json(explanation, seen, no_log), options);
   if (options.json) {
     print(explanation_as_json(explanation, seen, no_log));
   } else if (options.format == "markdown") {

@@ -115,6 +115,10 @@ void add_timeout(CLI::App& command, Options& options) {
       ->capture_default_str();
 }
 
+void add_report(CLI::App& command, Options& options) {
+  command.add_option("--report", options.report, "Also save the result as JSON")->type_name("FILE");
+}
+
 using Command = int (*)(const Invocation&);
 
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& question,
@@ -141,6 +145,7 @@ void add_explain_options(CLI::App& explain, Options& options) {
   explain
       .add_option("--format", options.format, "markdown is for an issue, without names and tokens")
       ->check(CLI::IsMember({"text", "markdown", "json"}));
+  add_report(explain, options);
   explain.add_flag("-v,--verbose", options.verbose, "Show the harmless warnings too");
 }
 
@@ -166,7 +171,7 @@ void add_flags_options(CLI::App& flags, Options& options) {
 
 void add_run_options(CLI::App& run, Options& options) {
   run.add_flag("--preflight", options.preflight, "Check first, and do not start what would fail");
-  run.add_option("--report", options.report, "Save the explanation as JSON")->type_name("FILE");
+  add_report(run, options);
   add_timeout(run, options);
   run.footer("The command follows the options: kernfit run -- python train.py");
 }
@@ -208,7 +213,10 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
   add_format(check, options);
   add_driver_options(check, options);
   add_timeout(check, options);
+  add_report(check, options);
   check.add_flag("--strict", options.strict, "Exit 1 for every verdict but `runs`");
+  check.add_flag("--preflight", options.preflight, "Exit 1 only if it starts on none of the GPUs")
+      ->excludes("--strict");
   check.add_flag("-v,--verbose", options.verbose,
                  "List every part, loaded library and missing kernel");
 

@@ -1,11 +1,8 @@
-#include <fcntl.h>
 #include <sys/wait.h>
 
-#include <cerrno>
 #include <cstdio>
 
 #include "cli/commands.h"
-#include "files/file.h"
 #include "readers/host.h"
 #include "readers/named_target.h"
 #include "readers/run_subjects.h"
@@ -28,10 +25,13 @@ void tell(const std::string& text) {
   static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
 }
 
+// A full disk must not change the exit status.
 void save(const Descriptor& file, const std::string& json, const Options& options) {
-  if (file.is_open() &&
-      ::write(file.get(), json.data(), json.size()) != static_cast<ssize_t>(json.size()))
-    print_error(options.report + ": " + describe_error(errno));
+  try {
+    save_report(file, json, options);
+  } catch (const UsageError& error) {
+    print_error(error.what());
+  }
 }
 
 // Nothing if the command may start.
@@ -45,9 +45,7 @@ std::optional<Result> find_obstacle(const Invocation& invocation) {
   if (chosen.targets.empty()) chosen.targets.emplace_back();
   std::vector<Result> results = judge_targets(
       stack, complete_targets(chosen.targets, stack, invocation), chosen, invocation.knowledge);
-  // It may well use only one of several GPUs.
-  const auto fails = [](const Result& each) { return each.verdict == Verdict::kFails; };
-  if (!std::ranges::all_of(results, fails)) return std::nullopt;
+  if (!fails_everywhere(results)) return std::nullopt;
   std::erase_if(results.front().findings,
                 [](const Finding& each) { return each.verdict != Verdict::kFails; });
   return results.front();
@@ -137,13 +135,8 @@ int run_command(const Invocation& invocation) {
   if (options.command.empty())
     throw UsageError("name a command, as in: kernfit run -- python train.py");
   reserve_standard_descriptors();
-  constexpr mode_t kForAll = 0666;
-  const Descriptor report(
-      options.report.empty()
-          ? -1
-          : ::open(options.report.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, kForAll));
-  if (!options.report.empty() && !report.is_open())
-    throw UsageError(options.report + ": " + describe_error(errno));
+  const Descriptor report = open_report(options);
+
   if (const std::optional<Result> obstacle =
           options.preflight ? find_obstacle(invocation) : std::nullopt) {
     const std::string why = obstacle->target.capability

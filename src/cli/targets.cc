@@ -92,6 +92,11 @@ std::vector<Result> judge_targets(const Stack& stack, const std::vector<Target>&
   return results;
 }
 
+bool fails_everywhere(const std::vector<Result>& results) {
+  return std::ranges::all_of(results,
+                             [](const Result& each) { return each.verdict == Verdict::kFails; });
+}
+
 void add_project_fixes(const Subjects& subjects, const std::vector<Target>& targets,
                        const std::vector<Finding*>& findings, const Knowledge& knowledge) {
   const auto is_fault = [](const Finding* each) {

@@ -1,6 +1,7 @@
 // Many machines as targets.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -34,6 +35,12 @@ struct Selection {
 struct CheckReport {
   std::vector<Result> results;
   std::optional<Selection> selection;
+
+  Verdict verdict() const {
+    Verdict worst = Verdict::kNoGpuCode;
+    for (const Result& result : results) worst = std::min(worst, result.verdict);
+    return worst;
+  }
 };
 
 }  // namespace kernfit

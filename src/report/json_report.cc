@@ -250,7 +250,8 @@ Json verification_json(const Verification& verification) {
 }  // namespace
 
 std::string check_as_json(const CheckReport& report) {
-  Json json = {{"results", array_of(report.results, check_result_json)}};
+  Json json = {{"verdict", name_of(report.verdict())},
+               {"results", array_of(report.results, check_result_json)}};
   if (const std::optional<Selection>& selection = report.selection) {
     json["cluster"] = {{"able", selection->able},
                        {"unable", selection->unable},
@@ -276,7 +277,8 @@ std::string matrix_as_json(const std::vector<MatrixRow>& rows) {
 
 std::string untargeted_check_as_json(const std::vector<MatrixRow>& rows,
                                      const std::vector<Finding>& host_findings) {
-  return document({{"results", Json::array()},
+  return document({{"verdict", name_of(Verdict::kUnknown)},
+                   {"results", Json::array()},
                    {"findings", array_of(host_findings, finding_json)},
                    {"matrix", array_of(rows, matrix_row_json)}});
 }
