@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(kernfit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(KERNFIT_SANITIZE "Build with ASan and UBSan, which needs dynamic linking" OFF)
+option(KERNFIT_FUZZ "With KERNFIT_SANITIZE and Clang, build tests/fuzz for libFuzzer" OFF)
 option(KERNFIT_TESTS "Build the tests" ON)
 option(KERNFIT_WERROR "Treat warnings as errors" OFF)
 
@@ -49,6 +50,9 @@ if(KERNFIT_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(kernfit_settings INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS)
   target_link_options(kernfit_settings INTERFACE ${sanitizers})
+endif()
+if(KERNFIT_FUZZ)
+  target_compile_options(kernfit_settings INTERFACE -fsanitize=fuzzer-no-link)
 endif()
 
 # One library for each folder of src/, linked to the layers that it may use.
@@ -120,7 +124,8 @@ target_link_libraries(kernfit PRIVATE
 if(NOT KERNFIT_SANITIZE)
   target_link_options(kernfit PRIVATE -static)
 endif()
-install(TARGETS kernfit)
+
+include(cmake/library.cmake)
 
 if(KERNFIT_TESTS)
   enable_testing()

@@ -6,7 +6,7 @@ export KERNFIT_REAL ?= $(or $(TMPDIR),/tmp)/kernfit-real
 
 export PATH := $(PATH):$(CURDIR)/build/tools/usr/bin
 
-.PHONY: build deps test-tools configure run test test-sanitize test-real test-gpu bench lint format clean
+.PHONY: build deps test-tools configure run test test-sanitize test-real test-gpu bench fuzz lint format clean
 
 build: configure
 	cmake --build build --parallel $(JOBS) --target kernfit
@@ -51,6 +51,12 @@ bench: build
 	tools/install_packages.sh bench
 	tools/fetch_real.sh bench
 	python3 -B tools/bench.py build/kernfit "$(KERNFIT_REAL)"
+
+fuzz: deps
+	tools/install_packages.sh fuzz
+	cmake --preset fuzz
+	cmake --build build/fuzz --parallel $(JOBS) --target fuzzer
+	ls tests/fuzz/corpus | xargs -P $(JOBS) -n 1 tools/fuzz.sh build/fuzz/tests/fuzz/fuzzer build/fuzz
 
 lint: deps
 	cmake --preset sanitize $(CMAKE_FLAGS)

@@ -14,6 +14,8 @@ target_compile_definitions(unit_tests PRIVATE
   STAND_IN_DRIVER="$<TARGET_FILE:stand_in_driver>")
 add_dependencies(unit_tests stand_in_driver)
 
+add_subdirectory(fuzz)
+
 include(GoogleTest)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST
   PROPERTIES ENVIRONMENT "RC_PARAMS=seed=20261225" TIMEOUT 300)

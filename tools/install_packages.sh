@@ -11,6 +11,7 @@ case "${1:-}" in
     ;;
   bench) packages=(time unzip umoci) ;;
   tools) packages=(umoci squashfs-tools chromium chromium-driver) ;;
+  fuzz) packages=(clang libclang-rt-dev) ;;
   lint) packages=(clang-format clang-tidy python3-venv) ;;
   *) echo "usage: $0 build|bench|tools|lint" >&2 && exit 2 ;;
 esac

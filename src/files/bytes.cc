@@ -30,6 +30,13 @@ void MemorySource::fill(std::uint64_t offset, std::span<char> out) const {
   bytes_.copy(out.data(), out.size(), offset);
 }
 
+std::size_t SourceStream::read(std::span<char> out) {
+  out = out.first(std::min<std::uint64_t>(out.size(), size() - offset_));
+  if (!out.empty()) source_.fill(offset_, out);
+  offset_ += out.size();
+  return out.size();
+}
+
 std::shared_ptr<const ByteSource> slice_of(std::shared_ptr<const ByteSource> whole, Range range) {
   const SliceSource slice(*whole, range);
   const auto both = std::make_shared<std::pair<std::shared_ptr<const ByteSource>, SliceSource>>(

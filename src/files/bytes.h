@@ -13,6 +13,7 @@ namespace kernfit {
 
 inline constexpr std::size_t kKiB = 1024;
 inline constexpr std::size_t kMiB = 1024 * kKiB;
+inline constexpr std::uint64_t kGiB = 1024 * kMiB;
 
 // Input that cannot be read. The message gives the cause; whoever knows the file's name adds it.
 class ReadError : public std::runtime_error {
@@ -85,6 +86,20 @@ class ByteStream {
   virtual std::size_t read(std::span<char> out) = 0;
   // The same bytes from their start, at the cost of another pass; null if they cannot be had.
   virtual std::unique_ptr<ByteStream> reopen() const { return nullptr; }
+};
+
+class SourceStream final : public ByteStream {
+ public:
+  explicit SourceStream(const ByteSource& source) : source_(source) {}
+  std::uint64_t size() const override { return source_.size(); }
+  std::size_t read(std::span<char> out) override;
+  std::unique_ptr<ByteStream> reopen() const override {
+    return std::make_unique<SourceStream>(source_);
+  }
+
+ private:
+  const ByteSource& source_;
+  std::uint64_t offset_ = 0;
 };
 
 // A slice that keeps the whole alive.

@@ -7,8 +7,6 @@
 namespace kernfit {
 namespace {
 
-constexpr std::uint64_t kGiB = 1024 * kMiB;
-
 bool leads_upwards(std::string_view name) {
   std::string slashed = "/";
   slashed.append(name).append("/");

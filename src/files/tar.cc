@@ -13,24 +13,6 @@
 namespace kernfit {
 namespace {
 
-class StoredBytes final : public ByteStream {
- public:
-  explicit StoredBytes(const ByteSource& source) : source_(source) {}
-
-  std::uint64_t size() const override { return source_.size(); }
-
-  std::size_t read(std::span<char> out) override {
-    out = out.first(std::min<std::uint64_t>(out.size(), size() - offset_));
-    if (!out.empty()) source_.fill(offset_, out);
-    offset_ += out.size();
-    return out.size();
-  }
-
- private:
-  const ByteSource& source_;
-  std::uint64_t offset_ = 0;
-};
-
 // Walks through a tar file, and is the stream of the member that it stands at.
 class TarReader final : public ByteStream {
  public:
@@ -156,7 +138,7 @@ class TarReader final : public ByteStream {
   const ByteSource& source_;
   bool shows_progress_;
   bool is_layer_;
-  StoredBytes stored_{source_};
+  SourceStream stored_{source_};
   ReadAhead ahead_{stored_};
   std::string input_;
   std::string skipped_ = std::string(64 * kKiB, '\0');

@@ -14,17 +14,19 @@ def readelf(*arguments):
     return subprocess.check_output(["readelf", "-W", *arguments], text=True)
 
 
+def glibc_versions(path):
+    names = re.findall(r"Name: GLIBC_(\S+)", readelf("-V", path))
+    return [tuple(map(int, name.split("."))) for name in names]
+
+
 class Portable(unittest.TestCase):
     def test_kernfit_is_static(self):
         self.assertIn("LOAD", readelf("-l", KERNFIT))
         self.assertNotIn("INTERP", readelf("-l", KERNFIT))
 
     def test_the_probe_imports_nothing_newer_than_glibc_2_17(self):
-        needs = readelf("-V", Path(KERNFIT).with_name("kernfit_probe"))
-        versions = re.findall(r"Name: GLIBC_(\S+)", needs)
-        self.assertTrue(versions)
-        for version in versions:
-            self.assertLessEqual(tuple(map(int, version.split("."))), (2, 17))
+        probe = Path(KERNFIT).with_name("kernfit_probe")
+        self.assertLessEqual(max(glibc_versions(probe)), (2, 17))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,64 @@
+// Compiled code, as a file and as a stream.
+#include "formats/archive.h"
+#include "formats/cubin.h"
+#include "formats/elf.h"
+#include "formats/loader_cache.h"
+#include "formats/pe.h"
+#include "formats/ptx.h"
+#include "formats/symbols.h"
+#include "harness.h"
+#include "readers/identify.h"
+#include "report/inventory.h"
+
+namespace kernfit {
+namespace {
+
+void scan_both_ways(std::string_view input) {
+  const MemorySource source(input);
+  const auto depth = static_cast<Depth>(input.size() / 4 % 4);
+  ScanOptions options = scan_options_for("libcudnn.so.9", depth, knowledge());
+  options.stream_margin = 4 * kKiB;
+  run_target([&](std::string_view) { Symbols::read(source); }, input);
+  run_target(
+      [&](std::string_view) {
+        SourceStream stream(source);
+        scan_binary(stream, options);
+      },
+      input);
+  std::optional<Scan> scan = scan_binary(source, options);
+  if (!scan) return;
+  Stack stack;
+  Component& component = stack.components.emplace_back();
+  component.name = input.size() % 3 == 0 ? "libcudnn.so.9" : "libown.so";
+  component.binaries = {identify(std::move(*scan), component.name, component.name, knowledge())};
+  require_plain(inventory_as_text(stack, true));
+  judge_and_report(stack, target_for(input));
+}
+
+// Each format gets the whole of its target's time.
+FuzzBody scan_if(bool (*is_of_format)(std::string_view)) {
+  return [is_of_format](std::string_view input) {
+    if (is_of_format(input)) scan_both_ways(input);
+  };
+}
+
+bool is_elf(std::string_view input) {
+  return input.starts_with(kElfMagic);
+}
+bool is_pe(std::string_view input) {
+  return looks_like_pe(input) || looks_like_coff_object(input);
+}
+bool is_fatbin(std::string_view input) {
+  return input.starts_with(kFatbinMagic);
+}
+
+const FuzzTarget kElf("elf", scan_if(is_elf));
+const FuzzTarget kPe("pe", scan_if(is_pe));
+const FuzzTarget kAr("ar", scan_if(looks_like_archive));
+const FuzzTarget kFatbin("fatbin", scan_if(is_fatbin));
+const FuzzTarget kCubin("cubin", scan_if(looks_like_cubin));
+const FuzzTarget kPtx("ptx", scan_if(looks_like_ptx));
+const FuzzTarget kLoaderCache("loader_cache", read_loader_cache);
+
+}  // namespace
+}  // namespace kernfit

@@ -1,0 +1,34 @@
+// A project's files. Each target starts from the name of one kind.
+#include "fix/diff.h"
+#include "fix/search.h"
+#include "harness.h"
+#include "project/project_stack.h"
+
+namespace kernfit {
+namespace {
+
+FuzzBody check_project_with(const std::string& first_name) {
+  return [first_name](std::string_view input) {
+    std::vector<InputFile> files = split_input(input, first_name);
+    files.push_back({"README.md", ""});
+    const std::optional<Project> project = read_project(write_files(files), {}, knowledge());
+    if (!project) return;
+    const Target target = target_for(input);
+    judge_and_report(stack_of(*project, 0, knowledge()), target);
+    // The search takes many times as long as the reading.
+    if (input.size() % 31 != 0) return;
+    unified_diff(project->sources, plan_fix(*project, {target}, knowledge()).project.sources);
+  };
+}
+
+const FuzzTarget kDockerfile("dockerfile", check_project_with("Dockerfile"));
+const FuzzTarget kShell("shell", check_project_with("install.sh"));
+const FuzzTarget kRequirements("requirements", check_project_with("requirements.txt"));
+const FuzzTarget kManifests("manifests", check_project_with("pyproject.toml"));
+const FuzzTarget kSetupPy("setup_py", check_project_with("setup.py"));
+const FuzzTarget kYaml("yaml", check_project_with("environment.yml"));
+const FuzzTarget kMakefile("makefile", check_project_with("Makefile"));
+const FuzzTarget kCmake("cmake", check_project_with("CMakeLists.txt"));
+
+}  // namespace
+}  // namespace kernfit
