@@ -79,8 +79,6 @@ kernfit_layer(project kernfit_knowledge kernfit_files ${YAML_LIBRARY} ${RE2_STAT
 target_include_directories(kernfit_project SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 # toml++ 3.3 asserts on some bad input, which it otherwise reports as a syntax error.
 set(without_toml_asserts "-DTOML_ASSERT(condition)=static_cast<void>(0)")
-target_compile_options(kernfit_readers PRIVATE ${without_toml_asserts})
-target_compile_options(kernfit_project PRIVATE ${without_toml_asserts})
 kernfit_layer(rules kernfit_knowledge)
 kernfit_layer(fix kernfit_project kernfit_rules)
 kernfit_layer(watch kernfit_readers kernfit_logs)

@@ -11,8 +11,6 @@ void require_within(Range range, std::uint64_t total, std::string_view what) {
 }
 
 std::string ByteSource::read(Range range, std::string_view what) const {
-  // No real table comes near this, and a damaged size must not decide how much memory is used.
-  constexpr std::size_t kLargestTable = 32 * kMiB;
   require_within(range, size(), what);
   if (range.size > kLargestTable) {
     throw ReadError("too large: " + std::string(what) + " is over the limit of 32 MiB");

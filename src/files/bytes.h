@@ -15,6 +15,9 @@ inline constexpr std::size_t kKiB = 1024;
 inline constexpr std::size_t kMiB = 1024 * kKiB;
 inline constexpr std::uint64_t kGiB = 1024 * kMiB;
 
+// No real table comes near this, and a damaged size must not decide how much memory is used.
+inline constexpr std::size_t kLargestTable = 32 * kMiB;
+
 // Input that cannot be read. The message gives the cause; whoever knows the file's name adds it.
 class ReadError : public std::runtime_error {
  public:

@@ -15,7 +15,7 @@ void MemberTree::add(const Member& member, std::optional<std::string> contents) 
        folder = parent_path(folder)) {
     name_bytes_ += folder.size() + sizeof(Node);
   }
-  if (name_bytes_ > 32 * kMiB) throw ArchiveError("too large: it has too many folders and links");
+  if (name_bytes_ > 96 * kMiB) throw ArchiveError("too large: it has too many folders and links");
 }
 
 void MemberTree::remove(const std::string& path, bool keeps_folder) {

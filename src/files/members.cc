@@ -40,14 +40,15 @@ void read_members(const ByteSource& source, const MemberVisitor& visit) {
 }
 
 std::string MemberLimits::admit(std::string_view name, std::uint64_t size) {
-  constexpr std::size_t kMostMembers = 400'000;
+  constexpr std::size_t kMostMembers = 1'000'000;
+  constexpr std::uint64_t kMostBytes = 256 * kGiB;
   constexpr std::size_t kLongestName = 4096;
-  if (++members_ > kMostMembers) throw ArchiveError("too large: it has over 400,000 members");
-  if (name.size() > kLongestName || (name_bytes_ += name.size()) > 48 * kMiB) {
+  if (++members_ > kMostMembers) throw ArchiveError("too large: it has over 1,000,000 members");
+  if (name.size() > kLongestName || (name_bytes_ += name.size()) > 128 * kMiB) {
     throw ArchiveError("too large: the names of its members are too long");
   }
-  if (size > 16 * kGiB || (unpacked_ += size) > 64 * kGiB) {
-    throw ArchiveError("an archive bomb? It unpacks to over 64 GiB, or a member to over 16 GiB");
+  if (size > kMostBytes || (unpacked_ += size) > kMostBytes) {
+    throw ArchiveError("an archive bomb? It unpacks to over 256 GiB");
   }
   if (leads_upwards(name)) {
     throw ArchiveError("unsafe: the member " + std::string(name) + " leads out of the archive");

@@ -34,6 +34,9 @@ class ArchiveError : public ReadError {
   using ReadError::ReadError;
 };
 
+inline constexpr const char* kArchiveEndsEarly =
+    "truncated: the archive ends early; was the download cut off?";
+
 bool looks_like_zip(std::string_view head);
 // A compressed file is taken for a tar file until it is opened.
 bool looks_like_tar(std::string_view head);

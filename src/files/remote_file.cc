@@ -16,7 +16,7 @@
 namespace kernfit {
 namespace {
 
-constexpr std::uint64_t kLargestDownload = 16 * kKiB * kMiB;
+constexpr std::uint64_t kLargestDownload = 64 * kGiB;
 constexpr int kPartialContent = 206;
 
 template <class Action>
@@ -143,7 +143,7 @@ std::unique_ptr<ByteSource> download(HttpResponse& response, const HttpSettings&
   std::uint64_t total = 0;
   while (const std::size_t got = response.read(block)) {
     if (std::max(stated, total += got) > kLargestDownload) {
-      throw ReadError("too large: the download is over 16 GiB");
+      throw ReadError("too large: the download is over 64 GiB");
     }
     file.write({block.data(), got});
     if (stated > 0) reading_progress().done += got;

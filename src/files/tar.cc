@@ -52,6 +52,9 @@ class TarReader final : public ByteStream {
     ++position_;
     Member member = member_of(entry, limits_.admit(name, archive_entry_size(entry)));
     if (member.link_target.size() > 4 * kKiB) fail();
+    // libarchive passes over what other kinds of member hold.
+    if (member.kind != FileKind::kFile)
+      MemberLimits::check_ratio(unpacked_ += member.size, offset_);
     left_ = size_ = member.kind == FileKind::kFile ? member.size : 0;
     return member;
   }
@@ -107,7 +110,7 @@ class TarReader final : public ByteStream {
   void check_end() {
     if (!is_layer_ &&
         archive_filter_bytes(archive_.get(), 0) == archive_read_header_position(archive_.get())) {
-      throw ArchiveError("truncated: the archive ends early; was the download cut off?");
+      throw ArchiveError(kArchiveEndsEarly);
     }
     while (gunzip_) {
       const std::size_t padding = gunzip_->next().size();
@@ -130,8 +133,7 @@ class TarReader final : public ByteStream {
   [[noreturn]] void fail() const {
     if (!source_error_.empty()) throw ArchiveError(source_error_);
     if (reason().starts_with("Unrecognized")) throw ArchiveError("compressed, but not a tar file");
-    if (is_truncated())
-      throw ArchiveError("truncated: the archive ends early; was the download cut off?");
+    if (is_truncated()) throw ArchiveError(kArchiveEndsEarly);
     throw ArchiveError("corrupt: " + reason());
   }
 

@@ -37,8 +37,7 @@ class Headers {
   }
 
   [[noreturn]] void fail() const {
-    if (offset_ == source_.size())
-      throw ArchiveError("truncated: the archive ends early; was the download cut off?");
+    if (offset_ == source_.size()) throw ArchiveError(kArchiveEndsEarly);
     const char* message = archive_error_string(get());
     throw ArchiveError("corrupt: " +
                        std::string(message != nullptr ? message : "a member is damaged"));
@@ -96,8 +95,7 @@ std::vector<std::pair<Member, std::uint64_t>> list_plain_tar(const ByteSource& s
     Member member = member_of(entry, limits.admit(archive_entry_pathname(entry), 0));
     const Range range{static_cast<std::uint64_t>(archive_filter_bytes(headers.get(), 0)),
                       member.size};
-    if (!range.fits_in(source.size()))
-      throw ArchiveError("truncated: the archive ends early; was the download cut off?");
+    if (!range.fits_in(source.size())) throw ArchiveError(kArchiveEndsEarly);
     members.emplace_back(std::move(member), range.offset);
   }
   return members;

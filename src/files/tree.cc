@@ -10,6 +10,7 @@
 
 #include "files/file.h"
 #include "files/paths.h"
+#include "files/text_stream.h"
 
 namespace kernfit {
 namespace {
@@ -18,21 +19,6 @@ FileKind kind_of(mode_t mode) {
   if (S_ISREG(mode)) return FileKind::kFile;
   if (S_ISDIR(mode)) return FileKind::kFolder;
   return S_ISLNK(mode) ? FileKind::kLink : FileKind::kOther;
-}
-
-// Windows editors and PowerShell write UTF-16.
-std::string utf16_as_utf8(std::string_view bytes, bool big_endian) {
-  std::u16string units;
-  for (std::size_t i = 2; i + 1 < bytes.size(); i += 2) {
-    const auto high = static_cast<unsigned char>(bytes[big_endian ? i : i + 1]);
-    const auto low = static_cast<unsigned char>(bytes[big_endian ? i + 1 : i]);
-    units += static_cast<char16_t>(high << 8 | low);
-  }
-  try {
-    return std::filesystem::path(units).string();
-  } catch (const std::filesystem::filesystem_error&) {
-    throw ReadError("corrupt: it is not valid UTF-16");
-  }
 }
 
 void unify_line_ends(std::string& text) {
@@ -85,10 +71,8 @@ bool Tree::is_folder(const std::string& path) const {
 std::optional<std::string> Tree::text(const std::string& path) const {
   std::optional<std::string> text = bytes(path);
   if (!text) return std::nullopt;
-  if (text->starts_with("\xff\xfe") || text->starts_with("\xfe\xff")) {
-    text = utf16_as_utf8(*text, text->starts_with('\xfe'));
-  }
-  if (text->starts_with("\xef\xbb\xbf")) text->erase(0, 3);
+  std::string mark;
+  text = decode_text(*text, mark);
   unify_line_ends(*text);
   if (std::count(text->begin(), text->end(), '\n') > 500'000)
     throw ReadError("too large: it has over 500,000 lines");

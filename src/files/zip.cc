@@ -61,9 +61,7 @@ void read_wide_fields(std::string_view extra, Entry& entry) {
 std::vector<Entry> read_directory(const ByteSource& source) {
   constexpr std::size_t kRecordSize = 46;
   constexpr std::uint32_t kUnixLink = 0xa;
-  const Range range = find_directory(source);
-  if (range.size > 64 * kMiB) throw ArchiveError("too large: its directory is over 64 MiB");
-  const std::string directory = source.read(range, "its directory");
+  const std::string directory = source.read(find_directory(source), "its directory");
 
   MemberLimits limits;
   std::vector<Entry> entries;

@@ -66,7 +66,7 @@ struct Stretch {
 // Data sections are cut up for the cores to share. Sections of fatbins are hopped through instead.
 std::vector<Stretch> stretches_to_sweep(const Layout& layout, bool seeks_markers) {
   constexpr std::uint64_t kStretch = 8 * kMiB;
-  constexpr std::uint64_t kMostData = 64 * kKiB * kMiB;
+  constexpr std::uint64_t kMostData = 64 * kGiB;
   std::vector<Stretch> stretches;
   for (const DataSection& section : layout.sections) {
     if (section.range.end() > kMostData) throw ReadError("too large: it has over 64 GiB of data");
@@ -196,6 +196,7 @@ class Scanner {
       };
       SourceWindow window(source);
       parts[index] = sweep_for_fatbins(window, stretches[index].range, sweep_options);
+      images += parts[index].damage.size() + parts[index].marks.size();
     };
     // Starting a thread takes longer than searching a small file.
     if (source.size() > 4 * kMiB) {

@@ -220,11 +220,15 @@ std::vector<ElfSymbol> ElfFile::symbols(std::string& names) const {
   const std::size_t info =
       header_.wide ? offsetof(Elf64_Sym, st_info) : offsetof(Elf32_Sym, st_info);
   std::vector<ElfSymbol> symbols;
+  std::size_t name_bytes = 0;
   for (std::size_t offset = 0; offset + stride <= table.size(); offset += stride) {
     ElfSymbol symbol;
     symbol.type = ELF64_ST_TYPE(u8(table, offset + info));
     if (symbol.type == STT_SECTION || symbol.type == STT_NOTYPE) continue;
     symbol.name = text_at(names, u32(table, offset));
+    // Names may share their bytes, but real ones do so only a little.
+    if ((name_bytes += symbol.name.size()) > 4 * (names.size() + table.size()))
+      throw ReadError("too large: its symbols' names are too long");
     symbol.binding = ELF64_ST_BIND(u8(table, offset + info));
     symbol.other = u8(table, offset + info + 1);
     symbol.defined = u16(table, offset + info + 2) != SHN_UNDEF;

@@ -19,16 +19,21 @@ bool holds_only_fatbins(const DataSection& section) {
   return section.use == SectionUse::kFatbins || section.use == SectionUse::kRelocatableFatbins;
 }
 
+// Null if there is none. The sections are in order.
+const DataSection* section_at(const Layout& layout, std::uint64_t offset) {
+  const auto found = std::ranges::partition_point(
+      layout.sections, [&](const DataSection& each) { return each.range.end() <= offset; });
+  return found != layout.sections.end() && found->range.holds(offset) ? &*found : nullptr;
+}
+
 // The addresses of the modules that came from a device link.
 std::set<std::uint64_t> linked_addresses(const Layout& layout, const Sweep& sweep) {
   std::set<std::uint64_t> addresses;
-  for (const DataSection& section : layout.sections) {
-    if (section.use != SectionUse::kWrappers) continue;
-    for (const Mark& mark : sweep.marks) {
-      if (section.range.holds(mark.offset) && mark.bytes.starts_with(kLinkedWrapperMarker)) {
-        addresses.insert(u64(mark.bytes, kLinkedWrapperMarker.size()));
-      }
-    }
+  for (const Mark& mark : sweep.marks) {
+    const DataSection* section = section_at(layout, mark.offset);
+    if (section != nullptr && section->use == SectionUse::kWrappers &&
+        mark.bytes.starts_with(kLinkedWrapperMarker))
+      addresses.insert(u64(mark.bytes, kLinkedWrapperMarker.size()));
   }
   return addresses;
 }
@@ -52,10 +57,11 @@ ModuleRole role_of(const Fatbin& fatbin, const DataSection& section,
 void ModuleGrouper::add_file(const Layout& layout, const Sweep& sweep,
                              const std::function<ModuleContents(std::size_t)>& contents_of) {
   const std::set<std::uint64_t> linked = linked_addresses(layout, sweep);
+  for (const FatbinDamage& damage : sweep.damage) {
+    if (const DataSection* section = section_at(layout, damage.offset))
+      report_damage(*section, damage.offset, damage.reason);
+  }
   for (const DataSection& section : layout.sections) {
-    for (const FatbinDamage& damage : sweep.damage) {
-      if (section.range.holds(damage.offset)) report_damage(section, damage.offset, damage.reason);
-    }
     auto fatbin = std::partition_point(
         sweep.fatbins.begin(), sweep.fatbins.end(),
         [&](const Fatbin& candidate) { return candidate.range.offset < section.range.offset; });

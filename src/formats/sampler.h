@@ -59,6 +59,8 @@ class Sampler {
   int link_stubs_opened_ = 0;
   bool knows_a_toolkit_ = false;
   std::size_t name_bytes_ = 0;
+  std::uint64_t stored_opened_ = 0;
+  std::uint64_t unpacked_opened_ = 0;
   std::map<std::string, ImageContents> empty_payloads_;
   // The sets of images that are known to come with code, and the toolkit that built it.
   std::map<std::vector<Image>, std::optional<ToolkitVersion>> with_code_;

@@ -1,12 +1,7 @@
 // TOML whose strings know their place.
 #pragma once
 
-#if __has_include(<toml++/toml.hpp>)
-#include <toml++/toml.hpp>
-#else
-#include <toml++/toml.h>
-#endif
-
+#include "files/toml.h"
 #include "project/sources.h"
 
 namespace kernfit {

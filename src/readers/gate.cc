@@ -1,10 +1,9 @@
 #include "readers/gate.h"
 
-#include <toml++/toml.h>
-
 #include <filesystem>
 
 #include "files/paths.h"
+#include "files/toml.h"
 #include "files/tree.h"
 #include "model/text.h"
 #include "readers/named_target.h"

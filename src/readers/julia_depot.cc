@@ -1,15 +1,10 @@
 #include "readers/julia_depot.h"
 
-#if __has_include(<toml++/toml.hpp>)
-#include <toml++/toml.hpp>
-#else
-#include <toml++/toml.h>
-#endif
-
 #include <algorithm>
 #include <set>
 
 #include "files/paths.h"
+#include "files/toml.h"
 #include "model/text.h"
 #include "readers/library_names.h"
 #include "readers/site_walk.h"

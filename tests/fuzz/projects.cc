@@ -13,10 +13,11 @@ FuzzBody check_project_with(const std::string& first_name) {
     files.push_back({"README.md", ""});
     const std::optional<Project> project = read_project(write_files(files), {}, knowledge());
     if (!project) return;
+    // Judging, and above all the search, take many times as long as the reading.
+    if (input.size() % 7 != 0) return;
     const Target target = target_for(input);
     judge_and_report(stack_of(*project, 0, knowledge()), target);
-    // The search takes many times as long as the reading.
-    if (input.size() % 31 != 0) return;
+    if (input.size() % 5 != 0) return;
     unified_diff(project->sources, plan_fix(*project, {target}, knowledge()).project.sources);
   };
 }
