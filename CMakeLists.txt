@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(kernfit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(KERNFIT_SANITIZE "Build with ASan and UBSan, which needs dynamic linking" OFF)
+option(KERNFIT_FUZZ "With KERNFIT_SANITIZE and Clang, build tests/fuzz for libFuzzer" OFF)
 option(KERNFIT_TESTS "Build the tests" ON)
 option(KERNFIT_WERROR "Treat warnings as errors" OFF)
 
@@ -50,6 +51,9 @@ if(KERNFIT_SANITIZE)
   target_compile_options(kernfit_settings INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS)
   target_link_options(kernfit_settings INTERFACE ${sanitizers})
 endif()
+if(KERNFIT_FUZZ)
+  target_compile_options(kernfit_settings INTERFACE -fsanitize=fuzzer-no-link)
+endif()
 
 # One library for each folder of src/, linked to the layers that it may use.
 function(kernfit_layer name)
@@ -79,8 +83,6 @@ kernfit_layer(project kernfit_knowledge kernfit_files ${YAML_LIBRARY} ${RE2_STAT
 target_include_directories(kernfit_project SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 # toml++ 3.3 asserts on some bad input, which it otherwise reports as a syntax error.
 set(without_toml_asserts "-DTOML_ASSERT(condition)=static_cast<void>(0)")
-target_compile_options(kernfit_readers PRIVATE ${without_toml_asserts})
-target_compile_options(kernfit_project PRIVATE ${without_toml_asserts})
 kernfit_layer(rules kernfit_knowledge)
 kernfit_layer(fix kernfit_project kernfit_rules)
 kernfit_layer(watch kernfit_readers kernfit_logs)
@@ -123,7 +125,8 @@ target_link_libraries(kernfit PRIVATE
 if(NOT KERNFIT_SANITIZE)
   target_link_options(kernfit PRIVATE -static)
 endif()
-install(TARGETS kernfit)
+
+include(cmake/library.cmake)
 
 if(KERNFIT_TESTS)
   enable_testing()
