@@ -82,14 +82,12 @@ target_link_libraries(kernfit_logs PRIVATE nlohmann_json::nlohmann_json)
 kernfit_layer(project kernfit_knowledge kernfit_files ${YAML_LIBRARY} ${RE2_STATIC_LDFLAGS})
 target_include_directories(kernfit_project SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 # toml++ 3.3 asserts on some bad input, which it otherwise reports as a syntax error.
-set(without_toml_asserts "-DTOML_ASSERT(condition)=static_cast<void>(0)")
 kernfit_layer(rules kernfit_knowledge)
 kernfit_layer(fix kernfit_project kernfit_rules)
 kernfit_layer(watch kernfit_readers kernfit_logs)
 kernfit_layer(report kernfit_model ${RE2_STATIC_LDFLAGS})
 target_link_libraries(kernfit_report PRIVATE nlohmann_json::nlohmann_json)
 
-target_compile_options(kernfit_tables PRIVATE ${without_toml_asserts})
 add_executable(table_compiler src/table_compiler/main.cc)
 target_link_libraries(table_compiler PRIVATE kernfit_tables)
 
