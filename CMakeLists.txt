@@ -81,7 +81,6 @@ kernfit_layer(logs kernfit_knowledge kernfit_files ${RE2_STATIC_LDFLAGS})
 target_link_libraries(kernfit_logs PRIVATE nlohmann_json::nlohmann_json)
 kernfit_layer(project kernfit_knowledge kernfit_files ${YAML_LIBRARY} ${RE2_STATIC_LDFLAGS})
 target_include_directories(kernfit_project SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
-# toml++ 3.3 asserts on some bad input, which it otherwise reports as a syntax error.
 kernfit_layer(rules kernfit_knowledge)
 kernfit_layer(fix kernfit_project kernfit_rules)
 kernfit_layer(watch kernfit_readers kernfit_logs)

@@ -1,13 +1,8 @@
 #include "tables/flatten.h"
 
-#if __has_include(<toml++/toml.hpp>)
-#include <toml++/toml.hpp>
-#else
-#include <toml++/toml.h>
-#endif
-
 #include <algorithm>
 
+#include "files/toml.h"
 #include "model/text.h"
 
 namespace kernfit {
