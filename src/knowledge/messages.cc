@@ -10,12 +10,13 @@ Texts templates_of(const Row& row, std::size_t& total) {
   constexpr std::size_t kMostTemplates = 20000;
   Texts templates;
   for (const std::string& text : row.required_list("text")) {
-    for (std::string& each : expand_choices(text)) templates.push_back(std::move(each));
-    if (templates.size() > kMostChoices)
-      row.refuse("over " + counted(kMostChoices, "template") + " in one row");
+    Texts choices = expand_choices(text);
+    if (choices.size() > kMostChoices)
+      row.refuse("over " + counted(kMostChoices, "choice") + " in one template");
+    total += choices.size();
+    if (total > kMostTemplates) row.refuse("over " + counted(kMostTemplates, "template"));
+    std::ranges::move(choices, std::back_inserter(templates));
   }
-  total += templates.size();
-  if (total > kMostTemplates) row.refuse("over " + counted(kMostTemplates, "template"));
   return templates;
 }
 

@@ -135,8 +135,9 @@ std::string run_as_text(const RunRecord& run, const RunExplanation& whole, const
                         const TextStyle& style, bool has_blocks) {
   constexpr std::size_t kLongestLine = 160;
   constexpr int kLeastCharted = 10;
-  std::string text = fmt::format("\nkernfit: the command {}\n", ending_of(run)) +
-                     explanation_as_text(whole.explanation, seen, "", style);
+  std::string text =
+      fmt::format("\nkernfit: the command {}\n", ending_of(run)) +
+      explanation_as_text(whole.explanation, seen, "", {style.colour, style.verbose, false});
   if (!run.driver_log.empty()) text += "\nThe driver's last errors:\n";
   for (const std::string& line : run.driver_log)
     text += "  " + escape(line.substr(0, kLongestLine)) + "\n";
@@ -144,7 +145,7 @@ std::string run_as_text(const RunRecord& run, const RunExplanation& whole, const
   if (whole.memory && whole.memory->samples > 1 &&
       whole.memory->percent(whole.memory->peak_mib()) >= kLeastCharted)
     text += memory_chart(*whole.memory, run.seconds, has_blocks);
-  return text;
+  return text + help_hint(whole.explanation.findings, style);
 }
 
 std::string verification_as_text(const std::vector<Verification>& verifications,

@@ -55,7 +55,7 @@ def items(folder):
     return overlay(folder, "gpus.toml", f"[[gpu]]\npci = [{'1,' * 4000000}]")
 
 
-@case("signatures_cuda.toml:1: the tables are too large: over 500 templates in one row")
+@case("signatures_cuda.toml:1: the tables are too large: over 500 choices in one template")
 def choices(folder):
     return signatures(folder, ["<a|b>" * 399])
 
