@@ -303,7 +303,8 @@ std::optional<CommandLine> read_command_line(int argc, char** argv) {
                "kernfit");
   CommandLine line;
   Options& options = line.options;
-  const CLI::Option* version = app.add_flag("--version", "Print its version and its tables' date");
+  const CLI::Option* version =
+      app.add_flag("--version")->description("Print its version and its tables' date");
   add_data(app, options);
   app.require_subcommand(0, 1);
   app.footer("With no command, kernfit checks the active Python environment.");
