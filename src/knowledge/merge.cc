@@ -56,7 +56,12 @@ class Merger {
     const std::string identity = identity_of(row, format_);
     // NVIDIA has given some names to more than one chip.
     const std::string chip = format_.name == "gpu" ? row.written("capability") : "";
-    if (const auto [first, is_new] = seen_.try_emplace(identity + chip, &row); !is_new) {
+    // A row that lacks these is better told so, when it is read.
+    const std::string_view key = split(format_.identity, ' ').front();
+    const bool is_named =
+        key.empty() || (!row.written(key).empty() && (format_.name != "gpu" || !chip.empty()));
+    const auto [first, is_new] = seen_.try_emplace(identity + chip, &row);
+    if (is_named && !is_new) {
       problems.add(row.file(), row.line(),
                    fmt::format("this {} repeats that of {}:{}", format_.name,
                                file_name(first->second->file()), first->second->line()));

@@ -55,11 +55,14 @@ class MessageChecker {
     }
   }
 
-  void check_diagnosis(const Row& row) const {
+  void check_cause(const Row& row) const {
     const auto read = messages_.diagnoses.find(row.text("id"));
     const std::optional<Cause> named = cause_named(row.text("id"));
     if (named && read != messages_.diagnoses.end() && read->second.cause != *named)
       row.fail("cause", "must be the one that the id names");
+  }
+
+  void check_wording(const Row& row) const {
     for (const char* key : {"summary", "test"}) {
       for (const std::string& name : placeholders_in(row, key, row.text_or_empty(key))) {
         if (messages_.placeholders.at(name).otherwise.empty())
@@ -128,8 +131,9 @@ void check_overlaid_messages(const Tables& tables, const Messages& messages) {
       checker.check_conditions(row);
     });
   }
+  tables.read_overlaid("diagnosis", [&](const Row& row) { checker.check_cause(row); });
   // Built-in rows too, since an overlay can change their placeholders.
-  tables.read("diagnosis", [&](const Row& row) { checker.check_diagnosis(row); });
+  tables.read("diagnosis", [&](const Row& row) { checker.check_wording(row); });
 }
 
 }  // namespace kernfit
