@@ -1,7 +1,10 @@
 // Logs, inventories, and what is typed into options and kernfit.toml.
 #include "files/temporary_file.h"
+#include "files/text_stream.h"
 #include "files/url.h"
 #include "harness.h"
+#include "logs/gpu_mentions.h"
+#include "logs/json_text.h"
 #include "logs/log.h"
 #include "model/text.h"
 #include "readers/cluster.h"
@@ -31,6 +34,21 @@ void explain_log(std::string_view input) {
   } catch (const NotALog&) {
     return;
   }
+}
+
+// Compiling the templates takes most of that target's time, so the steps before them get their own.
+void clean_log(std::string_view input) {
+  Excerpt excerpt({"cuda error", "no kernel image"});
+  std::string mark;
+  const std::string text = decode_text(input, mark);
+  if (is_notebook(text)) {
+    read_notebook(
+        text, [] { return std::string_view(); }, [&](std::string_view cell) { excerpt.add(cell); });
+  } else {
+    excerpt.add(text);
+  }
+  Observations seen;
+  read_gpu_mentions(LogText(excerpt.finish()), knowledge(), seen);
 }
 
 void select_from_inventory(std::string_view input) {
@@ -72,6 +90,7 @@ void read_setting(std::string_view input) {
 }
 
 const FuzzTarget kLog("log", explain_log);
+const FuzzTarget kLogText("log_text", clean_log);
 const FuzzTarget kInventory("inventory", select_from_inventory);
 const FuzzTarget kSettings("settings", read_setting);
 

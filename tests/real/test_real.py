@@ -122,18 +122,28 @@ class Tools(TestCase):
                 run = subprocess.run([sys.executable, "-B", script], env=env, check=False)
                 self.assertEqual(run.returncode, 0)
 
-    def test_the_probe_runs_on_glibc_2_17(self):
-        build = Path(KERNFIT).parent
-        shutil.copy(build / "tests/libstand_in_driver.so", self.folder / "libcuda.so.1")
-        loader = next(REAL.glob("glibc2.17/**/ld-2.17.so"))
-        command = [loader, "--library-path", f"{loader.parent}:{self.folder}"]
-        command += [build / "kernfit_probe", "cuda"]
-        said = subprocess.check_output(
-            ["sh", "-c", '"$@" 3>&1', "sh", *command],
-            env={"STAND_IN_GPUS": "Tesla T4,7,5,2"},
-            text=True,
-        )
-        self.assertIn("name Tesla T4\ncapability 7.5\n", said)
+    def test_it_works_in_a_root_with_glibc_2_17(self):
+        root = self.folder
+        shutil.copytree(next(REAL.glob("glibc2.17/**/ld-2.17.so")).parent, root / "lib64", True)
+        shutil.copytree(ROOT / "examples", root / "examples")
+        shutil.copy(KERNFIT, root)
+        shutil.copy(Path(KERNFIT).parent / "tests/libstand_in_driver.so", root / "lib64/stand_in")
+        for name in ("libcuda.so.1", "libnvidia-ml.so.1"):
+            shutil.copy(root / "lib64/stand_in", root / "lib64" / name)
+        env = {"STAND_IN_GPUS": "NVIDIA GeForce RTX 3090,8,6,5", "STAND_IN_DRIVER": "535.104.05"}
+
+        def inside(*arguments):
+            enter = ["--map-root-user", f"--root={root}", "/kernfit"]
+            return report(*enter, *arguments, program="unshare", env=env)
+
+        # Only NVML tells the driver's version here.
+        (found,) = inside("check", "/examples/project")["results"]
+        self.assertEqual(found["target"]["driver"], "535.104.05")
+        self.assertEqual(found["target"]["capability"], "8.6")
+        self.assertEqual(found["findings"][0]["cause"], "no-code-for-gpu")
+        explained = inside("explain", "/examples/crash.log")
+        self.assertEqual(explained["findings"][0]["cause"], "no-code-for-gpu")
+        self.assertIn("+++ b/Dockerfile", inside("fix", "/examples/project")["diff"])
 
     @unittest.skipIf(Path("/proc/driver/nvidia").exists(), "this machine has a driver")
     def test_a_real_libcuda_without_a_gpu_is_no_driver(self):

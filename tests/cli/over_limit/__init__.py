@@ -8,7 +8,6 @@ import resource
 from collections.abc import Callable
 from dataclasses import dataclass
 
-
 from support import kernfit
 
 MEMORY_CAP = 1 << 30
