@@ -6,7 +6,7 @@ export KERNFIT_REAL ?= $(or $(TMPDIR),/tmp)/kernfit-real
 
 export PATH := $(PATH):$(CURDIR)/build/tools/usr/bin
 
-.PHONY: build deps test-tools configure run test test-sanitize test-real test-gpu bench lint format clean
+.PHONY: build deps test-tools configure run dist test test-sanitize test-real test-gpu bench lint format clean
 
 build: configure
 	cmake --build build --parallel $(JOBS) --target kernfit
@@ -27,6 +27,10 @@ run: build
 	build/kernfit check examples/liblookup.so --gpu 1080ti --driver 535; test $$? -eq 1
 	@echo
 	build/kernfit check examples/liblookup.so --gpu t4
+
+dist: build
+	rm -rf dist
+	python3 -B packaging/dist.py build dist
 
 test: configure
 	cmake --build build --parallel $(JOBS)

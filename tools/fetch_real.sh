@@ -86,5 +86,8 @@ from_conda tools12.9 --no-deps cuda-nvcc-tools=12.9
 from_conda tools13.2 --no-deps cuda-nvcc-tools=13.2
 from_conda compat cuda-compat=13.2
 from_conda glibc2.17 --no-deps sysroot_linux-64=2.17
+from_conda python3.6 python=3.6
+from_pip pip9 pip==9.0.1
+from_pip pip21 pip==21.3.1
 from_pip windows --platform win_amd64 nvidia-curand-cu12==10.3.10.19 nvidia-cuda-runtime-cu12==12.9.79
 from_pip arm64 --platform manylinux_2_27_aarch64 nvidia-curand-cu12==10.3.10.19

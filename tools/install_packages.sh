@@ -1,24 +1,23 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that are missing for `build`, `bench`, `tools` or `lint`.
+# With --missing it installs nothing, and prints those that `build` lacks.
 set -euo pipefail
 
 case "${1:-}" in
-  build)
+  build | --missing)
     packages=(g++ cmake ninja-build ccache python3 libcli11-dev libfmt-dev nlohmann-json3-dev
       libtomlplusplus-dev liblz4-dev libzstd-dev zlib1g-dev libbz2-dev liblzma-dev libarchive-dev
       libssl-dev libboost-dev libre2-dev libyaml-cpp-dev libsquashfs-dev libcereal-dev
       pkg-config libgtest-dev librapidcheck-dev)
     ;;
   bench) packages=(time unzip umoci) ;;
-  tools) packages=(umoci squashfs-tools chromium chromium-driver) ;;
+  tools)
+    packages=(umoci squashfs-tools chromium chromium-driver
+      git python3-venv ipython3 bash-completion zsh fish man-db)
+    ;;
   lint) packages=(clang-format clang-tidy python3-venv) ;;
-  *) echo "usage: $0 build|bench|tools|lint" >&2 && exit 2 ;;
+  *) echo "usage: $0 build|bench|tools|lint|--missing" >&2 && exit 2 ;;
 esac
-
-if ! command -v apt-get >/dev/null; then
-  echo "Not Debian or Ubuntu: assuming that you have the likes of ${packages[*]}" >&2
-  exit 0
-fi
 
 missing=()
 for package in "${packages[@]}"; do
@@ -26,6 +25,14 @@ for package in "${packages[@]}"; do
   [[ $status == installed* ]] || missing+=("$package")
 done
 ((${#missing[@]})) || exit 0
+
+if [[ $1 == --missing ]]; then
+  echo "${missing[*]}"
+  exit 0
+elif ! command -v apt-get >/dev/null; then
+  echo "Not Debian or Ubuntu: assuming that you have the likes of ${packages[*]}" >&2
+  exit 0
+fi
 
 echo "Installing ${missing[*]}"
 as_root=()

@@ -18,7 +18,7 @@ fi
 clang-format --dry-run --Werror "${sources[@]}"
 "$python_tools/bin/ruff" format --check .
 "$python_tools/bin/ruff" check .
-"$python_tools/bin/mypy" --strict tools
+"$python_tools/bin/mypy" --strict tools packaging python/kernfit
 
 # clang-tidy spends most of its time on the standard headers, so it takes each layer as one file, as
 # the sanitized build does. Its analyser looks into included sources only under this name.

@@ -1,0 +1,146 @@
+"""The third-party notices, from the Debian packages that the program was linked with."""
+
+import re
+from pathlib import Path
+from typing import List, NamedTuple, Optional
+
+from project import PackagingError, git, output_of, version
+
+
+class Library(NamedTuple):
+    name: str
+    licence: str
+    # A static archive or a header, by which its package is found.
+    file: str
+    is_optional: bool = False
+
+
+class Package(NamedTuple):
+    name: str
+    source: str
+    source_version: str
+
+
+LIBRARIES = [
+    Library("GNU C Library", "LGPL-2.1-or-later", "libc.a"),
+    Library("libsquashfs", "LGPL-3.0-or-later", "libsquashfs.a"),
+    Library("libstdc++", "GPL-3.0-or-later WITH GCC-exception-3.1", "libstdc++.a"),
+    Library("libgcc", "GPL-3.0-or-later WITH GCC-exception-3.1", "libgcc.a"),
+    Library("Boost", "BSL-1.0", "boost/version.hpp"),
+    Library("bzip2", "bzip2-1.0.6", "libbz2.a"),
+    Library("cereal", "BSD-3-Clause", "cereal/cereal.hpp"),
+    Library("CLI11", "BSD-3-Clause", "CLI/CLI.hpp"),
+    Library("fmt", "MIT", "fmt/format.h"),
+    Library("JSON for Modern C++", "MIT", "nlohmann/json.hpp"),
+    Library("libarchive", "BSD-2-Clause", "libarchive.a"),
+    Library("liblzma", "public domain or 0BSD", "liblzma.a"),
+    Library("LZ4", "BSD-2-Clause", "liblz4.a"),
+    Library("OpenSSL", "Apache-2.0", "libcrypto.a"),
+    Library("RE2", "BSD-3-Clause", "libre2.a"),
+    Library("Abseil, with a newer RE2", "Apache-2.0", "libabsl_base.a", is_optional=True),
+    Library("toml++", "MIT", "toml++/toml.h"),
+    Library("yaml-cpp", "MIT", "libyaml-cpp.a"),
+    Library("zlib", "Zlib", "libz.a"),
+    Library("Zstandard", "BSD-3-Clause", "libzstd.a"),
+]
+
+_OPENING = """\
+Third-party notices for kernfit {version}
+
+kernfit is under the Apache License 2.0, and each table in data/ of its sources
+credits its facts. The program is linked statically with the libraries below,
+unmodified. The licence named is the main one of each.
+"""
+
+_RELINKING = """\
+The GNU C Library and libsquashfs are under the GNU Lesser General Public
+License. You may modify them, link kernfit with your versions, and reverse
+engineer it to debug those changes. Whoever hands this program on must also
+provide, or offer as those licences require, the sources named here.
+
+1. Get kernfit's sources{revision}.
+2. On {system}, with deb-src enabled, get the libraries' exact sources:
+
+     apt-get source {sources}
+
+   The distribution's archive keeps versions that its mirrors have dropped
+   (Debian's snapshot service, Ubuntu's Launchpad).
+3. Change them, build them with dpkg-buildpackage, and install the new packages.
+4. Run `make clean build` in kernfit's sources. build/kernfit has your versions.
+"""
+
+
+def _package_of(library: Library) -> Optional[Package]:
+    path = Path("/usr/include", library.file)
+    if library.file.endswith(".a"):
+        path = Path((output_of("c++", f"-print-file-name={library.file}") or "").strip())
+    owner = output_of("dpkg-query", "--search", path.resolve()) if path.is_file() else None
+    if owner is None:
+        return None
+    fields = "${Package} ${source:Package} ${source:Version}"
+    stated = output_of("dpkg-query", "--show", "--showformat", fields, owner.partition(": ")[0])
+    return Package(*stated.split()) if stated else None
+
+
+def _section(title: str, text: str) -> str:
+    return f"\n{'=' * 79}\n{title}\n{'=' * 79}\n\n{text.strip()}\n"
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise PackagingError(f"{path}: {error.strerror}; the notices need its text") from None
+
+
+def _licence_texts(packages: List[Package]) -> List[str]:
+    """A copyright file only names a common licence, so each of those follows once."""
+    sections = []
+    for source, name in {package.source: package.name for package in packages}.items():
+        text = _read(Path("/usr/share/doc", name, "copyright"))
+        sections.append(_section(f"Copyright and licences of {source}", text))
+    named = set(re.findall(r"common-licenses/([\w.-]*\w)", "".join(sections)))
+    # The LGPL 3 is a supplement to the GPL 3.
+    named |= {"LGPL-2.1", "LGPL-3", "GPL-3"}
+    paths = {Path("/usr/share/common-licenses", name).resolve() for name in named}
+    return sections + [_section(str(path), _read(path)) for path in sorted(paths) if path.exists()]
+
+
+def _relinking(packages: List[Package]) -> str:
+    commit = git("describe", "--always", "--abbrev=40", "--exclude=*", "--dirty= with changes")
+    system = re.findall(r'^PRETTY_NAME="?([^"\n]*)', _read(Path("/etc/os-release")), re.MULTILINE)
+    return _RELINKING.format(
+        revision=f", at commit {commit.strip()}" if commit else f", version {version()}",
+        system=system[0] if system else "the same distribution",
+        sources=" ".join(f"{each.source}={each.source_version}" for each in packages),
+    )
+
+
+def full() -> str:
+    rows, packages, lesser = [], [], []
+    for library in LIBRARIES:
+        package = _package_of(library)
+        if package is None and library.is_optional:
+            continue
+        if package is None:
+            raise PackagingError(
+                f"no Debian package owns {library.file}, so the notices would lack {library.name}"
+            )
+        rows.append(
+            f"  {library.name} ({library.licence}): {package.source} {package.source_version}"
+        )
+        packages.append(package)
+        if library.licence.startswith("LGPL"):
+            lesser.append(package)
+    parts = [_OPENING.format(version=version()), "\n".join(rows) + "\n", _relinking(lesser)]
+    return "\n".join(parts) + "".join(_licence_texts(packages))
+
+
+def brief() -> str:
+    """For pip's own build, where dpkg may be absent or the program may come from elsewhere."""
+    rows = "".join(f"  {library.name} ({library.licence})\n" for library in LIBRARIES)
+    return (
+        f"{_OPENING.format(version=version())}\n{rows}\n"
+        "This copy was built for its own installation. To hand kernfit on, use the\n"
+        "packages of `make dist`, which hold the licences' texts and the exact versions.\n"
+    )
