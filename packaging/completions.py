@@ -111,14 +111,14 @@ def bash(stated: Help) -> str:
 _ZSH = _Script(r"""#compdef kernfit
 
 local command=$words[2]
-local -a commands=(
+local -a choices=(
   @@commands
 )
 
 if [[ $command == -* ]]; then
   command=
 elif (( CURRENT == 2 )); then
-  _describe command commands
+  _describe command choices
   return
 else
   shift words
@@ -169,8 +169,28 @@ function __kernfit_is
     test $command[1] = $argv[1]
 end
 
+# Prints what has been typed after the options of `run`. Fails while they go on.
+function __kernfit_after_run
+    set -l words (commandline -opc)[3..]
+    while string match -qr -- '^-(?!-$)' "$words[1]"
+        contains -- $words[1] @@valued; and set -e words[1]
+        set -e words[1]
+    end
+    set -q words[1]; or return 1
+    test $words[1] = --; and set -e words[1]
+    for word in $words
+        string escape -- $word
+    end
+    return 0
+end
+
+function __kernfit_command_line
+    set -l words (__kernfit_after_run) (commandline -ct)
+    contains -- (commandline -opc)[-1] @@valued; or complete -C "$words"
+end
+
 complete -c kernfit -f
-complete -c kernfit -n '__kernfit_is run' -a '(__fish_complete_subcommand --fcs-skip=2 @@valued)'
+complete -c kernfit -n '__kernfit_is run' -a '(__kernfit_command_line)'
 @@lines
 """)
 
@@ -180,7 +200,10 @@ def _fish_quote(text: str) -> str:
 
 
 def _fish_line(name: str, argument: Argument) -> str:
-    words = [f"complete -c kernfit -n '__kernfit_is {name}'"]
+    condition = f"__kernfit_is {name}"
+    if name == "run":
+        condition += "; and not __kernfit_after_run >/dev/null"
+    words = [f"complete -c kernfit -n '{condition}'"]
     words += [f"-l {flag[2:]}" if flag[1] == "-" else f"-s {flag[1:]}" for flag in argument.flags]
     if argument.flags:
         words += ["-d", _fish_quote(argument.description)] + (["-r"] if argument.value else [])
