@@ -29,6 +29,7 @@ run: build
 	build/kernfit check examples/liblookup.so --gpu t4
 
 dist: build
+	cmake --build build --parallel $(JOBS) --target kernfit_library
 	rm -rf dist
 	python3 -B packaging/dist.py build dist
 

@@ -17,8 +17,9 @@ lines_of() {
 # An action's checkout is no clone, and a branch moves, so the key comes from the files.
 locate() {
   local digest
-  digest=$(cd "$root" && find CMakeLists.txt CMakePresets.json cmake data src packaging/program.py \
-    -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum)
+  digest=$(cd "$root" && find . -regextype posix-extended \
+    -regex '\./(\.[^/]*|build|dist|tests)|.*/__pycache__' -prune -o -type f -print0 |
+    LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum)
   echo "key=kernfit-$(uname -m)-${digest%% *}" >>"$GITHUB_OUTPUT"
   echo "binary=$RUNNER_TEMP/kernfit-action/kernfit" >>"$GITHUB_OUTPUT"
 }

@@ -186,7 +186,7 @@ end
 
 function __kernfit_command_line
     set -l words (__kernfit_after_run) (commandline -ct)
-    contains -- (commandline -opc)[-1] @@valued; or complete -C "$words"
+    contains -- (commandline -opc)[-1] @@valued; or complete --do-complete="$words"
 end
 
 complete -c kernfit -f

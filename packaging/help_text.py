@@ -59,13 +59,14 @@ def _split(text: str) -> Tuple[Dict[str, List[Row]], List[str]]:
 
 def _is_described(line: str) -> bool:
     """A long term may have a blank just before the column, too."""
-    return not re.fullmatch(r"(\.\.\.|REQUIRED|\[\S*\]| )*", line[_COLUMN:])
+    return not re.fullmatch(r"(\.\.\.|REQUIRED|Excludes:|Needs:|--\S+|\[\S*\]| )*", line[_COLUMN:])
 
 
 def _argument(term: str, description: str) -> Argument:
+    term = re.split(" Excludes:| Needs:", term)[0]
     flags = re.findall(r"(?:^|[, ])(--?[a-zA-Z][\w-]*)", term)
     words = (term.partition(flags[-1])[2] if flags else term).split()
-    value = re.split(r"[:=]", words[0])[0] if words else ""
+    value = re.split(r":|=(?=\d)", words[0])[0] if words else ""
     listed = re.search(r"\{(.*)\}", term)
     choices = listed.group(1).split(",") if listed and value else []
     default = re.search(r"(?:=| \[)(\d+)", term)

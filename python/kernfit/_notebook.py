@@ -11,8 +11,16 @@ from ._program import this_python
 _SECONDS = 30
 
 
+def _without_source(error: Exception) -> str:
+    """The traceback. A cell's own text may quote a message that was never raised."""
+    parts = traceback.format_exception(type(error), error, error.__traceback__)
+    return "".join(
+        part.partition("\n")[0] + "\n" if part.startswith('  File "') else part for part in parts
+    )
+
+
 def _diagnose(error: Exception) -> str:
-    log = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+    log = _without_source(error)
     # Most errors have nothing to do with a GPU. The text alone tells, without waking the driver.
     from_text = explain(log, timeout=_SECONDS)
     if not from_text:

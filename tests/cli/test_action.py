@@ -78,20 +78,13 @@ class Action(TestCase):
         self.assertEqual(self.step("check", **slow, strict="true").returncode, 1)
 
     def test_the_key_of_the_cache_follows_the_sources_and_not_their_place(self):
-        copy = self.folder / "copy"
-        for name in ("cmake", "data", "include", "packaging", "src"):
-            if (ROOT / name).exists():
-                shutil.copytree(ROOT / name, copy / name)
-        for file in ROOT.glob("CMake*"):
-            shutil.copy(file, copy)
         keys = []
-        for root, change in ((ROOT, None), (copy, None), (copy, "data/gpus.toml")):
-            if change:
-                write(root / change, "# changed")
+        for change in ("tests/a.py", "build/junk", "data/gpus.toml", "src/cli/main.cc"):
+            root = self.project({change: "changed"})
+            shutil.copytree(ROOT / "packaging", root / "packaging")
             self.assertEqual(self.step("locate", root).returncode, 0)
             keys.append(self.outputs["key"])
-        self.assertEqual(keys[0], keys[1])
-        self.assertNotEqual(keys[1], keys[2])
+        self.assertEqual((keys[0], len(set(keys))), (keys[1], 3))
 
 
 class Hooks(TestCase):

@@ -29,6 +29,7 @@ CASES = [
     ("check --stri", "--strict"),
     ("inspect --stri", "--stri"),
     ("inspect --kern", "--kernels"),
+    ("check --preflight lib", "library.so"),
     ("check --format sa", "sarif"),
     ("check --format=sa", "--format=sarif"),
     ("explain --format sa", "sa"),
@@ -129,6 +130,7 @@ class ManPage(unittest.TestCase):
             listed = re.findall(r"^ {7}(?:-\w, )?(--[\w-]+)", text, re.MULTILINE)
             self.assertEqual(["--help", *listed], options_of(command))
         self.assertRegex(parts[2], r"--network-timeout SECONDS\s+How long .* stall; by default 10")
+        self.assertIn("--build-arg NAME=VALUE", parts[2])
         self.assertRegex(parts[2], r"--format text\|json\|sarif")
         self.assertRegex(shown.stdout, r"(?s)\nCAUSES\n.*ptx-too-new")
         self.assertIn("kernfit - tells whether", output("lexgrog", page))
