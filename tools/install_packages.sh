@@ -15,8 +15,9 @@ case "${1:-}" in
     packages=(umoci squashfs-tools chromium chromium-driver
       git python3-venv ipython3 bash-completion zsh fish man-db)
     ;;
+  fuzz) packages=(clang libclang-rt-dev) ;;
   lint) packages=(clang-format clang-tidy python3-venv) ;;
-  *) echo "usage: $0 build|bench|tools|lint|--missing" >&2 && exit 2 ;;
+  *) echo "usage: $0 build|bench|tools|fuzz|lint|--missing" >&2 && exit 2 ;;
 esac
 
 missing=()
