@@ -28,7 +28,7 @@ def write_tar(path: Path, top: str, members: Members) -> None:
             entry = tarfile.TarInfo(f"{top}/{name}")
             entry.size, entry.mode, entry.mtime = len(member.data), member.mode, moment
             if member.link:
-                entry.type, entry.linkname = tarfile.SYMTYPE, member.link
+                entry.type, entry.mode, entry.linkname = tarfile.SYMTYPE, 0o777, member.link
             archive.addfile(entry, io.BytesIO(member.data))
 
 

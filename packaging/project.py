@@ -1,6 +1,6 @@
 """What the packages say about the project.
 
-This folder runs under whichever Python installs kernfit, so it keeps to 3.6 and its library.
+This folder runs under whichever Python installs kernfit, so it keeps to 3.6 and its own modules.
 """
 
 import os

@@ -46,6 +46,7 @@ class Packages(unittest.TestCase):
             "doc/kernfit/LICENSE",
         ):
             self.assertGreater((self.prefix / "share" / name).stat().st_size, 1000, name)
+        self.assertEqual((self.prefix / "lib/libkernfit.so").resolve().name, "libkernfit.so.1")
         program = self.prefix / "bin/kernfit"
         self.assertNotIn(".symtab", output("readelf", "-SW", program))
         checked = kernfit("check", "examples/liblookup.so", "--gpu", "1080ti", program=program)
