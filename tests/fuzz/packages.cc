@@ -76,8 +76,10 @@ const FuzzTarget kZip("zip", check_file_named("ops-1.0-py3-none-any.whl"));
 const FuzzTarget kTar("tar", check_file_named("ops.tar"));
 const FuzzTarget kSif("sif", check_file_named("image.sif"));
 const FuzzTarget kImage("image", check_image);
+// In an archive, it leads to none of this machine's libraries and packages.
 const FuzzTarget kEnvironment("environment", [](std::string_view input) {
-  check_subject(write_files(split_input(input, "pyvenv.cfg")), input);
+  const std::string tar = tar_of(split_input(input, "pyvenv.cfg"));
+  check_subject(write_files({{"env.tar", tar}}) + "/env.tar", input);
 });
 
 }  // namespace
