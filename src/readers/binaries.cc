@@ -1,8 +1,10 @@
 #include "readers/binaries.h"
 
-#include "files/paths.h"
+#include <set>
+
 #include "model/text.h"
 #include "readers/library_names.h"
+#include "readers/site_walk.h"
 
 namespace kernfit {
 namespace {
@@ -54,13 +56,15 @@ Stack read_binaries(std::vector<FolderEntry> entries, DiskVolume& disk,
 }
 
 Stack read_binaries(ArchiveVolume& archive, const std::vector<std::string>& excluded) {
+  const std::set<std::string> judged(excluded.begin(), excluded.end());
+  const auto is_judged = [&](const std::string& path) { return judged.contains(path); };
   Stack stack;
   for (const std::string& path : archive.files()) {
     FolderEntry entry;
     entry.name = path.substr(1);
     entry.path = archive.tree().shown(path);
-    const auto holds_it = [&](const std::string& other) { return is_within(entry.path, other); };
-    if (find_first(excluded, holds_it) == nullptr) add_file(entry, path, archive, stack);
+    if (std::ranges::none_of(path_and_folders_above(entry.path), is_judged))
+      add_file(entry, path, archive, stack);
   }
   return stack;
 }

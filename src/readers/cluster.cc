@@ -12,25 +12,55 @@
 namespace kernfit {
 namespace {
 
+constexpr std::size_t kLongestNodeText = 256;
+
 std::string read_all(const std::string& path) {
-  constexpr std::size_t kLargestInventory = 1024 * kMiB;
+  constexpr std::size_t kLargestInventory = 512 * kMiB;
   const Descriptor file(path == "-" ? ::dup(STDIN_FILENO)
                                     : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
   if (!file.is_open()) throw ReadError(describe_error(errno));
   TextStream stream(file.get());
   std::string text;
   for (std::string_view piece = stream.next(); !piece.empty(); piece = stream.next()) {
-    if (text.size() > kLargestInventory) throw ReadError("too large: it is over 1 GiB");
+    if (text.size() + piece.size() > kLargestInventory)
+      throw ReadError("too large: it is over 512 MiB");
+    // Doubling would hold it three times over, whereas unused room costs nothing.
+    if (text.size() > 16 * kMiB) text.reserve(kLargestInventory);
     text += piece;
   }
-  return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  return text;
 }
 
 }  // namespace
 
-Target NodeGrouper::look_up(const std::string& name) const {
+void NodeGrouper::add(const std::string& node, const std::string& key,
+                      const std::function<NodeGroup()>& describe) {
+  constexpr std::size_t kMostNodes = 200'000;
+  constexpr std::size_t kMostKinds = 1'000;
+  if (node.size() > kLongestNodeText) throw ReadError("too large: a node's name is over 256 bytes");
+  const auto [entry, is_new] = index_.try_emplace(key, groups_.size());
+  if (index_.size() > kMostKinds) throw ReadError("too large: it has over 1,000 kinds of node");
+  if (is_new) groups_.push_back(describe());
+  std::vector<std::string>& nodes = groups_[entry->second].nodes;
+  if (!nodes.empty() && nodes.back() == node) return;
+  if (++nodes_ > kMostNodes) throw ReadError("too large: it has over 200,000 nodes with GPUs");
+  nodes.push_back(node);
+}
+
+void NodeGrouper::count_search() {
+  constexpr std::size_t kMostSearches = 100'000;
+  if (++searches_ > kMostSearches)
+    throw ReadError("too large: its types and features take over 100,000 searches for a GPU");
+}
+
+const Target& NodeGrouper::look_up(const std::string& name) {
+  const auto [entry, is_new] = looked_up_.try_emplace(name.substr(0, kLongestNodeText));
+  Target& target = entry->second;
+  if (!is_new) return target;
+  count_search();
   std::vector<std::string> words;
-  const std::string spaced = replace_all(replace_all(to_lower(name), "_", " "), "-", " ");
+  const std::string spaced = replace_all(replace_all(to_lower(entry->first), "_", " "), "-", " ");
   for (const std::string_view word : split(spaced, ' ')) {
     if (!word.empty()) words.emplace_back(word);
   }
@@ -39,16 +69,17 @@ Target NodeGrouper::look_up(const std::string& name) const {
     const std::string typed = join(words, " ");
     const bool names_model =
         typed.find_first_of("0123456789") != std::string::npos || contains(typed, "titan");
+    if (!names_model) break;
+    count_search();
     try {
-      Target target = names_model ? read_gpu_option(typed, knowledge_) : Target();
-      if (target.gpu) return target;
+      const std::optional<Target> named = find_named_gpu(typed, knowledge_);
+      if (named && named->gpu) return target = *named;
     } catch (const UsageError&) {
       continue;
     }
   }
-  Target unknown;
-  if (!name.empty()) unknown.gpu = name;
-  return unknown;
+  if (!name.empty()) target.gpu = entry->first;
+  return target;
 }
 
 std::vector<NodeGroup> read_inventories(const std::vector<std::string>& paths,

@@ -2,6 +2,8 @@
 // `kubectl get nodes -o json`, or of `scontrol show nodes`.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -15,29 +17,29 @@ std::vector<NodeGroup> read_inventories(const std::vector<std::string>& paths,
                                         const Knowledge& knowledge);
 
 // Joins equal nodes as they come. A group's GPU is looked up once, however many nodes it has.
+// It throws ReadError past the limits.
 class NodeGrouper {
  public:
   explicit NodeGrouper(const Knowledge& knowledge) : knowledge_(knowledge) {}
 
   // `describe` is called for the first node of each key.
-  template <class Describe>
-  void add(const std::string& node, const std::string& key, Describe describe) {
-    const auto [entry, is_new] = index_.try_emplace(key, groups_.size());
-    if (is_new) groups_.push_back(describe());
-    std::vector<std::string>& nodes = groups_[entry->second].nodes;
-    if (nodes.empty() || nodes.back() != node) nodes.push_back(node);
-  }
+  void add(const std::string& node, const std::string& key,
+           const std::function<NodeGroup()>& describe);
 
   // A scheduler's spelling, such as "nvidia_a100-sxm4-80gb" or "Tesla-T4-SHARED". It has no
   // capability if the tables do not settle one.
-  Target look_up(const std::string& name) const;
-  const Knowledge& knowledge() const { return knowledge_; }
+  const Target& look_up(const std::string& name);
   std::vector<NodeGroup> take() { return std::move(groups_); }
 
  private:
+  void count_search();
+
   const Knowledge& knowledge_;
   std::map<std::string, std::size_t> index_;
   std::vector<NodeGroup> groups_;
+  std::size_t nodes_ = 0;
+  std::map<std::string, Target> looked_up_;
+  std::size_t searches_ = 0;
 };
 
 // These throw ReadError.

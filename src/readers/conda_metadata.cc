@@ -1,39 +1,13 @@
 #include "readers/conda_metadata.h"
 
-#include <nlohmann/json.hpp>
-
 #include "files/bytes.h"
 #include "model/text.h"
+#include "readers/bounded_json.h"
 #include "readers/library_names.h"
+#include "readers/metadata_limits.h"
 
 namespace kernfit {
 namespace {
-
-using Json = nlohmann::json;
-
-// Nine tenths of a record are the hashes of its files. Finding their end is much quicker than
-// parsing them.
-std::string without_file_hashes(std::string_view text) {
-  const std::size_t key = text.find("\"paths_data\"");
-  const std::size_t start = text.find_first_not_of(": \t\n", key + 12);
-  if (key == std::string_view::npos || start == std::string_view::npos || text[start] != '{') {
-    return std::string(text);
-  }
-  int depth = 0;
-  bool is_quoted = false;
-  for (std::size_t i = start; i < text.size(); ++i) {
-    if (text[i] == '\\') {
-      ++i;
-    } else if (text[i] == '"') {
-      is_quoted = !is_quoted;
-    } else if (!is_quoted && text[i] == '{') {
-      ++depth;
-    } else if (!is_quoted && text[i] == '}' && --depth == 0) {
-      return std::string(text.substr(0, start + 1)).append(text.substr(i));
-    }
-  }
-  return std::string(text);
-}
 
 bool is_of_interest(std::string_view path) {
   return is_named_like_tool(path) || path.ends_with("/METADATA") || path.ends_with("/PKG-INFO") ||
@@ -45,11 +19,10 @@ bool is_of_interest(std::string_view path) {
 CondaRecord parse_conda_record(std::string_view text) {
   CondaRecord record;
   try {
-    const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
-      if (depth > 32) throw ReadError("broken metadata: it is nested too deeply");
-      return true;
-    };
-    const Json json = Json::parse(without_file_hashes(text), limit_depth);
+    // Nine tenths of a record are the hashes of its files. Finding their end is much quicker than
+    // parsing them.
+    const Json json =
+        parse_json(with_container_emptied(text, json_container_at(text, "paths_data")));
     record.package.name = record.package.conda_name = json.at("name").get<std::string>();
     record.package.version = json.at("version").get<std::string>();
     record.package.installer = Installer::kConda;
@@ -65,6 +38,7 @@ CondaRecord parse_conda_record(std::string_view text) {
     }
     for (const Json& item : list("files")) {
       const auto& path = item.get_ref<const std::string&>();
+      require_short_path(path);
       if (is_of_interest(path)) record.files.push_back(replace_all(path, "\\", "/"));
     }
   } catch (const Json::parse_error&) {
@@ -72,6 +46,7 @@ CondaRecord parse_conda_record(std::string_view text) {
   } catch (const Json::exception&) {
     throw ReadError("broken metadata: its name, version, depends or files are not as conda writes");
   }
+  require_modest_package(record.package);
   return record;
 }
 

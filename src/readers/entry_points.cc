@@ -50,18 +50,21 @@ bool suits_platform(const Scene& scene, const std::string& path) {
          (python == nullptr || file == nullptr || python->platform == file->platform);
 }
 
-std::vector<std::string> extension_modules(const Scene& scene, const InstalledPackage& package) {
+const std::vector<std::string>& extension_modules(const Scene& scene,
+                                                  const InstalledPackage& package) {
+  const auto [known, is_new] = scene.modules.try_emplace(&package);
+  std::vector<std::string>& modules = known->second;
+  if (!is_new) return modules;
   const std::vector<int>& version = scene.installation.layout.version.parts;
   const std::string own_tag =
       version.size() < 2 ? "" : std::to_string(version[0]) + std::to_string(version[1]);
-  std::vector<std::string> modules;
   std::set<std::string> built_for_this_python;
   for (const std::string& path : package.binaries) {
     // conda has the libraries of a package in the prefix, where Python imports nothing.
     const auto holds_it = [&](const Site& site) { return is_within(path, site.path); };
     const bool is_importable = !package.site.empty() && !contains(path, ".libs/") &&
-                               (find_first(scene.installation.layout.sites, holds_it) != nullptr ||
-                                package.package.installer != Installer::kConda);
+                               (package.package.installer != Installer::kConda ||
+                                find_first(scene.installation.layout.sites, holds_it) != nullptr);
     if (!is_importable || !is_extension_module(file_name(path)) || !suits_platform(scene, path))
       continue;
     modules.push_back(path);

@@ -11,7 +11,8 @@
 namespace kernfit {
 
 // The extension modules of a package that suit the environment's Python and platform.
-std::vector<std::string> extension_modules(const Scene& scene, const InstalledPackage& package);
+const std::vector<std::string>& extension_modules(const Scene& scene,
+                                                  const InstalledPackage& package);
 
 // The Python version that a package's modules are named for. It has no parts if they do not tell.
 LibraryVersion python_of_modules(const InstalledPackage& package);

@@ -90,7 +90,7 @@ std::optional<std::size_t> index_of_file(const Scene& scene, const Process& proc
                                          const std::string& pattern) {
   if (pattern.empty()) return std::nullopt;
   for (const std::string& path : scene.in_sites(pattern)) {
-    const std::string real = scene.volume.real(path);
+    const std::string& real = scene.volume.real(path);
     const LoadedFile* file =
         find_first(process.files(), [&](const LoadedFile& each) { return each.real_path == real; });
     if (file != nullptr) return file - process.files().data();
@@ -124,6 +124,21 @@ void do_load(const Scene& scene, PackageImport& import, const FrameworkLoad& loa
   }
 }
 
+bool framework_lacks_cuda(const Scene& scene, const PackageImport& import) {
+  const Framework& framework = *import.framework;
+  if (framework.gpu_files.empty() || !files_matching(scene, framework.gpu_files).empty())
+    return false;
+  // A CUDA build that has lost its files is missing libraries instead.
+  if (cuda_in_file(scene, framework)) return false;
+  std::vector<std::string> paths;
+  for (const LoadedFile& file : import.files()) paths.push_back(file.path);
+  scene.volume.prepare(paths);
+  return std::none_of(paths.begin(), paths.end(), [&](const std::string& path) {
+    const FileFacts& facts = scene.volume.facts(path);
+    return facts.is_faulty || facts.has_code();
+  });
+}
+
 }  // namespace
 
 std::optional<ToolkitVersion> cuda_of_files(const Scene& scene,
@@ -154,8 +169,7 @@ std::optional<ToolkitVersion> framework_cuda(const Scene& scene, const PackageIm
   std::vector<std::string> files = files_matching(scene, import.framework->gpu_files);
   for (const InstalledPackage* package : import.packages) {
     if (scene.software().is_supplier(package->package.name)) continue;
-    for (std::string& module : extension_modules(scene, *package))
-      files.push_back(std::move(module));
+    std::ranges::copy(extension_modules(scene, *package), std::back_inserter(files));
   }
   for (std::string& module : files_matching(scene, import.framework->modules))
     files.push_back(std::move(module));
@@ -177,9 +191,9 @@ std::vector<std::string> framework_entries(const Scene& scene, PackageImport& im
   const Framework& framework = *import.framework;
   std::vector<std::string> entries = files_matching(scene, framework.modules);
   for (const InstalledPackage* package : import.packages) {
-    for (std::string& module : extension_modules(scene, *package)) {
+    for (const std::string& module : extension_modules(scene, *package)) {
       if (!matches_any(framework.optional, std::string(path_below(module, package->site)))) {
-        entries.push_back(std::move(module));
+        entries.push_back(module);
       }
     }
   }
@@ -196,28 +210,14 @@ void do_framework_loads(const Scene& scene, PackageImport& import, bool on_use) 
         import.process.open({path, import.main()->package.name + "'s own code"});
     }
   }
-  if (on_use && framework_lacks_cuda(scene, import)) return;
+  import.lacks_cuda = on_use && framework_lacks_cuda(scene, import);
+  if (import.lacks_cuda) return;
   for (const FrameworkLoad& load : scene.software().loads) {
     if (load.on_use == on_use &&
         load.releases.hold(framework.name, import.main()->package.version)) {
       do_load(scene, import, load);
     }
   }
-}
-
-bool framework_lacks_cuda(const Scene& scene, const PackageImport& import) {
-  const Framework& framework = *import.framework;
-  if (framework.gpu_files.empty() || !files_matching(scene, framework.gpu_files).empty())
-    return false;
-  // A CUDA build that has lost its files is missing libraries instead.
-  if (cuda_in_file(scene, framework)) return false;
-  std::vector<std::string> paths;
-  for (const LoadedFile& file : import.files()) paths.push_back(file.path);
-  scene.volume.prepare(paths);
-  return std::none_of(paths.begin(), paths.end(), [&](const std::string& path) {
-    const FileFacts& facts = scene.volume.facts(path);
-    return facts.is_faulty || facts.has_code();
-  });
 }
 
 }  // namespace kernfit

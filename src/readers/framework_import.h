@@ -15,11 +15,8 @@ std::optional<ToolkitVersion> framework_cuda(const Scene& scene, const PackageIm
 // Sets `missing_variant`.
 std::vector<std::string> framework_entries(const Scene& scene, PackageImport& import);
 
-// Does the [[load]] rows of one phase.
+// Does the [[load]] rows of one phase. That on use also sets `lacks_cuda`.
 void do_framework_loads(const Scene& scene, PackageImport& import, bool on_use);
-
-// Once all is loaded.
-bool framework_lacks_cuda(const Scene& scene, const PackageImport& import);
 
 // The toolkit that built the files of these that hold GPU code, or else the runtime that they link.
 std::optional<ToolkitVersion> cuda_of_files(const Scene& scene,

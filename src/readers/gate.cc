@@ -1,12 +1,11 @@
 #include "readers/gate.h"
 
-#include <toml++/toml.h>
-
 #include <filesystem>
 
 #include "files/paths.h"
 #include "files/tree.h"
 #include "model/text.h"
+#include "readers/bounded_toml.h"
 #include "readers/named_target.h"
 
 namespace kernfit {
@@ -71,10 +70,13 @@ class GateReader {
     }
   }
 
-  static std::vector<const toml::node*> items(const toml::table& table, std::string_view key) {
+  std::vector<const toml::node*> items(const toml::table& table, std::string_view key) {
+    constexpr std::size_t kMostEntries = 2'000;
     const toml::node* node = table.get(key);
     if (node == nullptr) return {};
     if (!node->is_array()) return {node};
+    if ((entries_ += node->as_array()->size()) > kMostEntries)
+      refuse(*node, "too large: its lists have over 2,000 entries");
     std::vector<const toml::node*> all;
     for (const toml::node& each : *node->as_array()) all.push_back(&each);
     return all;
@@ -98,7 +100,7 @@ class GateReader {
     return target;
   }
 
-  Acceptance acceptance_of(const toml::node& node) const {
+  Acceptance acceptance_of(const toml::node& node) {
     if (!node.is_table()) refuse(node, "each entry of accept is a table with a cause and a reason");
     const toml::table& table = *node.as_table();
     require_known_keys(table, {"cause", "component", "gpus", "reason"});
@@ -118,6 +120,7 @@ class GateReader {
 
   const Knowledge& knowledge_;
   Gate gate_;
+  std::size_t entries_ = 0;
 };
 
 // Nothing for a pyproject.toml without such a table.
@@ -126,13 +129,15 @@ std::optional<Gate> parse_gate(const std::string& path, const std::string& text,
   const bool is_pyproject = file_name(path) == "pyproject.toml";
   if (is_pyproject && !contains(text, "kernfit")) return std::nullopt;
   try {
-    const toml::table whole = toml::parse(text);
+    const toml::table whole = parse_bounded_toml(text);
     const toml::table* own = whole["tool"]["kernfit"].as_table();
     if (own == nullptr && is_pyproject) return std::nullopt;
     return GateReader(path, knowledge).read(own != nullptr ? *own : whole);
   } catch (const toml::parse_error& error) {
     throw UsageError(path + ":" + std::to_string(error.source().begin.line) + ": " +
                      std::string(error.description()));
+  } catch (const ReadError& error) {
+    throw UsageError(path + ": " + error.what());
   }
 }
 

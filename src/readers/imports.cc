@@ -45,8 +45,11 @@ Paths::iterator put_named_first(const Scene& scene, const InstalledPackage& pack
 class Planner {
  public:
   Planner(const Scene& scene, Preloads& preloads)
-      : scene_(scene), preloads_(preloads), python_(scene.volume, scene.setting) {
+      : scene_(scene), preloads_(preloads), python_(scene.new_process()) {
     python_.start(scene.installation.layout.interpreter);
+    for (const InstalledPackage& package : scene.installation.packages) {
+      for (const Requirement& each : package.package.requirements) required_.insert(each.name);
+    }
   }
 
   std::deque<PackageImport> plan(const InstalledPackage* only) {
@@ -57,8 +60,7 @@ class Planner {
       if (only != nullptr && only != &package) continue;
       if (software.framework_of_package(package.package.name) == nullptr)
         others.push_back(&package);
-      for (std::string& module : extension_modules(scene_, package))
-        modules.push_back(std::move(module));
+      std::ranges::copy(extension_modules(scene_, package), std::back_inserter(modules));
     }
     scene_.volume.prepare(modules);
     for (const Framework& framework : software.frameworks) {
@@ -66,8 +68,7 @@ class Planner {
         import_framework(framework);
       }
     }
-    for (const InstalledPackage* package : others)
-      import_package(*package, extension_modules(scene_, *package));
+    for (const InstalledPackage* package : others) import_package(*package);
     add_unlinked_libraries();
     for (PackageImport& import : imports_) open_parts_of_libraries(scene_, import.process);
     return std::move(imports_);
@@ -75,7 +76,8 @@ class Planner {
 
  private:
   PackageImport& begin(Packages packages, const PackageImport* base) {
-    PackageImport& import = imports_.emplace_back(base != nullptr ? base->process : python_);
+    PackageImport& import =
+        imports_.emplace_back((base != nullptr ? base->process : python_).forked());
     import.packages = std::move(packages);
     import.base = base;
     if (base != nullptr) open_parts_of_libraries(scene_, import.process);
@@ -89,8 +91,8 @@ class Planner {
 
   // Null if it is not installed.
   const PackageImport* import_framework(const Framework& framework) {
-    const auto is_it = [&](const PackageImport& each) { return each.framework == &framework; };
-    if (const PackageImport* done = find_first(imports_, is_it)) return done;
+    const auto [known, is_first] = of_framework_.try_emplace(&framework);
+    if (!is_first) return known->second;
     Packages packages;
     for (const std::string& pattern : framework.packages) {
       for (const InstalledPackage& package : scene_.installation.packages) {
@@ -114,8 +116,7 @@ class Planner {
     open_entries(import, framework_entries(scene_, import));
     import.process.set_on_use(true);
     do_framework_loads(scene_, import, true);
-    import.lacks_cuda = framework_lacks_cuda(scene_, import);
-    return &import;
+    return known->second = &import;
   }
 
   const PackageImport* base_of(const InstalledPackage& package) {
@@ -132,7 +133,8 @@ class Planner {
 
   // One process stands for the modules and all the programs, which is right unless they want
   // different copies of a library.
-  void import_package(const InstalledPackage& package, const Paths& modules) {
+  void import_package(const InstalledPackage& package) {
+    const Paths& modules = extension_modules(scene_, package);
     const bool is_supplier = scene_.software().is_supplier(package.package.name);
     Paths programs = is_supplier ? Paths() : package.programs;
     std::erase_if(programs, [&](const std::string& path) {
@@ -144,21 +146,18 @@ class Planner {
     if (is_imported) {
       open_entries(begin({&package}, base_of(package)), modules);
     } else if (!programs.empty()) {
-      imports_.emplace_back(Process(scene_.volume, scene_.setting)).packages = {&package};
+      imports_.emplace_back(scene_.new_process()).packages = {&package};
       imports_.back().process.start(programs.front());
     }
     for (const std::string& path : programs)
       imports_.back().process.open({scene_.volume.real(path), "the program"});
   }
 
-  bool finds_its_cuda_libraries(const PackageImport& import, const std::string& path) const {
-    Process trial = import.process;
-    trial.open({path, ""});
+  bool finds_its_cuda_libraries(PackageImport& import, const std::string& path) const {
     const auto is_needed_for_cuda = [&](const NotFound& library) {
       return scene_.software().cuda_family_of_file(library.name) != nullptr;
     };
-    const auto lost = std::span(trial.not_found()).subspan(import.process.not_found().size());
-    return find_first(lost, is_needed_for_cuda) == nullptr;
+    return std::ranges::none_of(import.process.try_opening(path), is_needed_for_cuda);
   }
 
   // Of alternatives, those are kept that can be loaded here; the rules choose among them.
@@ -213,13 +212,6 @@ class Planner {
     }
   }
 
-  bool is_required_by_another(const InstalledPackage& package) const {
-    const std::string name = normalise_name(package.package.name);
-    return find_first(scene_.installation.packages, [&](const InstalledPackage& other) {
-             return other.package.requirement(name) != nullptr;
-           }) != nullptr;
-  }
-
   void open_unlinked(PackageImport& import, Paths unlinked) {
     const InstalledPackage& package = *import.main();
     // What others link is reached through them, and may need their RPATH.
@@ -236,7 +228,7 @@ class Planner {
     std::stable_partition(unlinked.begin(), unlinked.end(), [&](const std::string& path) {
       return !linked.contains(std::string(file_name(path)));
     });
-    if (has_modules && is_required_by_another(package))
+    if (has_modules && required_.contains(normalise_name(package.package.name)))
       import.plug_ins = {unlinked.begin(), unlinked.end()};
     const auto unnamed = put_named_first(scene_, package, unlinked);
     open_entries(import, {unlinked.begin(), unnamed});
@@ -256,6 +248,8 @@ class Planner {
   Preloads& preloads_;
   Process python_;
   std::deque<PackageImport> imports_;
+  std::map<const Framework*, const PackageImport*> of_framework_;
+  std::set<std::string_view> required_;  // by any package
 };
 
 // Tries libx.so.9.1.0, then libx.so.9.1, then libx.so.9.

@@ -25,11 +25,21 @@ bool adds_paths(std::string_view name) {
          name.ends_with("_editable_loader.py");
 }
 
+// The fault of the whole environment, rather than of the file that was being read.
+class TooManyPackages : public ReadError {
+ public:
+  using ReadError::ReadError;
+};
+
 class Builder {
  public:
   Builder(const Tree& tree, PythonLayout layout, bool is_lone_package) : tree_(tree) {
     installation_.layout = std::move(layout);
     installation_.is_lone_package = is_lone_package;
+    for (const Site& site : installation_.layout.sites) {
+      known_sites_.insert(site.path);
+      if (site.holds_only_packages) sites_of_packages_.insert(site.path);
+    }
   }
 
   Installation build() {
@@ -38,6 +48,7 @@ class Builder {
     walk_tops();
     add_conda_files();
     check_recorded_files();
+    check_editable_installs();
 
     for (auto& [file, owner] : broken_) {
       file.matters = installation_.is_lone_package || !packages()[owner].binaries.empty();
@@ -65,17 +76,34 @@ class Builder {
     installation_.unreadable.push_back({std::string(file_name(path)), tree_.shown(path), reason});
   }
 
+  // For any thread. Past the limit, the remaining packages are refused before they are read.
+  void count_listed(std::size_t names) {
+    constexpr std::size_t kMostListed = 1'000'000;
+    if ((listed_ += names) > kMostListed)
+      throw TooManyPackages(
+          "too large: its packages list over 1,000,000 modules, binaries and requirements");
+  }
+
+  void count_packages(std::size_t more) {
+    constexpr std::size_t kMostPackages = 100'000;
+    if ((metadata_read_ += more) > kMostPackages)
+      throw TooManyPackages("too large: it has over 100,000 packages");
+  }
+
   void read_conda_records() {
     const std::string& prefix = installation_.layout.prefix;
     const std::vector<std::string> paths = tree_.glob(prefix, "conda-meta/*.json");
+    count_packages(paths.size());
     records_.resize(paths.size());
     std::vector<std::string> problems(paths.size());
     parallel_for(paths.size(), [&](std::size_t i) {
+      count_listed(0);
       try {
         records_[i] = parse_conda_record(tree_.text(paths[i]).value_or(""));
       } catch (const ReadError& error) {
         problems[i] = error.what();
       }
+      count_listed(records_[i].files.size() + records_[i].package.requirements.size());
     });
     for (std::size_t i = 0; i < paths.size(); ++i) {
       if (!problems[i].empty()) add_unreadable(paths[i], problems[i]);
@@ -112,9 +140,13 @@ class Builder {
     for (const Child& child : children) {
       if (is_metadata_folder(child.name)) paths.push_back(join_path(site.path, child.name));
     }
+    count_packages(paths.size());
     std::vector<Distribution> distributions(paths.size());
-    parallel_for(paths.size(),
-                 [&](std::size_t i) { distributions[i] = read_distribution(tree_, paths[i]); });
+    parallel_for(paths.size(), [&](std::size_t i) {
+      count_listed(0);
+      const Distribution& read = distributions[i] = read_distribution(tree_, paths[i]);
+      count_listed(read.top_level.size() + read.binaries.size() + read.package.requirements.size());
+    });
 
     Owners owners;
     for (const std::size_t i : without_stale(tree_, distributions)) {
@@ -197,7 +229,11 @@ class Builder {
   void follow(const Top& file) {
     std::optional<std::size_t> owner;
     if (!file.owners.empty()) owner = file.owners.front();
+    constexpr std::size_t kDeepestSites = 32;
+    ++sites_open_;
     try {
+      if (sites_open_ > kDeepestSites)
+        throw ReadError("too large: over 32 .pth files lead to each other");
       for (const std::string& path : paths_added_by(tree_, file.path)) {
         if (file.path.ends_with(".py")) {
           add_mapped(path, file.owners);
@@ -205,12 +241,16 @@ class Builder {
           add_path_entry(*real, owner);
         }
       }
+    } catch (const TooManyPackages&) {
+      throw;
     } catch (const ReadError& error) {
       add_unreadable(file.path, error.what());
     }
+    --sites_open_;
   }
 
   void add_mapped(const std::string& path, const std::vector<std::size_t>& owners) {
+    if (!mapped_.emplace(path, owners).second) return;
     // A module is mapped without its ending.
     for (const std::string& pattern : {literal_pattern(path), literal_pattern(path) + ".*so"}) {
       for (const std::string& found : tree_.glob(pattern)) {
@@ -227,32 +267,38 @@ class Builder {
       return;
     }
     // One that lies within a site, as nvidia_cutlass_dsl/python_packages does, is walked with that.
-    const auto holds_it = [&](const Site& site) {
-      return site.holds_only_packages && is_within(path, site.path);
-    };
-    if (!path.ends_with(".egg") && find_first(installation_.layout.sites, holds_it) != nullptr)
+    const auto is_site = [&](const std::string& each) { return sites_of_packages_.contains(each); };
+    if (!path.ends_with(".egg") && std::ranges::any_of(path_and_folders_above(path), is_site))
       return;
     remember_site(path);
     read_site({path, path.ends_with(".egg") || path.ends_with("-packages")}, owner);
   }
 
   void remember_site(const std::string& path) {
-    std::vector<Site>& sites = installation_.layout.sites;
-    if (find_first(sites, [&](const Site& site) { return site.path == path; }) == nullptr) {
-      sites.push_back({path, false});
-    }
+    constexpr std::size_t kMostSites = 10'000;
+    if (known_sites_.insert(path).second) installation_.layout.sites.push_back({path, false});
+    if (known_sites_.size() > kMostSites)
+      throw TooManyPackages("too large: it has over 10,000 folders on sys.path");
   }
 
   void walk_tops() {
     std::vector<Walk> walks(tops_.size());
     const auto is_wanted =
         installation_.is_lone_package ? is_named_like_binary : is_named_like_shared_object;
-    parallel_for(tops_.size(),
-                 [&](std::size_t i) { walks[i] = walk_package(tree_, tops_[i].path, is_wanted); });
+    LinkedFiles behind_links = 0;
+    parallel_for(tops_.size(), [&](std::size_t i) {
+      walks[i] = walk_package(tree_, tops_[i].path, is_wanted, &behind_links);
+      count_listed(walks[i].files.size());
+    });
     for (std::size_t i = 0; i < tops_.size(); ++i) {
       Top& top = tops_[i];
       for (const std::string& file : walks[i].files) add_binary(file, top);
-      for (const std::size_t owner : top.owners) packages()[owner].sources.push_back(top.path);
+      for (const std::size_t owner : top.owners) {
+        packages()[owner].sources.push_back(top.path);
+        std::size_t& first =
+            installation_.owner_of_source.try_emplace(top.path, owner).first->second;
+        first = std::min(first, owner);
+      }
       for (Unreadable& file : walks[i].unreadable)
         installation_.unreadable.push_back(std::move(file));
     }
@@ -294,23 +340,31 @@ class Builder {
   }
 
   void check_recorded_files() {
+    std::vector<Unreadable> gone;
+    std::set<std::string> gone_paths;
     for (const auto& [path, claims] : installation_.claims) {
       InstalledPackage& owner = packages()[claims.front().package];
+      const std::string_view name = file_name(path);
+      const bool is_lost = is_named_like_shared_object(name) && !tree_.is_file(path);
+      if (is_lost && !contains(path, "/stubs/"))
+        installation_.lost_libraries.emplace(name, claims.front().package);
       // conda's records decide for its packages, whose RECORD is from before it moved things.
       if (owner.package.installer == Installer::kConda) continue;
-      if (is_extension_module(file_name(path)) && !contains(path, "/tests/") &&
-          !tree_.is_file(path)) {
-        const std::string shown = tree_.shown(path);
-        std::erase_if(installation_.unreadable,
-                      [&](const Unreadable& file) { return file.path == shown; });
-        installation_.unreadable.push_back({owner.package.name, shown,
-                                            "its package lists it, and it is gone", false, true,
-                                            owner.package});
+      if (is_lost && is_extension_module(name) && !contains(path, "/tests/")) {
+        gone.push_back({owner.package.name, tree_.shown(path),
+                        "its package lists it, and it is gone", false, true, owner.package});
+        gone_paths.insert(gone.back().path);
       } else if (is_named_like_tool(path_below(path, installation_.layout.prefix)) &&
-                 !contains(file_name(path), ".") && tree_.is_file(path)) {
+                 !contains(name, ".") && tree_.is_file(path)) {
         owner.programs.push_back(path);
       }
     }
+    std::erase_if(installation_.unreadable,
+                  [&](const Unreadable& file) { return gone_paths.contains(file.path); });
+    std::ranges::move(gone, std::back_inserter(installation_.unreadable));
+  }
+
+  void check_editable_installs() {
     for (const InstalledPackage& each : packages()) {
       if (each.package.source_folder.empty() || !each.sources.empty()) continue;
       installation_.unreadable.push_back({each.package.name, each.package.source_folder,
@@ -341,7 +395,13 @@ class Builder {
   std::map<std::string, std::size_t> record_of_file_;
   std::map<std::size_t, std::size_t> package_of_record_;
   std::map<std::string, std::string> site_of_name_;
+  std::set<std::string> known_sites_;
+  std::set<std::string> sites_of_packages_;
   std::set<std::string> sites_read_;
+  std::size_t sites_open_ = 0;  // through .pth files, one within the other
+  std::set<std::pair<std::string, std::vector<std::size_t>>> mapped_;
+  std::size_t metadata_read_ = 0;
+  std::atomic<std::size_t> listed_ = 0;
   std::vector<Top> tops_;
   std::vector<std::pair<Unreadable, std::size_t>> broken_;  // each with its package
 };
@@ -353,10 +413,12 @@ const InstalledPackage* Installation::owner(const std::string& path) const {
   const auto found = claims.find(path);
   if (found != claims.end()) return &packages[found->second.front().package];
   // Without a record, it is the package whose folder holds it.
-  return find_first(packages, [&](const InstalledPackage& package) {
-    return find_first(package.sources,
-                      [&](const std::string& top) { return is_within(path, top); }) != nullptr;
-  });
+  std::size_t first = packages.size();
+  for (const std::string& top : path_and_folders_above(path)) {
+    if (const auto source = owner_of_source.find(top); source != owner_of_source.end())
+      first = std::min(first, source->second);
+  }
+  return first < packages.size() ? &packages[first] : nullptr;
 }
 
 Installation read_packages(const Tree& tree, PythonLayout layout, bool is_lone_package) {

@@ -36,12 +36,17 @@ struct Installation {
   std::vector<InstalledPackage> packages;
   // The owner is first. Paths have the links among their folders resolved.
   std::map<std::string, std::vector<Claim>> claims;
+  // The first package that has each of the paths in InstalledPackage::sources.
+  std::map<std::string, std::size_t> owner_of_source;
+  // By a library's name, the package that lists it although it is not there.
+  std::map<std::string, std::size_t> lost_libraries;
   std::vector<std::string> zipped_eggs;
   std::vector<Unreadable> unreadable;
 
   const InstalledPackage* owner(const std::string& path) const;
 };
 
+// Throws ReadError past the limits on a whole environment.
 Installation read_packages(const Tree& tree, PythonLayout layout, bool is_lone_package = false);
 
 }  // namespace kernfit

@@ -16,7 +16,7 @@ using Paths = std::vector<std::string>;
 // Libraries outside the environment are the system's, and may be a Debian package's.
 void add_debian_owners(const Scene& scene, Stack& stack,
                        const std::map<std::size_t, std::string>& unowned) {
-  if (!scene.is_complete()) return;
+  if (!scene.is_complete() || unowned.empty()) return;
   Paths paths;
   for (const auto& [index, path] : unowned) paths.push_back(path);
   const std::map<std::string, Package> owners = find_debian_owners(scene.tree(), paths);
@@ -43,7 +43,8 @@ void add_debian_owners(const Scene& scene, Stack& stack,
 
 class Assembler {
  public:
-  Assembler(const Scene& scene, Stack& stack) : scene_(scene), stack_(stack), preloads_(scene) {}
+  Assembler(const Scene& scene, Stack& stack, std::set<std::string>& added)
+      : scene_(scene), stack_(stack), preloads_(scene), added_(added) {}
 
   void read(const InstalledPackage* only) {
     const std::deque<PackageImport> imports = plan_imports(scene_, preloads_, only);
@@ -62,7 +63,7 @@ class Assembler {
   }
 
   void follow(const std::string& path, std::size_t component) {
-    PackageImport import(Process(scene_.volume, scene_.setting));
+    PackageImport import(scene_.new_process());
     if (stack_.components[component].binaries.front().is_program) {
       import.process.start(path);
     } else {
@@ -76,9 +77,6 @@ class Assembler {
       paths.push_back(file.path);
     }
     scene_.volume.prepare(paths);
-    for (const Component& other : stack_.components) {
-      for (const Binary& binary : other.binaries) added_.insert(scene_.volume.real(binary.path));
-    }
     stack_.components[component].loading = describe_loading(scene_, preloads_, import);
     stack_.components[component].is_followed = true;
     add_files(import, std::string(stack_.components[component].name));
@@ -221,7 +219,7 @@ class Assembler {
   Stack& stack_;
   Preloads preloads_;
   std::map<const InstalledPackage*, std::size_t> of_package_;
-  std::set<std::string> added_;                 // real paths
+  std::set<std::string>& added_;                // real paths
   std::map<std::size_t, std::string> unowned_;  // components, each with a real path
 };
 
@@ -232,7 +230,8 @@ Stack read_installation(const Scene& scene, const InstalledPackage* only) {
   for (const Unreadable& file : scene.installation.unreadable) {
     if (only == nullptr || file.name == only->package.name) stack.unreadable.push_back(file);
   }
-  Assembler(scene, stack).read(only);
+  std::set<std::string> added;
+  Assembler(scene, stack, added).read(only);
   const LibraryVersion python = scene.installation.is_lone_package
                                     ? python_of_modules(scene.installation.packages.front())
                                     : scene.installation.layout.version;
@@ -240,8 +239,9 @@ Stack read_installation(const Scene& scene, const InstalledPackage* only) {
   return stack;
 }
 
-void follow_file(const Scene& scene, const std::string& path, Stack& stack, std::size_t component) {
-  Assembler(scene, stack).follow(path, component);
+void follow_file(const Scene& scene, const std::string& path, Stack& stack, std::size_t component,
+                 std::set<std::string>& listed) {
+  Assembler(scene, stack, listed).follow(path, component);
 }
 
 }  // namespace kernfit

@@ -1,17 +1,16 @@
 // `kernfit host --json` and `kubectl get nodes -o json`.
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "files/bytes.h"
+#include "files/digest.h"
 #include "model/text.h"
+#include "readers/bounded_json.h"
 #include "readers/cluster.h"
 
 namespace kernfit {
 namespace {
 
-using Json = nlohmann::json;
 using Labels = std::map<std::string, std::string>;
 
 // Those of GPU feature discovery, with the clouds' as a fallback. Each row is one fact's, best
@@ -36,7 +35,10 @@ const Json& child_of(const Json& object, const char* key) {
 
 std::optional<std::string> text_in(const Json& object, const char* key) {
   const Json& value = child_of(object, key);
-  return value.is_null() ? std::nullopt : std::optional(value.get<std::string>());
+  if (value.is_null()) return std::nullopt;
+  const auto& text = value.get_ref<const std::string&>();
+  if (text.size() > 16 * kKiB) throw ReadError("too large: a node's field is over 16 KiB");
+  return text;
 }
 
 template <class Value>
@@ -47,7 +49,7 @@ std::optional<Value> parsed(const Json& object, const char* key) {
   return value;
 }
 
-NodeGroup describe_labelled_node(Labels labels, const NodeGrouper& grouper) {
+NodeGroup describe_labelled_node(Labels labels, NodeGrouper& grouper) {
   NodeGroup group;
   group.scheduler = Scheduler::kKubernetes;
   group.labels = labels;
@@ -107,8 +109,7 @@ Finding finding_from(const Json& json) {
   return finding;
 }
 
-NodeGroup describe_reported_host(const Json& json, const Json& findings,
-                                 const NodeGrouper& grouper) {
+NodeGroup describe_reported_host(const Json& json, const Json& findings, NodeGrouper& grouper) {
   NodeGroup group;
   Target& target = group.target;
   const Target named = grouper.look_up(text_in(json, "gpu").value_or(""));
@@ -143,9 +144,11 @@ void add_document(const Json& document, NodeGrouper& grouper, std::size_t& hosts
   ++hosts;
   const Json& findings = child_of(document, "findings");
   const std::string faults = findings.empty() ? "" : findings.dump();
+  if (faults.size() > 64 * kKiB) throw ReadError("too large: a host's findings are over 64 KiB");
+  const std::string kind = "host" + (faults.empty() ? "" : sha256(faults));
   for (const Json& target :
        document.at("targets").empty() ? child_of(document, "hidden") : document.at("targets")) {
-    std::string key = "host" + faults;
+    std::string key = kind;
     for (const char* name :
          {"gpu", "capability", "brand", "driver", "driver_cuda", "kernel_driver", "platform"})
       key.append("\n").append(text_in(target, name).value_or(""));
@@ -154,22 +157,46 @@ void add_document(const Json& document, NodeGrouper& grouper, std::size_t& hosts
   }
 }
 
+std::string_view without_leading_blanks(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+}
+
+// The items of a list are parsed one by one, so that a cluster takes the memory of one node.
+// `current` is kept at what is being read.
+void add_document_text(std::string_view& current, NodeGrouper& grouper, std::size_t& hosts) {
+  const std::string_view document = current;
+  const std::string_view list =
+      document.starts_with('[') ? document : json_container_at(document, "items");
+  if (!list.starts_with('[')) return add_document(parse_json(document), grouper, hosts);
+  std::string_view rest = without_leading_blanks(list.substr(1));
+  for (bool has_next = rest != "]"; has_next;) {
+    current = first_json_container(rest);
+    if (current.starts_with('[')) throw ReadError("a list within a list");
+    add_document(parse_json(current), grouper, hosts);
+    rest = without_leading_blanks(rest.substr(current.size()));
+    has_next = rest.starts_with(',');
+    if (has_next) rest = without_leading_blanks(rest.substr(1));
+  }
+  current = document;
+  if (rest != "]") throw ReadError("the JSON is cut off, or lacks a comma between two nodes");
+  if (document.size() - list.size() > kMiB)
+    throw ReadError("too large: over 1 MiB stands beside its items");
+  parse_json(with_container_emptied(document, list));
+}
+
 }  // namespace
 
 void read_json_inventory(const std::string& text, NodeGrouper& grouper) {
-  std::istringstream stream(text);
   std::size_t hosts = 0;
-  for (std::streamoff start = 0; (stream >> std::ws).peek() != std::char_traits<char>::eof();) {
-    start = stream.tellg();
+  for (std::string_view rest = without_leading_blanks(text); !rest.empty();) {
+    std::string_view current = first_json_container(rest);
+    rest = without_leading_blanks(rest.substr(current.size()));
     try {
-      Json document;
-      stream >> document;
-      add_document(document, grouper, hosts);
+      add_document_text(current, grouper, hosts);
     } catch (const Json::exception& error) {
-      const std::string_view message = error.what();
-      const auto line = 1 + std::count(text.begin(), text.begin() + start, '\n');
+      const auto line = 1 + std::count(text.data(), current.data(), '\n');
       throw ReadError("in the JSON that starts on line " + std::to_string(line) + ": " +
-                      std::string(message.substr(message.find("] ") + 2)));
+                      describe_json_error(error));
     }
   }
 }

@@ -1,16 +1,12 @@
 #include "readers/julia_depot.h"
 
-#if __has_include(<toml++/toml.hpp>)
-#include <toml++/toml.hpp>
-#else
-#include <toml++/toml.h>
-#endif
-
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "files/paths.h"
 #include "model/text.h"
+#include "readers/bounded_toml.h"
 #include "readers/library_names.h"
 #include "readers/site_walk.h"
 
@@ -29,14 +25,8 @@ struct JuliaPackage {
 };
 
 toml::table parse_file(const Tree& tree, const std::string& path) {
-  const std::string text = tree.text(path).value_or("");
-  for (const std::string_view line : split(text, '\n')) {
-    // The parser recurses for each part of a key.
-    if (std::count(line.begin(), line.end(), '.') > 256)
-      throw ReadError("broken metadata: it is nested too deeply");
-  }
   try {
-    return toml::parse(text);
+    return parse_bounded_toml(tree.text(path).value_or(""));
   } catch (const toml::parse_error& error) {
     throw ReadError("broken metadata: line " + std::to_string(error.source().begin.line) + ": " +
                     std::string(error.description()));
@@ -101,8 +91,9 @@ class DepotReader {
   Stack read() {
     const Tree& tree = volume_.tree();
     std::vector<std::string> all;
+    LinkedFiles behind_links = 0;
     for (const std::string& folder : tree.glob(depot_, "artifacts/*")) {
-      Walk walk = walk_package(tree, folder, is_named_like_shared_object);
+      Walk walk = walk_package(tree, folder, is_named_like_shared_object, &behind_links);
       std::erase_if(walk.files, [&](const std::string& path) {
         // The driver's own library is a spare, which is used only where it works.
         return contains(path, "/stubs/") || volume_.software().is_drivers_file(file_name(path));
@@ -132,7 +123,7 @@ class DepotReader {
     component.is_followed = true;
     const auto files = files_.find(hash);
     if (files == files_.end()) return;
-    for (const std::string& path : files->second) {
+    for (const std::string& path : std::exchange(files->second, {})) {
       if (!added_.insert(volume_.real(path)).second) continue;
       std::optional<Binary> binary = volume_.binary(path);
       if (volume_.facts(path).is_faulty) {
@@ -170,7 +161,7 @@ class DepotReader {
 
   Volume& volume_;
   const std::string& depot_;
-  std::map<std::string, std::vector<std::string>> files_;  // by hash
+  std::map<std::string, std::vector<std::string>> files_;  // by hash, until they are added
   std::set<std::string> added_;
   std::set<std::string> names_;
   Stack stack_;

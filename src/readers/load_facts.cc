@@ -66,16 +66,6 @@ class Describer {
     return library;
   }
 
-  // The package whose list has a file of this name that is not there.
-  const InstalledPackage* lost_from(const std::string& name) const {
-    for (const auto& [path, claims] : scene_.installation.claims) {
-      if (file_name(path) == name && !contains(path, "/stubs/") && !scene_.tree().is_file(path)) {
-        return &scene_.installation.packages[claims.front().package];
-      }
-    }
-    return nullptr;
-  }
-
   void add_missing(const NotFound& lost) {
     const Family* family = scene_.software().family_of_file(lost.name);
     // The driver is the target's. What another module loads may have been imported earlier.
@@ -97,8 +87,10 @@ class Describer {
     if (const std::string* path = preloads_.find(lost.name, import_.main())) {
       missing.elsewhere = scene_.copy_at(*path);
     }
-    if (const InstalledPackage* package = lost_from(lost.name))
-      missing.lost_from = package->package;
+    const Installation& installation = scene_.installation;
+    if (const auto listed = installation.lost_libraries.find(lost.name);
+        listed != installation.lost_libraries.end())
+      missing.lost_from = installation.packages[listed->second].package;
   }
 
   // Nothing if a file's symbols cannot be read. The libraries that it links are asked first.
@@ -110,11 +102,11 @@ class Describer {
       is_certain = is_certain && symbols != nullptr;
       return symbols != nullptr && symbols->defines(wanted);
     };
-    if (std::any_of(linked.begin(), linked.end(),
-                    [&](const LoadedFile* file) { return defines(*file); }) ||
-        std::any_of(files_.begin(), files_.end(), defines)) {
+    if (std::ranges::any_of(linked, [&](const LoadedFile* file) { return defines(*file); }))
       return true;
-    }
+    constexpr std::size_t kFilesForStep = 128;
+    scene_.work.add_steps(files_.size() / kFilesForStep);
+    if (std::ranges::any_of(files_, defines)) return true;
     return is_certain ? std::optional(false) : std::nullopt;
   }
 

@@ -9,6 +9,10 @@
 namespace kernfit {
 namespace {
 
+// What is remembered of a file takes as much memory as that of several folders.
+constexpr std::size_t kStepsForFile = 3;
+constexpr std::size_t kBytesForStep = 256;
+
 std::vector<std::string> split_list(std::string text, std::string_view other_separators) {
   for (const char separator : other_separators)
     std::replace(text.begin(), text.end(), separator, ':');
@@ -55,6 +59,29 @@ LoaderSetting LoaderSetting::of_root(const Tree& root, const std::string& folder
   return setting;
 }
 
+void LoaderWork::add_steps(std::size_t steps) {
+  constexpr std::size_t kMostSteps = 1'000'000;
+  if ((steps_ += steps) > kMostSteps)
+    throw ReadError("too large: finding its libraries takes over 1,000,000 steps");
+}
+
+Process Process::forked() const {
+  std::size_t steps = kStepsForFile * files_.size();
+  for (const NotFound& library : not_found_) steps += 1 + library.searched.size();
+  work_->add_steps(steps);
+  return *this;
+}
+
+void Process::add_name(const std::string& name, std::size_t index) {
+  const auto [entry, is_new] = by_name_.try_emplace(loader_name(name), index);
+  if (is_new) names_.push_back(entry->first);
+}
+
+void Process::add_not_found(NotFound library) {
+  names_not_found_.insert(library.name);
+  not_found_.push_back(std::move(library));
+}
+
 std::optional<std::size_t> Process::index_of(const std::string& name) const {
   const auto found = by_name_.find(loader_name(name));
   return found == by_name_.end() ? std::nullopt : std::optional(found->second);
@@ -64,15 +91,18 @@ std::size_t Process::map(const std::string& name, const Found& file,
                          std::optional<std::size_t> asked_by) {
   const std::string real_path = volume_->real(file.path);
   const auto [known, is_new] = by_real_path_.try_emplace(real_path, files_.size());
-  if (!name.empty()) by_name_.try_emplace(loader_name(name), known->second);
+  if (!name.empty()) add_name(name, known->second);
   if (!is_new) return known->second;
 
   const Linkage* linkage = volume_->linkage(real_path);
+  constexpr std::size_t kNamesForStep = 16;
+  work_->add_steps(kStepsForFile +
+                   (linkage != nullptr ? linkage->needed.size() / kNamesForStep : 0));
   std::string own_name(file_name(file.path));
   const bool is_dll = linkage != nullptr && linkage->platform && linkage->platform->is_windows();
   if (linkage != nullptr && !linkage->soname.empty()) own_name = linkage->soname;
   if (is_dll || (linkage != nullptr && !linkage->soname.empty())) {
-    by_name_.try_emplace(loader_name(own_name), known->second);
+    add_name(own_name, known->second);
   }
   files_.push_back({name.empty() ? own_name : name, file.path, real_path, linkage, std::nullopt,
                     asked_by, file.found_by, on_use_});
@@ -98,10 +128,22 @@ void Process::open(const Found& file, std::optional<std::size_t> caller) {
   link_from(first);
 }
 
+std::vector<NotFound> Process::try_opening(const std::string& path) {
+  const std::size_t files = files_.size();
+  const std::size_t names = names_.size();
+  const auto missing = static_cast<std::ptrdiff_t>(not_found_.size());
+  open({path, ""});
+  std::vector<NotFound> lost(not_found_.begin() + missing, not_found_.end());
+  not_found_.erase(not_found_.begin() + missing, not_found_.end());
+  for (const NotFound& library : lost) names_not_found_.erase(library.name);
+  for (; names_.size() > names; names_.pop_back()) by_name_.erase(names_.back());
+  for (; files_.size() > files; files_.pop_back()) by_real_path_.erase(files_.back().real_path);
+  return lost;
+}
+
 void Process::link_from(std::size_t first) {
-  constexpr std::size_t kMostFiles = 20'000;
   const std::size_t known = not_found_.size();
-  for (std::size_t index = first; index < std::min(files_.size(), kMostFiles); ++index) {
+  for (std::size_t index = first; index < files_.size(); ++index) {
     if (files_[index].linkage == nullptr) continue;
     for (const std::string& name : files_[index].linkage->needed) link(index, name);
   }
@@ -114,17 +156,24 @@ void Process::link(std::size_t index, const std::string& name) {
   std::vector<std::string> searched;
   std::optional<Found> found = search(name, index, searched);
   if (!found && preloader_) found = preloader_(name, true);
-  if (found) {
-    const std::size_t count = files_.size();
-    if (map(name, *found, index) == count) files_.back().parent = index;
-  } else if (find_first(not_found_, [&](const NotFound& each) { return each.name == name; }) ==
-             nullptr) {
-    not_found_.push_back({name, index, std::move(searched), ""});
+  if (!found) {
+    if (!names_not_found_.contains(name)) add_not_found({name, index, std::move(searched), ""});
+    return;
+  }
+  const std::size_t count = files_.size();
+  if (map(name, *found, index) != count) return;
+  constexpr std::size_t kLongestChain = 256;
+  files_.back().parent = index;
+  files_.back().depth = files_[index].depth + 1;
+  if (files_.back().depth > kLongestChain) {
+    throw ReadError("too large: a chain of over 256 libraries leads to " +
+                    volume_->tree().shown(found->path));
   }
 }
 
 // A file that is damaged stops the real loader, rather than being passed over.
 bool Process::fits(const std::string& path, std::optional<std::size_t> caller) const {
+  work_->add_steps(1 + path.size() / kBytesForStep);
   if (!volume_->tree().is_file(path)) return false;
   if (!caller && has_program_) caller = 0;
   const Linkage* wanted = caller ? files_[*caller].linkage : nullptr;
@@ -132,50 +181,55 @@ bool Process::fits(const std::string& path, std::optional<std::size_t> caller) c
   return found == nullptr || wanted == nullptr || found->platform == wanted->platform;
 }
 
-void Process::add_folders(std::string_view list, std::size_t owner, const std::string& reason,
-                          std::vector<Found>& folders) const {
+bool Process::look_in_list(std::string_view list, std::size_t owner, const std::string& reason,
+                           const Look& look) const {
   const bool has_owner = owner < files_.size();
   const std::string processor = processor_of(has_owner ? files_[owner].linkage : nullptr);
-  for (const std::string_view item : split(list, ':')) {
+  for (std::size_t start = 0; start <= list.size();) {
+    const std::string_view item = list.substr(start, list.find(':', start) - start);
+    start += item.size() + 1;
+    work_->add_steps(item.size() / kBytesForStep);
+    if (item.size() > 4 * kKiB) continue;  // no such path can be opened
     std::string folder = substitute(std::string(item), "PLATFORM", processor);
     if (has_owner) folder = substitute(folder, "ORIGIN", parent_path(files_[owner].path));
     folder = join_path(setting_->current_folder, folder);
     // What $LIB means is built into each system's loader.
-    folders.push_back({substitute(folder, "LIB", "lib/" + processor + "-linux-gnu"), reason});
+    const std::string debians = substitute(folder, "LIB", "lib/" + processor + "-linux-gnu");
     const std::string other = substitute(folder, "LIB", "lib64");
-    if (other != folders.back().path) folders.push_back({other, reason});
+    if (look({debians, reason}) || (other != debians && look({other, reason}))) return true;
   }
+  return false;
 }
 
-std::vector<Found> Process::own_folders(std::optional<std::size_t> caller) const {
-  std::vector<Found> folders;
+bool Process::look_in_rpaths(std::optional<std::size_t> caller, const Look& look) const {
+  const auto look_in_rpath = [&](std::size_t index) {
+    const Linkage* linkage = files_[index].linkage;
+    return linkage != nullptr && !linkage->runpath && !linkage->rpath.empty() &&
+           look_in_list(linkage->rpath, index, "RPATH of " + files_[index].name, look);
+  };
+  bool met_program = false;
+  for (std::optional<std::size_t> each = caller; each; each = files_[*each].parent) {
+    if (look_in_rpath(*each)) return true;
+    met_program = *each == 0;
+  }
+  return has_program_ && !met_program && look_in_rpath(0);
+}
+
+bool Process::look_in_own_folders(std::optional<std::size_t> caller, const Look& look) const {
   if (!caller && has_program_) caller = 0;
   const Linkage* asking = caller ? files_[*caller].linkage : nullptr;
-  if (asking != nullptr && asking->platform && asking->platform->is_windows()) {
-    return {{parent_path(files_[*caller].path), "its own folder"}};
-  }
-  const auto add_rpath = [&](std::size_t index) {
-    const Linkage* linkage = files_[index].linkage;
-    if (linkage == nullptr || linkage->runpath || linkage->rpath.empty()) return;
-    add_folders(linkage->rpath, index, "RPATH of " + files_[index].name, folders);
-  };
-  if (asking == nullptr || !asking->runpath) {
-    bool met_program = false;
-    for (std::optional<std::size_t> each = caller; each; each = files_[*each].parent) {
-      add_rpath(*each);
-      met_program = *each == 0;
-    }
-    if (has_program_ && !met_program) add_rpath(0);
-  }
+  if (asking != nullptr && asking->platform && asking->platform->is_windows())
+    return look({parent_path(files_[*caller].path), "its own folder"});
+  const bool has_runpath = asking != nullptr && asking->runpath;
+  if (!has_runpath && look_in_rpaths(caller, look)) return true;
   for (const std::string& folder : setting_->library_path) {
     // An empty entry is the current folder.
-    add_folders(folder.empty() ? "." : folder, has_program_ ? 0 : files_.size(), "LD_LIBRARY_PATH",
-                folders);
+    if (look_in_list(folder.empty() ? "." : folder, has_program_ ? 0 : files_.size(),
+                     "LD_LIBRARY_PATH", look))
+      return true;
   }
-  if (asking != nullptr && asking->runpath && !asking->runpath->empty()) {
-    add_folders(*asking->runpath, *caller, "RUNPATH of " + files_[*caller].name, folders);
-  }
-  return folders;
+  return has_runpath && !asking->runpath->empty() &&
+         look_in_list(*asking->runpath, *caller, "RUNPATH of " + files_[*caller].name, look);
 }
 
 std::optional<Found> Process::search(const std::string& name, std::optional<std::size_t> caller,
@@ -183,19 +237,26 @@ std::optional<Found> Process::search(const std::string& name, std::optional<std:
   if (const std::optional<std::size_t> index = index_of(name)) {
     return Found{files_[*index].path, files_[*index].found_by};
   }
+  work_->add_steps(name.size() / kBytesForStep);
+  std::optional<Found> found;
   if (contains(name, "/")) {
-    std::vector<Found> paths;
-    add_folders(name, caller.value_or(files_.size()), "its path", paths);
-    const Found* found =
-        find_first(paths, [&](const Found& each) { return fits(each.path, caller); });
-    return found != nullptr ? std::optional(*found) : std::nullopt;
+    look_in_list(name, caller.value_or(files_.size()), "its path", [&](const Found& file) {
+      if (fits(file.path, caller)) found = file;
+      return found.has_value();
+    });
+    return found;
   }
-  for (const Found& folder : own_folders(caller)) {
+  const auto holds_it = [&](const Found& folder) {
     const std::string path = join_path(folder.path, name);
-    if (fits(path, caller)) return Found{path, folder.found_by};
+    if (fits(path, caller)) {
+      found = {path, folder.found_by};
+      return true;
+    }
     searched.push_back(volume_->tree().shown(tidy_path(folder.path)) + " (" + folder.found_by +
                        (volume_->tree().is_file(path) ? "; has one for another processor)" : ")"));
-  }
+    return false;
+  };
+  if (look_in_own_folders(caller, holds_it)) return found;
   if (std::optional<Found> preloaded = preloader_ ? preloader_(name, false) : std::nullopt) {
     return preloaded;
   }
@@ -205,6 +266,7 @@ std::optional<Found> Process::search(const std::string& name, std::optional<std:
 std::optional<Found> Process::search_system(const std::string& name,
                                             std::optional<std::size_t> caller,
                                             std::vector<std::string>& searched) const {
+  work_->add_steps(1);
   if (!setting_->has_system_folders) return std::nullopt;
   if (const auto cached = setting_->cache.find(name); cached != setting_->cache.end()) {
     for (const std::string& path : cached->second) {

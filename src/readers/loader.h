@@ -13,6 +13,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,12 +31,19 @@ struct LoaderSetting {
   std::string current_folder = "/";
 
   // Without the system's libraries, if `with_system` is false.
-  static LoaderSetting of_this_machine(const DiskTree& disk, const Environment& variables,
-                                       bool with_system) {
-    return of_root(disk, disk.current_folder(), variables, with_system);
-  }
   static LoaderSetting of_root(const Tree& root, const std::string& folder,
                                const Environment& variables, bool with_system);
+};
+
+// Packages, their libraries and the folders of their RPATHs multiply, so no limit on one of them
+// bounds the work. A step is about one look into a folder.
+class LoaderWork {
+ public:
+  // Throws ReadError past the limit.
+  void add_steps(std::size_t steps);
+
+ private:
+  std::size_t steps_ = 0;
 };
 
 struct Found {
@@ -52,6 +60,7 @@ struct LoadedFile {
   std::optional<std::size_t> asked_by;
   std::string found_by;
   bool on_use = false;
+  std::size_t depth = 0;  // the number of its ancestors
 };
 
 struct NotFound {
@@ -70,12 +79,18 @@ class Process {
   using Preloader =
       std::function<std::optional<Found>(const std::string& name, bool is_last_resort)>;
 
-  Process(Volume& volume, const LoaderSetting& setting) : volume_(&volume), setting_(&setting) {}
+  // Whatever loads or searches throws ReadError past the limits.
+  Process(Volume& volume, const LoaderSetting& setting, LoaderWork& work)
+      : volume_(&volume), setting_(&setting), work_(&work) {}
+  // A copy, which counts as work.
+  Process forked() const;
 
   // Loads the program, then LD_PRELOAD, then what they link. `program` may be empty.
   void start(const std::string& program);
   // As dlopen does with a path.
   void open(const Found& file, std::optional<std::size_t> caller = std::nullopt);
+  // The libraries that would be newly missing after open(). The process stays as it is.
+  std::vector<NotFound> try_opening(const std::string& path);
   // Where dlopen would find a name. What was tried is added to `searched`.
   std::optional<Found> search(const std::string& name, std::optional<std::size_t> caller,
                               std::vector<std::string>& searched) const;
@@ -83,7 +98,7 @@ class Process {
   void set_preloader(Preloader preloader) { preloader_ = std::move(preloader); }
   // Marks what is loaded from now on.
   void set_on_use(bool on_use) { on_use_ = on_use; }
-  void add_not_found(NotFound library) { not_found_.push_back(std::move(library)); }
+  void add_not_found(NotFound library);
 
   const std::vector<LoadedFile>& files() const { return files_; }
   const std::vector<NotFound>& not_found() const { return not_found_; }
@@ -94,22 +109,28 @@ class Process {
   void link_from(std::size_t first);
   void link(std::size_t index, const std::string& name);
   bool fits(const std::string& path, std::optional<std::size_t> caller) const;
-  // Each folder with the reason for which it is searched.
-  std::vector<Found> own_folders(std::optional<std::size_t> caller) const;
+  void add_name(const std::string& name, std::size_t index);
+  // Gets a folder with the reason for which it is searched, and says whether the search is over.
+  using Look = std::function<bool(const Found& folder)>;
+  bool look_in_own_folders(std::optional<std::size_t> caller, const Look& look) const;
+  bool look_in_rpaths(std::optional<std::size_t> caller, const Look& look) const;
   std::optional<Found> search_system(const std::string& name, std::optional<std::size_t> caller,
                                      std::vector<std::string>& searched) const;
-  void add_folders(std::string_view list, std::size_t owner, const std::string& reason,
-                   std::vector<Found>& folders) const;
+  bool look_in_list(std::string_view list, std::size_t owner, const std::string& reason,
+                    const Look& look) const;
 
   Volume* volume_;
   const LoaderSetting* setting_;
+  LoaderWork* work_;
   Preloader preloader_;
   bool has_program_ = false;  // as the first file
   bool on_use_ = false;
   std::vector<LoadedFile> files_;
   std::map<std::string, std::size_t> by_name_;
   std::map<std::string, std::size_t> by_real_path_;
+  std::vector<std::string> names_;  // the keys of `by_name_`, as they came
   std::vector<NotFound> not_found_;
+  std::set<std::string> names_not_found_;
 };
 
 // Windows ignores case in names.

@@ -23,6 +23,7 @@ Installation as_one_package(const Tree& tree, Installation installation, const P
   }
   installation.packages = {std::move(whole)};
   installation.claims.clear();
+  installation.lost_libraries.clear();
   return installation;
 }
 

@@ -111,7 +111,9 @@ std::optional<Target> generation_target(const std::string& text, const Knowledge
 
 }  // namespace
 
-Target read_gpu_option(std::string_view typed, const Knowledge& knowledge) {
+std::optional<Target> find_named_gpu(std::string_view typed, const Knowledge& knowledge) {
+  constexpr std::size_t kLongestGpuName = 256;
+  if (typed.size() > kLongestGpuName) throw UsageError("too large: a GPU's name is over 256 bytes");
   const std::string text = to_lower(trim(typed));
   if (const auto capability = written_capability(text, knowledge)) {
     return target_for(*capability, knowledge);
@@ -119,12 +121,16 @@ Target read_gpu_option(std::string_view typed, const Knowledge& knowledge) {
   const std::vector<GpuMatch> matches = match_gpu_name(text, knowledge);
   if (!matches.empty()) return target_for(typed, matches);
   if (const Gpu* gpu = gpu_with_written_id(text, knowledge)) return target_for(*gpu, gpu->name);
-  if (auto target = generation_target(text, knowledge)) return *target;
-  if (auto target = cloud_target(text, knowledge)) return *target;
+  if (auto target = generation_target(text, knowledge)) return target;
+  return cloud_target(text, knowledge);
+}
+
+Target read_gpu_option(std::string_view typed, const Knowledge& knowledge) {
+  if (auto target = find_named_gpu(typed, knowledge)) return *target;
   throw UsageError(
       fmt::format("no GPU is called \"{}\". The nearest names are:\n  {}\n"
                   "For a GPU newer than kernfit's tables, give its capability, as in --gpu sm_120",
-                  typed, join(nearest_gpu_names(text, knowledge), "\n  ")));
+                  typed, join(nearest_gpu_names(to_lower(trim(typed)), knowledge), "\n  ")));
 }
 
 void apply_driver_option(std::string_view typed, const Knowledge& knowledge, Target& target) {

@@ -1,6 +1,7 @@
 // Reads a target from what the user typed.
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string_view>
 
@@ -16,6 +17,9 @@ class UsageError : public std::runtime_error {
 
 // A name, "sm_86", "8.6", a PCI id or a cloud instance type.
 Target read_gpu_option(std::string_view typed, const Knowledge& knowledge);
+
+// The same, but nothing for an unknown name, which spares the search for the nearest ones.
+std::optional<Target> find_named_gpu(std::string_view typed, const Knowledge& knowledge);
 
 // "535.104.05", "535" or "cuda12.2". Replaces the target's driver.
 void apply_driver_option(std::string_view typed, const Knowledge& knowledge, Target& target);

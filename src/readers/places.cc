@@ -95,7 +95,7 @@ std::vector<std::string> Scene::in_sites(const std::string& pattern) const {
 }
 
 Copy Scene::copy_at(const std::string& path) const {
-  const std::string real = volume.real(path);
+  const std::string& real = volume.real(path);
   Copy copy{tree().shown(volume.located(path)),
             parent_path(real),
             tree().status(real).value_or(FileStatus{}).size,

@@ -17,7 +17,11 @@ struct Scene {
   const Installation& installation;
   const Environment& variables;
   const LoaderSetting& setting;
+  mutable LoaderWork work = {};
+  mutable std::map<const InstalledPackage*, std::vector<std::string>> modules =
+      {};  // see extension_modules()
 
+  Process new_process() const { return {volume, setting, work}; }
   const Tree& tree() const { return volume.tree(); }
   const Software& software() const { return volume.software(); }
   // Whether every library that will be there at run time is in sight.

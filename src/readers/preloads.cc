@@ -9,25 +9,27 @@ Preloads::Preloads(const Scene& scene) : scene_(scene) {
   for (const InstalledPackage& package : scene.installation.packages) {
     for (const std::string& path : package.binaries) {
       if (contains(path, "/stubs/")) continue;
-      by_name_.emplace(loader_name(std::string(file_name(path))), std::pair(&path, &package));
+      Copies& copies = by_name_[loader_name(std::string(file_name(path)))];
+      copies.by_package.emplace(&package, &path);
+      copies.packages.emplace(normalise_name(package.package.name), &package);
     }
   }
 }
 
 const std::string* Preloads::find(const std::string& name, const InstalledPackage* near) const {
-  const auto rank = [&](const InstalledPackage* owner) {
-    if (near == nullptr) return 0;
-    if (owner == near) return 2;
-    return near->package.requirement(normalise_name(owner->package.name)) != nullptr ? 1 : 0;
-  };
-  const std::string* best = nullptr;
-  int best_rank = -1;
-  for (auto [each, end] = by_name_.equal_range(loader_name(name)); each != end; ++each) {
-    if (rank(each->second.second) <= best_rank) continue;
-    best = each->second.first;
-    best_rank = rank(each->second.second);
+  const auto found = by_name_.find(loader_name(name));
+  if (found == by_name_.end()) return nullptr;
+  const Copies& copies = found->second;
+  if (copies.by_package.contains(near)) return copies.by_package.at(near);
+  const InstalledPackage* required = nullptr;
+  if (near != nullptr && copies.by_package.size() > 1) {
+    for (const Requirement& each : near->package.requirements) {
+      const auto holder = copies.packages.find(each.name);
+      if (holder != copies.packages.end() && (required == nullptr || holder->second < required))
+        required = holder->second;
+    }
   }
-  return best;
+  return required != nullptr ? copies.by_package.at(required) : copies.by_package.begin()->second;
 }
 
 bool Preloads::opens_libraries(const InstalledPackage& package) {

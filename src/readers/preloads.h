@@ -21,10 +21,16 @@ class Preloads {
   const std::string* find(const std::string& name, const InstalledPackage* near) const;
 
  private:
+  // The files of one name, each the first of its package. Packages compare by their order.
+  struct Copies {
+    std::map<const InstalledPackage*, const std::string*> by_package;
+    std::map<std::string, const InstalledPackage*> packages;  // by normalised name
+  };
+
   bool opens_libraries(const InstalledPackage& package);
 
   const Scene& scene_;
-  std::multimap<std::string, std::pair<const std::string*, const InstalledPackage*>> by_name_;
+  std::map<std::string, Copies> by_name_;
   std::map<const InstalledPackage*, bool> opens_libraries_;
 };
 

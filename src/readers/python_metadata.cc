@@ -1,13 +1,14 @@
 #include "readers/python_metadata.h"
 
 #include <charconv>
-#include <nlohmann/json.hpp>
 
 #include "files/digest.h"
 #include "files/paths.h"
 #include "files/url.h"
 #include "model/text.h"
+#include "readers/bounded_json.h"
 #include "readers/library_names.h"
+#include "readers/metadata_limits.h"
 
 namespace kernfit {
 namespace {
@@ -51,8 +52,13 @@ void parse_metadata(std::string_view text, Package& package) {
       if (!is_new && known->second != requirement->specifier) known->second.clear();
     }
   }
+  Package stated;
+  stated.name = name;
+  stated.version = version;
   for (const auto& [required, specifier] : specifiers)
-    package.requirements.push_back({required, specifier});
+    stated.requirements.push_back({required, specifier});
+  require_modest_package(stated);
+  package.requirements = std::move(stated.requirements);
   if (!is_valid_word(name) || !is_valid_word(version)) {
     throw ReadError("broken metadata: it lacks a valid Name or Version");
   }
@@ -62,6 +68,7 @@ void parse_metadata(std::string_view text, Package& package) {
 
 // A line of RECORD is CSV: the path, a hash and a size. Only the path can need quotes.
 void parse_record_line(std::string_view line, const std::string& site, Distribution& distribution) {
+  require_short_path(line);
   const std::size_t last = line.rfind(',');
   const std::size_t first = last == 0 ? std::string_view::npos : line.rfind(',', last - 1);
   if (last == std::string_view::npos || first == std::string_view::npos) {
@@ -86,7 +93,7 @@ void parse_record_line(std::string_view line, const std::string& site, Distribut
 
 std::string editable_source(std::string_view direct_url) {
   if (direct_url.size() > 64 * kKiB) throw ReadError("too large: it is over 64 KiB");
-  const auto json = nlohmann::json::parse(direct_url, nullptr, false);
+  const auto json = Json::parse(direct_url, nullptr, false);
   if (!json.is_object()) throw ReadError("broken metadata: not a JSON object");
   const auto pointer = "/dir_info/editable"_json_pointer;
   if (!json.contains(pointer) || json[pointer] != true || !json.contains("url") ||
@@ -94,6 +101,13 @@ std::string editable_source(std::string_view direct_url) {
     return "";
   const std::string url = json["url"];
   return url.starts_with("file:///") ? percent_decode(url.substr(7)) : "";
+}
+
+void add_named_path(std::string_view path, std::vector<std::string>& paths) {
+  constexpr std::size_t kMostPaths = 10'000;
+  require_short_path(path);
+  if (paths.size() == kMostPaths) throw ReadError("too large: it names over 10,000 paths");
+  paths.emplace_back(path);
 }
 
 // The values of setuptools' MAPPING = {'name': '/path', ...}, or meson-python's build folder.
@@ -105,7 +119,7 @@ std::vector<std::string> mapped_paths(std::string_view source) {
          (start = line.find_first_of("'\"", start)) != std::string_view::npos;) {
       const std::size_t end = line.find(line[start], start + 1);
       if (end == std::string_view::npos) break;
-      if (line[start + 1] == '/') paths.emplace_back(line.substr(start + 1, end - start - 1));
+      if (line[start + 1] == '/') add_named_path(line.substr(start + 1, end - start - 1), paths);
       start = end + 1;
     }
   }
@@ -186,12 +200,14 @@ Distribution read_distribution(const Tree& tree, const std::string& path) {
 
 std::vector<std::size_t> without_stale(const Tree& tree,
                                        const std::vector<Distribution>& distributions) {
-  const auto merit = [&](const Distribution& distribution) {
+  std::map<std::size_t, std::pair<int, std::vector<int>>> merits;
+  const auto merit = [&](std::size_t index) {
+    if (merits.contains(index)) return merits.at(index);
     int wrong = 0;
-    for (const auto& [path, recorded] : distribution.binaries) {
+    for (const auto& [path, recorded] : distributions[index].binaries) {
       if (recorded.differs_from(fingerprint_of(tree, path, false))) ++wrong;
     }
-    return std::pair(-wrong, release_of(distribution.package.version).parts);
+    return merits[index] = {-wrong, release_of(distributions[index].package.version).parts};
   };
   std::map<std::string, std::size_t> position_of_name;
   std::vector<std::size_t> kept;
@@ -200,7 +216,7 @@ std::vector<std::size_t> without_stale(const Tree& tree,
         position_of_name.try_emplace(normalise_name(distributions[i].package.name), kept.size());
     if (is_new) {
       kept.push_back(i);
-    } else if (merit(distributions[i]) > merit(distributions[kept[known->second]])) {
+    } else if (merit(i) > merit(kept[known->second])) {
       kept[known->second] = i;
     }
   }
@@ -213,7 +229,7 @@ std::vector<std::string> paths_added_by(const Tree& tree, const std::string& pat
   std::vector<std::string> paths;
   for (const std::string_view line : split(text, '\n')) {
     if (trim(line).empty() || line.starts_with('#') || line.starts_with("import ")) continue;
-    paths.push_back(join_path(parent_path(path), trim(line)));
+    add_named_path(join_path(parent_path(path), trim(line)), paths);
     if (path.ends_with(".egg-link")) break;
   }
   return paths;

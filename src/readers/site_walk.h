@@ -1,6 +1,7 @@
 // Walks the folders of Python packages.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <set>
 #include <string>
@@ -16,9 +17,17 @@ struct Walk {
   std::vector<Unreadable> unreadable;
 };
 
-// `top` is a folder or a file. It goes by names, and so opens none of the many files.
+// Counts what walks meet behind links to folders, through which they can meet a file many times.
+using LinkedFiles = std::atomic<std::size_t>;
+
+// `top` is a folder or a file. It goes by names, and so opens none of the many files. Throws
+// ReadError past the limit on linked files, which walks share if they get one `linked_files`.
 Walk walk_package(const Tree& tree, const std::string& top,
-                  const std::function<bool(std::string_view name)>& is_wanted);
+                  const std::function<bool(std::string_view name)>& is_wanted,
+                  LinkedFiles* linked_files = nullptr);
+
+// Each folder that a tidy path is within, from the path itself upwards.
+std::vector<std::string> path_and_folders_above(std::string_view path);
 
 // Those of `texts` that the Python files at or below `tops` hold, until `enough` are found. Where
 // the files cannot all be read, or are too many, any text may be there, and all are given.

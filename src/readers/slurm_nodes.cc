@@ -1,9 +1,12 @@
 // `scontrol show nodes`, with or without --oneliner.
+#include "files/bytes.h"
 #include "model/text.h"
 #include "readers/cluster.h"
 
 namespace kernfit {
 namespace {
+
+constexpr std::string_view kNodeStart = "NodeName=";
 
 // The value after " Name=" at the start of a word.
 std::string_view field_in(std::string_view record, std::string_view name) {
@@ -12,6 +15,7 @@ std::string_view field_in(std::string_view record, std::string_view name) {
     if (at > 0 && !trim(record.substr(at - 1, 1)).empty()) continue;
     const std::string_view rest = record.substr(at + name.size());
     const std::string_view value = rest.substr(0, rest.find_first_of(" \t\r\n"));
+    if (value.size() > 16 * kKiB) throw ReadError("too large: a node's field is over 16 KiB");
     return value == "(null)" ? "" : value;
   }
   return "";
@@ -39,52 +43,49 @@ std::optional<DriverVersion> driver_in(const std::string& feature) {
   return DriverVersion::parse(feature.substr(digits));
 }
 
-NodeGroup describe_slurm_node(const std::string& type, std::string_view features,
-                              std::string_view processor, const NodeGrouper& grouper) {
-  NodeGroup group;
-  group.scheduler = Scheduler::kSlurm;
-  group.labels["gres"] = type;
-  group.target = grouper.look_up(type);
+// Features such as a rack's name do not part nodes whose target is the same.
+void add_slurm_node(std::string_view record, NodeGrouper& grouper) {
+  const std::vector<std::string> types = gpu_types(field_in(record, "Gres="));
+  if (types.empty()) return;
+  std::string_view features = field_in(record, "AvailableFeatures=");
+  if (features.empty()) features = field_in(record, "Features=");
+  const bool lacks_model = std::ranges::any_of(
+      types, [&](const std::string& type) { return !grouper.look_up(type).capability; });
   std::optional<DriverVersion> driver;
+  const Target* featured = nullptr;
   for (const std::string_view each : split(features, ',')) {
     const std::string feature = to_lower(each);
-    if (driver_in(feature)) driver = driver_in(feature);
-    // A bare number may be a processor's.
-    if (group.target.capability || driver_in(feature) || parse_number(feature)) continue;
-    const Target named = grouper.look_up(feature.substr(feature.rfind(':') + 1));
-    if (named.capability) group.target = named;
+    if (const std::optional<DriverVersion> stated = driver_in(feature)) {
+      driver = stated;
+    } else if (lacks_model && featured == nullptr && !parse_number(feature)) {
+      // A bare number may be a processor's.
+      const Target& named = grouper.look_up(feature.substr(feature.rfind(':') + 1));
+      if (named.capability) featured = &named;
+    }
   }
-  group.target.driver = driver;
-  if (processor == "x86_64" || processor == "aarch64")
-    group.target.platform = {"linux", processor == "x86_64" ? "amd64" : "arm64"};
-  return group;
+  const std::string processor(field_in(record, "Arch="));
+  const std::string name(field_in(record, kNodeStart));
+  for (const std::string& type : types) {
+    const Target& typed = grouper.look_up(type);
+    const Target& gpu = typed.capability || featured == nullptr ? typed : *featured;
+    const std::string key =
+        join({"slurm", type, gpu.describe_gpu(), driver ? driver->str() : "", processor}, "\n");
+    grouper.add(name, key, [&] {
+      NodeGroup group{gpu, {}, {}, Scheduler::kSlurm, {{"gres", type}}};
+      group.target.driver = driver;
+      if (processor == "x86_64" || processor == "aarch64")
+        group.target.platform = {"linux", processor == "x86_64" ? "amd64" : "arm64"};
+      return group;
+    });
+  }
 }
 
 }  // namespace
 
 void read_slurm_inventory(const std::string& text, NodeGrouper& grouper) {
-  constexpr std::string_view kStart = "NodeName=";
-  // Features such as a rack's name do not part nodes whose target is the same.
-  std::map<std::string, std::pair<std::string, NodeGroup>> described;
-  for (std::size_t at = text.find(kStart); at != std::string::npos;) {
-    const std::size_t next = text.find(kStart, at + 1);
-    const std::string_view record = std::string_view(text).substr(at, next - at);
-    const std::string_view features = field_in(record, "AvailableFeatures=").empty()
-                                          ? field_in(record, "Features=")
-                                          : field_in(record, "AvailableFeatures=");
-    const std::string_view processor = field_in(record, "Arch=");
-    for (const std::string& type : gpu_types(field_in(record, "Gres="))) {
-      const auto [entry, is_new] =
-          described.try_emplace(join({type, std::string(features), std::string(processor)}, " "));
-      auto& [key, group] = entry->second;
-      if (is_new) {
-        group = describe_slurm_node(type, features, processor, grouper);
-        key = join({"slurm", type, group.target.describe_gpu(),
-                    group.target.driver ? group.target.driver->str() : "", std::string(processor)},
-                   "\n");
-      }
-      grouper.add(std::string(field_in(record, kStart)), key, [&group = group] { return group; });
-    }
+  for (std::size_t at = text.find(kNodeStart); at != std::string::npos;) {
+    const std::size_t next = text.find(kNodeStart, at + 1);
+    add_slurm_node(std::string_view(text).substr(at, next - at), grouper);
     at = next;
   }
 }

@@ -16,10 +16,6 @@
 namespace kernfit {
 namespace {
 
-HttpSettings http_settings(const Request& request) {
-  return {request.network_timeout, request.variables.variables};
-}
-
 class SubjectReader {
  public:
   SubjectReader(const Request& request, const Knowledge& knowledge)
@@ -29,13 +25,19 @@ class SubjectReader {
     if (std::vector<std::string> packages; !request_.loaded.empty())
       return read_binaries(list_files(request_.loaded, {}), disk_, packages);
     std::vector<std::string> plain;
-    std::vector<std::string> others;
-    for (const std::string& subject : request_.subjects)
-      (is_plain(subject) ? plain : others).push_back(subject);
+    std::vector<std::pair<std::string, Reading>> others;
+    for (const std::string& subject : request_.subjects) {
+      if (Reading reading = reading_of(subject)) {
+        others.emplace_back(subject, std::move(reading));
+      } else {
+        plain.push_back(subject);
+      }
+    }
     read_plain(plain);
-    for (const std::string& subject : others) guarded(subject, true, [&] { read_other(subject); });
+    for (const auto& [subject, reading] : others) guarded(subject, true, reading);
     if (request_.python || request_.subjects.empty()) {
-      read_python(find_python(disk_.tree(), request_.python, request_.variables));
+      const PythonLayout layout = find_python(disk_.tree(), request_.python, request_.variables);
+      guarded(disk_.tree().shown(layout.prefix), true, [&] { read_python(layout); });
     }
     if (request_.subjects.size() + (request_.python ? 1 : 0) > 1) stack_.environment.clear();
     if (request_.only && !has_met_only_ && stack_.unreadable.empty()) {
@@ -48,10 +50,11 @@ class SubjectReader {
   }
 
  private:
+  using Reading = std::function<void()>;
+
   bool is_listing() const { return request_.depth != Depth::kVerdict; }
 
-  template <class Action>
-  void guarded(const std::string& subject, bool is_subject, const Action& action) {
+  void guarded(const std::string& subject, bool is_subject, const Reading& action) {
     try {
       action();
     } catch (const ReadError& error) {
@@ -67,18 +70,23 @@ class SubjectReader {
     return layout_of_interpreter(disk_.tree(), path, request_.variables);
   }
 
-  // A file or a folder of files, rather than something that holds packages.
-  bool is_plain(const std::string& subject) const {
-    if (is_url(subject)) return false;
+  // How to read something that holds packages. Null for a plain file or a folder of files.
+  Reading reading_of(const std::string& subject) {
     const std::string path = disk_.tree().absolute(subject);
-    if (disk_.tree().is_file(path) && (is_archive(path) || is_named_like_package(file_name(path))))
-      return false;
+    if (is_url(subject) || (disk_.tree().is_file(path) &&
+                            (is_archive(path) || is_named_like_package(file_name(path)))))
+      return [this, subject] { read_archive(subject); };
+    if (is_listing() || subject.empty()) return nullptr;
     try {
-      return is_listing() || subject.empty() ||
-             (!layout_of(path) && !is_julia_depot(disk_.tree(), path));
-    } catch (const ReadError&) {
-      return true;  // the walk meets the same file, if it matters
+      if (const std::optional<PythonLayout> layout = layout_of(path))
+        return [this, subject, layout] { read_environment(subject, *layout); };
+      if (is_julia_depot(disk_.tree(), path)) return [this, path] { read_depot(disk_, path); };
+    } catch (const ReadError& error) {
+      // The walk meets a file that cannot be opened too, but knows no limits on its content.
+      if (std::string_view(error.what()).starts_with("too large"))
+        return [why = std::string(error.what())] { throw ReadError(why); };
     }
+    return nullptr;
   }
 
   void read_plain(const std::vector<std::string>& subjects,
@@ -91,24 +99,39 @@ class SubjectReader {
     });
     Stack stack = read_binaries(std::move(files), disk_, packages);
     keep_only(stack);
-    std::vector<std::string> named;
-    for (const Component& component : stack.components) {
-      const std::string& path = component.binaries.front().path;
-      if (!is_listing() && std::count(subjects.begin(), subjects.end(), path) > 0)
-        named.push_back(path);
-    }
-    for (const std::string& path : named) follow(path, stack);
+    if (!is_listing()) follow_named({subjects.begin(), subjects.end()}, stack);
     append(std::move(stack));
     for (const std::string& package : packages)
       guarded(package, false, [&] { read_archive(package); });
   }
 
+  void follow_named(const std::set<std::string>& named, Stack& stack) {
+    std::set<std::string> listed;
+    std::vector<std::size_t> indices;
+    for (std::size_t index = 0; index < stack.components.size(); ++index) {
+      const std::string& path = stack.components[index].binaries.front().path;
+      listed.insert(disk_.real(disk_.tree().absolute(path)));
+      if (named.contains(path)) indices.push_back(index);
+    }
+    for (const std::size_t index : indices) {
+      const std::string path = stack.components[index].binaries.front().path;
+      guarded(path, true, [&] { follow(path, stack, index, listed); });
+    }
+  }
+
+  const LoaderSetting& loader_setting(bool with_system) {
+    const auto [known, is_new] = loader_settings_.try_emplace(with_system);
+    if (is_new) {
+      known->second = LoaderSetting::of_root(disk_.tree(), disk_.tree().current_folder(),
+                                             request_.variables, with_system);
+    }
+    return known->second;
+  }
+
   // A library is followed only to where it or the user points: a package may bring others.
-  void follow(const std::string& path, Stack& stack) {
-    const Component* component = find_first(stack.components, [&](const Component& each) {
-      return each.binaries.front().path == path;
-    });
-    const Binary& binary = component->binaries.front();
+  void follow(const std::string& path, Stack& stack, std::size_t index,
+              std::set<std::string>& listed) {
+    const Binary& binary = stack.components[index].binaries.front();
     if (binary.format != Format::kElf || binary.needed.empty() || binary.library ||
         knowledge_.software().family_of_file(file_name(path)) != nullptr) {
       return;
@@ -116,24 +139,14 @@ class SubjectReader {
     const Linkage* own = disk_.linkage(disk_.real("/bin/sh"));
     const bool starts_here =
         binary.is_program && (own == nullptr || own->platform == binary.platform);
-    const LoaderSetting setting =
-        LoaderSetting::of_this_machine(disk_.tree(), request_.variables, starts_here);
     const Installation nothing;
-    follow_file({disk_, nothing, request_.variables, setting}, disk_.tree().absolute(path), stack,
-                component - stack.components.data());
+    follow_file({disk_, nothing, request_.variables, loader_setting(starts_here)},
+                disk_.tree().absolute(path), stack, index, listed);
   }
 
-  void read_other(const std::string& subject) {
-    const std::string path = disk_.tree().absolute(subject);
-    if (const std::optional<PythonLayout> layout =
-            is_url(subject) ? std::nullopt : layout_of(path)) {
-      const Installation installation = read_python(*layout);
-      if (layout->is_loose) read_plain({subject}, paths_accounted_for(disk_.tree(), installation));
-    } else if (!is_url(subject) && disk_.tree().is_folder(path)) {
-      read_depot(disk_, path);
-    } else {
-      read_archive(subject);
-    }
+  void read_environment(const std::string& subject, const PythonLayout& layout) {
+    const Installation installation = read_python(layout);
+    if (layout.is_loose) read_plain({subject}, paths_accounted_for(disk_.tree(), installation));
   }
 
   // An install prefix may have packages for Python among programs and libraries of its own, which
@@ -171,10 +184,9 @@ class SubjectReader {
     // The variables and libraries of this machine say nothing about a Windows one.
     const bool is_here = !layout.is_windows;
     const Environment none;
-    const LoaderSetting setting =
-        is_here ? LoaderSetting::of_this_machine(disk_.tree(), request_.variables, true)
-                : LoaderSetting{};
-    read_scene({disk_, installation, is_here ? request_.variables : none, setting});
+    const LoaderSetting bare;
+    read_scene({disk_, installation, is_here ? request_.variables : none,
+                is_here ? loader_setting(true) : bare});
     for (const std::string& egg : installation.zipped_eggs) {
       guarded(disk_.tree().shown(egg), false, [&] { read_archive(disk_.tree().shown(egg)); });
     }
@@ -184,7 +196,7 @@ class SubjectReader {
   }
 
   void read_archive(const std::string& subject) {
-    ArchiveVolume archive(subject, request_.depth, http_settings(request_), knowledge_);
+    ArchiveVolume archive(subject, request_.depth, request_.http(), knowledge_);
     const Tree& tree = archive.tree();
     const Environment none;
     const LoaderSetting setting;
@@ -267,6 +279,7 @@ class SubjectReader {
   const Request& request_;
   const Knowledge& knowledge_;
   DiskVolume disk_;
+  std::map<bool, LoaderSetting> loader_settings_;
   Stack stack_;
   std::size_t subjects_ = 0;
   bool has_met_only_ = false;
@@ -289,7 +302,7 @@ void read_kernel_names(Stack& stack, const std::set<std::string>& paths, const R
       std::unique_ptr<ArchiveVolume>& archive = archives[binary.archive];
       if (!archive) {
         archive = std::make_unique<ArchiveVolume>(
-            binary.archive, Depth::kKernels, http_settings(request), knowledge,
+            binary.archive, Depth::kKernels, request.http(), knowledge,
             [&](const std::string& path) { return paths.contains(path); });
       }
       return archive->facts(binary.path.substr(shown_subject(binary.archive).size() + 1));

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "files/http.h"
 #include "formats/sampler.h"
 #include "knowledge/knowledge.h"
 #include "model/stack.h"
@@ -28,6 +29,8 @@ struct Request {
   bool skips_documents = false;       // by their names, as suits a source project
   // In place of subjects: libraries that a process had loaded, so nothing they need is missing.
   std::vector<std::string> loaded = {};
+
+  HttpSettings http() const { return {network_timeout, variables.variables}; }
 };
 
 // What cannot be read goes to Stack::unreadable. Throws UsageError for `python` and `only`.

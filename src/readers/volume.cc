@@ -34,7 +34,7 @@ FileFacts FileFacts::of_other_file(const std::string& path, std::string_view hea
 }
 
 const FileFacts& Volume::facts(const std::string& path) {
-  const std::string key = real(path);
+  const std::string& key = real(path);
   if (!facts_.contains(key)) prepare({path});
   return facts_[key];
 }
@@ -73,6 +73,12 @@ const Linkage* Volume::linkage(const std::string& path) {
   const bool is_loadable =
       binary && (binary->format == Format::kElf || binary->format == Format::kPe);
   return is_loadable ? &*binary : nullptr;
+}
+
+const std::string& Volume::real(const std::string& path) const {
+  const auto [entry, is_new] = real_paths_.try_emplace(path);
+  if (is_new) entry->second = tree().real_path(path).value_or(path);
+  return entry->second;
 }
 
 std::string Volume::located(const std::string& path) const {

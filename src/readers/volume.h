@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "files/tree.h"
@@ -52,7 +53,8 @@ class Volume {
 
   const Knowledge& knowledge() const { return knowledge_; }
   const Software& software() const { return knowledge_.software(); }
-  std::string real(const std::string& path) const { return tree().real_path(path).value_or(path); }
+  // The path itself if it leads nowhere.
+  const std::string& real(const std::string& path) const;
   // With the links among its folders resolved, and its own name kept.
   std::string located(const std::string& path) const;
 
@@ -63,6 +65,7 @@ class Volume {
   LibraryVersion version_from_siblings(const std::string& path, const LibraryIdentity& library);
 
   const Knowledge& knowledge_;
+  mutable std::unordered_map<std::string, std::string> real_paths_;
 };
 
 class DiskVolume final : public Volume {

@@ -142,6 +142,11 @@ class Inventories(TestCase):
             ('{"targets": []}\n{"targets": [', "line 2"),
             ('{"targets": [{"capability": "new"}]}', '"new"'),
             ('{"schema": 2, "targets": []}', "newer kernfit"),
+            ('{"items": [' + json.dumps(node("a", "Tesla-T4")), "cut off"),
+            ('{"items": [' + json.dumps(node("a", "Tesla-T4")) + "]", "line 1"),
+            ("[" + json.dumps(node("a", "Tesla-T4")) * 2 + "]", "lacks a comma"),
+            ('[{"metadata": {}},\n{"metadata": {]}]', "line 2"),
+            ('{"note": "\\"items\\": [", "items" : [ ]}', "no node has"),
             ("NodeName=cpu Gres=(null)", "no node has"),
         ]:
             run = kernfit("check", SM80, "--targets", write(self.folder / "nodes", text))
