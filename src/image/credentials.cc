@@ -1,16 +1,13 @@
 #include "image/credentials.h"
 
-#include <nlohmann/json.hpp>
-
 #include "files/digest.h"
 #include "files/tree.h"
 #include "image/helper_program.h"
 #include "model/text.h"
+#include "readers/bounded_json.h"
 
 namespace kernfit {
 namespace {
-
-using Json = nlohmann::json;
 
 std::vector<std::string> login_files(const HttpSettings& settings) {
   const std::string home = settings.first_of({"HOME"});
@@ -48,10 +45,12 @@ std::pair<std::string, Json> entry_for(const Json& table, const std::string& reg
 std::string ask_helper(const std::string& helper, const std::string& server,
                        const HttpSettings& settings) {
   if (contains(helper, "/")) throw ReadError("a credential helper's name has a slash");
-  const HelperOutcome outcome =
-      run_helper({"docker-credential-" + helper, "get"}, server, settings);
+  // It may ask a server, or the user for a passphrase.
+  constexpr int kTimeoutsForHelper = 3;
+  const HelperOutcome outcome = run_helper({"docker-credential-" + helper, "get"}, server, settings,
+                                           kTimeoutsForHelper * settings.timeout);
   if (!outcome.has_succeeded) return "";  // it has none for this server
-  const Json answer = Json::parse(outcome.output);
+  const Json answer = parse_json(outcome.output);
   return answer.value("Username", "") + ":" + answer.value("Secret", "");
 }
 
@@ -79,7 +78,7 @@ std::string find_login(const std::string& registry, const std::string& repositor
     try {
       const std::string text = path.empty() ? "" : disk.text(disk.absolute(path)).value_or("");
       std::string login =
-          trim(text).empty() ? "" : login_in(Json::parse(text), registry, repository, settings);
+          trim(text).empty() ? "" : login_in(parse_json(text), registry, repository, settings);
       if (!login.empty()) return login;
     } catch (const Json::exception&) {
       throw ReadError(path + ", or the answer of its credential helper, is not valid");

@@ -3,12 +3,10 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "files/bytes.h"
-#include "model/platform.h"
 
 namespace kernfit {
 
@@ -26,7 +24,6 @@ struct ContainerImage {
   std::vector<std::string> variables;  // "NAME=value"
   std::vector<std::string> command;    // its entry point, then its arguments
   std::string folder = "/";
-  std::optional<Platform> platform;
 };
 
 }  // namespace kernfit

@@ -5,6 +5,7 @@
 #include "files/paths.h"
 #include "model/text.h"
 #include "readers/driver_libraries.h"
+#include "readers/metadata_limits.h"
 
 namespace kernfit {
 namespace {
@@ -13,26 +14,44 @@ using Paths = std::vector<std::string>;
 
 constexpr std::string_view kCompatFolder = "/usr/local/cuda/compat";
 
-void add_configured_folders(const Tree& tree, const std::string& file, std::set<std::string>& seen,
-                            Paths& folders) {
-  if (!seen.insert(file).second || !tree.is_file(file)) return;
-  const std::string text = tree.text(file).value_or("");
-  for (const std::string_view whole : split(text, '\n')) {
-    const std::string_view line = trim(whole.substr(0, whole.find('#')));
-    if (line.starts_with('/')) folders.push_back(tidy_path(line));
-    if (!line.starts_with("include")) continue;
-    const std::string_view pattern = trim(line.substr(std::string_view("include").size()));
-    for (const std::string& each : tree.glob(join_path(parent_path(file), pattern)))
-      add_configured_folders(tree, each, seen, folders);
-  }
-}
+// Reads ld.so.conf and the files that it includes.
+class ConfiguredFolders {
+ public:
+  explicit ConfiguredFolders(const Tree& tree) : tree_(tree) { read("/etc/ld.so.conf"); }
+  Paths take() { return std::move(folders_); }
 
-Paths configured_folders(const Tree& tree) {
-  Paths folders;
-  std::set<std::string> seen;
-  add_configured_folders(tree, "/etc/ld.so.conf", seen, folders);
-  return folders;
-}
+ private:
+  void count_entry() {
+    constexpr std::size_t kMostEntries = 2'000;
+    if (++entries_ > kMostEntries)
+      throw ReadError("too large: /etc/ld.so.conf leads to over 2,000 lines and files");
+  }
+
+  bool is_new(const std::string& path) {
+    return seen_.insert(tree_.real_path(path).value_or(path)).second;
+  }
+
+  void read(const std::string& file) {
+    count_entry();
+    if (!tree_.is_file(file) || !is_new(file)) return;
+    const std::string text = tree_.text(file).value_or("");
+    for (const std::string_view whole : split(text, '\n')) {
+      const std::string_view line = trim(whole.substr(0, whole.find('#')));
+      if (line.empty()) continue;
+      count_entry();
+      require_short_path(line);
+      if (line.starts_with('/')) folders_.push_back(tidy_path(line));
+      if (!line.starts_with("include")) continue;
+      const std::string_view pattern = trim(line.substr(std::string_view("include").size()));
+      for (const std::string& each : tree_.glob(join_path(parent_path(file), pattern))) read(each);
+    }
+  }
+
+  const Tree& tree_;
+  std::size_t entries_ = 0;
+  std::set<std::string> seen_;
+  Paths folders_;
+};
 
 // The container toolkit puts the host's driver there.
 bool is_system_folder(const std::string& folder) {
@@ -43,7 +62,7 @@ bool is_system_folder(const std::string& folder) {
 
 ImageDriver describe_driver(const ImageVolume& volume, const std::string& path,
                             std::string found_by) {
-  const std::string real = volume.real(path);
+  const std::string& real = volume.real(path);
   ImageDriver driver;
   driver.path = volume.tree().shown(path);
   driver.found_by = std::move(found_by);
@@ -70,7 +89,7 @@ std::optional<ImageDriver> driver_on_path(const ImageVolume& volume, const Loade
     return std::nullopt;
   };
   if (const auto settled = search(setting.library_path, "LD_LIBRARY_PATH")) return *settled;
-  return search(configured_folders(volume.tree()), "/etc/ld.so.conf").value_or(std::nullopt);
+  return search(ConfiguredFolders(volume.tree()).take(), "/etc/ld.so.conf").value_or(std::nullopt);
 }
 
 }  // namespace
@@ -81,7 +100,9 @@ LoaderSetting loader_setting_of(const ImageVolume& volume, const Environment& va
   LoaderSetting setting = LoaderSetting::of_root(tree, folder, variables, true);
   // The container toolkit runs ldconfig, so the folders count even where the cache is stale.
   std::map<std::string, Paths> fresh;
-  for (const std::string& each : configured_folders(tree)) {
+  std::set<std::string> listed;
+  for (const std::string& each : ConfiguredFolders(tree).take()) {
+    if (!listed.insert(volume.real(each)).second) continue;
     for (const Child& child : tree.list(each))
       fresh[child.name].push_back(join_path(each, child.name));
   }

@@ -12,7 +12,7 @@
 #include "model/text.h"
 #include "readers/installed_stack.h"
 #include "readers/julia_depot.h"
-#include "readers/library_names.h"
+#include "readers/site_walk.h"
 
 namespace kernfit {
 namespace {
@@ -21,7 +21,7 @@ using Files = std::vector<std::string>;
 
 ContainerImage open_image(const ImageName& name, const std::optional<Platform>& platform,
                           const Request& request) {
-  const HttpSettings settings{request.network_timeout, request.variables.variables};
+  const HttpSettings settings = request.http();
   const ImageChoice choice{name.tag, platform.value_or(Platform{"linux", "amd64"}),
                            platform.has_value()};
   if (name.transport == Transport::kSif) return open_sif(name.location);
@@ -76,11 +76,14 @@ class ImageReader {
   // The one on PATH first, then every other environment, and last any packages that are left over.
   std::vector<PythonLayout> find_pythons() const {
     const Tree& tree = volume_.tree();
+    constexpr std::size_t kMostEnvironments = 10'000;
     std::vector<PythonLayout> layouts;
     std::set<std::string> sites;
     const auto add = [&](const std::optional<PythonLayout>& layout) {
       const auto is_new = [&](const Site& site) { return sites.insert(site.path).second; };
       if (layout && std::ranges::count_if(layout->sites, is_new) > 0) layouts.push_back(*layout);
+      if (layouts.size() > kMostEnvironments)
+        throw ReadError("too large: it has over 10,000 Python environments");
     };
     for (const char* command : {"python", "python3"}) {
       if (const std::string path = on_path(command); !path.empty())
@@ -91,17 +94,16 @@ class ImageReader {
       return (path.ends_with("/pyvenv.cfg") || path.ends_with("-info/METADATA") ||
               contains(path, "/conda-meta/"));
     });
+    const auto is_site = [&](const std::string& folder) { return sites.contains(folder); };
     for (const bool takes_packages : {false, true}) {
       std::set<std::string> tried;
       for (const std::string& path : marks) {
         if (is_in_installers_cache(path) || path.ends_with("METADATA") != takes_packages) continue;
         const std::string folder =
             path.ends_with(".cfg") ? parent_path(path) : parent_path(parent_path(path));
-        const auto holds_it = [&](const std::string& site) {
-          return is_within(folder, site) && (takes_packages || folder == site);
-        };
-        if (tried.insert(folder).second && std::ranges::none_of(sites, holds_it))
-          add(layout_of_folder(tree, folder, variables_));
+        if (!tried.insert(folder).second) continue;
+        const Files holders = takes_packages ? path_and_folders_above(folder) : Files{folder};
+        if (std::ranges::none_of(holders, is_site)) add(layout_of_folder(tree, folder, variables_));
       }
     }
     return layouts;
@@ -131,8 +133,13 @@ class ImageReader {
   }
 
   void read_pythons() {
+    // Each environment that sees the system's packages reads them again.
+    constexpr std::size_t kMostImagePackages = 200'000;
+    std::size_t packages = 0;
     for (const PythonLayout& layout : find_pythons()) {
       const Installation installation = read_packages(volume_.tree(), layout);
+      if ((packages += installation.packages.size()) > kMostImagePackages)
+        throw ReadError("too large: its environments have over 200,000 packages");
       Stack stack = read_installation({volume_, installation, variables_, setting_}, nullptr);
       if (!stack.components.empty() && stack_.environment.empty())
         stack_.environment = volume_.tree().shown(layout.prefix);
@@ -159,15 +166,24 @@ class ImageReader {
   void read_entry_point() {
     const Installation nothing;
     const std::string line = join(image_.command, " ");
+    constexpr std::size_t kMostLooks = 1'000'000;
+    const std::size_t folders = 1 + std::ranges::count(variables_.get("PATH").value_or(""), ':');
+    std::set<std::string_view> words;
     for (const std::string_view word : split(line, ' ')) {
-      const std::string path = word.empty() ? "" : on_path(std::string(word));
+      if (word.empty() || word.size() > 4 * kKiB || !words.insert(word).second) continue;
+      if (words.size() * folders > kMostLooks)
+        throw ReadError(
+            "too large: the words of its command, times the folders on its PATH, are over "
+            "1,000,000");
+      const std::string path = on_path(std::string(word));
       if (!volume_.tree().is_file(path) || is_named_like_python(file_name(path))) continue;
       const std::optional<Binary> binary = volume_.binary(path);
       if (!binary || binary->format != Format::kElf) continue;
       Stack stack;
       stack.components.emplace_back().name = inner_path(binary->path);
       stack.components.back().binaries = {*binary};
-      follow_file({volume_, nothing, variables_, setting_}, path, stack, 0);
+      std::set<std::string> listed = {volume_.real(path)};
+      follow_file({volume_, nothing, variables_, setting_}, path, stack, 0, listed);
       const auto is_of_cuda = [](const MissingLibrary& each) { return !each.family.empty(); };
       if (binary->concerns_cuda() || stack.components.size() > 1 ||
           std::ranges::any_of(stack.components.front().loading.missing, is_of_cuda))
@@ -179,7 +195,7 @@ class ImageReader {
   void add_other_binaries(bool is_listing) {
     const bool has_counted = std::ranges::any_of(stack_.components, &Component::is_loaded);
     Files paths = volume_.find(
-        [](const LayerEntry& entry) { return entry.facts && entry.facts->has_code(); });
+        [](const LayerEntry& entry) { return entry.code && entry.code->file.has_code(); });
     std::erase_if(paths, [&](const std::string& path) {
       return !is_listing && (judged_.contains(path) || of_packages_.contains(path) ||
                              is_in_installers_cache(path) || contains(path, "/stubs/") ||

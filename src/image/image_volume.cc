@@ -12,9 +12,10 @@ namespace {
 constexpr std::string_view kWhiteout = ".wh.";
 constexpr std::string_view kOpaque = ".wh..wh..opq";
 
-class TextStreamInMemory final : public ByteStream {
+// Unlike a stream over a source, it owns its bytes.
+class OwnedTextStream final : public ByteStream {
  public:
-  explicit TextStreamInMemory(std::string text) : text_(std::move(text)) {}
+  explicit OwnedTextStream(std::string text) : text_(std::move(text)) {}
 
   std::uint64_t size() const override { return text_.size(); }
   std::size_t read(std::span<char> out) override {
@@ -51,18 +52,31 @@ ImageVolume::ImageVolume(const std::string& label, const std::vector<Layer>& lay
                                                               layers.size(), error.what()));
     }
   };
+  std::mutex mutex;
+  const auto add_to_totals = [&](const MemberTotals& more) {
+    const std::lock_guard lock(mutex);
+    totals_.add(more);
+  };
   parallel_for(layers.size(), [&](std::size_t index) {
+    add_to_totals({});  // past the limits, no further layer is read
     naming_layer(index, [&] { layers_[index] = reader.read(layers[index]); });
+    add_to_totals(layers_[index]->totals());
   });
+  entries_.resize(layers.size());
+  parallel_for(layers.size(),
+               [&](std::size_t index) { entries_[index] = layers_[index]->read_entries(); });
   for (std::size_t index = 0; index < layers.size(); ++index)
     naming_layer(index, [&] { apply(index); });
 }
 
 // A layer may put a file below /lib, where a lower one has made that a link.
-std::string ImageVolume::in_real_folder(const std::string& path) const {
+std::string ImageVolume::in_real_folder(const std::string& path) {
   const std::string folder = parent_path(path);
+  if (folder == plain_folder_) return path;
   const std::optional<std::string> found = tree_.real_path(folder);
-  return join_path(found ? *found : in_real_folder(folder), file_name(path));
+  const std::string real_folder = found ? *found : in_real_folder(folder);
+  plain_folder_ = real_folder == folder ? folder : "";
+  return join_path(real_folder, file_name(path));
 }
 
 void ImageVolume::remove(const std::string& path, bool keeps_folder) {
@@ -73,6 +87,12 @@ void ImageVolume::remove(const std::string& path, bool keeps_folder) {
   if (!keeps_folder) placed_.erase(path);
 }
 
+// A link to a folder with a long name lengthens every name below it.
+const std::string& ImageVolume::moved_path(const std::string& path) {
+  totals_.add({0, path.size()});
+  return moved_paths_.emplace_back(path);
+}
+
 void ImageVolume::place(const std::string& path, Placed placed) {
   const LayerEntry& entry = *placed.entry;
   Member member = entry.member;
@@ -80,11 +100,11 @@ void ImageVolume::place(const std::string& path, Placed placed) {
   if (member.kind != FileKind::kFolder) remove(path, false);
   if (entry.block) {
     member.open_later = [holder = layers_[placed.holder].get(), &entry] {
-      return std::make_unique<TextStreamInMemory>(holder->text(entry));
+      return std::make_unique<OwnedTextStream>(holder->text(entry));
     };
   }
   tree_.add(member, std::nullopt);
-  placed_[path] = placed;
+  placed_[path == entry.member.path ? entry.member.path : moved_path(path)] = placed;
 }
 
 // Wherever they stand, whiteouts hide only what lower layers have. A folder that replaces a link
@@ -107,7 +127,7 @@ void ImageVolume::remove_hidden_by(const std::vector<LayerEntry>& entries) {
 }
 
 void ImageVolume::apply(std::size_t layer) {
-  const std::vector<LayerEntry>& entries = layers_[layer]->entries();
+  const std::vector<LayerEntry>& entries = entries_[layer];
   remove_hidden_by(entries);
   for (const LayerEntry& entry : entries) {
     const Member& member = entry.member;
@@ -128,25 +148,32 @@ void ImageVolume::apply(std::size_t layer) {
   }
 }
 
+const CodeFacts* ImageVolume::code_at(const std::string& path) const {
+  const auto found = placed_.find(real(path));
+  return found != placed_.end() ? found->second.entry->code.get() : nullptr;
+}
+
 void ImageVolume::prepare(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
-    const auto found = placed_.find(real(path));
-    if (found != placed_.end() && found->second.entry->facts)
-      facts_.try_emplace(found->first, *found->second.entry->facts);
+    if (const CodeFacts* code = code_at(path)) facts_.try_emplace(real(path), code->file);
   }
 }
 
 const Symbols* ImageVolume::symbols(const std::string& path) {
-  const auto found = placed_.find(real(path));
-  return found != placed_.end() && found->second.entry->symbols ? &*found->second.entry->symbols
-                                                                : nullptr;
+  const CodeFacts* code = code_at(path);
+  return code != nullptr && code->symbols ? &*code->symbols : nullptr;
+}
+
+std::string ImageVolume::compat_note(const std::string& path) const {
+  const CodeFacts* code = code_at(path);
+  return code != nullptr ? code->compat_note : "";
 }
 
 std::vector<std::string> ImageVolume::find(
     const std::function<bool(const LayerEntry&)>& wanted) const {
   std::vector<std::string> paths;
   for (const auto& [path, placed] : placed_) {
-    if (wanted(*placed.entry)) paths.push_back(path);
+    if (wanted(*placed.entry)) paths.emplace_back(path);
   }
   return paths;
 }

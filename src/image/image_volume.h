@@ -1,6 +1,8 @@
 // An image's root, as its layers leave it.
 #pragma once
 
+#include <deque>
+
 #include "files/member_tree.h"
 #include "image/layer_reader.h"
 
@@ -19,9 +21,7 @@ class ImageVolume final : public Volume {
 
   // The real paths of its files, sorted, that `wanted` accepts.
   std::vector<std::string> find(const std::function<bool(const LayerEntry&)>& wanted) const;
-  std::string compat_note(const std::string& real_path) const {
-    return placed_.at(real_path).entry->compat_note;
-  }
+  std::string compat_note(const std::string& path) const;
   // The index of the layer that added the file which this path leads to.
   std::optional<std::size_t> layer_of(const std::string& path) const;
   // Links that climb above the root, and lead to nothing within it.
@@ -34,16 +34,23 @@ class ImageVolume final : public Volume {
     std::size_t holder = 0;  // that has its content, which is another for a hard link
   };
 
+  const CodeFacts* code_at(const std::string& path) const;
   void remove_hidden_by(const std::vector<LayerEntry>& entries);
   void apply(std::size_t layer);
+  const std::string& moved_path(const std::string& path);
   void place(const std::string& path, Placed placed);
   void remove(const std::string& path, bool keeps_folder);
-  std::string in_real_folder(const std::string& path) const;
+  std::string in_real_folder(const std::string& path);
 
   std::string label_;
   std::vector<std::unique_ptr<LayerFacts>> layers_;
+  std::vector<std::vector<LayerEntry>> entries_;  // of each layer
+  MemberTotals totals_;
   MemberTree tree_;
-  std::map<std::string, Placed> placed_;
+  // A key is an entry's own path, or else lies in `moved_paths_`.
+  std::map<std::string_view, Placed> placed_;
+  std::deque<std::string> moved_paths_;
+  std::string plain_folder_;  // the last one that was asked for, if no link is on the way to it
 };
 
 }  // namespace kernfit

@@ -1,5 +1,5 @@
-// The file is zstd blocks of text, one more with the entries, and a trailer. Only the build of
-// kernfit that wrote it reads it, so its layout needs no version.
+// The file is zstd blocks of text and of entries, one more with their index, and a trailer. Only
+// the build of kernfit that wrote it reads it, so its layout needs no version.
 #include "image/layer_facts.h"
 
 #include <zlib.h>
@@ -7,11 +7,11 @@
 
 #include <cereal/archives/binary.hpp>
 #include <cereal/types/map.hpp>
+#include <cereal/types/memory.hpp>
 #include <cereal/types/optional.hpp>
 #include <cereal/types/set.hpp>
 #include <cereal/types/string.hpp>
 #include <cereal/types/vector.hpp>
-#include <sstream>
 
 #include "files/fields.h"
 
@@ -43,7 +43,10 @@ KERNFIT_STORED(LibraryIdentity, name, version)
 KERNFIT_STORED(Linkage, platform, is_object, is_program, soname, needed, rpath, runpath)
 KERNFIT_STORED(FileFacts, binary, problem, is_faulty)
 KERNFIT_STORED(Import, name, version, library)
-KERNFIT_STORED(LayerEntry, member, facts, symbols, compat_note, block, text_offset)
+KERNFIT_STORED(CodeFacts, file, symbols, compat_note)
+KERNFIT_STORED(LayerEntry, member, code, block, text_offset)
+KERNFIT_STORED(MemberTotals, count, name_bytes)
+KERNFIT_STORED(LayerIndex, totals, text_blocks, entry_blocks)
 
 // Its other fields are set when it joins a stack.
 template <class Archive>
@@ -60,8 +63,10 @@ void serialize(Archive& archive, Member& member) {
 
 namespace {
 
+constexpr std::size_t kBlockSize = 128 * kKiB;
+
 struct Trailer {
-  Range entries;
+  Range index;
   std::uint64_t checksum = 0;  // of all before it
 };
 
@@ -70,9 +75,13 @@ std::uint32_t add_to_checksum(std::uint32_t checksum, std::string_view bytes) {
 }
 
 std::string read_block(const ByteSource& file, Range range) {
-  const std::string stored = file.read(range, "a block");
+  constexpr std::uint64_t kLargestBlock = 256 * kMiB;
+  require_within(range, file.size(), "a block");
+  if (range.size > kLargestBlock) throw ReadError("a damaged block");
+  std::string stored(range.size, '\0');
+  file.fill(range.offset, stored);
   const auto size = ZSTD_getFrameContentSize(stored.data(), stored.size());
-  if (size >= ZSTD_CONTENTSIZE_ERROR) throw ReadError("a damaged block");
+  if (size > kLargestBlock) throw ReadError("a damaged block");
   std::string bytes(size, '\0');
   if (ZSTD_decompress(bytes.data(), size, stored.data(), stored.size()) != size)
     throw ReadError("a damaged block");
@@ -80,6 +89,14 @@ std::string read_block(const ByteSource& file, Range range) {
 }
 
 }  // namespace
+
+void MemberTotals::add(const MemberTotals& more) {
+  constexpr std::uint64_t kMostImageMembers = 2'000'000;
+  if ((count += more.count) > kMostImageMembers)
+    throw ReadError("too large: the image has over 2,000,000 members");
+  if ((name_bytes += more.name_bytes) > 256 * kMiB)
+    throw ReadError("too large: the names of the image's members take over 256 MiB");
+}
 
 LayerFacts::LayerFacts(std::shared_ptr<const ByteSource> file) : file_(std::move(file)) {
   if (file_->size() < sizeof(Trailer)) throw ReadError("cut off");
@@ -89,15 +106,30 @@ LayerFacts::LayerFacts(std::shared_ptr<const ByteSource> file) : file_(std::move
   for (std::uint64_t at = 0; at < end; at += kMiB)
     checksum = add_to_checksum(
         checksum, file_->read({at, std::min<std::uint64_t>(kMiB, end - at)}, "its content"));
-  if (checksum != trailer.checksum || trailer.entries.end() != end) throw ReadError("damaged");
-  std::istringstream stream(read_block(*file_, trailer.entries));
+  if (checksum != trailer.checksum || trailer.index.end() != end) throw ReadError("damaged");
+  std::istringstream stream(read_block(*file_, trailer.index));
   cereal::BinaryInputArchive archive(stream);
-  archive(entries_, blocks_);
+  archive(index_);
+}
+
+std::vector<LayerEntry> LayerFacts::read_entries() const {
+  std::vector<LayerEntry> entries;
+  entries.reserve(index_.totals.count);
+  for (const Range block : index_.entry_blocks) {
+    std::istringstream stream(read_block(*file_, block));
+    cereal::BinaryInputArchive archive(stream);
+    while (stream.peek() != std::istringstream::traits_type::eof()) archive(entries.emplace_back());
+  }
+  return entries;
 }
 
 std::string LayerFacts::text(const LayerEntry& entry) const {
+  const Range block = index_.text_blocks.at(entry.block.value());
+  // Each layer keeps one block open, which must not be a large one.
+  if (entry.member.size > kBlockSize)
+    return read_block(*file_, block).substr(entry.text_offset, entry.member.size);
   const std::lock_guard lock(mutex_);
-  if (open_block_ != entry.block) open_text_ = read_block(*file_, blocks_.at(entry.block.value()));
+  if (open_block_ != entry.block) open_text_ = read_block(*file_, block);
   open_block_ = entry.block;
   return open_text_.substr(entry.text_offset, entry.member.size);
 }
@@ -113,23 +145,39 @@ Range LayerFactsWriter::write_block(std::string_view bytes) {
   return {std::exchange(size_, size_ + size), size};
 }
 
+void LayerFactsWriter::write_entries() {
+  index_.entry_blocks.push_back(write_block(pending_entries_.view()));
+  pending_entries_.str("");
+}
+
+void LayerFactsWriter::write_text() {
+  index_.text_blocks.push_back(write_block(std::exchange(pending_text_, {})));
+}
+
 void LayerFactsWriter::add(LayerEntry entry, const std::optional<std::string>& text) {
-  constexpr std::size_t kBlockSize = 128 * kKiB;
+  constexpr std::ptrdiff_t kDeepestMember = 128;
+  const Member& member = entry.member;
+  if (std::ranges::count(member.path, '/') > kDeepestMember)
+    throw ReadError("too large: a member lies over 128 folders deep");
+  index_.totals.add({1, member.path.size() + member.link_target.size()});
   if (text) {
-    entry.block = blocks_.size();
-    entry.text_offset = pending_.size();
-    pending_ += *text;
+    if (text->size() > kBlockSize) write_text();
+    entry.block = index_.text_blocks.size();
+    entry.text_offset = pending_text_.size();
+    pending_text_ += *text;
   }
-  entries_.push_back(std::move(entry));
-  if (pending_.size() >= kBlockSize) blocks_.push_back(write_block(std::exchange(pending_, {})));
+  cereal::BinaryOutputArchive archive(pending_entries_);
+  archive(entry);
+  if (pending_text_.size() >= kBlockSize) write_text();
+  if (pending_entries_.view().size() >= kBlockSize) write_entries();
 }
 
 void LayerFactsWriter::finish() {
-  blocks_.push_back(write_block(pending_));
+  write_text();
+  write_entries();
   std::ostringstream stream;
   cereal::BinaryOutputArchive archive(stream);
-  archive(entries_, blocks_);
-  entries_.clear();
+  archive(index_);
   Trailer trailer{write_block(stream.view()), 0};
   trailer.checksum = checksum_;
   file_.write({reinterpret_cast<const char*>(&trailer), sizeof trailer});

@@ -60,15 +60,14 @@ bool is_text_to_keep(const std::string& path) {
 }
 
 // Without them a file is still judged, as it is on a disk.
-void read_loaders_tables(const ByteSource& kept, LayerEntry& entry) {
+void read_loaders_tables(const ByteSource& kept, const std::string& path, CodeFacts& code) {
   try {
-    if (file_name(entry.member.path).starts_with("libcuda.so"))
-      entry.compat_note = read_compat_note(kept);
-    entry.symbols = Symbols::read(kept);
+    if (file_name(path).starts_with("libcuda.so")) code.compat_note = read_compat_note(kept);
+    code.symbols = Symbols::read(kept);
   } catch (const ArchiveError&) {
     throw;
   } catch (const ReadError&) {
-    entry.symbols.reset();
+    code.symbols.reset();
   }
 }
 
@@ -125,17 +124,19 @@ std::string LayerReader::path_for(const std::string& key) const {
 void LayerReader::scan(const Layer& layer, TemporaryFile& file) const {
   LayerFactsWriter writer(file);
   const MemberVisitor visit = [&](const Member& member, ByteStream& stream) {
-    LayerEntry entry{member, {}, {}, "", {}, 0};
+    LayerEntry entry{member, nullptr, {}, 0};
     std::optional<std::string> text;
     if (member.kind == FileKind::kFile && is_text_to_keep(member.path)) {
       if (member.size <= kLargestText) text = read_whole(stream);
     } else if (member.kind == FileKind::kFile && !is_named_like_document(member.path)) {
       ReadAhead ahead(stream);
       const bool is_long = member.size > 32 * kMiB;
-      FileFacts facts =
-          scan_member(member.path, is_long ? ahead : stream, depth_, knowledge_,
-                      [&](const ByteSource& kept) { read_loaders_tables(kept, entry); });
-      if (facts.binary || facts.is_faulty) entry.facts = std::move(facts);
+      CodeFacts code;
+      code.file = scan_member(
+          member.path, is_long ? ahead : stream, depth_, knowledge_,
+          [&](const ByteSource& kept) { read_loaders_tables(kept, member.path, code); });
+      if (code.file.binary || code.file.is_faulty)
+        entry.code = std::make_unique<CodeFacts>(std::move(code));
     }
     writer.add(std::move(entry), text);
   };

@@ -29,7 +29,7 @@ class LayoutStore final : public Store {
   explicit LayoutStore(std::string folder) : folder_(std::move(folder)) {}
 
   std::shared_ptr<const ByteSource> open(const std::string& name) const override {
-    if (stamp(name).empty()) report_missing(name);
+    if (stamp_of_file(folder_ + blob_path(name)).empty()) report_missing(name);
     return std::make_shared<File>(folder_ + blob_path(name));
   }
 
@@ -79,10 +79,13 @@ std::shared_ptr<const ByteSource> save_from_engine(const ImageName& name,
   if (name.location.starts_with('-')) throw ReadError("that is not the name of an image");
   const std::string engine = name.transport == Transport::kDocker ? "docker" : "podman";
   TemporaryFile file(settings.first_of({"TMPDIR"}));
+  // Docker may gather all of an image before it writes any.
+  constexpr std::chrono::minutes kLongestSilence(30);
   const HelperOutcome outcome =
-      run_helper({engine, "save", name.location}, "", settings, file.descriptor());
+      run_helper({engine, "save", name.location}, "", settings, kLongestSilence, file.descriptor());
   if (!outcome.has_succeeded)
-    throw ReadError(engine + " save failed: " + std::string(trim(outcome.output)));
+    throw ReadError(engine +
+                    " save failed: " + std::string(trim(outcome.output).substr(0, 4 * kKiB)));
   return file.finish();
 }
 

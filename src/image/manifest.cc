@@ -1,15 +1,15 @@
 #include "image/manifest.h"
 
-#include <nlohmann/json.hpp>
+#include <set>
 
 #include "files/digest.h"
 #include "files/tree.h"
 #include "model/text.h"
+#include "readers/bounded_json.h"
 
 namespace kernfit {
 namespace {
 
-using Json = nlohmann::json;
 using Texts = std::vector<std::string>;
 
 constexpr std::size_t kHexDigits = 64;
@@ -19,10 +19,21 @@ ContainerImage with_json_errors(Read read) {
   try {
     return read();
   } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
     throw ReadError("corrupt: its manifest or configuration is not valid: " +
-                    std::string(message.substr(message.find("] ") + 2)));
+                    describe_json_error(error));
   }
+}
+
+Json parse_document(const std::string& text) {
+  if (text.size() > 8 * kMiB)
+    throw ReadError("too large: its manifest or configuration is over 8 MiB");
+  return parse_json(text);
+}
+
+// Linux mounts no more as one root.
+void require_few_layers(std::size_t count) {
+  constexpr std::size_t kMostLayers = 500;
+  if (count > kMostLayers) throw ReadError("too large: it has over 500 layers");
 }
 
 // Builders write null for much that is empty.
@@ -69,7 +80,6 @@ void apply_configuration(const Json& whole, const ImageChoice& choice, Container
   const std::string platform = platform_of(whole);
   if (choice.is_platform_named && !platform.empty() && platform != choice.platform.str())
     throw ReadError("it is for " + platform + ", not for " + choice.platform.str());
-  image.platform = Platform::parse(platform);
   const auto settings = value_of<Json>(whole, "config");
   image.variables = value_of<Texts>(settings, "Env");
   image.command = value_of<Texts>(settings, "Entrypoint");
@@ -77,6 +87,10 @@ void apply_configuration(const Json& whole, const ImageChoice& choice, Container
     image.command.push_back(std::move(word));
   if (const auto folder = value_of<std::string>(settings, "WorkingDir"); !folder.empty())
     image.folder = folder;
+  // With a longer variable, Linux starts no program.
+  const auto is_too_long = [](const std::string& text) { return text.size() > 128 * kKiB; };
+  if (std::ranges::any_of(image.variables, is_too_long) || is_too_long(image.folder))
+    throw ReadError("too large: one of its variables, or its working folder, is over 128 KiB");
 
   const auto stated = value_of<Texts>(value_of<Json>(whole, "rootfs"), "diff_ids");
   if (stated.size() != image.layers.size()) {
@@ -110,7 +124,7 @@ bool has_name(const std::string& name, const std::string& wanted) {
 std::string choose_manifest(const Json& list, const ImageChoice& choice) {
   Texts names;
   Texts platforms;
-  Texts fitting;
+  std::set<std::string> fitting;
   Texts named;
   for (const Json& entry : list) {
     const auto notes = value_of<Json>(entry, "annotations");
@@ -125,11 +139,10 @@ std::string choose_manifest(const Json& list, const ImageChoice& choice) {
     named.push_back(digest);
     platforms.push_back(platform);
     const bool is_variant = !platform.empty() && name.empty() && !fitting.empty();
-    if ((platform.empty() || platform == choice.platform.str()) && !is_variant &&
-        std::ranges::count(fitting, digest) == 0)
-      fitting.push_back(digest);
+    if ((platform.empty() || platform == choice.platform.str()) && !is_variant)
+      fitting.insert(digest);
   }
-  if (fitting.size() == 1) return fitting.front();
+  if (fitting.size() == 1) return *fitting.begin();
   if (named.size() == 1 && !choice.is_platform_named) return named.front();
   if (fitting.empty() && !named.empty())
     throw ReadError("it has no image for " + choice.platform.str() + "; choose " +
@@ -173,18 +186,20 @@ ContainerImage read_oci_image(const std::shared_ptr<const Store>& store, const s
                               const ImageChoice& choice) {
   return with_json_errors([&] {
     constexpr int kDeepest = 8;
-    Json manifest = Json::parse(top);
+    Json manifest = parse_document(top);
     ImageChoice rest = choice;
-    for (int depth = 0; manifest.contains("manifests") && depth < kDeepest; ++depth) {
+    for (int depth = 0; manifest.contains("manifests"); ++depth) {
+      if (depth == kDeepest) throw ReadError("too large: over 8 indexes lead to each other");
       const std::string digest = choose_manifest(manifest.at("manifests"), rest);
       require_digest_form(digest);
       const std::string text = store->manifest(digest);
       require_digest(text, digest);
-      manifest = Json::parse(text);
+      manifest = parse_document(text);
       rest.tag.clear();
     }
     if (!manifest.contains("layers"))
       throw ReadError("its manifest is of a kind that lists no layers");
+    require_few_layers(manifest.at("layers").size());
     ContainerImage image;
     for (const Json& layer : manifest.at("layers"))
       image.layers.push_back(layer_in(store, layer.at("digest"), layer.at("digest")));
@@ -192,7 +207,7 @@ ContainerImage read_oci_image(const std::shared_ptr<const Store>& store, const s
     require_digest_form(digest);
     const std::string settings = store->text(digest);
     require_digest(settings, digest);
-    apply_configuration(Json::parse(settings), choice, image);
+    apply_configuration(parse_document(settings), choice, image);
     return image;
   });
 }
@@ -200,7 +215,7 @@ ContainerImage read_oci_image(const std::shared_ptr<const Store>& store, const s
 ContainerImage read_saved_image(const std::shared_ptr<const Store>& store, const std::string& list,
                                 const ImageChoice& choice) {
   return with_json_errors([&] {
-    const Json entries = Json::parse(list);
+    const Json entries = parse_document(list);
     const Json* chosen = choice.tag.empty() && entries.size() == 1 ? &entries.at(0) : nullptr;
     Texts names;
     for (const Json& entry : entries) {
@@ -213,9 +228,11 @@ ContainerImage read_saved_image(const std::shared_ptr<const Store>& store, const
     const std::string path = chosen->at("Config");
     const std::string text = store->text("/" + path);
     if (!digest_in_name(path).empty()) require_digest(text, digest_in_name(path));
-    const Json settings = Json::parse(text);
+    const Json settings = parse_document(text);
+    const auto layers = value_of<Texts>(*chosen, "Layers");
+    require_few_layers(layers.size());
     ContainerImage image;
-    for (const std::string& name : value_of<Texts>(*chosen, "Layers")) {
+    for (const std::string& name : layers) {
       // A plain layer's digest is the one in the configuration.
       std::string digest = digest_in_name(name);
       if (digest.empty()) digest = settings.at("rootfs").at("diff_ids").at(image.layers.size());

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "image/image.h"
+#include "model/platform.h"
 
 namespace kernfit {
 

@@ -1,7 +1,6 @@
 #include "image/registry.h"
 
 #include <mutex>
-#include <nlohmann/json.hpp>
 
 #include "files/connection.h"
 #include "files/digest.h"
@@ -9,6 +8,7 @@
 #include "image/credentials.h"
 #include "model/text.h"
 #include "model/version.h"
+#include "readers/bounded_json.h"
 
 namespace kernfit {
 namespace {
@@ -100,7 +100,9 @@ class Session {
       url.target += "&service=" + replace_all(service, " ", "%20");
     const Document answer = fetch_document(url, {}, settings_);
     if (answer.status != 200) throw ReadError(refusal());
-    const nlohmann::json fields = nlohmann::json::parse(answer.body, nullptr, false);
+    if (answer.body.size() > kMiB)
+      throw ReadError("too large: the token server's answer is over 1 MiB");
+    const Json fields = Json::parse(answer.body, nullptr, false);
     for (const char* key : {"token", "access_token"}) {
       if (!fields.is_object() || !fields.contains(key) || !fields.at(key).is_string()) continue;
       std::string token = fields.at(key);

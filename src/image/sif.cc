@@ -12,7 +12,6 @@ namespace {
 
 // From pkg/sif/sif.go and descriptor.go of sylabs/sif.
 constexpr std::size_t kMagicAt = 32;
-constexpr std::size_t kProcessorAt = 45;
 constexpr std::size_t kCountAt = 88;
 constexpr std::size_t kTableAt = 96;
 constexpr std::size_t kHeaderSize = 128;
@@ -26,9 +25,14 @@ constexpr std::uint32_t kPartition = 0x4004;
 constexpr std::uint32_t kSquashfs = 1;
 constexpr std::uint32_t kPrimary = 2;
 
+// With a longer one, Linux starts no program.
+constexpr std::size_t kLongestVariable = 128 * kKiB;
+
 Range find_root(const File& file, const std::string& header) {
   constexpr std::uint64_t kMostDescriptors = 4096;
-  const std::uint64_t count = std::min(u64(header, kCountAt), kMostDescriptors);
+  const std::uint64_t count = u64(header, kCountAt);
+  if (count > kMostDescriptors)
+    throw ReadError("too large: its table of contents has over 4,096 entries");
   const std::string table =
       file.read({u64(header, kTableAt), count * kDescriptorSize}, "its table of contents");
   for (std::size_t at = 0; at < table.size(); at += kDescriptorSize) {
@@ -45,7 +49,11 @@ Range find_root(const File& file, const std::string& header) {
 }
 
 // Undoes the quotes, and fills in $NAME, ${NAME} and ${NAME:-otherwise}.
-std::string expand(std::string_view text, const std::map<std::string, std::string>& variables) {
+std::string expand(std::string_view text, const std::map<std::string, std::string>& variables,
+                   int depth = 0) {
+  constexpr int kDeepestDefault = 16;
+  if (depth > kDeepestDefault)
+    throw ReadError("too large: a variable's defaults are nested over 16 deep");
   std::string value;
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] != '$') {
@@ -63,8 +71,11 @@ std::string expand(std::string_view text, const std::map<std::string, std::strin
     at = has_braces ? std::min(text.find('}', end), text.size()) : end - 1;
     if (is_set) value += found->second;
     if (!is_set && has_braces && text.substr(end).starts_with(":-"))
-      value += expand(text.substr(end + 2, at - end - 2), {});
+      value += expand(text.substr(end + 2, at - end - 2), {}, depth + 1);
+    if (value.size() > kLongestVariable) break;
   }
+  if (value.size() > kLongestVariable)
+    throw ReadError("too large: one of its variables is over 128 KiB");
   return value;
 }
 
@@ -80,9 +91,6 @@ ContainerImage open_sif(const std::string& path) {
   if (!looks_like_sif(header)) throw ReadError("not a SIF file");
   const Range root = find_root(*file, header);
   ContainerImage image;
-  const std::string processor = header.substr(kProcessorAt, 2);
-  if (processor == "02" || processor == "04")
-    image.platform = {"linux", processor == "02" ? "amd64" : "arm64"};
   image.layers.push_back(
       {"", "", stamp_of_file(path), true, [file, root] { return slice_of(file, root); }});
   return image;
@@ -90,6 +98,7 @@ ContainerImage open_sif(const std::string& path) {
 
 void read_sif_variables(const Tree& root, ContainerImage& image) {
   std::map<std::string, std::string> variables;
+  std::size_t assigned = 0;
   for (const std::string& script : root.glob("/.singularity.d/env/*.sh")) {
     // The others are Apptainer's own, and full of conditions.
     if (!contains(script, "docker") && !contains(script, "environment")) continue;
@@ -99,7 +108,10 @@ void read_sif_variables(const Tree& root, ContainerImage& image) {
       if (line.starts_with("export ")) line = trim(line.substr(line.find(' ')));
       const std::size_t sign = line.find('=');
       if (sign == std::string_view::npos || line.find_first_of(" #") < sign) continue;
-      variables[std::string(line.substr(0, sign))] = expand(line.substr(sign + 1), variables);
+      const std::string& value = variables[std::string(line.substr(0, sign))] =
+          expand(line.substr(sign + 1), variables);
+      if ((assigned += line.size() + value.size()) > 8 * kMiB)
+        throw ReadError("too large: its scripts set over 8 MiB of variables");
     }
   }
   for (const auto& [name, value] : variables) image.variables.push_back(join({name, value}, "="));

@@ -118,10 +118,10 @@ class Image:
         return tar(dict(zip(names, self.plain, strict=True)) | rest)
 
 
-def sif(folder, path, compression="gzip"):
+def sif(folder, path, compression="gzip", more=()):
     root = path.with_suffix(".squashfs")
     subprocess.run(
-        ["mksquashfs", folder, root, "-quiet", "-noappend", "-comp", compression],
+        ["mksquashfs", folder, root, "-quiet", "-noappend", "-comp", compression, *more],
         check=True,
         capture_output=True,
     )

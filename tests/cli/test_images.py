@@ -80,6 +80,37 @@ class Forms(ImageCase):
             self.assertEqual(self.gist(prefix + "app:v1", env=env), self.gist(self.venv.prefix))
             self.assertIn("No such image", self.refusal(prefix + "other", env=env))
 
+    def test_an_engine_that_floods_is_ended(self):
+        env = {"PATH": f"{self.folder}/tools:{os.defpath}"}
+        for script, reason in [
+            ("exec yes >&2", "docker printed over 1 MiB"),
+            ("truncate -s 257G /dev/stdout; exec sleep 200", "docker wrote over 256 GiB"),
+        ]:
+            write(self.folder / "tools/docker", "#!/bin/sh\n" + script).chmod(0o755)
+            self.assertIn(reason, self.refusal("docker-daemon:app", env=env))
+
+    @needs("mksquashfs")
+    def test_a_sif_whose_variables_grow_without_end(self):
+        for script, reason in [
+            ("A=a\n" + "A=$A$A\n" * 60, "one of its variables is over 128 KiB"),
+            ("A=" + "${B:-" * 100_000, "nested over 16 deep"),
+            ("A=" + "a" * 100_000 + "\nB=$A" * 100, "over 8 MiB of variables"),
+        ]:
+            write(self.folder / "root/.singularity.d/env/90-environment.sh", script)
+            self.assertIn(reason, self.refusal(sif(self.folder / "root", self.folder / "app.sif")))
+
+    @needs("mksquashfs")
+    def test_a_sif_with_a_folder_that_is_met_twice(self):
+        write(self.folder / "root/one/file")
+        write(self.folder / "root/two/file", "other")
+        path = sif(self.folder / "root", self.folder / "app.sif", more=["-noI"])
+        data = bytearray(path.read_bytes())
+        # An entry of a folder has its inode's offset eight bytes before its name.
+        one, two = data.rindex(b"one") - 8, data.rindex(b"two") - 8
+        data[two : two + 2] = data[one : one + 2]
+        path.write_bytes(data)
+        self.assertIn("has a folder twice", self.refusal(path))
+
     @needs("mksquashfs")
     def test_sif(self):
         root = self.folder / "root"
@@ -165,6 +196,10 @@ class Loader(ImageCase):
         return outcome(
             self.layout(self.members | (more or {}), env=env, entry=["sh", "-c", "app -v"]), "t4"
         )
+
+    def test_loader_settings_that_include_themselves(self):
+        settings = {"etc/ld.so.conf": b"include ./ld.so.conf\n/cuda/lib\n"}
+        self.assertEqual(self.judged(settings), "runs")
 
     def test_the_entry_point_loads_by_the_images_own_settings(self):
         self.assertEqual(self.judged(), "fails library-missing")

@@ -52,6 +52,20 @@ class StandIn(TestCase):
             write(self.folder / ".docker/config.json", json.dumps(settings))
             self.assertEqual(outcome(self.subject, "t4", env=self.env), "runs")
 
+    def test_a_credential_helper_that_hangs_or_floods_is_ended(self):
+        write(self.folder / ".docker/config.json", '{"credsStore": "lab"}')
+        for command, reason in [("sleep 200", "gave no answer in 3 s"), ("yes", "over 1 MiB")]:
+            write(self.folder / "docker-credential-lab", f"#!/bin/sh\nexec {command}").chmod(0o755)
+            run = kernfit("check", self.subject, "--gpu=t4", "--network-timeout=1", env=self.env)
+            self.assertRegex(run.stderr, "docker-credential-lab .*" + reason)
+            self.assertEqual(run.returncode, 2)
+
+    def test_a_file_of_logins_that_is_nested_too_deeply(self):
+        write(
+            self.folder / ".docker/config.json", '{"auths":' + "[" * 400_000 + "]" * 400_000 + "}"
+        )
+        self.assertRegex(self.refusal(), "config.json: .*nested too deeply")
+
     def test_a_refused_login(self):
         self.log_in("ada:wr0ng")
         self.assertIn("the login was refused", self.refusal())
