@@ -11,8 +11,6 @@ void require_within(Range range, std::uint64_t total, std::string_view what) {
 }
 
 std::string ByteSource::read(Range range, std::string_view what) const {
-  // No real table comes near this, and a damaged size must not decide how much memory is used.
-  constexpr std::size_t kLargestTable = 32 * kMiB;
   require_within(range, size(), what);
   if (range.size > kLargestTable) {
     throw ReadError("too large: " + std::string(what) + " is over the limit of 32 MiB");
@@ -28,6 +26,13 @@ std::string ByteSource::head(std::size_t wanted) const {
 
 void MemorySource::fill(std::uint64_t offset, std::span<char> out) const {
   bytes_.copy(out.data(), out.size(), offset);
+}
+
+std::size_t SourceStream::read(std::span<char> out) {
+  out = out.first(std::min<std::uint64_t>(out.size(), size() - offset_));
+  if (!out.empty()) source_.fill(offset_, out);
+  offset_ += out.size();
+  return out.size();
 }
 
 std::shared_ptr<const ByteSource> slice_of(std::shared_ptr<const ByteSource> whole, Range range) {

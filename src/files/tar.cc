@@ -13,24 +13,6 @@
 namespace kernfit {
 namespace {
 
-class StoredBytes final : public ByteStream {
- public:
-  explicit StoredBytes(const ByteSource& source) : source_(source) {}
-
-  std::uint64_t size() const override { return source_.size(); }
-
-  std::size_t read(std::span<char> out) override {
-    out = out.first(std::min<std::uint64_t>(out.size(), size() - offset_));
-    if (!out.empty()) source_.fill(offset_, out);
-    offset_ += out.size();
-    return out.size();
-  }
-
- private:
-  const ByteSource& source_;
-  std::uint64_t offset_ = 0;
-};
-
 // Walks through a tar file, and is the stream of the member that it stands at.
 class TarReader final : public ByteStream {
  public:
@@ -70,6 +52,9 @@ class TarReader final : public ByteStream {
     ++position_;
     Member member = member_of(entry, limits_.admit(name, archive_entry_size(entry)));
     if (member.link_target.size() > 4 * kKiB) fail();
+    // libarchive passes over what other kinds of member hold.
+    if (member.kind != FileKind::kFile)
+      MemberLimits::check_ratio(unpacked_ += member.size, offset_);
     left_ = size_ = member.kind == FileKind::kFile ? member.size : 0;
     return member;
   }
@@ -125,7 +110,7 @@ class TarReader final : public ByteStream {
   void check_end() {
     if (!is_layer_ &&
         archive_filter_bytes(archive_.get(), 0) == archive_read_header_position(archive_.get())) {
-      throw ArchiveError("truncated: the archive ends early; was the download cut off?");
+      throw ArchiveError(kArchiveEndsEarly);
     }
     while (gunzip_) {
       const std::size_t padding = gunzip_->next().size();
@@ -148,15 +133,14 @@ class TarReader final : public ByteStream {
   [[noreturn]] void fail() const {
     if (!source_error_.empty()) throw ArchiveError(source_error_);
     if (reason().starts_with("Unrecognized")) throw ArchiveError("compressed, but not a tar file");
-    if (is_truncated())
-      throw ArchiveError("truncated: the archive ends early; was the download cut off?");
+    if (is_truncated()) throw ArchiveError(kArchiveEndsEarly);
     throw ArchiveError("corrupt: " + reason());
   }
 
   const ByteSource& source_;
   bool shows_progress_;
   bool is_layer_;
-  StoredBytes stored_{source_};
+  SourceStream stored_{source_};
   ReadAhead ahead_{stored_};
   std::string input_;
   std::string skipped_ = std::string(64 * kKiB, '\0');

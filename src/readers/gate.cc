@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "files/paths.h"
+#include "files/toml.h"
 #include "files/tree.h"
 #include "model/text.h"
 #include "readers/bounded_toml.h"

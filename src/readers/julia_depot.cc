@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "files/paths.h"
+#include "files/toml.h"
 #include "model/text.h"
 #include "readers/bounded_toml.h"
 #include "readers/library_names.h"
