@@ -30,7 +30,7 @@ class RunningHelper {
   }
 
   HelperOutcome finish(const std::string& name, std::chrono::seconds patience) {
-    constexpr std::uint64_t kLargestSaved = std::uint64_t{256} * 1024 * kMiB;
+    constexpr std::uint64_t kLargestSaved = 256 * kGiB;
     auto last_sign = std::chrono::steady_clock::now();
     std::uint64_t written = 0;
     int status = 0;

@@ -12,21 +12,17 @@ namespace {
 constexpr std::string_view kWhiteout = ".wh.";
 constexpr std::string_view kOpaque = ".wh..wh..opq";
 
-// Unlike a stream over a source, it owns its bytes.
 class OwnedTextStream final : public ByteStream {
  public:
   explicit OwnedTextStream(std::string text) : text_(std::move(text)) {}
 
-  std::uint64_t size() const override { return text_.size(); }
-  std::size_t read(std::span<char> out) override {
-    const std::size_t got = text_.copy(out.data(), out.size(), done_);
-    done_ += got;
-    return got;
-  }
+  std::uint64_t size() const override { return stream_.size(); }
+  std::size_t read(std::span<char> out) override { return stream_.read(out); }
 
  private:
   std::string text_;
-  std::size_t done_ = 0;
+  MemorySource source_{text_};
+  SourceStream stream_{source_};
 };
 
 bool climbs_above_root(const std::string& path, const std::string& target) {

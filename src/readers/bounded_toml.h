@@ -1,8 +1,8 @@
 #pragma once
 
-#include <toml++/toml.h>
-
 #include <string_view>
+
+#include "files/toml.h"
 
 namespace kernfit {
 
