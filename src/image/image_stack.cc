@@ -219,9 +219,8 @@ class ImageReader {
   }
 
   void name_layer(const std::string& shown) {
-    const std::optional<std::size_t> index = shown.starts_with(volume_.archive() + "!/")
-                                                 ? volume_.layer_of(inner_path(shown))
-                                                 : std::nullopt;
+    if (!shown.starts_with(volume_.archive() + "!/")) return;
+    const std::optional<std::size_t> index = volume_.layer_of(inner_path(shown));
     if (!index || image_.layers[*index].is_squashfs) return;
     constexpr std::size_t kShortDigest = 19;
     const Layer& layer = image_.layers[*index];
