@@ -49,9 +49,9 @@ void NodeGrouper::add(const std::string& node, const std::string& key,
 }
 
 void NodeGrouper::count_search() {
-  constexpr std::size_t kMostSearches = 100'000;
+  constexpr std::size_t kMostSearches = 25'000;
   if (++searches_ > kMostSearches)
-    throw ReadError("too large: its types and features take over 100,000 searches for a GPU");
+    throw ReadError("too large: its types and features take over 25,000 searches for a GPU");
 }
 
 const Target& NodeGrouper::look_up(const std::string& name) {

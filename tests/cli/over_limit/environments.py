@@ -161,9 +161,9 @@ def chain_of_libraries(folder):
 @case("env: too large: finding its libraries takes over 1,000,000 steps", is_large=True)
 def steps_of_loader(folder):
     site = site_in(folder)
-    rpath = ":".join(f"/no/{n}" for n in range(10_000))
+    rpath = ":".join(f"/no/{n}" for n in range(3000))
     module = link(folder / MODULE, needs=["libabsent.so"], rpath=rpath)
-    for number in range(101):
+    for number in range(340):
         (site / f"p{number}").mkdir()
         shutil.copy(module, site / f"p{number}")
     return checked()

@@ -99,7 +99,7 @@ def findings_of_host(folder):
     return with_inventory(folder, json.dumps({"targets": [], "findings": ["a" * (64 << 10)]}))
 
 
-@case("nodes: too large: its types and features take over 100,000 searches", is_large=True)
+@case("nodes: too large: its types and features take over 25,000 searches", is_large=True)
 def features(folder):
-    lines = (f"NodeName=n{n} Gres=gpu:1 Features=rack{n}\n" for n in range(100_000))
+    lines = (f"NodeName=n{n} Gres=gpu:1 Features=rack{n}\n" for n in range(12_500))
     return with_inventory(folder, "".join(lines))
