@@ -17,13 +17,119 @@ bool is_pytorch_extension(const Binary& binary) {
   });
 }
 
+// The newest toolkit that the GPU and its driver both allow. Nothing while neither sets a limit.
+std::optional<ToolkitVersion> newest_toolkit(const Machine& machine) {
+  const Architecture* architecture = machine.architecture();
+  const bool is_retired = architecture != nullptr && architecture->last_toolkit;
+  if (machine.driver_is_assumed() && !machine.last_cuda() && !is_retired) return std::nullopt;
+  ToolkitVersion newest = machine.driver().cuda;
+  newest = std::min(newest, machine.last_cuda().value_or(newest));
+  if (is_retired) newest = std::min(newest, *architecture->last_toolkit);
+  // No toolkit was released for CUDA 12.7.
+  if (machine.knowledge().toolkit_up_to(newest).driver_only) --newest.minor;
+  return newest;
+}
+
+// The product or package of NVIDIA's that the file is part of; empty for anyone else's.
+std::string nvidias_product(const Suspect& suspect) {
+  const auto& [name, binary, trial] = suspect;
+  if (binary.library && trial.machine.knowledge().library(binary.library->name)->nvidia)
+    return binary.library->name;
+  if (const std::optional<Package>& package = trial.component.package)
+    return trial.software().is_supplier(package->name) ? package->name : "";
+  const Family* family = trial.software().cuda_family_of_file(file_name(binary.path));
+  return family != nullptr ? family->name : "";
+}
+
+std::string product_of(const Suspect& suspect) {
+  std::string nvidias = nvidias_product(suspect);
+  if (!nvidias.empty()) return nvidias;
+  return suspect.binary.library ? suspect.binary.library->name : suspect.trial.component.name;
+}
+
+// The toolkit that built it, if that cannot build for the GPU.
+std::optional<ToolkitVersion> unfit_toolkit(const Suspect& suspect) {
+  const Machine& machine = suspect.trial.machine;
+  const std::optional<ToolkitVersion> toolkit = built_with(suspect.binary, machine.knowledge());
+  const Architecture* architecture = machine.architecture();
+  if (architecture == nullptr || !toolkit || can_build_for(*architecture, *toolkit))
+    return std::nullopt;
+  return toolkit;
+}
+
+// Releases drop old GPUs and take up new ones.
+std::string_view release_with_gpu(const Suspect& suspect) {
+  const Machine& machine = suspect.trial.machine;
+  bool is_all_newer = true;
+  bool is_all_older = true;
+  for (const ModuleGroup& group : suspect.binary.modules) {
+    for (const auto& [image, totals] : group.images) {
+      is_all_newer = is_all_newer && image.arch.capability > machine.capability();
+      is_all_older = is_all_older && image.arch.capability < machine.capability();
+    }
+  }
+  if (const std::optional<ToolkitVersion> toolkit = unfit_toolkit(suspect)) {
+    is_all_older = *toolkit < machine.architecture()->first_toolkit;
+    is_all_newer = !is_all_older;
+  }
+  if (is_all_newer == is_all_older) return "another release";
+  return is_all_newer ? "an older release" : "a newer release";
+}
+
+std::string advise_install(const Suspect& suspect) {
+  const Trial& trial = suspect.trial;
+  // Of others, one release may come in several builds.
+  const bool has_one_build = !nvidias_product(suspect).empty() || may_lack_source(trial);
+  return fmt::format("install {} of {}{} that includes {}",
+                     has_one_build ? release_with_gpu(suspect) : "a build", product_of(suspect),
+                     unfit_toolkit(suspect) ? " for " + toolkits_for(trial.machine) : "",
+                     sm_name(trial.machine.capability()));
+}
+
+std::string advise_rebuild(const Suspect& suspect, const std::optional<std::string>& command) {
+  const Machine& machine = suspect.trial.machine;
+  std::string fix = "rebuild it for this GPU";
+  if (const std::optional<ToolkitVersion> toolkit = unfit_toolkit(suspect)) {
+    fix += ", with " + toolkits_for(machine);
+    // Earlier toolkits can build for a renumbered GPU, only not under this number.
+    if (!machine.architecture()->former_capability)
+      fix += fmt::format(" (CUDA {} cannot)", toolkit->str());
+  }
+  const bool is_extension = is_pytorch_extension(suspect.binary);
+  const bool has_build_folder = command ? !suspect.trial.component.package->source_folder.empty()
+                                        : is_extension && !comes_ready_built(suspect);
+  fix += has_build_folder ? ", after deleting its build/ folder:\n" : ":\n";
+  if (command) return fix + *command;
+  if (is_extension) {
+    return fmt::format(
+        "{}TORCH_CUDA_ARCH_LIST={}\n"
+        "(-arch and -gencode flags in setup.py override that: edit them too)",
+        fix, machine.capability().str());
+  }
+  return fmt::format(
+      "{0}nvcc -gencode arch=compute_{1},code=sm_{1}\n"
+      "cmake -DCMAKE_CUDA_ARCHITECTURES={1}",
+      fix, machine.capability().packed());
+}
+
 }  // namespace
 
+std::string toolkits_between(ToolkitVersion oldest, std::optional<ToolkitVersion> newest) {
+  if (!newest) return fmt::format("CUDA {} or later", oldest.str());
+  return oldest == newest ? "CUDA " + oldest.str()
+                          : fmt::format("CUDA {} to {}", oldest.str(), newest->str());
+}
+
 std::string toolkits_for(const Architecture& architecture) {
-  const std::string first = architecture.first_toolkit.str();
-  return architecture.last_toolkit
-             ? fmt::format("CUDA {} to {}", first, architecture.last_toolkit->str())
-             : fmt::format("CUDA {} or later", first);
+  return toolkits_between(architecture.first_toolkit, architecture.last_toolkit);
+}
+
+std::string toolkits_for(const Machine& machine) {
+  const Architecture* architecture = machine.architecture();
+  if (architecture == nullptr) return "the newest CUDA";
+  const std::optional<ToolkitVersion> newest = newest_toolkit(machine);
+  if (newest && *newest < architecture->first_toolkit) return toolkits_for(*architecture);
+  return toolkits_between(architecture->first_toolkit, newest);
 }
 
 bool can_build_for(const Architecture& architecture, ToolkitVersion toolkit) {
@@ -46,73 +152,46 @@ std::optional<std::string> advise_newer_driver(const Machine& machine, ToolkitVe
   if (!architecture->last_driver) {
     return fmt::format("upgrade the driver to {} or later", oldest.str());
   }
+  if (oldest.str() == architecture->last_driver->str())
+    return fmt::format("upgrade the driver to {}, the last for this GPU", oldest.str());
   return fmt::format("upgrade the driver to {} or later, but not past {}, the last for this GPU",
                      oldest.str(), architecture->last_driver->str());
 }
 
-std::string advise_build_for_gpu(const Suspect& suspect) {
-  if (auto release = advise_other_release(suspect.trial)) return *release;
-  const Binary& binary = suspect.binary;
-  const Machine& machine = suspect.trial.machine;
-  const Architecture* architecture = machine.architecture();
-  const std::optional<ToolkitVersion> toolkit = built_with(binary, machine.knowledge());
-  const bool needs_other_toolkit =
-      architecture != nullptr && toolkit && !can_build_for(*architecture, *toolkit);
-  const std::string sm = sm_name(machine.capability());
-
+bool comes_ready_built(const Suspect& suspect) {
   const std::optional<Package>& package = suspect.trial.component.package;
+  const bool is_installed = package && package->installer != Installer::kNone;
+  if (rebuild_for_gpu(suspect.trial)) return package->is_prebuilt;
+  return is_installed || suspect.binary.library || !nvidias_product(suspect).empty();
+}
+
+std::vector<std::string> advise_build_for_gpu(const Suspect& suspect) {
+  if (auto release = advise_other_release(suspect.trial)) return {*release};
   const std::optional<std::string> command = rebuild_for_gpu(suspect.trial);
-  if (!command && (binary.library || (package && package->installer != Installer::kNone))) {
-    const std::string& name = binary.library ? binary.library->name : package->name;
-    if (!needs_other_toolkit)
-      return fmt::format("install a build of {} that includes {}", name, sm);
-    return fmt::format("install a build of {} for {} that includes {}", name,
-                       toolkits_for(*architecture), sm);
-  }
-  std::string fix = "rebuild it for this GPU";
-  if (needs_other_toolkit) {
-    fix += ", with " + toolkits_for(*architecture);
-    // Earlier toolkits can build for a renumbered GPU, only not under this number.
-    if (!architecture->former_capability) fix += fmt::format(" (CUDA {} cannot)", toolkit->str());
-  }
-  if (command && package->is_prebuilt) {
-    return fmt::format("take a release that includes {}; or, if its source is published, {}:\n{}",
-                       sm, fix, *command);
-  }
+  if (!comes_ready_built(suspect)) return {advise_rebuild(suspect, command)};
+  std::vector<std::string> fixes = {advise_install(suspect)};
   if (command) {
-    return fix +
-           (package->source_folder.empty() ? ":\n" : ", after deleting its build/ folder:\n") +
-           *command;
+    fixes.push_back(advise_rebuild(suspect, command));
+  } else if (may_lack_source(suspect.trial) && nvidias_product(suspect).empty()) {
+    fixes.push_back("if its source is published, " + advise_rebuild(suspect, command));
   }
-  if (is_pytorch_extension(binary)) {
-    return fmt::format(
-        "{}, after deleting its build/ folder:\nTORCH_CUDA_ARCH_LIST={}\n"
-        "(-arch and -gencode flags in setup.py override that: edit them too)",
-        fix, machine.capability().str());
-  }
-  return fmt::format(
-      "{0}:\nnvcc -gencode arch=compute_{1},code=sm_{1}\n"
-      "cmake -DCMAKE_CUDA_ARCHITECTURES={1}",
-      fix, machine.capability().packed());
+  return fixes;
 }
 
 std::optional<std::string> advise_older_build(const Suspect& suspect) {
   if (auto release = advise_other_release(suspect.trial)) return *release;
-  const Binary& binary = suspect.binary;
   const Machine& machine = suspect.trial.machine;
   const Architecture* architecture = machine.architecture();
-  ToolkitVersion newest = machine.driver().cuda;
-  if (architecture != nullptr) {
-    newest = std::min(newest, architecture->last_toolkit.value_or(newest));
-    if (newest < architecture->first_toolkit) return std::nullopt;
-  }
-  // No toolkit was released for CUDA 12.7.
-  if (machine.knowledge().toolkit_up_to(newest).driver_only) --newest.minor;
-  const Component& component = suspect.trial.component;
-  if (!binary.library && !component.package)
-    return fmt::format("rebuild it with CUDA {} or earlier", newest.str());
-  return fmt::format("install a build of {} for CUDA {} or earlier",
-                     binary.library ? binary.library->name : component.name, newest.str());
+  const ToolkitVersion newest = newest_toolkit(machine).value_or(machine.driver().cuda);
+  if (architecture != nullptr && newest < architecture->first_toolkit) return std::nullopt;
+  const std::string toolkits = architecture != nullptr
+                                   ? toolkits_between(architecture->first_toolkit, newest)
+                                   : fmt::format("CUDA {} or earlier", newest.str());
+  if (const std::string product = nvidias_product(suspect); !product.empty())
+    return fmt::format("install an older release of {} for {}", product, toolkits);
+  if (!suspect.binary.library && !suspect.trial.component.package)
+    return "rebuild it with " + toolkits;
+  return fmt::format("install a build of {} for {}", product_of(suspect), toolkits);
 }
 
 }  // namespace kernfit

@@ -3,13 +3,18 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "rules/suspect.h"
 
 namespace kernfit {
 
-// "CUDA 11.0 or later".
+// "CUDA 11.0 to 12.2", "CUDA 12.8", or without an end "CUDA 11.0 or later".
+std::string toolkits_between(ToolkitVersion oldest, std::optional<ToolkitVersion> newest);
+// Those that can build for it.
 std::string toolkits_for(const Architecture& architecture);
+// Of those, the ones that its driver implements in full, unless there are none.
+std::string toolkits_for(const Machine& machine);
 bool can_build_for(const Architecture& architecture, ToolkitVersion toolkit);
 
 // How to get a driver that implements `cuda`; `version` is the oldest such driver, if known.
@@ -17,8 +22,11 @@ bool can_build_for(const Architecture& architecture, ToolkitVersion toolkit);
 std::optional<std::string> advise_newer_driver(const Machine& machine, ToolkitVersion cuda,
                                                const std::optional<DriverVersion>& version);
 
-// How to get a build that has machine code for the GPU.
-std::string advise_build_for_gpu(const Suspect& suspect);
+// Whether its user installs it, rather than builds it.
+bool comes_ready_built(const Suspect& suspect);
+
+// The ways to get a build that has machine code for the GPU.
+std::vector<std::string> advise_build_for_gpu(const Suspect& suspect);
 
 // How to get a build that the driver can run, or nothing if no toolkit suits both it and the GPU.
 std::optional<std::string> advise_older_build(const Suspect& suspect);

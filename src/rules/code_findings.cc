@@ -90,15 +90,11 @@ std::string no_image_errors(const Case& c) {
   return R"("no kernel image is available", "invalid device function" or "invalid device symbol")";
 }
 
-void append(std::vector<std::string>& fixes, const std::optional<std::string>& fix) {
-  if (fix) fixes.push_back(*fix);
-}
-
 void explain_no_code(const Case& c, Finding& finding) {
   finding.summary = c.subject() + " has no code for this GPU";
   finding.evidence.push_back({"why", why_nothing_fits(c.images(), c.machine)});
   finding.evidence.push_back({"you see", no_image_errors(c)});
-  finding.fixes = {advise_build_for_gpu(c.suspect)};
+  finding.fixes = advise_build_for_gpu(c.suspect);
 }
 
 void explain_switch(const Case& c, Finding& finding) {
@@ -124,21 +120,20 @@ void explain_ptx_too_new(const Case& c, Finding& finding) {
       {"why", fmt::format("only the {} PTX fits; it is version {}, and {} compiles up to {}",
                           c.chosen().arch_name(), needed.str(), driver.str(),
                           driver.ptx.value_or(PtxVersion{}).str())});
-  finding.evidence.push_back(
-      {"you see", driver.cuda < ToolkitVersion{11, 1}
-                      ? "\"a PTX JIT compilation failed\""
-                      : "\"the provided PTX was compiled with an unsupported toolchain\""});
+  add_symptom(finding, driver.cuda < ToolkitVersion{11, 1}
+                           ? "a PTX JIT compilation failed"
+                           : "the provided PTX was compiled with an unsupported toolchain");
   if (const Toolkit* toolkit = c.machine.knowledge().toolkit_with_ptx(needed)) {
-    append(finding.fixes, advise_newer_driver(c.machine, toolkit->version,
-                                              c.machine.driver_for(toolkit->version)));
+    add_fix(finding, advise_newer_driver(c.machine, toolkit->version,
+                                         c.machine.driver_for(toolkit->version)));
   } else if (!c.machine.last_cuda()) {
     finding.fixes.emplace_back("upgrade to the newest driver");
   }
   if (c.binary.format == Format::kPtx) {
-    append(finding.fixes, advise_older_build(c.suspect));
+    add_fix(finding, advise_older_build(c.suspect));
     return;
   }
-  finding.fixes.push_back(advise_build_for_gpu(c.suspect));
+  for (std::string& fix : advise_build_for_gpu(c.suspect)) finding.fixes.push_back(std::move(fix));
 }
 
 void explain_codec(const Case& c, Finding& finding) {
@@ -150,9 +145,10 @@ void explain_codec(const Case& c, Finding& finding) {
        fmt::format("its {} image uses zstd, which drivers read from CUDA {} on; {} is CUDA {}",
                    c.chosen().arch_name(), floor.str(), c.machine.driver().str(),
                    c.machine.driver().cuda.str())});
-  finding.evidence.push_back({"you see", "\"device kernel image is invalid\""});
-  append(finding.fixes, advise_newer_driver(c.machine, floor, c.machine.driver_for(floor)));
-  if (!c.binary.library) finding.fixes.emplace_back("rebuild it with nvcc --compress-mode=speed");
+  add_symptom(finding, "device kernel image is invalid");
+  add_fix(finding, advise_newer_driver(c.machine, floor, c.machine.driver_for(floor)));
+  if (!comes_ready_built(c.suspect))
+    finding.fixes.emplace_back("rebuild it with nvcc --compress-mode=speed");
 }
 
 void explain_jit(const Case& c, Finding& finding) {
@@ -166,7 +162,7 @@ void explain_jit(const Case& c, Finding& finding) {
              : fmt::format(", so the driver compiles the {} PTX", c.chosen().arch_name());
   finding.evidence.push_back({"why", why});
   finding.evidence.push_back({"you see", "a slow first start; the driver caches the result"});
-  finding.fixes = {forced_by.empty() ? advise_build_for_gpu(c.suspect) : "unset " + forced_by};
+  finding.fixes = forced_by.empty() ? advise_build_for_gpu(c.suspect) : Texts{"unset " + forced_by};
 }
 
 void explain_unknown(const Case& c, Finding& finding) {
@@ -210,16 +206,12 @@ void name_missing_kernels(const Case& c, Finding& finding) {
 }
 
 Finding explain(Load load, const Case& c) {
-  Finding finding;
-  finding.where = c.binary.path;
+  const Verdict unless_it_fails = load == Load::kJit ? Verdict::kJit : Verdict::kUnknown;
+  Finding finding = make_finding(
+      Cause::kNoCodeForGpu, fails(load) ? Verdict::kFails : unless_it_fails, "", c.binary.path);
   std::string holds = describe(c.images());
   if (!c.is_whole_file) holds += ", in that part";
   finding.evidence.push_back({"holds", holds});
-  if (fails(load)) {
-    finding.verdict = Verdict::kFails;
-  } else {
-    finding.verdict = load == Load::kJit ? Verdict::kJit : Verdict::kUnknown;
-  }
   switch (load) {
     case Load::kNoCode:
       explain_no_code(c, finding);

@@ -20,6 +20,10 @@ bool is_from_wheel(const Package& package) {
   return package.installer == Installer::kPip || package.installer == Installer::kUv;
 }
 
+bool has_install_command(const Package& package) {
+  return is_from_wheel(package) || package.installer == Installer::kConda;
+}
+
 std::string install_command(const Package& beside, const std::vector<std::string>& words) {
   if (beside.installer == Installer::kConda) return with_words("conda install", words);
   return with_words(beside.installer == Installer::kUv ? "uv pip install" : "pip install", words);

@@ -11,6 +11,8 @@ namespace kernfit {
 
 // Whether it came from pip or uv.
 bool is_from_wheel(const Package& package);
+// Or from conda.
+bool has_install_command(const Package& package);
 
 // `beside` is any package of the environment.
 std::string install_command(const Package& beside, const std::vector<std::string>& words);

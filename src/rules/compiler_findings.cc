@@ -39,15 +39,13 @@ std::string advise_compiler(const CompilerCase& c) {
   const Component& component = c.trial.component;
   const auto usable = usable_releases(c);
   if (!usable) {
-    const Architecture* architecture = c.trial.machine.architecture();
-    return advise_other_release(c.trial).value_or(
-        fmt::format("move {} and its {} together to {}", component.name, c.row.tool,
-                    architecture != nullptr ? toolkits_for(*architecture) : "the newest CUDA"));
+    return advise_other_release(c.trial).value_or(fmt::format("move {} and its {} together to {}",
+                                                              component.name, c.row.tool,
+                                                              toolkits_for(c.trial.machine)));
   }
   const auto [oldest, newest] = *usable;
   const std::string wanted =
-      fmt::format("the {} of CUDA {}", c.row.tool,
-                  oldest == newest ? oldest.str() : oldest.str() + " to " + newest.str());
+      fmt::format("the {} of {}", c.row.tool, toolkits_between(oldest, newest));
   if (!c.row.variable.empty()) return fmt::format("set {} to {}", c.row.variable, wanted);
   const std::optional<Copy>& copy = c.choice.copy;
   const Package& package = copy && copy->package ? *copy->package : *component.package;
@@ -159,22 +157,22 @@ std::optional<Finding> judge_choice(const CompilerCase& c) {
     return finding ? finding : judge_against_driver(c);
   }
   if (c.row.if_too_old != Verdict::kFails) return std::nullopt;
-  Finding finding = explain(c, Cause::kCompilerTooOld, Verdict::kUnknown,
-                            fmt::format("whether the {} of {} knows this GPU cannot be told",
-                                        c.row.tool, c.trial.component.str()),
-                            "the file does not state its release");
-  return finding;
+  return explain(c, Cause::kCompilerTooOld, Verdict::kUnknown,
+                 fmt::format("whether the {} of {} knows this GPU cannot be told", c.row.tool,
+                             c.trial.component.str()),
+                 "the file does not state its release");
 }
 
 }  // namespace
 
-std::vector<const CompilerChoice*> compilers_used(const Trial& trial) {
+std::vector<const CompilerChoice*> compilers_used(const Component& component,
+                                                  const Machine& machine) {
   std::vector<const CompilerChoice*> used;
   std::set<std::string> tools;
-  for (const CompilerChoice& choice : trial.component.loading.compilers) {
-    const std::optional<Capability> floor = trial.software().compilers[choice.row].min_capability;
-    if (trial.machine.capability() >= floor.value_or(Capability{}) &&
-        tools.insert(choice.tool).second) {
+  for (const CompilerChoice& choice : component.loading.compilers) {
+    const std::optional<Capability> floor =
+        machine.knowledge().software().compilers[choice.row].min_capability;
+    if (machine.capability() >= floor.value_or(Capability{}) && tools.insert(choice.tool).second) {
       used.push_back(&choice);
     }
   }
@@ -183,7 +181,7 @@ std::vector<const CompilerChoice*> compilers_used(const Trial& trial) {
 
 std::vector<Finding> judge_compilers(const Trial& trial) {
   std::vector<Finding> findings;
-  for (const CompilerChoice* choice : compilers_used(trial)) {
+  for (const CompilerChoice* choice : compilers_used(trial.component, trial.machine)) {
     if (auto finding = judge_choice({*choice, trial.software().compilers[choice->row], trial})) {
       findings.push_back(std::move(*finding));
     }

@@ -8,7 +8,8 @@
 namespace kernfit {
 
 // For each tool, the choice that applies to this GPU.
-std::vector<const CompilerChoice*> compilers_used(const Trial& trial);
+std::vector<const CompilerChoice*> compilers_used(const Component& component,
+                                                  const Machine& machine);
 
 std::vector<Finding> judge_compilers(const Trial& trial);
 

@@ -25,8 +25,7 @@ Finding judge_download(const Trial& trial) {
   const Component& component = trial.component;
   std::optional<ToolkitVersion> chosen;
   for (const ToolkitVersion cuda : component.downloadable) {
-    if (trial.machine.runs_programs_of(cuda) != Answer::kNo)
-      chosen = std::max(chosen, std::optional(cuda));
+    if (trial.machine.may_run_programs_of(cuda)) chosen = std::max(chosen, std::optional(cuda));
   }
   const Architecture* architecture = trial.machine.architecture();
   const bool knows_gpu = chosen && architecture != nullptr && can_build_for(*architecture, *chosen);

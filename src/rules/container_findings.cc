@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "rules/advice.h"
+#include "rules/make_finding.h"
 #include "rules/requirement.h"
-#include "rules/suspect.h"
 
 namespace kernfit {
 namespace {
@@ -41,8 +41,7 @@ std::optional<Finding> judge_requirement(const std::string& name, const std::str
   constexpr std::string_view kLead = "cuda>=";
   if (const auto cuda = first.starts_with(kLead) ? ToolkitVersion::parse(first.substr(kLead.size()))
                                                  : std::nullopt) {
-    if (const auto upgrade = advise_newer_driver(machine, *cuda, machine.driver_for(*cuda)))
-      finding.fixes.push_back(*upgrade);
+    add_fix(finding, advise_newer_driver(machine, *cuda, machine.driver_for(*cuda)));
     finding.fixes.push_back("build on an image for CUDA " + machine.driver().cuda.str() +
                             " or earlier");
   }
@@ -64,9 +63,8 @@ Finding driver_in_image(Cause cause, Verdict verdict, std::string summary,
 }
 
 bool runs_over(const ImageDriver& compat, const DriverVersion& host) {
-  if (compat.branches.empty()) return compat.version->branch() > host.branch();
-  return std::ranges::count(compat.branches, host.branch()) > 0 &&
-         compat.version->branch() > host.branch();
+  return compat.version->branch() > host.branch() &&
+         (compat.branches.empty() || std::ranges::count(compat.branches, host.branch()) > 0);
 }
 
 void use_compat(const ImageDriver& compat, const Machine& machine, ContainerStart& start) {

@@ -102,23 +102,18 @@ void doubt_narrow_modules(std::vector<JudgedModules>& judged) {
 
 // A program that loads modules itself may carry the same kernels once for each GPU.
 void drop_alternatives(std::vector<JudgedModules>& judged) {
-  const auto loads = [&](const std::string& kernel) {
-    return std::any_of(judged.begin(), judged.end(), [&](const JudgedModules& other) {
-      return other.group->role == ModuleRole::kEmbedded && succeeds(other.choice.load) &&
-             other.group->kernels.contains(kernel);
-    });
-  };
-  std::set<const ModuleGroup*> replaced;
+  std::set<std::string_view> loaded;
   for (const JudgedModules& modules : judged) {
-    const ModuleGroup& group = *modules.group;
-    if (group.role == ModuleRole::kEmbedded && !succeeds(modules.choice.load) &&
-        group.kernels_complete && !group.kernels.empty() &&
-        std::all_of(group.kernels.begin(), group.kernels.end(),
-                    [&](const auto& kernel) { return loads(kernel.first); })) {
-      replaced.insert(&group);
-    }
+    if (modules.group->role != ModuleRole::kEmbedded || !succeeds(modules.choice.load)) continue;
+    for (const auto& [kernel, images] : modules.group->kernels) loaded.insert(kernel);
   }
-  std::erase_if(judged, [&](const JudgedModules& each) { return replaced.contains(each.group); });
+  std::erase_if(judged, [&](const JudgedModules& modules) {
+    const ModuleGroup& group = *modules.group;
+    return group.role == ModuleRole::kEmbedded && !succeeds(modules.choice.load) &&
+           names_its_kernels(group) && std::ranges::all_of(group.kernels, [&](const auto& kernel) {
+             return loaded.contains(kernel.first);
+           });
+  });
 }
 
 // Images inside a fatbin lose their comments, so PTX alone tells its toolkit only by its version.
@@ -133,6 +128,8 @@ std::optional<ToolkitVersion> toolkit_of(const ModuleGroup& group, const Knowled
   return toolkit;
 }
 
+}  // namespace
+
 std::size_t width(const Binary& binary) {
   std::size_t widest = 0;
   for (const ModuleGroup& group : binary.modules) {
@@ -141,24 +138,9 @@ std::size_t width(const Binary& binary) {
   return widest;
 }
 
-}  // namespace
-
 bool depends_on_kernel_names(const Binary& binary) {
   return !binary.library &&
          (has_role(binary, ModuleRole::kEmbedded) || has_role(binary, ModuleRole::kLinked));
-}
-
-bool is_optional_backend(const Binary& binary, const Stack& stack, std::size_t subject,
-                         const Knowledge& knowledge) {
-  if (!binary.library || knowledge.library(binary.library->name)->nvidia) return false;
-  for (const Component& component : stack.components) {
-    for (const Binary& other : component.binaries) {
-      if (component.subject == subject && other.library == binary.library &&
-          width(other) > width(binary))
-        return true;
-    }
-  }
-  return false;
 }
 
 std::vector<JudgedModules> judge_deciding_modules(const Binary& binary, const Machine& machine) {

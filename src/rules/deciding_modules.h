@@ -21,10 +21,8 @@ std::vector<JudgedModules> judge_deciding_modules(const Binary& binary, const Ma
 // Whether the names of its kernels bear on its verdict.
 bool depends_on_kernel_names(const Binary& binary);
 
-// A package such as vLLM chooses among whole files too. One that is narrower than another of the
-// same package serves some GPUs only, and is not missed on the rest.
-bool is_optional_backend(const Binary& binary, const Stack& stack, std::size_t subject,
-                         const Knowledge& knowledge);
+// The number of GPU generations that its widest module can be loaded for.
+std::size_t width(const Binary& binary);
 
 // The toolkit whose runtime or machine code the file needs a driver for.
 std::optional<ToolkitVersion> built_with(const Binary& binary, const Knowledge& knowledge);

@@ -36,8 +36,9 @@ std::optional<Finding> judge_compiled(Capability wanted, const std::string& plac
   finding.evidence.push_back({"why", is_renamed ? "it is now called " + sm_name(row->capability)
                                                 : "that takes " + toolkits_for(*row)});
   add_symptom(finding, fmt::format("Unsupported gpu architecture 'compute_{}'", wanted.packed()));
-  finding.fixes = {wanted == trial.machine.capability() ? "build with " + toolkits_for(*row)
-                                                        : "take it out of the list"};
+  finding.fixes = {wanted == trial.machine.capability()
+                       ? "build with " + toolkits_for(trial.machine)
+                       : "take it out of the list"};
   return finding;
 }
 
@@ -90,7 +91,7 @@ void judge_by_toolkit(const Trial& trial, Findings& findings) {
                                            trial.component.str() + " has no code for this GPU"));
     finding.evidence = {{"why", fmt::format("it is built with CUDA {}, and this GPU takes {}",
                                             cuda.str(), toolkits_for(*row))}};
-    finding.fixes = {"take a build for " + toolkits_for(*row)};
+    finding.fixes = {"take a build for " + toolkits_for(trial.machine)};
   } else if (!declared.compiles_at_run_time) {
     findings.push_back(doubt(trial, Cause::kNotChecked,
                              "the catalogue lacks the architectures of this build",
@@ -145,12 +146,10 @@ void judge_image(const Trial& trial, Findings& findings) {
 
 void allow_for_compat_driver(const Trial& trial, Finding& finding) {
   const std::optional<std::string>& brand = trial.machine.target().brand;
-  const auto is_cuda_image = [](const Component& each) {
-    return each.declared && each.declared->is_image && each.cuda;
-  };
   if (finding.cause != Cause::kDriverTooOld || (brand != "tesla" && brand != "nvidia")) return;
-  const Component* image =
-      is_cuda_image(trial.component) ? &trial.component : trial.find_neighbour(is_cuda_image);
+  const Component* image = is_cuda_image(trial.component)
+                               ? &trial.component
+                               : trial.neighbours->cuda_image_beside(trial.component);
   if (image == nullptr || image->cuda->major < trial.component.cuda.value_or(*image->cuda).major)
     return;
   finding.verdict = Verdict::kUnknown;

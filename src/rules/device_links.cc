@@ -5,10 +5,6 @@
 namespace kernfit {
 namespace {
 
-bool names_its_kernels(const ModuleGroup& group) {
-  return group.kernels_complete && !group.kernels.empty();
-}
-
 bool shares_no_kernel(const ModuleGroup& input, const ModuleGroup& linked) {
   return names_its_kernels(input) && linked.kernels_complete &&
          std::none_of(input.kernels.begin(), input.kernels.end(),
@@ -47,6 +43,10 @@ bool is_covered_by_link(const ModuleGroup& relocatable, const Binary& binary) {
     // A linker drops kernels that nothing calls, but an archive may hold members of no link.
     return binary.format != Format::kArchive || !shares_no_kernel(relocatable, linked);
   });
+}
+
+bool names_its_kernels(const ModuleGroup& group) {
+  return group.kernels_complete && !group.kernels.empty();
 }
 
 bool has_role(const Binary& binary, ModuleRole role) {

@@ -19,6 +19,9 @@ std::optional<Choice> relink(const ModuleGroup& linked, const Binary& binary,
 // Whether a linked module stands for these relocatable ones, which then need no verdict.
 bool is_covered_by_link(const ModuleGroup& relocatable, const Binary& binary);
 
+// Whether it has kernels, and all of them are known by name.
+bool names_its_kernels(const ModuleGroup& group);
+
 bool has_role(const Binary& binary, ModuleRole role);
 
 // The output of nvcc -dlink, whose inputs are in other files.

@@ -10,16 +10,21 @@
 namespace kernfit {
 namespace {
 
-Finding lacks_gpu(const Machine& machine, std::string why, std::string fix) {
-  Finding finding;
-  finding.cause = Cause::kDriverLacksGpu;
+Finding about_driver(Verdict verdict, std::string summary, std::string why, std::string fix) {
+  Finding finding = make_finding(Cause::kDriverLacksGpu, verdict, std::move(summary));
   finding.basis = Basis::kDeclared;
-  finding.summary = fmt::format("{} does not support {}", machine.driver().str(),
-                                machine.target().describe_gpu());
-  finding.evidence = {
-      {"why", std::move(why)},
-      {"you see", R"("no CUDA-capable device is detected" or "No devices were found")"}};
+  finding.evidence = {{"why", std::move(why)}};
   finding.fixes = {std::move(fix)};
+  return finding;
+}
+
+Finding lacks_gpu(const Machine& machine, std::string why, std::string fix) {
+  Finding finding = about_driver(Verdict::kFails,
+                                 fmt::format("{} does not support {}", machine.driver().str(),
+                                             machine.target().describe_gpu()),
+                                 std::move(why), std::move(fix));
+  finding.evidence.push_back(
+      {"you see", R"("no CUDA-capable device is detected" or "No devices were found")"});
   return finding;
 }
 
@@ -37,27 +42,25 @@ std::optional<Finding> judge_tegra(const Machine& machine, const Architecture& a
 std::optional<Finding> note_unlisted_board(const Machine& machine) {
   const std::optional<DriverVersion>& first = machine.target().board_first_driver;
   if (!first || machine.driver().version->at_least(*first)) return std::nullopt;
-  Finding finding = lacks_gpu(machine, "", fmt::format("use driver {} or later", first->str()));
-  finding.verdict = Verdict::kRuns;
-  finding.summary = fmt::format("{} may not know this board", machine.driver().str());
-  finding.evidence = {{"why", fmt::format("it is listed from driver {}; older drivers for its "
-                                          "generation often run it unnamed",
-                                          first->str())}};
-  return finding;
+  return about_driver(
+      Verdict::kRuns, fmt::format("{} may not know this board", machine.driver().str()),
+      fmt::format(
+          "it is listed from driver {}; older drivers for its generation often run it unnamed",
+          first->str()),
+      fmt::format("use driver {} or later", first->str()));
 }
 
 }  // namespace
 
-std::optional<Finding> judge_driver_for_gpu(const Machine& machine) {
+std::optional<Finding> judge_driver_for_gpu(const Machine& machine,
+                                            const std::optional<Driver>& needed) {
   const Architecture* architecture = machine.architecture();
   if (machine.driver_is_assumed() || machine.target().driver_sees_gpu) return std::nullopt;
   if (architecture == nullptr) {
     if (machine.driver().cuda >= machine.knowledge().toolkits().back().version) return std::nullopt;
-    Finding finding = lacks_gpu(machine, "", "use the newest driver");
-    finding.verdict = Verdict::kUnknown;
-    finding.summary = fmt::format("{} may not support this GPU", machine.driver().str());
-    finding.evidence = {{"why", "the GPU is newer than kernfit's tables, and the driver is not"}};
-    return finding;
+    return about_driver(
+        Verdict::kUnknown, fmt::format("{} may not support this GPU", machine.driver().str()),
+        "the GPU is newer than kernfit's tables, and the driver is not", "use the newest driver");
   }
   if (architecture->tegra) return judge_tegra(machine, *architecture);
 
@@ -72,11 +75,11 @@ std::optional<Finding> judge_driver_for_gpu(const Machine& machine) {
   if (!machine.driver().version) return std::nullopt;
   const std::optional<DriverVersion>& first = architecture->first_driver;
   if (first && !machine.driver().version->at_least(*first)) {
+    DriverVersion wanted = machine.target().board_first_driver.value_or(*first);
+    if (needed && needed->version) wanted = std::max(wanted, *needed->version);
     return lacks_gpu(machine,
                      fmt::format("the first driver branch for {} is {}", gpus, first->str()),
-                     advise_newer_driver(machine, architecture->first_toolkit,
-                                         machine.target().board_first_driver.value_or(*first))
-                         .value());
+                     advise_newer_driver(machine, architecture->first_toolkit, wanted).value());
   }
   return note_unlisted_board(machine);
 }
@@ -94,9 +97,8 @@ std::optional<Finding> judge_driver_for_toolkit(const Suspect& suspect) {
   const ToolkitVersion cuda = any_minor_suffices ? ToolkitVersion{toolkit->major, 0} : *toolkit;
   const std::string needs = floor ? "driver " + floor->str() : "a CUDA " + cuda.str() + " driver";
 
-  Finding finding;
-  finding.cause = Cause::kDriverTooOld;
-  finding.where = binary.path;
+  Finding finding = make_finding(Cause::kDriverTooOld, Verdict::kFails,
+                                 fmt::format("{} needs {} or later", name, needs), binary.path);
   finding.evidence.push_back({"built", "with CUDA " + toolkit->str()});
   if (runs == Answer::kUnknown) {
     finding.verdict = Verdict::kUnknown;
@@ -112,18 +114,16 @@ std::optional<Finding> judge_driver_for_toolkit(const Suspect& suspect) {
         binary.shared_runtime ||
         std::any_of(binary.modules.begin(), binary.modules.end(),
                     [](const ModuleGroup& group) { return group.role != ModuleRole::kEmbedded; });
-    finding.summary = fmt::format("{} needs {} or later", name, needs);
     finding.evidence.push_back(
         {"why", fmt::format("{}{} implements CUDA {}", driver.str(),
                             machine.driver_is_assumed() ? ", the last for this GPU," : "",
                             driver.cuda.str())});
-    finding.evidence.push_back(
-        {"you see", has_runtime ? "\"CUDA driver version is insufficient for CUDA runtime version\""
-                                : "\"device kernel image is invalid\""});
+    add_symptom(finding, has_runtime
+                             ? "CUDA driver version is insufficient for CUDA runtime version"
+                             : "device kernel image is invalid");
   }
-  for (const auto& fix : {advise_newer_driver(machine, cuda, floor), advise_older_build(suspect)}) {
-    if (fix) finding.fixes.push_back(*fix);
-  }
+  add_fix(finding, advise_newer_driver(machine, cuda, floor));
+  add_fix(finding, advise_older_build(suspect));
   return finding;
 }
 

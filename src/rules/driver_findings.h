@@ -2,15 +2,14 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "rules/suspect.h"
 
 namespace kernfit {
 
-// driver-lacks-gpu, by the tables.
-std::optional<Finding> judge_driver_for_gpu(const Machine& machine);
+// driver-lacks-gpu, by the tables. An upgrade goes as far as the driver that the software `needed`.
+std::optional<Finding> judge_driver_for_gpu(const Machine& machine,
+                                            const std::optional<Driver>& needed = std::nullopt);
 
 // driver-too-old.
 std::optional<Finding> judge_driver_for_toolkit(const Suspect& suspect);

@@ -73,26 +73,26 @@ bool is_accessory(const Binary& binary, const Trial& trial) {
   return family != nullptr && family->accessory;
 }
 
+// A package such as vLLM chooses among whole files too. One that is narrower than another of the
+// same package serves some GPUs only, and is not missed on the rest.
+bool is_optional_backend(const Binary& binary, const Trial& trial) {
+  return binary.library && !trial.machine.knowledge().library(binary.library->name)->nvidia &&
+         width(binary) < trial.neighbours->widest_file(trial.component, *binary.library);
+}
+
 // Whether other files of the stack make up for what this one lacks.
 bool is_dispensable(const Binary& binary, const std::vector<Finding>& findings,
                     const Trial& trial) {
-  const Stack& stack = trial.stack;
-  if (!is_device_link_object(binary)) {
-    const auto is_about_code = [](const Finding& finding) {
-      return finding.cause == Cause::kNoCodeForGpu || finding.cause == Cause::kJitCompile;
-    };
-    return (find_first(findings, is_about_code) != nullptr &&
-            (binary.is_plug_in || is_accessory(binary, trial))) ||
-           (std::any_of(findings.begin(), findings.end(), lacks_code) &&
-            is_optional_backend(binary, stack, trial.component.subject, trial.machine.knowledge()));
+  if (is_device_link_object(binary)) {
+    return worst_verdict(findings, Verdict::kRuns) == Verdict::kUnknown &&
+           trial.neighbours->has_link_inputs();
   }
-  const auto holds_inputs = [](const Component& component) {
-    return std::any_of(
-        component.binaries.begin(), component.binaries.end(),
-        [](const Binary& other) { return has_role(other, ModuleRole::kRelocatable); });
+  const auto is_about_code = [](const Finding& finding) {
+    return finding.cause == Cause::kNoCodeForGpu || finding.cause == Cause::kJitCompile;
   };
-  return worst_verdict(findings, Verdict::kRuns) == Verdict::kUnknown &&
-         std::any_of(stack.components.begin(), stack.components.end(), holds_inputs);
+  return (std::ranges::any_of(findings, is_about_code) &&
+          (binary.is_plug_in || is_accessory(binary, trial))) ||
+         (std::ranges::any_of(findings, lacks_code) && is_optional_backend(binary, trial));
 }
 
 struct JudgedFile {
@@ -109,7 +109,7 @@ std::map<std::string, std::string> choose_options(const std::vector<JudgedFile>&
     const Alternative& alternative = binary->alternative;
     int merit = static_cast<int>(worst_verdict(findings, Verdict::kRuns));
     if (alternative.toolkit) {
-      const bool is_allowed = machine.runs_programs_of(*alternative.toolkit) != Answer::kNo;
+      const bool is_allowed = machine.may_run_programs_of(*alternative.toolkit);
       merit = alternative.toolkit->packed() * (is_allowed ? 1 : -1);
     }
     int& least = merits.try_emplace({alternative.choice, alternative.option}, merit).first->second;
@@ -129,20 +129,26 @@ std::size_t module_count(const Binary& binary) {
   return count;
 }
 
+// For each finding that can stand for others, by its index, the files of those.
+using Likewise = std::map<std::size_t, std::vector<std::string>>;
+
 // The files of a package mostly share their faults, so its largest stands for the rest.
-void add_findings(JudgedFile file, const Component& component,
-                  std::map<std::size_t, std::vector<std::string>>& others,
+void add_findings(JudgedFile file, const Component& component, Likewise& others,
                   std::vector<Finding>& all) {
   for (Finding& finding : file.findings) {
-    const Finding* same = find_first(all, [&](const Finding& each) {
-      return each.cause == finding.cause && each.verdict == finding.verdict &&
-             each.where != finding.where;
-    });
-    if (component.package && same != nullptr && finding.verdict != Verdict::kPartial) {
-      others[same - all.data()].emplace_back(file_name(finding.where));
-    } else {
-      all.push_back(std::move(finding));
+    if (component.package && finding.verdict != Verdict::kPartial) {
+      auto* same = find_first(others, [&](const auto& entry) {
+        const Finding& each = all[entry.first];
+        return each.cause == finding.cause && each.verdict == finding.verdict &&
+               each.where != finding.where;
+      });
+      if (same != nullptr) {
+        same->second.emplace_back(file_name(finding.where));
+        continue;
+      }
+      others.try_emplace(all.size());
     }
+    all.push_back(std::move(finding));
   }
 }
 
@@ -160,12 +166,12 @@ FileFindings judge_files(const Trial& trial) {
   const std::map<std::string, std::string> chosen = choose_options(files, trial.machine);
 
   FileFindings result;
-  std::map<std::size_t, std::vector<std::string>> others;
+  Likewise others;
   for (JudgedFile& file : files) {
     const Alternative& alternative = file.binary->alternative;
     // It downloads another toolkit rather than use one that the driver cannot run.
     const auto is_allowed = [&](ToolkitVersion cuda) {
-      return trial.machine.runs_programs_of(cuda) != Answer::kNo;
+      return trial.machine.may_run_programs_of(cuda);
     };
     const bool is_replaced = alternative.toolkit && !is_allowed(*alternative.toolkit) &&
                              find_first(component.downloadable, is_allowed) != nullptr;
@@ -178,7 +184,8 @@ FileFindings judge_files(const Trial& trial) {
     add_findings(std::move(file), component, others, result.findings);
   }
   for (const auto& [index, names] : others) {
-    result.findings[index].evidence.push_back({"likewise", join_at_most(names, 2)});
+    if (!names.empty())
+      result.findings[index].evidence.push_back({"likewise", join_at_most(names, 2)});
   }
   return result;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/text.h"
+#include "rules/make_finding.h"
 
 namespace kernfit {
 namespace {
@@ -171,10 +172,8 @@ Finding kernel_module_not_loaded(const Host& host) {
 }  // namespace
 
 Finding host_finding(Cause cause, std::string summary, std::string why, std::string fix) {
-  Finding finding;
-  finding.cause = cause;
+  Finding finding = make_finding(cause, Verdict::kFails, std::move(summary));
   finding.basis = Basis::kObserved;
-  finding.summary = std::move(summary);
   finding.evidence = {{"why", std::move(why)}};
   finding.fixes = {std::move(fix)};
   return finding;

@@ -119,7 +119,7 @@ Finding masked(const Host& host) {
       Cause::kGpuHidden, "CUDA_VISIBLE_DEVICES hides every GPU",
       fmt::format("it is \"{}\", which selects none of them", *host.cuda_visible_devices),
       "unset CUDA_VISIBLE_DEVICES, or list GPUs in it by number, from 0");
-  finding.evidence.push_back({"you see", "\"no CUDA-capable device is detected\""});
+  add_symptom(finding, "no CUDA-capable device is detected");
   return finding;
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 
 #include "model/text.h"
 #include "rules/acceptance.h"
@@ -17,14 +19,11 @@ namespace kernfit {
 namespace {
 
 Finding unreadable_finding(const Unreadable& file) {
-  Finding finding;
-  finding.cause = Cause::kUnreadable;
-  finding.verdict = file.matters ? Verdict::kUnknown : Verdict::kRuns;
+  const std::string path = file.path.substr(0, file.path.find_last_not_of('/') + 1);
+  Finding finding =
+      make_finding(Cause::kUnreadable, file.matters ? Verdict::kUnknown : Verdict::kRuns,
+                   fmt::format("{} could not be read", file_name(path)), file.path);
   finding.component = file.name;
-  finding.where = file.path;
-  finding.summary =
-      std::string(file_name(file.path.substr(0, file.path.find_last_not_of('/') + 1))) +
-      " could not be read";
   finding.evidence = {{"why", file.reason}};
   finding.fixes = {file.package ? reinstall_command(*file.package)
                                 : "mend or remove it, and check again"};
@@ -32,11 +31,10 @@ Finding unreadable_finding(const Unreadable& file) {
 }
 
 Finding unidentified_gpu(const Target& target) {
-  Finding finding;
-  finding.cause = Cause::kNewerThanTables;
-  finding.verdict = Verdict::kUnknown;
+  Finding finding =
+      make_finding(Cause::kNewerThanTables, Verdict::kUnknown,
+                   fmt::format("the compute capability of {} is not known", target.describe_gpu()));
   finding.basis = Basis::kObserved;
-  finding.summary = fmt::format("the compute capability of {} is not known", target.describe_gpu());
   finding.evidence = {
       {"why", "neither a driver nor an inventory told it, and kernfit's tables lack this name"}};
   finding.fixes = {"name its capability, as in --gpu sm_120"};
@@ -45,15 +43,20 @@ Finding unidentified_gpu(const Target& target) {
 
 // What a package brings along goes with it, so the package's cure is theirs.
 void share_fixes(const Stack& stack, std::vector<Finding>& findings) {
+  std::map<std::string_view, std::string_view> importers;
+  for (const Component& component : stack.components) {
+    if (component.package && !component.brought_by.empty())
+      importers.emplace(component.name, component.brought_by);
+  }
+  if (importers.empty()) return;
+  std::map<std::tuple<std::string_view, Cause, Verdict>, const Finding*> first_alike;
+  for (const Finding& finding : findings)
+    first_alike.try_emplace({finding.component, finding.cause, finding.verdict}, &finding);
   for (Finding& finding : findings) {
-    const Component* component = find_first(
-        stack.components, [&](const Component& each) { return each.name == finding.component; });
-    if (component == nullptr || !component->package || component->brought_by.empty()) continue;
-    const Finding* of_importer = find_first(findings, [&](const Finding& other) {
-      return other.component == component->brought_by && other.cause == finding.cause &&
-             other.verdict == finding.verdict;
-    });
-    if (of_importer != nullptr) finding.fixes = of_importer->fixes;
+    const auto importer = importers.find(finding.component);
+    if (importer == importers.end()) continue;
+    const auto of_importer = first_alike.find({importer->second, finding.cause, finding.verdict});
+    if (of_importer != first_alike.end()) finding.fixes = of_importer->second->fixes;
   }
 }
 
@@ -66,11 +69,10 @@ Part pass_on_verdict(const Component& component, Verdict of_target) {
           component.package};
 }
 
-void list_what_is_used(const Trial& trial, Result& result) {
-  const Component& component = trial.component;
+void list_what_is_used(const Component& component, const Machine& machine, Result& result) {
   for (const LoadedLibrary& library : component.loading.libraries)
     result.libraries.push_back({component.name, library});
-  for (const CompilerChoice* choice : compilers_used(trial)) {
+  for (const CompilerChoice* choice : compilers_used(component, machine)) {
     if (choice->copy) result.compilers.push_back({component.name, *choice});
   }
 }
@@ -85,6 +87,29 @@ void add_part(const Part& part, const Component& component, std::vector<Part>& p
   parts.back().verdict = std::min(parts.back().verdict, part.verdict);
 }
 
+void add_unreadable(const Stack& stack, Result& result) {
+  if (stack.unreadable.empty()) return;
+  std::map<std::string, std::size_t> owners;  // the parts that can hold several files
+  for (std::size_t i = 0; i < result.parts.size(); ++i) {
+    const Part& part = result.parts[i];
+    if (part.package || part.is_declaration) owners.emplace(part.name, i);
+  }
+  for (const Unreadable& file : stack.unreadable) {
+    Finding& finding = result.findings.emplace_back(unreadable_finding(file));
+    if (!file.matters || (!file.is_subject && accept(finding, stack, result.target))) continue;
+    result.verdict = std::min(result.verdict, Verdict::kUnknown);
+    const auto owner = owners.find(file.name);
+    if (owner == owners.end()) {
+      if (file.package) owners.emplace(file.name, result.parts.size());
+      result.parts.push_back({file.name, Verdict::kUnknown, true, file.package});
+      continue;
+    }
+    Part& part = result.parts[owner->second];
+    part.verdict = part.counts ? std::min(part.verdict, Verdict::kUnknown) : Verdict::kUnknown;
+    part.counts = true;
+  }
+}
+
 // `shared` are the findings about the target.
 Result judge_parts(const Stack& stack, const Target& target, const Machine* machine,
                    const std::vector<Finding>& shared) {
@@ -94,9 +119,10 @@ Result judge_parts(const Stack& stack, const Target& target, const Machine* mach
   result.environment = stack.environment;
   result.environment_is_active = stack.environment_is_active;
   const Verdict of_target = worst_verdict(shared, Verdict::kRuns);
+  const auto neighbours = std::make_shared<const Neighbours>(stack);
   for (const Component& component : stack.components) {
-    const Part part = machine != nullptr ? judge_component({component, stack, *machine}, of_target,
-                                                           result.findings)
+    const Part part = machine != nullptr ? judge_component({component, stack, *machine, neighbours},
+                                                           of_target, result.findings)
                                          : pass_on_verdict(component, of_target);
     if (part.counts) result.verdict = std::min(result.verdict, part.verdict);
     add_part(part, component, result.parts);
@@ -111,19 +137,7 @@ Result judge_parts(const Stack& stack, const Target& target, const Machine* mach
     result.findings.insert(result.findings.end(), shared.begin(), shared.end());
     result.verdict = worst_verdict(shared, result.verdict);
   }
-  for (const Unreadable& file : stack.unreadable) {
-    result.findings.push_back(unreadable_finding(file));
-    if (!file.matters || (!file.is_subject && accept(result.findings.back(), stack, target)))
-      continue;
-    Part* part = find_first(result.parts, [&](const Part& each) {
-      return (each.package || each.is_declaration) && each.name == file.name;
-    });
-    if (part == nullptr)
-      part = &result.parts.emplace_back(Part{file.name, Verdict::kUnknown, true, file.package});
-    part->verdict = std::min(part->counts ? part->verdict : Verdict::kUnknown, Verdict::kUnknown);
-    part->counts = true;
-    result.verdict = std::min(result.verdict, Verdict::kUnknown);
-  }
+  add_unreadable(stack, result);
   sort_findings(result.findings);
   return result;
 }
@@ -182,7 +196,8 @@ Result judge(const Stack& stack, const Target& target, const std::vector<Finding
   const bool already_said = std::any_of(shared.begin(), shared.end(), [](const Finding& finding) {
     return finding.cause == Cause::kDriverLacksGpu && finding.verdict == Verdict::kFails;
   });
-  if (auto finding = judge_driver_for_gpu(machine); finding && !already_said)
+  const std::optional<Driver> oldest = oldest_driver(stack, machine);
+  if (auto finding = judge_driver_for_gpu(machine, oldest); finding && !already_said)
     shared.push_back(*finding);
 
   Target inside = target;
@@ -198,14 +213,13 @@ Result judge(const Stack& stack, const Target& target, const std::vector<Finding
   const Machine as_seen_inside(inside, knowledge);
   Result result = judge_parts(stack, target, &as_seen_inside, shared);
   for (Finding& note : notes_for(stack, machine)) result.findings.push_back(std::move(note));
-  for (const Component& component : stack.components)
-    list_what_is_used({component, stack, machine}, result);
+  for (const Component& component : stack.components) list_what_is_used(component, machine, result);
   for (Finding& finding : result.findings) {
     if (stack.origins.contains(finding.where))
       finding.evidence.insert(finding.evidence.begin(), {"layer", stack.origins.at(finding.where)});
   }
   if (machine.driver_is_assumed()) result.assumed_driver = machine.driver();
-  result.oldest_driver = oldest_driver(stack, machine);
+  result.oldest_driver = oldest;
   return result;
 }
 

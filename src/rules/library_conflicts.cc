@@ -18,14 +18,26 @@ LibraryVersion first_parts(LibraryVersion version, std::size_t count) {
   return version;
 }
 
+std::string describe_copy(const Copy& copy) {
+  if (copy.package) return fmt::format("{}, from {}", copy.path, copy.package->str());
+  return copy.version.parts.size() > 1
+             ? fmt::format("{}, version {}", copy.path, copy.version.str())
+             : copy.path;
+}
+
+// `found_by` is then the name of the variable.
 bool is_users_choice(const LoadedLibrary& library) {
   return library.found_by == "LD_LIBRARY_PATH" || library.found_by == "LD_PRELOAD";
 }
 
-void add_winner(Finding& finding, const LoadedLibrary& library) {
-  finding.evidence.push_back({"loads", describe_copy(library.copy)});
+void add_how_it_won(Finding& finding, const LoadedLibrary& library) {
   finding.evidence.push_back({"through", library.found_by});
   if (library.shadowed) finding.evidence.push_back({"not", describe_copy(*library.shadowed)});
+}
+
+void add_winner(Finding& finding, const LoadedLibrary& library) {
+  finding.evidence.push_back({"loads", describe_copy(library.copy)});
+  add_how_it_won(finding, library);
 }
 
 // __nvJitLinkComplete_12_4 came with CUDA 12.4.
@@ -52,9 +64,7 @@ std::string advise_right_copy(const LoadedLibrary& library, const std::string& f
   std::string general = fmt::format(
       "install {}", floor.empty() ? "a newer " + library.family
                                   : fmt::format("{} {} or later", library.family, floor));
-  if (!copy.package ||
-      (!is_from_wheel(*copy.package) && copy.package->installer != Installer::kConda))
-    return general;
+  if (!copy.package || !has_install_command(*copy.package)) return general;
   if (auto pinned = advise_pinned_release(trial.component, *copy.package)) return *pinned;
   const Package& package = *copy.package;
   const std::string& name = is_from_wheel(package) ? package.name : package.conda_name;
@@ -73,8 +83,7 @@ Finding explain_symbols(const MissingSymbols& missing, const Trial& trial) {
                                  library.copy.path);
   finding.evidence.push_back({"lacks", join_at_most(missing.symbols, 3)});
   finding.evidence.push_back({"for", describe_copy(missing.importer)});
-  finding.evidence.push_back({"through", library.found_by});
-  if (library.shadowed) finding.evidence.push_back({"not", describe_copy(*library.shadowed)});
+  add_how_it_won(finding, library);
   add_symptom(finding, "undefined symbol: " + symbol +
                            (missing.version.empty() ? "" : ", version " + missing.version));
   finding.fixes = {advise_right_copy(library, floor_in_symbol(symbol), trial)};
@@ -186,13 +195,6 @@ Finding explain_overwrite(const Overwrite& overwrite, const Trial& trial) {
 }
 
 }  // namespace
-
-std::string describe_copy(const Copy& copy) {
-  if (copy.package) return fmt::format("{}, from {}", copy.path, copy.package->str());
-  return copy.version.parts.size() > 1
-             ? fmt::format("{}, version {}", copy.path, copy.version.str())
-             : copy.path;
-}
 
 std::vector<Finding> judge_library_conflicts(const Trial& trial) {
   const Loading& loading = trial.component.loading;

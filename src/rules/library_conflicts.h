@@ -9,7 +9,4 @@ namespace kernfit {
 
 std::vector<Finding> judge_library_conflicts(const Trial& trial);
 
-// "libcudnn.so.9 (9.1.0) from nvidia-cudnn-cu12 9.1.0.70".
-std::string describe_copy(const Copy& copy);
-
 }  // namespace kernfit

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "rules/deciding_modules.h"
+#include "rules/make_finding.h"
 
 namespace kernfit {
 namespace {
@@ -34,11 +35,10 @@ bool is_broken_by(const LibraryLimit& limit, Capability gpu) {
 Finding explain(const std::string& name, const Binary& binary, const LibraryLimit& limit,
                 Answer applies) {
   const bool settled = applies == Answer::kYes && limit.certain;
-  Finding finding;
-  finding.verdict = settled ? Verdict::kFails : Verdict::kUnknown;
+  Finding finding = make_finding(
+      Cause::kNoCodeForGpu, settled ? Verdict::kFails : Verdict::kUnknown,
+      fmt::format("{} {} work on this GPU", name, settled ? "does not" : "may not"), binary.path);
   finding.basis = Basis::kDeclared;
-  finding.where = binary.path;
-  finding.summary = fmt::format("{} {} work on this GPU", name, settled ? "does not" : "may not");
   finding.evidence.push_back({"why", limit.reason});
   if (applies == Answer::kUnknown) {
     finding.evidence.push_back(
@@ -47,7 +47,7 @@ Finding explain(const std::string& name, const Binary& binary, const LibraryLimi
     finding.evidence.push_back(
         {"unknown", "NVIDIA does not support it; only a trial run can tell"});
   }
-  if (!limit.symptom.empty()) finding.evidence.push_back({"you see", '"' + limit.symptom + '"'});
+  add_symptom(finding, limit.symptom);
   finding.fixes = {limit.fix};
   return finding;
 }

@@ -36,7 +36,7 @@ Component component_of(const LoggedPackage& logged, const Software& software) {
 void add_program(const Incident& incident, LoggedStack& logged) {
   const Observations& seen = incident.seen();
   Component program;
-  program.name = "the program";
+  program.name = kNamelessProgram;
   if (incident.torch() != nullptr)
     program = component_of(*incident.torch(), incident.knowledge().software());
   if (const LoggedPackage* python = seen.package("python"))

@@ -1,10 +1,15 @@
 // The software that a log tells of, as a Stack for the rules of `check`.
 #pragma once
 
+#include <string_view>
+
 #include "model/stack.h"
 #include "rules/incident.h"
 
 namespace kernfit {
+
+// The first component's name, where the log tells of no framework.
+inline constexpr std::string_view kNamelessProgram = "the program";
 
 // What the architectures of the first component's binary rest on.
 enum class CodeSource : std::uint8_t {

@@ -36,6 +36,9 @@ class Machine {
 
   // Whether a program built with that toolkit starts on this driver.
   Answer runs_programs_of(ToolkitVersion toolkit) const;
+  bool may_run_programs_of(ToolkitVersion toolkit) const {
+    return runs_programs_of(toolkit) != Answer::kNo;
+  }
   Answer compiles(PtxVersion ptx) const;
   bool reads_zstd() const { return driver_.cuda >= knowledge_.zstd_floor(); }
 

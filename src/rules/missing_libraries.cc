@@ -25,11 +25,7 @@ enum class Kind : std::uint8_t {
 };
 
 const Component* other_loader(const MissingLibrary& library, const Trial& trial) {
-  return trial.find_neighbour([&](const Component& other) {
-    return find_first(other.loading.libraries, [&](const LoadedLibrary& loaded) {
-             return loaded.name == library.name && !loaded.on_use;
-           }) != nullptr;
-  });
+  return trial.neighbours->loader_beside(trial.component, library.name);
 }
 
 Kind kind_of(const MissingLibrary& library, const Trial& trial) {
@@ -79,9 +75,8 @@ std::string advise_supply(const Libraries& libraries, const Trial& trial) {
   std::set<std::string> folders;
   std::set<std::string> wanted;
   Libraries others;
+  const bool has_installer = package && has_install_command(*package);
   for (const MissingLibrary* library : libraries) {
-    const bool has_installer =
-        package && (is_from_wheel(*package) || package->installer == Installer::kConda);
     if (library->lost_from) {
       commands.insert(reinstall_command(*library->lost_from));
     } else if (library->elsewhere) {

@@ -7,16 +7,14 @@
 
 #include "model/text.h"
 #include "rules/deciding_modules.h"
+#include "rules/make_finding.h"
 
 namespace kernfit {
 namespace {
 
 Finding note(Cause cause, std::string summary, std::string why) {
-  Finding finding;
-  finding.cause = cause;
-  finding.verdict = Verdict::kRuns;
+  Finding finding = make_finding(cause, Verdict::kRuns, std::move(summary));
   finding.basis = Basis::kDeclared;
-  finding.summary = std::move(summary);
   finding.evidence = {{"so", std::move(why)}};
   return finding;
 }

@@ -45,7 +45,7 @@ std::vector<std::string> wheel_arguments(const Build& build, const Trial& trial)
 std::optional<std::string> advise_build(const Trial& trial, bool only_default) {
   const Package& package = *trial.component.package;
   const bool is_conda = package.installer == Installer::kConda;
-  if (!is_from_wheel(package) && !is_conda) return std::nullopt;
+  if (!has_install_command(package)) return std::nullopt;
   const Platform platform = trial.machine.target().platform.value_or(Platform{"linux", "amd64"});
   std::vector<const Build*> builds = trial.machine.knowledge().catalogue().builds_of("torch");
   std::erase_if(builds, [&](const Build* build) {
@@ -162,6 +162,13 @@ void add_default_index_advice(const Trial& trial, std::vector<Finding>& findings
   }
 }
 
+bool may_lack_source(const Trial& trial) {
+  const std::optional<Package>& package = trial.component.package;
+  return package && is_from_wheel(*package) && package->is_prebuilt &&
+         package->source_folder.empty() &&
+         trial.software().framework_of_package(package->name) == nullptr;
+}
+
 std::optional<std::string> rebuild_for_gpu(const Trial& trial) {
   const Component& component = trial.component;
   const Framework* framework = trial.framework();
@@ -169,6 +176,7 @@ std::optional<std::string> rebuild_for_gpu(const Trial& trial) {
   const bool is_prebuilt =
       (framework != nullptr && find_first(framework->rebuild, names_gpu) == nullptr) ||
       is_in_builds(trial) || trial.software().is_supplier(component.name) ||
+      may_lack_source(trial) ||
       (framework == nullptr && trial.software().framework_of_package(component.name) != nullptr);
   if (!component.package || (is_prebuilt && component.package->source_folder.empty()))
     return std::nullopt;
@@ -225,6 +233,7 @@ std::string advise_matching_build(const Trial& trial) {
            install_command(package,
                            {"--force-reinstall", "--no-deps", package.name + "==" + version});
   }
+  if (may_lack_source(trial)) return general;
   const std::optional<std::string> command = rebuild_command(package, build_settings(trial));
   return command ? fmt::format("rebuild it with {}{}:\n{}", base.str(), cuda, *command) : general;
 }

@@ -15,6 +15,10 @@ std::optional<std::string> advise_other_release(const Trial& trial);
 // Where a fix needs its maker's own index, which a mirror may lack, adds one that does not.
 void add_default_index_advice(const Trial& trial, std::vector<Finding>& findings);
 
+// It was installed from a ready-built wheel, and the tables do not know it. Many such packages
+// publish nothing that pip could build, so no command is offered for them.
+bool may_lack_source(const Trial& trial);
+
 // The command that builds it for this GPU. Nothing for a package that users do not build.
 std::optional<std::string> rebuild_for_gpu(const Trial& trial);
 

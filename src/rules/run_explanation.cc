@@ -5,9 +5,9 @@
 #include "model/text.h"
 #include "rules/explain.h"
 #include "rules/judge.h"
+#include "rules/make_finding.h"
 #include "rules/memory_history.h"
 #include "rules/ranking.h"
-#include "rules/suspect.h"
 
 namespace kernfit {
 namespace {

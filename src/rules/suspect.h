@@ -1,12 +1,15 @@
 // What a rule is asked about.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "model/finding.h"
 #include "model/stack.h"
 #include "model/text.h"
 #include "rules/machine.h"
+#include "rules/make_finding.h"
+#include "rules/neighbours.h"
 
 namespace kernfit {
 
@@ -15,6 +18,8 @@ struct Trial {
   const Component& component;
   const Stack& stack;
   const Machine& machine;
+  // `of` passes it on, so use that to go through a stack.
+  std::shared_ptr<const Neighbours> neighbours = std::make_shared<const Neighbours>(stack);
 
   const Software& software() const { return machine.knowledge().software(); }
   // Each of these is null where there is none.
@@ -27,17 +32,10 @@ struct Trial {
       return &other != &component && other.subject == component.subject && matches(other);
     });
   }
-  const Component* base() const {
-    return find_neighbour([&](const Component& other) {
-      return other.framework && other.framework->name == component.extends;
-    });
-  }
-  const Component* importer() const {
-    return find_neighbour(
-        [&](const Component& other) { return other.name == component.brought_by; });
-  }
+  const Component* base() const { return neighbours->base_of(component); }
+  const Component* importer() const { return neighbours->importer_of(component); }
 
-  Trial of(const Component& other) const { return {other, stack, machine}; }
+  Trial of(const Component& other) const { return {other, stack, machine, neighbours}; }
 };
 
 // One file of that component.
@@ -46,19 +44,5 @@ struct Suspect {
   const Binary& binary;
   Trial trial;
 };
-
-inline Finding make_finding(Cause cause, Verdict verdict, std::string summary,
-                            std::string where = "") {
-  Finding finding;
-  finding.cause = cause;
-  finding.verdict = verdict;
-  finding.summary = std::move(summary);
-  finding.where = std::move(where);
-  return finding;
-}
-
-inline void add_symptom(Finding& finding, const std::string& symptom) {
-  if (!symptom.empty()) finding.evidence.push_back({"you see", '"' + symptom + '"'});
-}
 
 }  // namespace kernfit

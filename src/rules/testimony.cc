@@ -25,8 +25,9 @@ std::vector<Finding> judge_stack(const Stack& stack, const Incident& incident) {
   if (incident.target().capability)
     return judge(stack, incident.target(), {}, incident.knowledge()).findings;
   std::vector<Finding> findings;
+  const auto neighbours = std::make_shared<const Neighbours>(stack);
   for (const Component& component : stack.components)
-    judge_component({component, stack, incident.machine()}, Verdict::kRuns, findings);
+    judge_component({component, stack, incident.machine(), neighbours}, Verdict::kRuns, findings);
   std::erase_if(findings, [](const Finding& finding) {
     return finding.cause > Cause::kLibraryConflict && finding.cause != Cause::kDriverTooOld;
   });
@@ -37,7 +38,7 @@ std::vector<Finding> judge_stack(const Stack& stack, const Incident& incident) {
 // The rules word their findings for files that were read.
 void reword(Finding& finding, const LoggedStack& logged, const Incident& incident) {
   finding.basis = Basis::kDeclared;
-  if (finding.component == "the program") finding.component.clear();
+  if (finding.component == kNamelessProgram) finding.component.clear();
   if (finding.cause == Cause::kCpuOnlyBuild) finding.evidence.clear();
   const bool lists_code = !finding.evidence.empty() && finding.evidence.front().label == "holds";
   if (lists_code && logged.code == CodeSource::kToolkit) {
@@ -60,7 +61,7 @@ void hear_logged_stack(const Incident& incident, Testimonies& testimonies) {
     const bool is_assumed = rests_on_cuda && cuda && !cuda->is_sure;
     // Other programs than PyTorch mostly carry PTX, which serves newer GPUs.
     const bool may_have_ptx =
-        is_about_code && incident.torch() == nullptr && finding.component == "the program";
+        is_about_code && incident.torch() == nullptr && finding.component == kNamelessProgram;
     reword(finding, logged, incident);
     if (is_assumed) finding.evidence.push_back({"assumed", cuda->assumption});
     testimony.support = finding.verdict == Verdict::kFails && !is_assumed && !may_have_ptx

@@ -1,6 +1,7 @@
 #include "rules/verification.h"
 
 #include <algorithm>
+#include <set>
 
 #include "rules/image_fit.h"
 
@@ -39,11 +40,13 @@ void conclude(Verification& verification) {
       !verification.kernel.ran && verification.predicted.target.jit.disabled_by.empty();
   if (differs) verdict = Verdict::kUnknown;
   if (!is_answered || is_kernel_lost) verdict = std::min(verdict, Verdict::kUnknown);
+  std::set<std::string_view> partly_loaded;
+  for (const ModuleTrial& module : modules) {
+    if (module.loaded == true) partly_loaded.insert(module.path);
+  }
   for (const ModuleTrial& module : modules) {
     if (!module.differs() || module.loaded == true) continue;
-    const bool others_load = std::ranges::any_of(modules, [&](const ModuleTrial& each) {
-      return each.path == module.path && each.loaded == true;
-    });
+    const bool others_load = partly_loaded.contains(module.path);
     verdict = std::min(verdict, others_load ? Verdict::kPartial : Verdict::kFails);
   }
   if (verification.kernel.ran == false) verdict = Verdict::kFails;
