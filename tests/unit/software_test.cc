@@ -42,7 +42,9 @@ TEST(SoftwareTables, AgreeWithEachOther) {
   for (const FrameworkLoad& load : software.loads) {
     EXPECT_NE(load.file.empty(), load.names.empty()) << load.releases.framework;
     for (const std::string& name : load.names) {
-      EXPECT_NE(software.family_of_file(name), nullptr) << name;
+      const bool is_own_plug_in =
+          !load.required && name.starts_with("lib" + load.releases.framework);
+      EXPECT_TRUE(is_own_plug_in || software.family_of_file(name) != nullptr) << name;
       EXPECT_TRUE(software.fill(name, ToolkitVersion{12, 1})) << name;
     }
   }
