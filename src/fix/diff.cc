@@ -4,6 +4,8 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <span>
+#include <unordered_map>
 
 #include "files/digest.h"
 #include "files/text_stream.h"
@@ -28,18 +30,33 @@ Lines lines_of(std::string_view text) {
   return lines;
 }
 
+// How many lines of each come before the nearest pair of equal ones.
+std::pair<std::size_t, std::size_t> lines_to_skip(std::span<const std::string_view> old,
+                                                  std::span<const std::string_view> fresh) {
+  if (!old.empty() && !fresh.empty() && old.front() == fresh.front()) return {0, 0};
+  std::pair best(old.size(), fresh.size());
+  const auto consider = [&](std::size_t of_old, std::size_t of_fresh) {
+    if (std::pair(of_old + of_fresh, of_fresh) < std::pair(best.first + best.second, best.second))
+      best = {of_old, of_fresh};
+  };
+  std::unordered_map<std::string_view, std::size_t> first_in_old;
+  std::unordered_map<std::string_view, std::size_t> first_in_fresh;
+  for (std::size_t at = 0; at <= best.first + best.second; ++at) {
+    if (at < old.size()) first_in_old.try_emplace(old[at], at);
+    if (at < fresh.size()) first_in_fresh.try_emplace(fresh[at], at);
+    if (at < old.size() && first_in_fresh.contains(old[at]))
+      consider(at, first_in_fresh.at(old[at]));
+    if (at < fresh.size() && first_in_old.contains(fresh[at]))
+      consider(first_in_old.at(fresh[at]), at);
+  }
+  return best;
+}
+
 // A fix changes a few lines, so the nearest pair of equal lines is where the two meet again.
 std::vector<DiffLine> compare(const Lines& old, const Lines& fresh) {
   std::vector<DiffLine> lines;
   for (std::size_t i = 0, j = 0; i < old.size() || j < fresh.size();) {
-    std::pair skipped(old.size() - i, fresh.size() - j);
-    for (std::size_t sum = 0; sum < skipped.first + skipped.second; ++sum) {
-      for (std::size_t own = 0; own <= sum; ++own) {
-        if (i + own < old.size() && j + sum - own < fresh.size() &&
-            old[i + own] == fresh[j + sum - own])
-          skipped = {own, sum - own};
-      }
-    }
+    auto skipped = lines_to_skip(std::span(old).subspan(i), std::span(fresh).subspan(j));
     for (; skipped.first > 0; --skipped.first) lines.push_back({'-', old[i++]});
     for (; skipped.second > 0; --skipped.second) lines.push_back({'+', fresh[j++]});
     if (i < old.size()) lines.push_back({' ', (++j, old[i++])});
@@ -54,6 +71,9 @@ std::string hunks_of(const std::vector<DiffLine>& lines) {
                          [&](const DiffLine& line) { return line.sign != without; });
   };
   std::string text;
+  std::size_t counted_to = 0;
+  std::size_t old_line = 1;
+  std::size_t fresh_line = 1;
   for (std::size_t at = 0; at < lines.size(); ++at) {
     if (lines[at].sign == ' ') continue;
     const std::size_t begin = at - std::min(at, kContext);
@@ -61,8 +81,11 @@ std::string hunks_of(const std::vector<DiffLine>& lines) {
       if (lines[next].sign != ' ') at = next;
     }
     const std::size_t end = std::min(at + kContext + 1, lines.size());
-    text += fmt::format("@@ -{},{} +{},{} @@\n", count(0, begin, '+') + 1, count(begin, end, '+'),
-                        count(0, begin, '-') + 1, count(begin, end, '-'));
+    old_line += count(counted_to, begin, '+');
+    fresh_line += count(counted_to, begin, '-');
+    counted_to = begin;
+    text += fmt::format("@@ -{},{} +{},{} @@\n", old_line, count(begin, end, '+'), fresh_line,
+                        count(begin, end, '-'));
     for (std::size_t i = begin; i < end; ++i)
       text += fmt::format("{}{}{}", lines[i].sign, lines[i].text,
                           lines[i].text.ends_with('\n') ? "" : "\n\\ No newline at end of file\n");

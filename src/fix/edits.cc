@@ -25,8 +25,7 @@ void Edits::insert_line_before(const Traced& anchor, const std::string& text) {
   const std::string& whole = first->file->text;
   const std::size_t begin = first->begin == 0 ? 0 : whole.rfind('\n', first->begin - 1) + 1;
   const std::string lead = whole.substr(begin, whole.find_first_not_of(" \t-", begin) - begin);
-  replace(SourceSpan{first->file, begin, begin},
-          lead + text + std::string(first->file->line_end()));
+  replace(SourceSpan{first->file, begin, begin}, lead + text + std::string(first->file->line_end));
 }
 
 std::optional<Project> Edits::apply(const Project& project, const Knowledge& knowledge) const {

@@ -21,6 +21,7 @@ std::optional<std::string> between(const ListItem& first, const ListItem& second
   const std::optional<SourceSpan> b = source_of(second);
   if (!a || !b || a->file != b->file || a->end >= b->begin) return std::nullopt;
   const std::string_view text = SourceSpan{a->file, a->end, b->begin}.text();
+  spend(text.size() * 2 * kStepsPerByte);
   return text.find_first_not_of(" \t\r\n\\;,'\"") == std::string_view::npos
              ? std::optional(std::string(text))
              : std::nullopt;
@@ -40,6 +41,7 @@ std::string new_item(const ArchList& list, const ListItem& model, const Image& i
     return list_item_for(image, ListSyntax::kNvcc);
   // Like its neighbour, which may be spread over two strings.
   std::string text = replace_all(span.text(), "compute_" + model.number.str(), "compute_" + number);
+  spend(text.size() * model.code.size() * kStepsPerByte);
   for (const Image& old : model.code)
     text = replace_all(text, sm_name(old.arch.capability), sm_name(capability));
   return text;

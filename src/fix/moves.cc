@@ -31,9 +31,7 @@ struct Situation {
   const std::vector<Target>& targets;
   const Knowledge& knowledge;
 
-  const LibraryVersion& python() const {
-    return project.options.python.parts.empty() ? declaration.python : project.options.python;
-  }
+  const LibraryVersion& python() const { return project.options.python_for(declaration); }
 
   Verdict verdict(const Build& build) const {
     Verdict worst = Verdict::kNoGpuCode;
@@ -232,14 +230,10 @@ void move_cuda_image(const Situation& situation, const Take& take) {
   }
 }
 
-const Declaration* main_of(const Project& project) {
-  return find_first(project.declarations, [](const Declaration& each) { return each.is_main; });
-}
-
 std::optional<Resolved> package_of(const Project& project, const std::string& id,
                                    const Knowledge& knowledge) {
-  if (main_of(project) == nullptr) return std::nullopt;
-  const std::vector<Resolved> all = resolve(*main_of(project), project.options, knowledge);
+  if (project.main() == nullptr) return std::nullopt;
+  const std::vector<Resolved> all = resolve(*project.main(), project.options, knowledge);
   const Resolved* found = find_first(all, [&](const Resolved& each) { return each.name == id; });
   return found != nullptr ? std::optional(*found) : std::nullopt;
 }
@@ -254,8 +248,8 @@ void for_each_move(const Project& project, const std::string& id,
     move.size = "small: only what the compiler is asked for";
     if (!take(std::move(move))) return;
   }
-  if (main_of(project) == nullptr) return;
-  const Situation situation{project, *main_of(project), targets, knowledge};
+  if (project.main() == nullptr) return;
+  const Situation situation{project, *project.main(), targets, knowledge};
   const ImageFacts image = identify_image(situation.declaration.image, knowledge);
   const std::optional<Resolved> present = package_of(project, id, knowledge);
   if (present && !present->pins.empty()) {
@@ -276,7 +270,7 @@ Texts other_ways(const Project& project, const Finding& fault, bool is_mended,
   if (is_mended) return driver != nullptr ? Texts{*driver} : ways;
   if (!present || !present->build) return fault.fixes;
 
-  const Situation situation{project, *main_of(project), targets, knowledge};
+  const Situation situation{project, *project.main(), targets, knowledge};
   const std::vector<const Build*> builds = builds_for(*present, situation);
   if (const auto* nearest =
           find_first(builds, [&](const Build* each) { return situation.passes(*each); })) {

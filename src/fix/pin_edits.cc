@@ -68,10 +68,10 @@ bool edit_conda_pins(const Resolved& present, const Build& build, const Declarat
       *find_first(first.indexes, [](const Traced& each) { return each == "pytorch"; });
   const std::optional<SourceSpan> span = channel.span();
   if (!span) return false;
-  const std::string before = span->file->text.substr(0, span->begin);
-  const std::string lead = before.substr(before.rfind('\n') + 1);
+  const std::string_view before = SourceSpan{span->file, 0, span->begin}.text();
+  const std::string_view lead = before.substr(before.rfind('\n') + 1);
   if (trim(lead) == "-")
-    edits.insert_after(channel, fmt::format("{}{}nvidia", span->file->line_end(), lead));
+    edits.insert_after(channel, fmt::format("{}{}nvidia", span->file->line_end, lead));
   if (trim(lead) != "-")
     edits.insert_after(channel, contains(lead, "[") ? ", nvidia" : " -c nvidia");
   return true;
@@ -109,7 +109,7 @@ bool add_index(const Pin& pin, const Resolved& present, const Build& build,
     const std::string& text = span->file->text;
     edits.replace(
         SourceSpan{span->file, text.size(), text.size()},
-        replace_all((text.ends_with('\n') ? "" : "\n") + tables, "\n", span->file->line_end()));
+        replace_all((text.ends_with('\n') ? "" : "\n") + tables, "\n", span->file->line_end));
   } else {
     return false;
   }
@@ -194,8 +194,8 @@ void release_pin(const Pin& pin, Edits& edits) {
   const std::optional<SourceSpan> name = pin.written_name.span();
   if (!name) return;
   const std::string& text = name->file->text;
-  const std::size_t begin = text.rfind('\n', name->begin) + 1;
-  const std::size_t end = std::min(text.find('\n', name->end), text.size() - 1) + 1;
+  const std::size_t begin = name->file->line_starts[name->file->line_of(name->begin)];
+  const std::size_t end = offset_of(*name->file, name->end, 1, 0);
   const bool is_list = name->file->path.ends_with(".txt") || contains(name->file->path, ".y");
   const bool goes_on = trim(std::string_view(text).substr(begin, end - begin)).ends_with('\\');
   if (is_list && !goes_on) return edits.replace(SourceSpan{name->file, begin, end}, "");

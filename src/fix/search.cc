@@ -32,7 +32,24 @@ class Search {
   Search(const std::vector<Target>& targets, const Knowledge& knowledge)
       : targets_(targets), knowledge_(knowledge) {}
 
-  Plan run(const Project& project) {
+  Plan run(const Project& project) const {
+    constexpr std::uint64_t kStepsPerSearch = 3'000'000'000;
+    try {
+      const WorkBudget budget(kStepsPerSearch);
+      return mend_all(project);
+    } catch (const OverLimit&) {
+      Plan plan{project, {}, {}};
+      for (auto& [id, fault] : faults_of(project)) {
+        fault.evidence = {
+            {"why", "the search for an edit takes more work than its limit, three billion steps"}};
+        if (can_be_mended(fault)) plan.remedies.push_back(std::move(fault));
+      }
+      return plan;
+    }
+  }
+
+ private:
+  Plan mend_all(const Project& project) const {
     constexpr std::size_t kMostFaults = 12;
     Plan plan{project, {}, {}};
     std::set<std::string> tried;
@@ -66,9 +83,9 @@ class Search {
     return {project, std::move(plan.remedies), {}};
   }
 
- private:
   Faults faults_of(const Project& project) const {
     const Stack stack = stack_of(project, 0, knowledge_);
+    spend(stack.components.size() * (targets_.size() + 1) * kStepsPerRecord);
     std::vector<Finding> findings;
     for (const Target& target : targets_) {
       const Machine machine(target, knowledge_);
@@ -93,7 +110,8 @@ class Search {
   // The edits that give the list machine code for every target, and only what its toolkit knows.
   std::string edit_one_list(const ArchList& list, const Project& project, bool replaces,
                             Edits& edits) const {
-    const std::optional<ToolkitVersion> toolkit = toolkit_for(list, project, knowledge_).first;
+    const std::optional<ToolkitVersion> toolkit =
+        toolkit_for(list, project.main(), project.options, knowledge_).first;
     std::vector<const ListItem*> unwanted;
     std::vector<Image> kept;
     Texts words;
@@ -146,11 +164,11 @@ class Search {
         move.changes.push_back(change);
         if (replaces) move.risks.emplace_back("the GPUs that it was built for until now");
         if (declaration.path.ends_with("setup.py")) {
-          const std::string folder =
-              folder_of(declaration.path).empty() ? "" : folder_of(declaration.path) + "/";
-          move.commands.push_back(fmt::format("rm -rf {} {}",
-                                              shell_quote(project.sources.shown(folder + "build")),
-                                              shell_quote(project.sources.shown(folder + "dist"))));
+          const auto beside = [&](std::string_view name) {
+            return shell_quote(
+                project.sources.shown(resolve_path(folder_of(declaration.path), name)));
+          };
+          move.commands.push_back(fmt::format("rm -rf {} {}", beside("build"), beside("dist")));
           move.changes.emplace_back("delete build/ and dist/, and build again");
         }
         project = std::move(*edited);

@@ -33,6 +33,7 @@ void add_code(const std::string& text, bool sm_brings_ptx, ListItem& item) {
   static const RE2 kName(R"(((?:sm|compute)_\d{2,3}[af]?))");
   re2::StringPiece rest(text);
   for (std::string name; RE2::FindAndConsume(&rest, kName, &name);) {
+    spend(kStepsPerRecord);
     const std::optional<Arch> arch = Arch::parse(name);
     if (arch && name.starts_with("sm")) item.code.push_back(image_for(ImageKind::kCubin, *arch));
     if (arch && (sm_brings_ptx || !name.starts_with("sm")))
@@ -42,6 +43,11 @@ void add_code(const std::string& text, bool sm_brings_ptx, ListItem& item) {
 
 }  // namespace
 
+void add_ptx(Arch arch, ListItem& item) {
+  const Image ptx = image_for(ImageKind::kPtx, arch);
+  if (item.code.back() != ptx) item.code.push_back(ptx);
+}
+
 ArchList parse_arch_values(const Traced& text, ListSyntax syntax, const Knowledge& knowledge) {
   static const RE2 kNative("(?i)native|auto|all|all-major|common");
   const auto& generations = knowledge.catalogue().generations;
@@ -50,6 +56,7 @@ ArchList parse_arch_values(const Traced& text, ListSyntax syntax, const Knowledg
   list.extends_torch = syntax == ListSyntax::kTorch;
   list.place = text.place();
   for (const Traced& word : text.split("; ,\t\"'")) {
+    spend(kStepsPerRecord + word.size() * kStepsPerMatchedByte);
     ListItem item{word, word.sub(0, word.str().find_first_not_of("0123456789.")), {}, {}};
     const auto named = generations.find(word.str());
     for (const std::string_view value :
@@ -60,8 +67,7 @@ ArchList parse_arch_values(const Traced& text, ListSyntax syntax, const Knowledg
     } else if (RE2::FullMatch(word.str(), kNative)) {
       list.is_native = true;
     } else if (word == "+PTX" && !list.items.empty()) {
-      list.items.back().code.push_back(
-          image_for(ImageKind::kPtx, list.items.back().code.back().arch));
+      add_ptx(list.items.back().code.back().arch, list.items.back());
     } else if (!word.is_known()) {
       list.computed = "it is computed during the build";
     }
@@ -71,16 +77,18 @@ ArchList parse_arch_values(const Traced& text, ListSyntax syntax, const Knowledg
 
 ArchList parse_nvcc_flags(const Traced& text) {
   static const RE2 kFlag(
-      R"(((?:-gencode|--generate-code)[\s=;'",\\]*arch=compute_([\w\x01]*)\s*,\s*code=(\[[^\]]*\]|\\?"[^"]*"|[\w\x01]*)|)"
+      R"(((?:-gencode|--generate-code)[\s=;'",\\]*arch=compute_([\w\x01]*)\s*,\s*code=(\[[^\[\]]*\]|\\?"[^"]*"|[\w\x01]*)|)"
       R"((?:-arch|--gpu-architecture)[\s=;'",]*(?:(?:sm|compute)_([\w\x01]*)|native|all-major|all\b)))"
       R"((?:[\s;]+(?:-code|--gpu-code)[\s=]([\w,]+))?)",
       RE2::Latin1);
   ArchList list;
+  spend(kStepsPerItem + text.size() * kStepsPerByte);
   re2::StringPiece rest(text.str());
   // NOLINTNEXTLINE(readability-isolate-declaration)
   re2::StringPiece flag, virtual_number, code, real_number, own_code;
   while (
       RE2::FindAndConsume(&rest, kFlag, &flag, &virtual_number, &code, &real_number, &own_code)) {
+    spend(kStepsPerRecord + flag.size() * kStepsPerMatchedByte);
     const re2::StringPiece number = virtual_number.data() != nullptr ? virtual_number : real_number;
     ListItem item{
         text.sub({flag.data(), flag.size()}), text.sub({number.data(), number.size()}), {}, {}};
@@ -102,16 +110,21 @@ ArchList parse_nvcc_flags(const Traced& text) {
 }
 
 void add_list(Reading& reading, ArchList list, bool is_conditional) {
+  constexpr std::size_t kMostItems = 1000;
+  require_at_most(list.items.size(), kMostItems, "architectures in a list");
   if (list.items.empty() && !list.is_native && list.computed.empty()) return;
-  if (is_conditional && list.computed.empty())
-    list.computed = "it depends on a condition that only the build can evaluate";
+  if (is_conditional && list.computed.empty()) list.computed = kUnknownCondition;
   if (list.place.empty()) list.place = reading.sources.shown(reading.declaration.path);
   list.image = reading.declaration.image;
   std::vector<ArchList>& lists = reading.declaration.lists;
   const auto is_same = [&](const ArchList& each) {
     return each.place == list.place && each.items.size() == list.items.size();
   };
-  if (find_first(lists, is_same) == nullptr) lists.push_back(std::move(list));
+  spend(lists.size() * kStepsPerComparison);
+  if (find_first(lists, is_same) != nullptr) return;
+  spend(10 * kStepsPerRecord);
+  lists.push_back(std::move(list));
+  reading.declaration.check_counts();
 }
 
 void add_arch_variable(Reading& reading, const std::string& name, const Traced& value,
@@ -144,8 +157,7 @@ void add_command_line(Reading& reading, std::span<const Traced> words, bool is_c
             ? parse_arch_values(word.after("="), ListSyntax::kNumbers, reading.knowledge)
             : ArchList();
     if (!ptx.items.empty() && !opencv.items.empty())
-      opencv.items.back().code.push_back(
-          image_for(ImageKind::kPtx, ptx.items.front().code.front().arch));
+      add_ptx(ptx.items.front().code.front().arch, opencv.items.back());
   }
   add_list(reading, std::move(opencv), is_conditional);
   add_list(reading, parse_nvcc_flags(line), is_conditional);

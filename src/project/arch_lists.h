@@ -7,6 +7,9 @@
 
 namespace kernfit {
 
+// Gives the item the PTX of this architecture too.
+void add_ptx(Arch arch, ListItem& item);
+
 // "7.5;8.6+PTX", "Volta;Turing", "75-real;86" or "native".
 ArchList parse_arch_values(const Traced& text, ListSyntax syntax, const Knowledge& knowledge);
 

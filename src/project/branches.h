@@ -1,7 +1,6 @@
 // The open `if`s of a build file, each of which holds, does not, or cannot be evaluated.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -9,7 +8,9 @@ namespace kernfit {
 
 class Branches {
  public:
-  void open(std::optional<bool> holds) { branches_.push_back({holds, holds}); }
+  void open(std::optional<bool> holds) {
+    branches_.push_back({holds, holds, is_off(), is_in_doubt()});
+  }
 
   // For an `else`, which holds, or an `else if`.
   void turn(std::optional<bool> holds) {
@@ -25,16 +26,18 @@ class Branches {
   }
 
   bool is_off() const {
-    return std::ranges::any_of(branches_, [](const Branch& each) { return each.runs == false; });
+    return !branches_.empty() && (branches_.back().outer_is_off || branches_.back().runs == false);
   }
   bool is_in_doubt() const {
-    return std::ranges::any_of(branches_, [](const Branch& each) { return !each.runs; });
+    return !branches_.empty() && (branches_.back().outer_is_in_doubt || !branches_.back().runs);
   }
 
  private:
   struct Branch {
     std::optional<bool> runs;
     std::optional<bool> was_taken;
+    bool outer_is_off;
+    bool outer_is_in_doubt;
   };
 
   std::vector<Branch> branches_;

@@ -18,13 +18,27 @@ struct CmakeCommand {
   Traced arguments;  // without comments
 };
 
+// Without the blanks and comments at its start.
+re2::StringPiece skip_cmake_comments(std::string_view text) {
+  while (true) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n\f"), text.size()));
+    if (!text.starts_with('#')) return {text.data(), text.size()};
+    // #[==[ ends at ]==].
+    const std::size_t level = text.starts_with("#[") ? text.find_first_not_of('=', 2) : text.size();
+    const std::string closer =
+        level < text.size() && text[level] == '[' ? "]" + std::string(level - 2, '=') + "]" : "\n";
+    const std::size_t end = text.find(closer);
+    text.remove_prefix(end == std::string_view::npos ? text.size() : end + closer.size());
+  }
+}
+
 std::vector<CmakeCommand> split_cmake_commands(const SourceFile& file) {
-  static const RE2 kStart(R"((?:\s+|#\[=*\[(?s:.*?)\]=*\]|#[^\n]*)*([A-Za-z_]\w*)\s*\()",
-                          RE2::Latin1);
+  static const RE2 kStart(R"(([A-Za-z_]\w*)\s*\()", RE2::Latin1);
   const Traced text(file);
   std::vector<CmakeCommand> commands;
-  re2::StringPiece rest(text.str());
+  re2::StringPiece rest = skip_cmake_comments(text.str());
   for (std::string name; RE2::Consume(&rest, kStart, &name);) {
+    spend(kStepsPerItem);
     CmakeCommand command{to_lower(name), {}};
     const std::size_t begin = rest.data() - text.str().data();
     std::size_t at = begin;
@@ -40,7 +54,7 @@ std::vector<CmakeCommand> split_cmake_commands(const SourceFile& file) {
       if (text[at] == '\\') command.arguments.append(text, at++);
       command.arguments.append(text, at);
     }
-    rest.remove_prefix(at + 1 - begin);
+    rest = skip_cmake_comments(std::string_view(text.str()).substr(at + 1));
     commands.push_back(std::move(command));
   }
   return commands;
@@ -77,6 +91,7 @@ class CmakeFile {
         for (const Traced& item :
              (names_list ? variables_.values[words[3].str()] : joined(std::span(words).subspan(1)))
                  .split("; ")) {
+          spend(words[0].size());
           variables_.values[words[0].str()] = item;
           follow(commands[i + 1].name, words_of(commands[i + 1]));
         }
@@ -106,9 +121,14 @@ class CmakeFile {
 
  private:
   std::vector<Traced> words_of(const CmakeCommand& command) {
-    uses_doubt_ = std::ranges::any_of(doubtful_, [&](const std::string& name) {
-      return contains(command.arguments.str(), "${" + name + "}");
-    });
+    const std::string& text = command.arguments.str();
+    uses_doubt_ = false;
+    for (std::size_t at = 0; (at = text.find("${", at)) != std::string::npos;) {
+      at += 2;
+      const std::size_t end = std::min(text.find_first_of("$}", at), text.size());
+      uses_doubt_ =
+          uses_doubt_ || (text[end] == '}' && doubtful_.contains(text.substr(at, end - at)));
+    }
     return split_words(command.arguments, variables_, false);
   }
 
@@ -149,24 +169,31 @@ class CmakeFile {
 
   void set(const std::string& name, const Traced& value, bool appends) {
     static const RE2 kAboutArchitecture(R"(sm_|compute_|^[\d\x01][\w.;+ \x01-]*$|^(native|Auto))");
-    const Traced old = variables_.values[name];
+    Traced& old = variables_.values[name];
+    spend_on_search(value.str(), old.str());
     const bool is_doubtful = uses_doubt_ || branches_.is_in_doubt();
-    const bool changes = RE2::PartialMatch(
-        replace_all(value.str(), old.empty() ? " " : old.str(), ""), kAboutArchitecture);
-    if (is_doubtful && changes) doubtful_.insert(name);
-    if (is_doubtful && changes && !appends && !contains(value.str(), old.str()))
-      replaced_.insert(name);
+    const bool changes =
+        is_doubtful &&
+        RE2::PartialMatch(replace_all(value.str(), old.empty() ? " " : old.str(), ""),
+                          kAboutArchitecture);
+    if (changes) doubtful_.insert(name);
+    const bool may_replace = changes && !contains(value.str(), old.str());
+    if (may_replace && !appends) replaced_.insert(name);
     for (const ListItem& item : parse_nvcc_flags(value).items) {
+      spend_on_search(old.str(), item.text.str());
       if (!branches_.is_in_doubt() && item.text.extent() && !contains(old.str(), item.text.str()))
         sure_places_.insert(item.text.place());
     }
     // Of two branches, either may be the one that is taken.
-    appends = appends || (is_doubtful && changes && !contains(value.str(), old.str()));
-    variables_.values[name] =
-        appends && !old.empty() ? (Traced(old) += Traced(" ")) += value : value;
+    if ((appends || may_replace) && !old.empty()) {
+      (old += Traced(" ")) += value;
+    } else {
+      old = value;
+    }
   }
 
   void follow(const std::string& name, std::span<const Traced> words) {
+    spend(kStepsPerItem + name.size() * kStepsPerByte);
     if (name == "if") branches_.open(evaluate(words));
     if (name == "function" || name == "macro") branches_.open(std::nullopt);
     if (name == "else" || name == "elseif") branches_.turn(name == "else" ? true : evaluate(words));

@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "files/paths.h"
 #include "model/text.h"
@@ -53,6 +52,7 @@ class CommandReader {
   void read(Arguments words) {
     static const RE2 kPython(R"((?:python|pip)(\d\.\d+)?\d?)");
     static const RE2 kConda(R"(conda|mamba|micromamba)");
+    const Nesting nesting;
     const std::string program(file_name(words.front().str()));
     const Arguments rest = words.subspan(1);
     std::string version;
@@ -66,7 +66,7 @@ class CommandReader {
     } else if (program == "apt-get" || program == "apt") {
       read_apt(rest);
     } else if (program == "cd" && !rest.empty()) {
-      shell_.folder = tidy_path(join_path(shell_.folder, rest.front().str()));
+      shell_.folder = resolve_path(shell_.folder, rest.front().str());
     } else if (program == "bash" || program == "sh" || program == "source" || program == "." ||
                program.ends_with(".sh")) {
       read_subshell(words);
@@ -76,14 +76,14 @@ class CommandReader {
   }
 
   std::optional<std::string> locate(const std::string& name) const {
-    const std::string path = tidy_path(join_path(shell_.folder, name));
+    const std::string path = resolve_path(shell_.folder, name);
     // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot compile the views of libstdc++
     for (auto mount = shell_.mounts.rbegin(); mount != shell_.mounts.rend(); ++mount) {
+      spend(kStepsPerComparison + mount->first.size());
       if (!is_within(path, mount->first)) continue;
       const std::string source =
           resolve_path(mount->second, path == mount->first ? "" : path_below(path, mount->first));
-      std::error_code ignored;
-      if (std::filesystem::exists(reading_.sources.shown(source), ignored)) return source;
+      if (reading_.sources.exists(source)) return source;
     }
     return std::nullopt;
   }
@@ -109,9 +109,8 @@ class CommandReader {
     PipInstall install(reading_, common);
     for (const char* name : {"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS",
                              "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"}) {
-      if (shell_.variables.values.contains(name))
-        install.add_index(shell_.variables.values.at(name),
-                          !contains(name, "PIP_EXTRA") && !contains(name, "LINKS"));
+      if (const Traced* index = shell_.variables.find(name))
+        install.add_index(*index, !contains(name, "PIP_EXTRA") && !contains(name, "LINKS"));
     }
     install.add_arguments(words, [&](const std::string& name) {
       const std::optional<std::string> found = locate(name);
@@ -143,8 +142,10 @@ class CommandReader {
     static const RE2 kChannel("-c|--channel");
     static const RE2 kFile("-f|--file");
     static const RE2 kTakesValue("-[cnpf]|--(channel|name|prefix|file)");
-    if (const auto rest = after_word(words, "channels"); rest && !rest->empty())
+    if (const auto rest = after_word(words, "channels"); rest && !rest->empty()) {
+      spend(shell_.conda_channels.size() * kStepsPerComparison);
       shell_.conda_channels.insert(shell_.conda_channels.begin(), rest->front());
+    }
     for (const Traced& name : values_of(words, kFile)) {
       const std::optional<std::string> path =
           contains(name.str(), ".y") ? locate(name.str()) : std::nullopt;
@@ -177,6 +178,7 @@ class CommandReader {
       if (word.str().starts_with("libcudnn") || word.str().starts_with("libnccl"))
         declaration_.apt_pins.push_back({word.before("="), word.after("=")});
     }
+    declaration_.check_counts();
   }
 
   void read_subshell(Arguments words) {
@@ -189,9 +191,9 @@ class CommandReader {
       // A script may call itself, as to get root.
       if (file == nullptr || std::ranges::count(reading_.open_files, *path) > 0) continue;
       const Inclusion inclusion(reading_, *file, words[i].place());
-      Shell inner = shell_;
-      inner.variables.others_are_unknown = true;
-      return run_script(reading_, inner, Traced(*file));
+      const Subshell subshell(shell_);
+      shell_.variables.others_are_unknown = true;
+      return run_script(reading_, shell_, Traced(*file));
     }
   }
 
@@ -203,12 +205,30 @@ class CommandReader {
 
 }  // namespace
 
+void Shell::mount(std::string inside, std::string path) {
+  spend(kStepsPerItem + (inside.size() + path.size()) * kStepsPerByte);
+  mounts.emplace_back(std::move(inside), std::move(path));
+}
+
+Subshell::Subshell(Shell& shell)
+    : shell_(shell), folder_(shell.folder), mounts_(shell.mounts.size()) {
+  spend(folder_.size());
+  variables_ = std::move(shell.variables);
+  shell.variables = {{}, variables_.others_are_unknown, &variables_};
+}
+
+Subshell::~Subshell() {
+  shell_.variables = std::move(variables_);
+  shell_.folder = std::move(folder_);
+  shell_.mounts.resize(mounts_);
+}
+
 void run_script(Reading& reading, Shell& shell, const Traced& script) {
   follow_script(script, shell.variables, [&](const ShellCommand& command) {
     try {
       CommandReader(reading, shell, command).read();
     } catch (const SyntaxError& error) {
-      reading.declaration.problems.push_back({error.place(), error.what()});
+      reading.declaration.add_problem({error.place(), error.what()});
     }
   });
 }

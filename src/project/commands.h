@@ -13,6 +13,23 @@ struct Shell {
   // Each folder or file there that is one of the project's, with its path in the project.
   std::vector<std::pair<std::string, std::string>> mounts;
   std::vector<Traced> conda_channels;
+
+  void mount(std::string inside, std::string path);
+};
+
+// While it lives, what is done to the shell's variables, folder and mounts is only for a time.
+class Subshell {
+ public:
+  explicit Subshell(Shell& shell);
+  Subshell(const Subshell&) = delete;
+  Subshell& operator=(const Subshell&) = delete;
+  ~Subshell();
+
+ private:
+  Shell& shell_;
+  std::string folder_;
+  std::size_t mounts_;
+  Variables variables_;
 };
 
 void run_script(Reading& reading, Shell& shell, const Traced& script);

@@ -52,6 +52,9 @@ struct ListItem {
   bool is_sure = false;  // it is there however the rest of the list is computed
 };
 
+inline constexpr const char* kUnknownCondition =
+    "it depends on a condition that only the build can evaluate";
+
 struct ArchList {
   ListSyntax syntax = ListSyntax::kNvcc;
   std::vector<ListItem> items;
@@ -113,10 +116,16 @@ struct Declaration {
 
   std::vector<Problem> problems;
   std::vector<std::string> included;
+  bool is_over_limit = false;  // then it holds only that problem
 
   bool concerns_gpu() const {
     return !image.empty() || !pins.empty() || !lists.empty() || !julia_cuda.empty();
   }
+
+  // Past a hundred, one stands for all the rest.
+  void add_problem(Problem problem);
+  // Throws OverLimit if it holds more than can be judged.
+  void check_counts() const;
 };
 
 struct ProjectOptions {
@@ -125,6 +134,10 @@ struct ProjectOptions {
   LibraryVersion python;
   Platform platform{"linux", "amd64"};
   std::vector<std::string> extras;
+
+  const LibraryVersion& python_for(const Declaration& declaration) const {
+    return python.parts.empty() ? declaration.python : python;
+  }
 };
 
 // What every reader of a project's files works with.
@@ -135,9 +148,7 @@ struct Reading {
   Declaration& declaration;
   std::vector<std::string> open_files;
 
-  const LibraryVersion& python() const {
-    return options.python.parts.empty() ? declaration.python : options.python;
-  }
+  const LibraryVersion& python() const { return options.python_for(declaration); }
 };
 
 // Marks a file as being read, for as long as it lives. Throws SyntaxError for a cycle.
@@ -149,6 +160,7 @@ class Inclusion {
   ~Inclusion() { reading_.open_files.pop_back(); }
 
  private:
+  Nesting nesting_;
   Reading& reading_;
 };
 

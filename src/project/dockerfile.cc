@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 #include <utility>
 
@@ -42,6 +41,7 @@ std::vector<Instruction> split_instructions(const SourceFile& file) {
     if ((goes_on && i + 1 < lines.size()) || pending.trimmed().empty()) continue;
     const Traced text = std::exchange(pending, {}).trimmed();
     const std::size_t length = std::min(text.str().find_first_of(" \t"), text.size());
+    spend(2 * kStepsPerItem);
     Instruction instruction{
         to_lower(text.sub(0, length).str()), text.sub(length).trimmed(), {}, text.place()};
     if (!RE2::FullMatch(instruction.name, kNames))
@@ -74,6 +74,22 @@ struct Stage {
   Shell shell;
   std::set<std::string> copied_from;
 };
+
+// For what a copy of it holds beside Traced text, which pays for itself.
+void spend_on_copy(const Stage& stage) {
+  const auto add = [](std::size_t bytes) { spend(kStepsPerItem + bytes * kStepsPerByte); };
+  add(stage.shell.folder.size() + stage.name.size());
+  for (const auto& [inside, path] : stage.shell.mounts) add(inside.size() + path.size());
+  for (const auto& [name, value] : stage.shell.variables.values) add(name.size());
+  for (const std::string& name : stage.copied_from) add(name.size());
+  for (const std::string& path : stage.declaration.included) add(path.size());
+  for (const Problem& each : stage.declaration.problems)
+    add(each.place.size() + each.reason.size());
+  for (const ArchList& list : stage.declaration.lists) {
+    add(list.place.size());
+    for (const ListItem& item : list.items) add(item.code.size() * sizeof(Image));
+  }
+}
 
 class DockerfileReader {
  public:
@@ -111,8 +127,10 @@ class DockerfileReader {
   const Stage* find_stage(const std::string& name) const {
     const std::optional<int> number = parse_number(name);
     if (number && static_cast<std::size_t>(*number) < stages_.size()) return &stages_[*number];
-    return find_first(
-        stages_, [&](const Stage& each) { return !name.empty() && each.name == to_lower(name); });
+    const std::string lower = to_lower(name);
+    spend(stages_.size() * (kStepsPerComparison + name.size()));
+    return find_first(stages_,
+                      [&](const Stage& each) { return !name.empty() && each.name == lower; });
   }
 
   void declare(const Traced& text) {
@@ -138,14 +156,17 @@ class DockerfileReader {
   }
 
   void start_stage(const Instruction& from) {
+    constexpr std::size_t kMostStages = 1000;
+    require_at_most(stages_.size() + 1, kMostStages, "stages");
     std::vector<Traced> words = split_words(from.rest, globals_, false);
     std::erase_if(words, [](const Traced& word) { return word.str().starts_with("--"); });
     Stage stage;
     stage.declaration = outer_.declaration;
     if (words.empty() || words.front().str().ends_with(':')) {
-      stage.declaration.problems.push_back(
+      stage.declaration.add_problem(
           {from.place, "its image is a build argument without a default: pass --build-arg"});
     } else if (const Stage* parent = find_stage(words.front().str())) {
+      spend_on_copy(*parent);
       stage = *parent;
     } else {
       const ImageFacts image = identify_image(words.front(), outer_.knowledge);
@@ -166,7 +187,7 @@ class DockerfileReader {
     const std::vector<Traced> words = split_words(instruction.rest, stage.shell.variables, false);
     if (words.empty()) return;
     if (instruction.name == "workdir")
-      stage.shell.folder = tidy_path(join_path(stage.shell.folder, words.front().str()));
+      stage.shell.folder = resolve_path(stage.shell.folder, words.front().str());
     if (instruction.name != "env") return;
     std::map<std::string, Traced> settings;
     if (contains(words.front().str(), "=")) {
@@ -189,12 +210,10 @@ class DockerfileReader {
     const std::string beside = resolve_path(folder_of(file_.path), relative);
     const bool is_for_root = contains(to_lower(folder_of(file_.path)), "docker") ||
                              contains(folder_of(file_.path), "container");
-    std::error_code ignored;
     const std::string from_root = resolve_path("", relative);
-    const auto exists = [&](const std::string& path) {
-      return std::filesystem::exists(outer_.sources.shown(path), ignored);
-    };
-    return exists(beside) && !(is_for_root && exists(from_root)) ? beside : from_root;
+    const Sources& sources = outer_.sources;
+    return sources.exists(beside) && !(is_for_root && sources.exists(from_root)) ? beside
+                                                                                 : from_root;
   }
 
   void copy(const Instruction& instruction, Stage& stage) {
@@ -206,18 +225,18 @@ class DockerfileReader {
       return copy_from(find_stage(from->after("=").str()), instruction.rest.str(), stage);
     std::erase_if(words, [](const Traced& word) { return word.str().starts_with("--"); });
     if (words.size() < 2) return;
-    const std::string destination = tidy_path(join_path(stage.shell.folder, words.back().str()));
+    const std::string destination = resolve_path(stage.shell.folder, words.back().str());
     words.pop_back();
     for (const Traced& word : words) {
       const std::string source = source_path(word.before("*").str());
       if (contains(word.str(), "*")) {
-        stage.shell.mounts.emplace_back(
-            destination, word.before("*").str().ends_with('/') ? source : folder_of(source));
+        stage.shell.mount(destination,
+                          word.before("*").str().ends_with('/') ? source : folder_of(source));
         continue;
       }
-      stage.shell.mounts.emplace_back(destination, source);
-      if (outer_.sources.exists(source))
-        stage.shell.mounts.emplace_back(join_path(destination, file_name(source)), source);
+      stage.shell.mount(destination, source);
+      if (outer_.sources.has_file(source))
+        stage.shell.mount(join_path(destination, file_name(source)), source);
     }
   }
 
@@ -229,11 +248,13 @@ class DockerfileReader {
     Declaration& own = stage.declaration;
     const Declaration& theirs = other->declaration;
     if (stage.copied_from.insert(other->name).second) {
+      spend_on_copy(*other);
       own.included.insert(own.included.end(), theirs.included.begin(), theirs.included.end());
       own.lists.insert(own.lists.end(), theirs.lists.begin(), theirs.lists.end());
-      own.problems.insert(own.problems.end(), theirs.problems.begin(), theirs.problems.end());
+      for (const Problem& problem : theirs.problems) own.add_problem(problem);
       own.apt_pins.insert(own.apt_pins.end(), theirs.apt_pins.begin(), theirs.apt_pins.end());
       if (!theirs.image.empty()) own.builder_images.push_back(theirs.image);
+      own.check_counts();
     }
     if (!own.pins.empty() || !RE2::PartialMatch(arguments, kPackages)) return;
     own.pins = theirs.pins;
@@ -242,7 +263,7 @@ class DockerfileReader {
   }
 
   void run(const Instruction& instruction, Reading& reading, Shell& shell) const {
-    Shell inner = shell;
+    const Subshell subshell(shell);
     Traced script = instruction.rest;
     for (; script.str().starts_with("--");
          script = script.sub(script.str().find_first_of(" \t")).trimmed()) {
@@ -251,15 +272,13 @@ class DockerfileReader {
            script.sub(0, script.str().find_first_of(" \t")).after("=").split(","))
         fields[field.before("=").str()] = field.after("=").str();
       if (fields["type"] == "bind" && !fields.contains("from"))
-        inner.mounts.emplace_back(
-            tidy_path(join_path(shell.folder, fields["target"] + fields["dst"])),
-            source_path(fields["source"]));
+        shell.mount(resolve_path(shell.folder, fields["target"] + fields["dst"]),
+                    source_path(fields["source"]));
     }
     const bool is_script =
         !instruction.document.empty() &&
         (script[0] == '<' || script.str().starts_with("bash") || script.str().starts_with("sh "));
-    run_script(reading, inner, is_script ? instruction.document : without_json(script));
-    shell.conda_channels = inner.conda_channels;
+    run_script(reading, shell, is_script ? instruction.document : without_json(script));
   }
 
   Reading& outer_;

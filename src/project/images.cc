@@ -2,6 +2,7 @@
 
 #include "files/paths.h"
 #include "model/text.h"
+#include "project/sources.h"
 
 namespace kernfit {
 namespace {
@@ -13,10 +14,9 @@ void read_cuda_tag(const std::vector<Traced>& fields, const Catalogue& catalogue
       catalogue.cuda_images, [&](const CudaImage& each) { return facts.version == each.version; });
   if (facts.cuda_image == nullptr) return;
   facts.cuda = facts.cuda_image->cuda();
-  facts.has_libraries = facts.has_compiler = true;  // as in the old tags without a flavour
+  facts.has_compiler = true;  // as in the old tags without a flavour
   for (const Traced& field : fields) {
     if (field.str().starts_with("cudnn")) facts.cudnn_tag = field;
-    if (field == "base") facts.has_libraries = false;
     if (field == "base" || field == "runtime") facts.has_compiler = false;
   }
   if (facts.cudnn_tag.empty()) return;
@@ -31,6 +31,9 @@ void read_cuda_tag(const std::vector<Traced>& fields, const Catalogue& catalogue
 }  // namespace
 
 ImageFacts identify_image(const Traced& reference, const Knowledge& knowledge) {
+  constexpr std::size_t kLongest = 1000;
+  if (reference.size() > kLongest)
+    throw SyntaxError(reference.place(), "an image's name of more than 1000 characters");
   const Catalogue& catalogue = knowledge.catalogue();
   const Traced name = reference.before("@");
   const std::size_t colon = name.str().find(':', name.str().rfind('/') + 1);
@@ -40,6 +43,7 @@ ImageFacts identify_image(const Traced& reference, const Knowledge& knowledge) {
   const std::vector<Traced> fields = tag.split("-");
 
   ImageFacts facts;
+  spend(catalogue.gpu_images.size() * (name.size() + 1) * 2 * kStepsPerByte);
   facts.concerns_gpu = std::ranges::any_of(catalogue.gpu_images, [&](const std::string& pattern) {
     return matches_text(pattern, to_lower(name.str()));
   });
@@ -52,6 +56,7 @@ ImageFacts identify_image(const Traced& reference, const Knowledge& knowledge) {
     facts.python = catalogue.system_pythons.at(facts.system.str());
   if (repository.ends_with("/nvidia/cuda")) read_cuda_tag(fields, catalogue, facts);
 
+  spend(catalogue.images.size() * 4 * kStepsPerComparison);
   for (const FrameworkImage& image : catalogue.images) {
     if (!repository.ends_with("/" + image.repository) ||
         !(tag.str() + "-").starts_with(image.tag + "-"))
@@ -62,7 +67,6 @@ ImageFacts identify_image(const Traced& reference, const Knowledge& knowledge) {
     facts.cuda = image.build.cuda;
     facts.cudnn = image.build.cudnn;
     facts.python = image.python;
-    facts.has_libraries = !tag.str().ends_with("-runtime");
     facts.has_compiler = tag.str().ends_with("-devel") || image.repository.starts_with("nvidia/");
   }
   return facts;

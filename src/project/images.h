@@ -20,10 +20,10 @@ struct ImageFacts {
   std::optional<ToolkitVersion> cuda;
   LibraryVersion cudnn;
   LibraryVersion python;
-  bool has_libraries = false;  // cuBLAS and the rest, which a -base image lacks
   bool has_compiler = false;
 };
 
+// Throws SyntaxError for a reference that is too long to be one.
 ImageFacts identify_image(const Traced& reference, const Knowledge& knowledge);
 
 }  // namespace kernfit

@@ -16,6 +16,8 @@ void read_julia_file(Reading& reading, const SourceFile& file) {
     declaration.julia_cuda =
         toml["compat"]["CUDA"] ? toml.text(toml["compat"]["CUDA"]) : Traced(">=0");
   }
+  // It is compared with every release.
+  spend(declaration.julia_cuda.size() * kStepsPerRecord);
 }
 
 }  // namespace kernfit

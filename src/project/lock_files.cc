@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "model/text.h"
@@ -43,6 +44,7 @@ std::vector<LockedPackage> list_packages(const SourceFile& lock) {
   if (at == std::string_view::npos)
     static_cast<void>(TomlFile(lock));  // for its error, if it has one
   while (at != std::string_view::npos) {
+    spend(4 * kStepsPerItem);
     const std::size_t begin = std::min(text.find('\n', at + 1), text.size());
     at = text.find(kHeader, begin);
     LockedPackage package{"", {&lock, begin, std::min(at, text.size() - 1) + 1}};
@@ -57,11 +59,13 @@ std::vector<LockedPackage> list_packages(const SourceFile& lock) {
 // The names in one of uv's lists of dependencies.
 void add_names(std::string_view text, const std::string& key, Texts& names) {
   constexpr std::string_view kItem = "{ name = \"";
+  spend_on_search(text, key);
   const std::size_t begin = text.find("\n" + key + " = [");
   if (begin == std::string_view::npos) return;
   const std::string_view list = text.substr(begin, text.find("\n]", begin) - begin);
   for (std::size_t at = 0; (at = list.find(kItem, at)) != std::string_view::npos;) {
     at += kItem.size();
+    spend(kStepsPerItem);
     names.emplace_back(list.substr(at, list.find('"', at) - at));
   }
 }
@@ -70,7 +74,9 @@ void add_names(std::string_view text, const std::string& key, Texts& names) {
 std::set<std::string> needed_names(const std::vector<LockedPackage>& packages,
                                    const Texts& extras) {
   Texts pending;
+  std::map<std::string, std::vector<const LockedPackage*>> by_name;
   for (const LockedPackage& package : packages) {
+    by_name[package.name].push_back(&package);
     const std::string_view head = package.head("dependencies = [").text();
     if (!contains(head, "editable = \".\"") && !contains(head, "virtual = \".\"")) continue;
     pending.push_back(package.name);
@@ -81,9 +87,8 @@ std::set<std::string> needed_names(const std::vector<LockedPackage>& packages,
     const std::string name = pending.back();
     pending.pop_back();
     if (!needed.insert(name).second) continue;
-    for (const LockedPackage& package : packages) {
-      if (package.name == name) add_names(package.head().text(), "dependencies", pending);
-    }
+    for (const LockedPackage* package : by_name[name])
+      add_names(package->head().text(), "dependencies", pending);
   }
   return needed;
 }
@@ -110,6 +115,7 @@ std::optional<Pin> read_locked(const Reading& reading, const LockedPackage& pack
   pin.locked = toml.text(toml["version"]);
   pin.is_conditional = toml["optional"].value_or(false);
   std::string index = toml.text(toml["source"]["registry"]).str();
+  if (index.empty()) spend(package.whole.text().size() * kStepsPerByte);
   if (index.empty()) RE2::PartialMatch(std::string(package.whole.text()), kPoetrySource, &index);
   if (is_makers_index(index)) {
     pin.indexes = {Traced(index)};
@@ -131,6 +137,7 @@ bool allows_locked(const Pin& pin, const Pin& locked) {
 void apply_lock_file(Reading& reading, const SourceFile& lock, const Texts& extras,
                      std::vector<Pin>& pins) {
   const Inclusion inclusion(reading, lock, lock.shown);
+  spend(lock.text.size() * kStepsPerByte);
   const std::vector<LockedPackage> packages = list_packages(lock);
   const std::set<std::string> needed = needed_names(packages, extras);
   const std::size_t declared = pins.size();
@@ -139,6 +146,7 @@ void apply_lock_file(Reading& reading, const SourceFile& lock, const Texts& extr
     if (!reading.knowledge.catalogue().is_gpu_package(package.name)) continue;
     const std::optional<Pin> locked = read_locked(reading, package);
     if (!locked) continue;
+    spend(kStepsPerRecord + (pins.size() + others.size()) * 2 * kStepsPerComparison);
     const auto is_named_alike = [&](const Pin& pin) { return pin.name == package.name; };
     const bool is_admitted =
         std::ranges::all_of(pins, [&](const Pin& pin) { return allows_locked(pin, *locked); });

@@ -1,6 +1,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "model/text.h"
@@ -92,6 +93,7 @@ class Makefile {
     static const RE2 kAssignment(
         R"((?:(?:export|override)\s+)?([\w.-]+)\s*(:{0,2}|[?+!])=\s*(.*))");
     static const RE2 kInclude(R"(-?include\s+(.*))");
+    spend(2 * kStepsPerItem + whole.size() * kStepsPerMatchedByte / 2);
     const Traced line = whole.before("#").trimmed();
     if (read_conditional(line)) return;
     std::string name;
@@ -124,7 +126,8 @@ class Makefile {
     const bool tells = !kind.starts_with('+') || contains(expand(value).str(), "arch");
     variable.is_doubtful =
         ((branches_.is_in_doubt() || met_doubt_) && tells) || (kind == "+" && variable.is_doubtful);
-    variable.value = kind == "+" ? (variable.value += Traced(" ")) += text : text;
+    if (kind == "+") (variable.value += Traced(" ")) += text;
+    if (kind != "+") variable.value = text;
     if (name == "TORCH_CUDA_ARCH_LIST")
       add_arch_variable(reading_, name, expand(value), branches_.is_in_doubt());
   }
@@ -155,13 +158,15 @@ class Makefile {
 
   Traced expand(const Traced& text) {
     constexpr int kDeepest = 24;
-    constexpr int kMostExpansions = 200'000;
-    if (depth_ == kDeepest || ++expansions_ > kMostExpansions) return Traced::unknown();
+    if (depth_ == kDeepest) return Traced::unknown();
+    spend(kStepsPerItem / 2);
     ++depth_;
     Traced result;
     for (std::size_t at = 0; at < text.size(); ++at) {
       if (text[at] != '$' || (text[at + 1] != '(' && text[at + 1] != '{')) {
-        result.append(text, at);
+        const std::size_t end = std::min(text.str().find('$', at + 1), text.size());
+        result.append(text, at, end - at);
+        at = end - 1;
         continue;
       }
       const std::size_t begin = ++at;
@@ -178,8 +183,10 @@ class Makefile {
     if (contains(inside.str(), " ")) return call(inside);
     const auto found = variables_.find(expand(inside).str());
     if (found == variables_.end()) return {};
+    if (!expanding_.insert(&found->second).second) return Traced::unknown();
     const Variable variable = found->second;
     Traced value = expand(variable.value);
+    expanding_.erase(&found->second);
     // Doubt about a path or another flag is none about the architectures.
     static const RE2 kAboutArchitecture(R"(sm_|compute_|^[\d. ]+$)");
     met_doubt_ =
@@ -195,7 +202,7 @@ class Makefile {
   std::vector<Traced> recipes_;
   bool met_doubt_ = false;
   int depth_ = 0;
-  int expansions_ = 0;
+  std::set<const Variable*> expanding_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <set>
 
 #include "model/text.h"
 #include "project/lock_files.h"
@@ -23,7 +24,10 @@ class Pyproject {
         inclusion_(reading, file, file.shown),
         file_(file),
         toml_(file),
-        extras_(extras) {}
+        extras_(extras),
+        chosen_(extras.begin(), extras.end()) {
+    for (const std::string& extra : extras) spend(kStepsPerItem + extra.size() * kStepsPerByte);
+  }
 
   std::vector<Pin> read(bool heeds_uv) {
     read_python();
@@ -83,7 +87,7 @@ class Pyproject {
     const toml::table* extras = toml_["project"]["optional-dependencies"].as_table();
     if (extras == nullptr) return;
     for (const auto& [name, list] : *extras) {
-      if (std::ranges::count(extras_, name.str()) > 0) continue;
+      if (chosen_.contains(name.str())) continue;
       for (const Node item : items_of(Node(list))) {
         const Traced text = toml_.text(item);
         const std::optional<Pin> pin =
@@ -94,13 +98,16 @@ class Pyproject {
   }
 
   // With each test of an extra turned into one that needs none.
-  std::string settle_extras(std::string marker) const {
-    static const RE2 kTest(R"(extra\s*([=!])=\s*['"]([^'"]*)['"])");
-    for (std::string sign, name; RE2::PartialMatch(marker, kTest, &sign, &name);) {
-      const bool holds = (std::ranges::count(extras_, name) > 0) == (sign == "=");
-      RE2::Replace(&marker, kTest, holds ? "sys_platform != 'none'" : "sys_platform == 'none'");
+  std::string settle_extras(const std::string& marker) const {
+    static const RE2 kTest(R"(((?s:.*?))extra\s*([=!])=\s*['"]([^'"]*)['"])");
+    spend(marker.size() * kStepsPerMatchedByte);
+    std::string settled;
+    re2::StringPiece rest(marker);
+    for (std::string lead, sign, name; RE2::Consume(&rest, kTest, &lead, &sign, &name);) {
+      const bool holds = chosen_.contains(name) == (sign == "=");
+      settled += lead + (holds ? "sys_platform != 'none'" : "sys_platform == 'none'");
     }
-    return marker;
+    return settled.append(rest.data(), rest.size());
   }
 
   bool applies(Node source, std::string_view marker_key) const {
@@ -109,7 +116,7 @@ class Pyproject {
     const std::string platform = toml_.text(source["platform"]).str();
     return (marker.empty() ||
             marker_holds(marker, reading_.options.platform, reading_.python()) == true) &&
-           (extra.empty() || std::ranges::count(extras_, extra) > 0) && !source["group"] &&
+           (extra.empty() || chosen_.contains(extra)) && !source["group"] &&
            (platform.empty() ||
             platform.starts_with("win") == reading_.options.platform.is_windows()) &&
            platform != "darwin";
@@ -138,6 +145,7 @@ class Pyproject {
     pin.written_name = name;
     pin.is_poetry = true;
     if (!reading_.knowledge.catalogue().is_gpu_package(pin.name)) return;
+    spend(kStepsPerRecord + pins_.size() * kStepsPerComparison);
     for (const Node choice : items_of(value)) {
       if (!applies(choice, "markers") ||
           (choice["optional"].value_or(false) && !is_selected(pin.name)))
@@ -179,6 +187,7 @@ class Pyproject {
   const SourceFile& file_;
   TomlFile toml_;
   const Texts& extras_;
+  std::set<std::string_view> chosen_;  // the same
   std::vector<Pin> pins_;
 };
 
@@ -209,15 +218,18 @@ void read_synced_project(Reading& reading, const std::string& folder,
     const std::size_t declared = pins.size();
     apply_lock_file(reading, *lock, names, pins);
     const SourceFile* manifest = reading.sources.open(resolve_path(folder, "pyproject.toml"));
+    const Traced sibling = pins.size() > declared && manifest != nullptr
+                               ? Pyproject(reading, *manifest, names).first_dependency()
+                               : Traced();
     for (std::size_t i = 0; i < pins.size(); ++i) {
       pins[i].lock_command = is_uv ? "uv lock" : "poetry lock";
-      if (i >= declared && manifest != nullptr)
-        pins[i].sibling = Pyproject(reading, *manifest, names).first_dependency();
+      if (i >= declared) pins[i].sibling = sibling;
     }
   }
   const int step = ++reading.declaration.steps;
   for (Pin& pin : pins) {
     const auto chooses_index = [&](const Traced& extra) {
+      spend(kStepsPerComparison + extra.size());
       return !pin.indexes.empty() && pin.indexes.front().str().ends_with("/" + extra.str());
     };
     if (const Traced* selector = find_first(extras, chooses_index)) pin.selector = *selector;
@@ -225,6 +237,7 @@ void read_synced_project(Reading& reading, const std::string& folder,
     pin.installer = installer;
     reading.declaration.pins.push_back(std::move(pin));
   }
+  reading.declaration.check_counts();
 }
 
 }  // namespace kernfit

@@ -42,6 +42,7 @@ bool takes_value(const std::string& option) {
 std::vector<Traced> logical_lines(const SourceFile& file) {
   std::vector<Traced> lines(1);
   for (const std::string_view whole : split(file.text, '\n')) {
+    spend(kStepsPerItem + whole.size() * kStepsPerByte);
     std::size_t end = 0;
     while (end < whole.size() &&
            (whole[end] != '#' || (end > 0 && !trim(whole.substr(end - 1, 1)).empty())))
@@ -62,6 +63,7 @@ std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading)
   static const RE2 kRequirement(
       R"(\s*([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*(?:@\s*(\S+?)|\(?\s*((?:(?:[<>!~=]=|===|[<>])\s*[\w\x01][\w.*+!\x01-]*\s*,?\s*)*?)\s*\)?)\s*(?:;(.*))?)",
       RE2::Latin1);
+  spend(6 * kStepsPerItem + text.size() * kStepsPerMatchedByte);
   Pin pin;
   re2::StringPiece name, extras, url, specifier, marker;  // NOLINT(readability-isolate-declaration)
   if (RE2::FullMatch(text.str(), kRequirement, &name, &extras, &url, &specifier, &marker)) {
@@ -81,9 +83,12 @@ std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading)
   read_wheel_name(pin);
   static const RE2 kNeedOfFramework(
       R"(triton|nvidia-(cu[a-z-]+|nccl|nv(tx|jitlink|shmem))(-cu\d+)?)");
-  if (!pin.specifier.empty() && RE2::FullMatch(pin.name, kNeedOfFramework))
+  if (!pin.specifier.empty() && RE2::FullMatch(pin.name, kNeedOfFramework)) {
     reading.declaration.bystanders.push_back(pin);
+    reading.declaration.check_counts();
+  }
   if (!reading.knowledge.catalogue().is_gpu_package(pin.name)) return std::nullopt;
+  spend(kStepsPerRecord);
   if (trim(view_of(marker)).empty()) return pin;
   const std::optional<bool> applies =
       marker_holds(view_of(marker), reading.options.platform, reading.python());
@@ -94,6 +99,7 @@ std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading)
 
 std::string variant_of_index(const std::string& address) {
   static const RE2 kFolder(R"(/(cu(?:da)?\d+|cu\x01|cpu|rocm[\d.]+|xpu)(?:/|$))");
+  spend(kStepsPerItem + address.size() * kStepsPerByte);
   std::string variant;
   RE2::PartialMatch(address, kFolder, &variant);
   return variant;
@@ -111,7 +117,7 @@ void PipInstall::add_option(const std::string& name, const Traced& value, const 
     const std::optional<std::string> path = locate(value.str());
     const SourceFile* file = path ? reading_.sources.open(*path) : nullptr;
     if (file == nullptr) {
-      reading_.declaration.problems.push_back(
+      reading_.declaration.add_problem(
           {value.place(), value.shown() + " is not a file of the project", !is_constraint});
     } else if (file->path.ends_with(".toml")) {
       folders_.emplace_back(folder_of(file->path), Texts());
@@ -146,7 +152,7 @@ void PipInstall::add_requirement(const Traced& text, const Locate& locate) {
     for (const Traced& extra : text.after("[").split(",] ")) extras.push_back(extra.str());
     if (const auto folder = locate(text.before("[").str())) folders_.emplace_back(*folder, extras);
   } else if (text[0] == Traced::kUnknown) {
-    reading_.declaration.problems.push_back(
+    reading_.declaration.add_problem(
         {text.place(), "what is installed here is computed during the build", false});
   } else if (std::optional<Pin> pin = text.is_known() || contains(word, "=")
                                           ? parse_requirement(text, reading_)
@@ -196,12 +202,13 @@ void PipInstall::add_line(const Traced& line, const std::string& folder, IndexSl
 
 void PipInstall::add_file(const SourceFile& file, const std::string& place) {
   const Inclusion inclusion(reading_, file, place);
+  const std::string folder = folder_of(file.path);
   for (const Traced& line : logical_lines(file)) {
     // One bad line does not hide a failure on another.
     try {
-      add_line(line.trimmed(), folder_of(file.path), IndexSlot::kLine);
+      add_line(line.trimmed(), folder, IndexSlot::kLine);
     } catch (const SyntaxError& error) {
-      reading_.declaration.problems.push_back({error.place(), error.what()});
+      reading_.declaration.add_problem({error.place(), error.what()});
     }
   }
 }
@@ -221,6 +228,7 @@ void PipInstall::finish() {
     pin.upgrades = common_.upgrades;
     pin.is_conditional = common_.is_conditional;
     reading_.declaration.pins.push_back(std::move(pin));
+    reading_.declaration.check_counts();
   }
 }
 

@@ -14,13 +14,21 @@
 #include "project/julia_project.h"
 #include "project/manifests.h"
 #include "project/pip.h"
+#include "project/resolve.h"
 #include "project/setup_py.h"
+#include "project/yaml_files.h"
 
 namespace kernfit {
 namespace {
 
 namespace fs = std::filesystem;
 using Kind = DeclarationKind;
+// By the Dockerfile that each builds.
+using Services = std::map<std::string, ComposeService>;
+
+constexpr std::size_t kMostDeclarations = 20'000;
+constexpr std::uint64_t kStepsPerDeclaration = 1'000'000'000;
+constexpr std::uint64_t kStepsPerProject = 4 * kStepsPerDeclaration;
 
 std::optional<Kind> kind_of(const std::string& path) {
   static const RE2 kDockerfile(R"((.*[._-])?(docker|container)file([._-][\w.-]*)?)");
@@ -30,7 +38,7 @@ std::optional<Kind> kind_of(const std::string& path) {
   static const RE2 kCompose(R"((docker-)?compose[\w.-]*\.ya?ml)");
   static const RE2 kConda(R"(([\w.-]*[._-])?(env|environment|conda)([._-][\w.-]*)?\.ya?ml)");
   static const RE2 kRequirements(
-      R"(.*\brequire(ment)?s(/|[^/]*)[^/]*\.(txt|in)|.*_requirements[^/]*\.txt)");
+      R"(.*\brequire(ment)?s(/|[^/]*)[^/]*\.txt|.*_requirements[^/]*\.txt)");
   const std::string name = to_lower(file_name(path));
   if (RE2::FullMatch(name, kDockerfile) && !RE2::FullMatch(name, kNotDockerfile))
     return Kind::kDockerfile;
@@ -59,6 +67,11 @@ std::optional<Kind> kind_by_content(const SourceFile& file) {
                                                                 : std::nullopt;
 }
 
+bool is_environment(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::exists(folder / "pyvenv.cfg", ignored) || fs::exists(folder / "conda-meta", ignored);
+}
+
 void find_declarations(const std::string& folder, int depth, Project& project) {
   constexpr int kDeepest = 5;
   static const RE2 kSkipped(
@@ -72,34 +85,41 @@ void find_declarations(const std::string& folder, int depth, Project& project) {
     const std::string path = resolve_path(folder, name);
     if (!entry.is_directory(error)) {
       const std::optional<Kind> kind = kind_of(path);
-      if (kind) project.declarations.push_back(Declaration::of(path, *kind));
-    } else if (fs::exists(entry.path() / "pyvenv.cfg", error) ||
-               fs::exists(entry.path() / "conda-meta", error)) {
+      if (kind && project.declarations.size() <= kMostDeclarations)
+        project.declarations.push_back(Declaration::of(path, *kind));
+    } else if (is_environment(entry.path())) {
       project.environments.push_back(entry.path());
-    } else if (depth < kDeepest && !entry.is_symlink(error) &&
-               (!RE2::FullMatch(name, kSkipped) || name == ".docker")) {
+    } else if (depth < kDeepest && project.declarations.size() <= kMostDeclarations &&
+               !entry.is_symlink(error) && (!RE2::FullMatch(name, kSkipped) || name == ".docker")) {
       find_declarations(path, depth + 1, project);
     }
   }
 }
 
-// The first service that builds it; one with a GPU's name before the others.
-ComposeService service_for(const std::string& dockerfile, Project& project) {
-  ComposeService found;
+// None if it cannot be read, which is reported where it is read as a declaration.
+std::vector<ComposeService> services_in(const std::string& path, Sources& sources) {
+  try {
+    const WorkBudget budget(kStepsPerDeclaration);
+    const SourceFile* file = sources.open(path);
+    return file != nullptr ? read_compose_file(sources, *file) : std::vector<ComposeService>();
+  } catch (const ReadError&) {
+    return {};
+  }
+}
+
+// For each Dockerfile, the first that is not for the CPU or for AMD.
+Services find_services(Project& project) {
+  Services services;
+  if (std::ranges::count(project.declarations, Kind::kDockerfile, &Declaration::kind) == 0)
+    return services;
   for (const std::string& path : project.compose_files) {
-    try {
-      for (ComposeService& service :
-           read_compose_file(project.sources, *project.sources.open(path))) {
-        const bool is_for_cpu =
-            contains(path, "cpu") || contains(path, "rocm") || service.target == "cpu";
-        if (service.dockerfile == dockerfile && found.dockerfile.empty() && !is_for_cpu)
-          found = std::move(service);
-      }
-    } catch (const SyntaxError&) {
-      continue;  // it is reported as a declaration of its own
+    if (contains(path, "cpu") || contains(path, "rocm")) continue;
+    for (ComposeService& service : services_in(path, project.sources)) {
+      const std::string dockerfile = service.dockerfile;
+      if (service.target != "cpu") services.try_emplace(dockerfile, std::move(service));
     }
   }
-  return found;
+  return services;
 }
 
 void add_pins(Reading& reading, std::vector<Pin> pins) {
@@ -119,12 +139,13 @@ void read_build_file(Reading& reading, const SourceFile& file) {
   }
 }
 
-void read_file(Reading& reading, const SourceFile& file, Project& project) {
+void read_file(Reading& reading, const SourceFile& file, const Services& services) {
   Declaration& declaration = reading.declaration;
   const std::string folder = folder_of(file.path);
   const Kind kind = declaration.kind;
   if (kind == Kind::kDockerfile)
-    return read_dockerfile(reading, file, service_for(file.path, project));
+    return read_dockerfile(
+        reading, file, services.contains(file.path) ? services.at(file.path) : ComposeService());
   if (kind == Kind::kConda) return read_conda_file(reading, file, file.shown);
   if (kind == Kind::kBuildFile) return read_build_file(reading, file);
   if (kind == Kind::kRequirements) {
@@ -154,17 +175,40 @@ void read_file(Reading& reading, const SourceFile& file, Project& project) {
   }
 }
 
-void read_declaration(Declaration& declaration, Project& project, const Knowledge& knowledge) {
+// Keeps its path and whether it counts.
+void forget_content(Declaration& declaration) {
+  Declaration empty = Declaration::of(declaration.path, declaration.kind);
+  empty.counts = declaration.counts;
+  empty.is_main = declaration.is_main;
+  declaration = std::move(empty);
+}
+
+void read_within_limits(Reading& reading, const Services& services, const std::string& shown) {
+  const WorkBudget budget(kStepsPerDeclaration);
+  Declaration& declaration = reading.declaration;
+  try {
+    const SourceFile* file = reading.sources.open(declaration.path);
+    if (file == nullptr) throw SyntaxError(shown, "it is not a regular file");
+    read_file(reading, *file, services);
+  } catch (const SyntaxError& error) {
+    declaration.add_problem({error.place(), error.what()});
+  }
+  declaration.check_counts();
+  // Only here can pins that take too long to resolve be refused.
+  resolve(declaration, reading.options, reading.knowledge);
+}
+
+void read_declaration(Declaration& declaration, Project& project, const Services& services,
+                      const Knowledge& knowledge) {
   Reading reading{project.sources, project.options, knowledge, declaration, {}};
   const std::string shown = project.sources.shown(declaration.path);
   try {
-    const SourceFile* file = project.sources.open(declaration.path);
-    if (file == nullptr) throw SyntaxError(shown, "it is not a regular file");
-    read_file(reading, *file, project);
-  } catch (const SyntaxError& error) {
-    declaration.problems.push_back({error.place(), error.what()});
-  } catch (const ReadError& error) {
-    declaration.problems.push_back({shown, error.what()});
+    read_within_limits(reading, services, shown);
+  } catch (const OverLimit& error) {
+    // A later line might have undone what was read.
+    forget_content(declaration);
+    declaration.is_over_limit = true;
+    declaration.add_problem({shown, error.what()});
   }
 }
 
@@ -189,13 +233,20 @@ auto rank_of(const Declaration& declaration, const Knowledge& knowledge) {
                     !RE2::PartialMatch(path, kForGpu), path.size());
 }
 
+bool lies_in_any(const std::string& path, const std::set<std::string>& folders) {
+  for (std::string folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
+    if (folders.contains(folder)) return true;
+  }
+  return false;
+}
+
 void choose_what_counts(Project& project, bool has_top_manifest, const Knowledge& knowledge) {
   Declaration* main = nullptr;
   std::set<std::string> sub_projects;
   for (Declaration& each : project.declarations) {
     const bool installs = each.kind < Kind::kScript || !each.pins.empty();
     if (!is_at_top(each.path) && each.kind < Kind::kCompose)
-      sub_projects.insert(folder_of(each.path) + "/");
+      sub_projects.insert(folder_of(each.path));
     if (!installs || is_aside(each.path) || (has_top_manifest && !is_at_top(each.path))) continue;
     if (main == nullptr || rank_of(each, knowledge) < rank_of(*main, knowledge)) main = &each;
   }
@@ -207,9 +258,7 @@ void choose_what_counts(Project& project, bool has_top_manifest, const Knowledge
         return !each.lists.empty() && each.kind != Kind::kScript && !is_aside(each.path);
       });
   for (Declaration& each : project.declarations) {
-    const bool is_of_other = std::ranges::any_of(sub_projects, [&](const std::string& folder) {
-      return has_top_manifest && each.path.starts_with(folder);
-    });
+    const bool is_of_other = has_top_manifest && lies_in_any(each.path, sub_projects);
     const bool builds = each.kind == Kind::kBuildFile
                             ? !each.lists.empty() || each.pins.empty()
                             : each.kind == Kind::kScript && each.pins.empty() &&
@@ -228,9 +277,21 @@ void read_all(Project& project, const Knowledge& knowledge) {
     return is_at_top(each.path) && each.kind != Kind::kScript &&
            !to_lower(each.path).ends_with("makefile");
   });
-  for (Declaration& each : all) read_declaration(each, project, knowledge);
+  try {
+    require_at_most(all.size(), kMostDeclarations, "files that declare something");
+    const WorkBudget budget(kStepsPerProject);
+    const Services services = find_services(project);
+    for (Declaration& each : all) read_declaration(each, project, services, knowledge);
+  } catch (const OverLimit& error) {
+    const std::string cause =
+        all.size() > kMostDeclarations
+            ? error.what()
+            : "it takes more work than the limit for one project, four billion steps";
+    throw ReadError(project.sources.root() + ": " + cause + "; name a folder or a file in it");
+  }
   std::erase_if(all, [](const Declaration& each) {
-    return !each.concerns_gpu() && (each.problems.empty() || each.kind == Kind::kScript);
+    return !each.concerns_gpu() && !each.is_over_limit &&
+           (each.problems.empty() || each.kind == Kind::kScript);
   });
   choose_what_counts(project, has_top_manifest, knowledge);
   std::set<std::string> included;
@@ -275,22 +336,21 @@ std::optional<Project> read_one_file(const std::string& subject, const ProjectOp
   // A Compose file stands for the first Dockerfile that it builds.
   if (kind == Kind::kCompose) {
     project.compose_files = {path};
-    try {
-      for (const ComposeService& service :
-           read_compose_file(project.sources, *project.sources.open(path))) {
-        if (declaration.kind == Kind::kCompose && project.sources.exists(service.dockerfile))
-          declaration = Declaration::of(service.dockerfile, Kind::kDockerfile);
-      }
-    } catch (const SyntaxError&) {
-      project.compose_files.clear();  // reading it as a declaration reports that
+    for (const ComposeService& service : services_in(path, project.sources)) {
+      if (declaration.kind == Kind::kCompose && project.sources.has_file(service.dockerfile))
+        declaration = Declaration::of(service.dockerfile, Kind::kDockerfile);
     }
   }
   declaration.counts = declaration.is_main = true;
-  read_declaration(declaration, project, knowledge);
+  read_again(project, knowledge);
   return project;
 }
 
 }  // namespace
+
+const Declaration* Project::main() const {
+  return find_first(declarations, [](const Declaration& each) { return each.is_main; });
+}
 
 bool is_aside(std::string_view path) {
   static const RE2 kAside(
@@ -305,9 +365,7 @@ std::optional<Project> read_project(const std::string& subject, const ProjectOpt
   if (!fs::is_directory(subject, error)) return std::nullopt;
   Project project{Sources(subject), options, {}, {}, {}, false};
   // An install prefix or a folder of libraries may hold such files too, but not at its top.
-  const bool is_environment = fs::exists(fs::path(subject) / "pyvenv.cfg", error) ||
-                              fs::exists(fs::path(subject) / "conda-meta", error);
-  if (is_environment) return std::nullopt;
+  if (is_environment(subject)) return std::nullopt;
   find_declarations("", 0, project);
   const auto marks_project = [](const Declaration& each) {
     return is_at_top(each.path) && each.kind != Kind::kScript;
@@ -318,7 +376,7 @@ std::optional<Project> read_project(const std::string& subject, const ProjectOpt
     return std::nullopt;
   }
   for (const Declaration& each : project.declarations) {
-    if (each.kind == Kind::kCompose && !is_aside(each.path) && project.sources.exists(each.path))
+    if (each.kind == Kind::kCompose && !is_aside(each.path) && project.sources.has_file(each.path))
       project.compose_files.push_back(each.path);
   }
   std::ranges::stable_sort(project.compose_files, {}, &std::string::size);
@@ -327,13 +385,11 @@ std::optional<Project> read_project(const std::string& subject, const ProjectOpt
 }
 
 void read_again(Project& project, const Knowledge& knowledge) {
+  const Services services = find_services(project);
   for (Declaration& declaration : project.declarations) {
     if (!declaration.counts) continue;
-    const bool is_main = declaration.is_main;
-    declaration = Declaration::of(declaration.path, declaration.kind);
-    declaration.counts = true;
-    declaration.is_main = is_main;
-    read_declaration(declaration, project, knowledge);
+    forget_content(declaration);
+    read_declaration(declaration, project, services, knowledge);
   }
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "project/declaration.h"
-#include "project/yaml_files.h"
 
 namespace kernfit {
 
@@ -14,13 +13,18 @@ struct Project {
   // The environments inside it, as the user would type them. They are subjects of their own.
   std::vector<std::string> environments;
   bool is_one_file = false;
+
+  // Null if no declaration installs anything.
+  const Declaration* main() const;
 };
 
-// Of a folder, or of one file that declares something. Nothing for any other subject.
+// Of a folder, or of one file that declares something. Nothing for any other subject. Throws
+// ReadError if the project as a whole is over a limit.
 std::optional<Project> read_project(const std::string& subject, const ProjectOptions& options,
                                     const Knowledge& knowledge);
 
-// Reads the declarations that count again, after its sources were edited.
+// Reads the declarations that count again, after its sources were edited. Throws OverLimit if the
+// caller's own WorkBudget runs out.
 void read_again(Project& project, const Knowledge& knowledge);
 
 // Whether the path leads through a folder of examples, docs, tests or other people's code.

@@ -64,8 +64,7 @@ Component package_component(const Resolved& resolved, const Declaration& declara
   Component component = component_of(resolved.build.value_or(unknown), resolved.place, knowledge);
   Declared& declared = *component.declared;
   declared.id = resolved.name;
-  if (resolved.is_conditional)
-    declared.condition = "it depends on a condition that only the build can evaluate";
+  if (resolved.is_conditional) declared.condition = kUnknownCondition;
   if (!resolved.build) {
     declared.doubt = resolved.origin;
     if (component.framework) component.framework->lacks_cuda = false;
@@ -93,8 +92,9 @@ Component image_component(const Traced& reference, const Knowledge& knowledge) {
 }
 
 Component list_component(const ArchList& list, const Declaration& declaration,
-                         const Project& project, const Knowledge& knowledge) {
-  const auto [toolkit, image] = toolkit_for(list, project, knowledge);
+                         const Declaration* main, const ProjectOptions& options,
+                         const Knowledge& knowledge) {
+  const auto [toolkit, image] = toolkit_for(list, main, options, knowledge);
   Component component = named_component(
       "what " + std::string(file_name(list.place.substr(0, list.place.rfind(':')))) + " builds",
       list.place);
@@ -146,8 +146,8 @@ Component julia_component(const Declaration& declaration, const std::string& sho
   return component;
 }
 
-std::vector<Component> components_of(const Declaration& declaration, const Project& project,
-                                     const Knowledge& knowledge) {
+std::vector<Component> components_of(const Declaration& declaration, const Declaration* main,
+                                     const Project& project, const Knowledge& knowledge) {
   std::vector<Component> components;
   const bool only_builds = declaration.counts && !declaration.is_main;
   for (const Resolved& resolved :
@@ -163,7 +163,8 @@ std::vector<Component> components_of(const Declaration& declaration, const Proje
     const bool is_inherited = list.items.empty() && !list.is_native &&
                               declaration.kind == DeclarationKind::kBuildFile &&
                               declaration.path.ends_with("/CMakeLists.txt");
-    if (!is_inherited) components.push_back(list_component(list, declaration, project, knowledge));
+    if (!is_inherited)
+      components.push_back(list_component(list, declaration, main, project.options, knowledge));
   }
   return components;
 }
@@ -175,12 +176,11 @@ std::string list_id(const Declaration& declaration, const ArchList& list) {
 }
 
 std::pair<std::optional<ToolkitVersion>, Traced> toolkit_for(const ArchList& list,
-                                                             const Project& project,
+                                                             const Declaration* main,
+                                                             const ProjectOptions& options,
                                                              const Knowledge& knowledge) {
   if (const auto cuda = identify_image(list.image, knowledge).cuda) return {cuda, list.image};
-  if (project.options.toolkit) return {project.options.toolkit, {}};
-  const Declaration* main =
-      find_first(project.declarations, [](const Declaration& each) { return each.is_main; });
+  if (options.toolkit) return {options.toolkit, {}};
   if (main == nullptr) return {};
   const Traced& reference =
       main->builder_images.empty() ? main->image : main->builder_images.front();
@@ -192,15 +192,15 @@ std::pair<std::optional<ToolkitVersion>, Traced> toolkit_for(const ArchList& lis
 Stack stack_of(const Project& project, std::size_t first_subject, const Knowledge& knowledge) {
   Stack stack;
   std::size_t subject = first_subject;
+  const Declaration* main = project.main();
   for (const Declaration& declaration : project.declarations) {
     // Those that count are installed together.
     const std::size_t own = declaration.counts ? first_subject : ++subject;
-    for (Component& component : components_of(declaration, project, knowledge)) {
+    for (Component& component : components_of(declaration, main, project, knowledge)) {
       component.subject = own;
       component.is_loaded = declaration.counts;
       component.declared->part = declaration.path;
-      component.python =
-          project.options.python.parts.empty() ? declaration.python : project.options.python;
+      component.python = project.options.python_for(declaration);
       stack.components.push_back(std::move(component));
     }
     const bool is_lost = project.is_one_file && !declaration.concerns_gpu();

@@ -9,9 +9,10 @@ namespace kernfit {
 // `first_subject` is the number of its first declaration among the subjects of a stack.
 Stack stack_of(const Project& project, std::size_t first_subject, const Knowledge& knowledge);
 
-// The toolkit that compiles the list, and where it is named.
+// The toolkit that compiles the list, and where it is named. `main` may be null.
 std::pair<std::optional<ToolkitVersion>, Traced> toolkit_for(const ArchList& list,
-                                                             const Project& project,
+                                                             const Declaration* main,
+                                                             const ProjectOptions& options,
                                                              const Knowledge& knowledge);
 
 // What Declared::id holds for a declaration's list.

@@ -16,7 +16,9 @@ using Pins = std::vector<const Pin*>;
 
 std::string lead_of(const Pin& pin, const Catalogue& catalogue) {
   if (pin.name.starts_with("jax")) return "jaxlib";
-  const std::string lead = pin.name.starts_with("torch") ? catalogue.lead_of(pin.name) : "";
+  if (!pin.name.starts_with("torch") || pin.name == "torch") return pin.name;
+  spend(catalogue.builds.size() * kStepsPerComparison);
+  const std::string lead = catalogue.lead_of(pin.name);
   return lead.empty() ? pin.name : lead;
 }
 
@@ -47,6 +49,9 @@ class Request {
     if (own == nullptr) own = find_first(pins_, [&](const Pin* pin) { return pin->name == name_; });
     main_ = own != nullptr ? *own : pins_.front();
     exact_ = main_->name == name_ ? exact_version(specifier_of(*main_)) : "";
+    extras_ = cuda_extras();
+    conda_cuda_ = conda_cuda();
+    spend(catalogue.builds.size() * kStepsPerComparison + step.size() * kStepsPerComparison);
   }
 
   Resolved answer() const {
@@ -70,8 +75,8 @@ class Request {
       resolved.origin = origin_of(*build);
       resolved.brings_cuda =
           !build->needs_system_cuda() ||
-          (!extras().empty() && !contains(extras(), "local") &&
-           (!build->extra.empty() || contains(extras(), "pip") || name_ != "jaxlib"));
+          (!extras_.empty() && !contains(extras_, "local") &&
+           (!build->extra.empty() || contains(extras_, "pip") || name_ != "jaxlib"));
     } else {
       resolved.origin = "kernfit's catalogue has no such build";
     }
@@ -84,7 +89,7 @@ class Request {
     return main_->written_name.place();
   }
 
-  std::string extras() const {
+  std::string cuda_extras() const {
     std::string all;
     for (const Pin* pin : pins_)
       all += pin->name.starts_with("jax-") ? pin->name.substr(4) : pin->extras.str();
@@ -116,7 +121,7 @@ class Request {
         main_->indexes, [](const Traced& index) { return variant_of_index(index.str()) == "cpu"; });
     if (name_ == "torch" && (variant.empty() ? has_cpu_index : !variant.starts_with("cu")))
       return true;
-    if (name_ == "jaxlib") return variant.empty() && extras().empty() && main_->url.empty();
+    if (name_ == "jaxlib") return variant.empty() && extras_.empty() && main_->url.empty();
     const auto is_default = [&](const CpuDefault& row) {
       return row.package == name_ && row.platform == options_.platform &&
              row.versions.holds(exact_.empty() ? "999" : exact_);
@@ -127,8 +132,10 @@ class Request {
   }
 
   bool has_index(std::string_view part) const {
-    return std::ranges::any_of(main_->indexes,
-                               [&](const Traced& index) { return contains(index.str(), part); });
+    return std::ranges::any_of(main_->indexes, [&](const Traced& index) {
+      spend(kStepsPerComparison + index.size());
+      return contains(index.str(), part);
+    });
   }
 
   // "10.1" from the build string, or from the toolkit's pin.
@@ -150,7 +157,7 @@ class Request {
     if (!main_->url.empty() && exact_.empty())
       return "it is built from source, or comes from an address that does not tell its build";
     if (name_ == "torch" && has_index("nightly")) return "nightly builds change daily";
-    if (is_conda() && name_ == "torch" && conda_cuda().empty())
+    if (is_conda() && name_ == "torch" && conda_cuda_.empty())
       return "nothing pins its CUDA version, so conda chooses by the machine that it runs on";
     const bool is_among_rocm = variant.empty() && has_index("torch_stable") &&
                                !is_older(release_of(exact_), {{1, 8}}) &&
@@ -163,19 +170,22 @@ class Request {
   bool is_offered(const Build& build, const std::string& variant) const {
     if (build.platform != options_.platform || build.channel.empty() == is_conda()) return false;
     if (is_conda()) {
+      spend(main_->indexes.size() * kStepsPerComparison);
       const Traced* first = find_first(main_->indexes, [](const Traced& each) {
         return each == "pytorch" || each == "conda-forge";
       });
       const bool is_listed = std::ranges::count(main_->indexes, build.channel, &Traced::str) > 0;
       return is_listed && (build.channel == first->str() || build.channel == "pytorch") &&
-             admits(conda_cuda(), build.cuda->str());
+             admits(conda_cuda_, build.cuda->str());
     }
     if (!variant.empty())
       return build.variant == variant ||
              (main_->url.empty() ? false : build.file.starts_with(variant + "/"));
     if (name_ == "jaxlib") {
+      static const RE2 kRelease(R"(cuda(\d+))");
       std::string digits;
-      RE2::PartialMatch(extras(), R"(cuda(\d+))", &digits);
+      spend(extras_.size() * kStepsPerMatchedByte);
+      RE2::PartialMatch(extras_, kRelease, &digits);
       return digits.empty() ? build.cuda->major < 13
                             : std::to_string(build.cuda->packed()).starts_with(digits);
     }
@@ -201,11 +211,12 @@ class Request {
       const Build* best = nullptr;
       for (const Build* build : catalogue_.builds_of(name_)) {
         const auto is_allowed = [&](const Pin* pin) {
+          spend(kStepsPerItem);
           return specifier_of(*pin).empty() || (!heeds_companions && pin->name != name_) ||
                  allows(*pin, *build);
         };
-        if ((!exact_.empty() || build->has_wheel_for(python_)) &&
-            std::ranges::all_of(pins_, is_allowed) && is_offered(*build, variant) &&
+        if ((!exact_.empty() || build->has_wheel_for(python_)) && is_offered(*build, variant) &&
+            std::ranges::all_of(pins_, is_allowed) &&
             (best == nullptr || order(best) < order(build))) {
           best = build;
         }
@@ -235,6 +246,8 @@ class Request {
   const Catalogue& catalogue_;
   const Pin* main_ = nullptr;
   std::string exact_;
+  std::string extras_;
+  std::string conda_cuda_;
 };
 
 std::optional<Resolved> resolve_image(const Traced& reference, const Knowledge& knowledge) {
@@ -302,7 +315,7 @@ bool is_cuda_pin(const Pin& pin) {
 std::vector<Resolved> resolve(const Declaration& declaration, const ProjectOptions& options,
                               const Knowledge& knowledge) {
   const Catalogue& catalogue = knowledge.catalogue();
-  const LibraryVersion& python = options.python.parts.empty() ? declaration.python : options.python;
+  const LibraryVersion& python = options.python_for(declaration);
   std::vector<Resolved> all;
   if (auto own =
           declaration.image.empty() ? std::nullopt : resolve_image(declaration.image, knowledge))

@@ -2,6 +2,8 @@
 
 #include <re2/re2.h>
 
+#include <set>
+
 #include "model/text.h"
 #include "project/arch_lists.h"
 #include "project/commands.h"
@@ -29,6 +31,7 @@ std::size_t read_string(const Traced& source, std::size_t at, Statement& stateme
     throw SyntaxError(source.sub(at, 1).place(), "a string is not closed");
   // Long strings are documentation.
   if (quotes == 1) {
+    spend(kStepsPerItem);
     statement.strings.push_back(source.sub(at + 1, end - at - 1));
     statement.text += source.sub(at, end - at + 1);
   }
@@ -40,6 +43,7 @@ std::vector<Statement> split_statements(const SourceFile& file) {
   static const RE2 kConditional(R"(\s*(if|elif|else|try|except|for|while)\b.*:\s*)");
   static const RE2 kTaken(R"(\s*if .*(__main__|is_available|CUDA_HOME|FORCE_CUDA|WITH_CUDA).*)");
   const Traced source(file);
+  spend(source.size() * kStepsPerMatchedByte);
   std::vector<Statement> statements(1);
   std::vector<std::size_t> conditions;  // the indents of the blocks that are open
   int depth = 0;
@@ -52,7 +56,8 @@ std::vector<Statement> split_statements(const SourceFile& file) {
     if (byte == '"' || byte == '\'') {
       at = read_string(source, at, statement);
     } else if (at < source.size() &&
-               (byte != '\n' || depth > 0 || trim(statement.text.str()).ends_with('\\'))) {
+               (byte != '\n' || depth > 0 || statement.text.str().ends_with('\\') ||
+                statement.text.str().ends_with("\\\r"))) {
       statement.text.append(source, at);
     } else if (const std::size_t indent = statement.text.str().find_first_not_of(" \t\r");
                indent != std::string::npos) {
@@ -61,6 +66,7 @@ std::vector<Statement> split_statements(const SourceFile& file) {
       const std::string line = replace_all(statement.text.str(), "\n", " ");
       if (RE2::FullMatch(line, kConditional) && !RE2::FullMatch(line, kTaken))
         conditions.push_back(indent);
+      spend(4 * kStepsPerItem);
       statements.emplace_back();
     } else {
       statement = {};
@@ -74,18 +80,20 @@ ArchList find_numbers(const std::vector<Statement>& statements, const std::strin
                       const Knowledge& knowledge) {
   static const RE2 kAssignment(R"(\s*(\w+)\s*=((?s:[^=].*)))");
   static const RE2 kNumbers(R"(\s*[\[(]((?:\s*["']?\d{1,2}\.?\d[af]?["']?\s*,?)+)\s*[\])]\s*)");
+  static const RE2 kWord(R"((\w+))", RE2::Latin1);
   ArchList list;
   std::string variable;
   std::map<std::string, int> assignments;
+  std::set<std::string> used;
+  re2::StringPiece rest(users);
+  for (std::string word; RE2::FindAndConsume(&rest, kWord, &word);) used.insert(word);
   for (const Statement& statement : statements) {
     std::string name;
     re2::StringPiece value;
     re2::StringPiece items;
     if (!RE2::FullMatch(statement.text.str(), kAssignment, &name, &value)) continue;
     assignments[name] += statement.is_conditional ? 2 : 1;
-    if (!RE2::PartialMatch(users, RE2("\\b" + name + "\\b")) ||
-        !RE2::FullMatch(value, kNumbers, &items))
-      continue;
+    if (!used.contains(name) || !RE2::FullMatch(value, kNumbers, &items)) continue;
     list = parse_arch_values(statement.text.sub({items.data(), items.size()}), ListSyntax::kNumbers,
                              knowledge);
     variable = name;
@@ -96,24 +104,22 @@ ArchList find_numbers(const std::vector<Statement>& statements, const std::strin
 }
 
 void read_torch_list(Reading& reading, const Statement& statement, const Statement& previous) {
+  // The test whether the user has set it, which mostly stands above, is no doubt.
+  const bool is_default = contains(previous.text.str(), "TORCH_CUDA_ARCH_LIST");
   for (std::size_t i = 0; i + 1 < statement.strings.size(); ++i) {
-    // The test whether the user has set it, which mostly stands above, is no doubt.
-    const bool is_default = contains(previous.text.str(), "TORCH_CUDA_ARCH_LIST");
     if (statement.strings[i] == "TORCH_CUDA_ARCH_LIST")
       add_arch_variable(reading, "TORCH_CUDA_ARCH_LIST", statement.strings[i + 1],
                         statement.is_conditional && !is_default);
   }
 }
 
-void add_ptx(const std::string& templates, ArchList& numbers) {
-  for (ListItem& item : numbers.items) {
-    if (contains(templates, "code=compute_"))
-      item.code.push_back({ImageKind::kPtx, item.code.front().arch, Compression::kNone, {}});
+void add_ptx_of_templates(const std::string& templates, ArchList& numbers) {
+  if (contains(templates, "code=compute_")) {
+    for (ListItem& item : numbers.items) add_ptx(item.code.front().arch, item);
   }
   // -arch brings the PTX of the first.
   if (!numbers.items.empty() && contains(templates, "-arch"))
-    numbers.items.front().code.push_back(
-        {ImageKind::kPtx, numbers.items.front().code.front().arch, Compression::kNone, {}});
+    add_ptx(numbers.items.front().code.front().arch, numbers.items.front());
 }
 
 }  // namespace
@@ -121,12 +127,15 @@ void add_ptx(const std::string& templates, ArchList& numbers) {
 std::vector<Pin> read_setup_requirements(Reading& reading, const SourceFile& file) {
   static const RE2 kList(
       R"((?i)\binstall_requires\s*=\s*(?:(\[(?:"[^"]*"|'[^']*'|[^\]"'])*\])|(\w+)))");
+  static const RE2 kWhole(R"(^\w.*[\w\]*"']$)");
+  constexpr std::size_t kLongestName = 200;
   const std::vector<Statement> statements = split_statements(file);
   Traced all;
   for (const Statement& statement : statements) (all += statement.text) += Traced("\n");
   re2::StringPiece list;
   std::string variable;
-  if (RE2::PartialMatch(all.str(), kList, &list, &variable) && !variable.empty())
+  if (RE2::PartialMatch(all.str(), kList, &list, &variable) && !variable.empty() &&
+      variable.size() <= kLongestName)
     RE2::PartialMatch(
         all.str(), RE2("\\b" + variable + R"(\s*=\s*(\[(?:"[^"]*"|'[^']*'|[^\]"'])*\]))"), &list);
   const Traced text = all.sub({list.data(), list.size()});
@@ -137,7 +146,7 @@ std::vector<Pin> read_setup_requirements(Reading& reading, const SourceFile& fil
   std::vector<Pin> pins;
   for (const Traced& item : items.strings) {
     const bool is_template = item.str().find_first_of("{%") != std::string::npos ||
-                             !RE2::PartialMatch(item.str(), R"(^\w.*[\w\]*"']$)");
+                             !RE2::PartialMatch(item.str(), kWhole);
     if (auto pin = is_template ? std::nullopt : parse_requirement(item, reading))
       pins.push_back(std::move(*pin));
   }
@@ -173,9 +182,9 @@ void read_setup_flags(Reading& reading, const SourceFile& file) {
   const Statement* previous = &statements.front();
   for (const Statement& statement : statements) {
     ArchList own = parse_nvcc_flags(statement.text);
-    for (ListItem& item : own.items)
-      item.is_sure = !statement.is_conditional && !contains(statement.text.str(), " if ") &&
-                     own.computed.empty() && contains(statement.text.str(), "Extension(");
+    const bool is_sure = !statement.is_conditional && !contains(statement.text.str(), " if ") &&
+                         own.computed.empty() && contains(statement.text.str(), "Extension(");
+    for (ListItem& item : own.items) item.is_sure = is_sure;
     if (flags.place.empty()) flags.place = own.place;
     flags.items.insert(flags.items.end(), own.items.begin(), own.items.end());
     flags.is_native = flags.is_native || own.is_native;
@@ -187,7 +196,7 @@ void read_setup_flags(Reading& reading, const SourceFile& file) {
   }
   if (!templates.empty()) {
     ArchList numbers = find_numbers(statements, templates, reading.knowledge);
-    add_ptx(templates, numbers);
+    add_ptx_of_templates(templates, numbers);
     if (numbers.place.empty()) numbers.place = flags.place;
     if (flags.items.empty()) flags = numbers;
     if (flags.syntax == ListSyntax::kNvcc)

@@ -33,8 +33,11 @@ std::size_t skip_documents(std::string_view text, std::size_t line_begin, std::s
   std::string word;
   if (!RE2::PartialMatch(std::string(text.substr(line_begin, at - line_begin)), kDocument, &word))
     return at;
-  for (const std::string_view line : split(text.substr(at), '\n')) {
-    if (trim(line) == word) return line.data() + line.size() - text.data();
+  for (std::size_t begin = at; begin < text.size();) {
+    const std::size_t end = std::min(text.find('\n', begin), text.size());
+    spend(2 * kStepsPerComparison + (end - begin) * kStepsPerByte);
+    if (trim(text.substr(begin, end - begin)) == word) return end;
+    begin = end + 1;
   }
   return at;
 }
@@ -46,6 +49,7 @@ bool ends_command(const Traced& script, std::size_t at, char byte) {
 
 std::vector<Piece> split_commands(const Traced& script) {
   const std::string_view text = script.str();
+  spend(text.size() * 8 * kStepsPerByte);
   std::vector<Piece> pieces;
   std::size_t begin = 0;
   std::size_t line_begin = 0;
@@ -56,6 +60,7 @@ std::vector<Piece> split_commands(const Traced& script) {
       at = skip_unit(text, at);
       continue;
     }
+    spend(kStepsPerItem);
     const bool is_doubled = script[at + 1] == byte && contains("&|;", {&byte, 1});
     const Traced command = script.sub(begin, at - begin).trimmed();
     // A line may end after "&&" or "||".
@@ -68,6 +73,11 @@ std::vector<Piece> split_commands(const Traced& script) {
   return pieces;
 }
 
+bool fits_pattern(const Traced& pattern, const Traced& text) {
+  spend((pattern.size() + 1) * (text.size() + 1) * kStepsPerByte);
+  return matches_text(pattern.str(), text.str());
+}
+
 Truth evaluate_test(std::span<const Traced> words) {
   if (words.front() != "test" && words.size() > 1) words = words.first(words.size() - 1);
   words = words.subspan(1);
@@ -76,7 +86,7 @@ Truth evaluate_test(std::span<const Traced> words) {
   if (words.size() == 2 && (words[0] == "-z" || words[0] == "-n"))
     return truth_of(words[1].empty() == (words[0] == "-z"));
   if (words.size() != 3) return Truth::kMaybe;
-  const bool is_same = matches_text(words[2].str(), words[0].str());
+  const bool is_same = fits_pattern(words[2], words[0]);
   if (words[1] == "=" || words[1] == "==" || words[1] == "-eq") return truth_of(is_same);
   return words[1] == "!=" || words[1] == "-ne" ? truth_of(!is_same) : Truth::kMaybe;
 }
@@ -105,12 +115,17 @@ class Script {
 
  private:
   struct Block {
+    Truth outer_runs = Truth::kYes;
     Truth runs = Truth::kYes;
     Truth was_taken = Truth::kNo;  // an earlier branch
     bool is_testing = false;
     bool awaits_pattern = false;
     Traced subject;  // of a `case`
   };
+
+  Truth blocks_run() const {
+    return blocks_.empty() ? Truth::kYes : std::min(blocks_.back().outer_runs, blocks_.back().runs);
+  }
 
   static void enter_branch(Block& block, Truth holds) {
     block.runs = std::min(holds, opposite(block.was_taken));
@@ -120,7 +135,10 @@ class Script {
 
   bool take_keyword(std::span<const Traced>& words) {
     const std::string& word = words.front().str();
-    if (word == "if" || word == "case") blocks_.emplace_back();
+    if (word == "if" || word == "case") {
+      const Truth outer_runs = blocks_run();
+      blocks_.emplace_back().outer_runs = outer_runs;
+    }
     if (blocks_.empty()) return word == "do" || word == "{";
     Block& block = blocks_.back();
     if (word == "if" || word == "elif") {
@@ -146,8 +164,7 @@ class Script {
     if (words.empty()) return;
     const bool is_sure = block.subject.is_known() || words.front() == "*";
     matched_ = std::max(
-        matched_,
-        is_sure ? truth_of(matches_text(words.front().str(), block.subject.str())) : Truth::kMaybe);
+        matched_, is_sure ? truth_of(fits_pattern(words.front(), block.subject)) : Truth::kMaybe);
     if (ending != ")") return;
     enter_branch(block, std::exchange(matched_, Truth::kNo));
     block.awaits_pattern = false;
@@ -156,18 +173,17 @@ class Script {
 
   // Gives whether the command succeeds. Outside a test, a build's commands are taken to.
   Truth run(std::span<const Traced> words, Truth runs) {
-    static const RE2 kAssignment(R"((?s)\w+=.*)");
     static const RE2 kLeader("export|env|sudo|time|exec|local|declare|readonly|nohup|-[EH]");
     static const RE2 kRedirection(R"([\d&]?[<>].*)");
     if (words.front() == "[" || words.front() == "[[" || words.front() == "test")
       return evaluate_test(words);
-    for (const Block& block : blocks_) runs = std::min(runs, block.runs);
+    runs = std::min(runs, blocks_run());
     if (runs == Truth::kNo) return Truth::kYes;
     ShellCommand command;
     command.is_conditional = runs == Truth::kMaybe;
     for (const Traced& word : words) {
       if (RE2::FullMatch(word.str(), kRedirection)) break;
-      if (command.words.empty() && RE2::FullMatch(word.str(), kAssignment)) {
+      if (command.words.empty() && is_assignment(word.str())) {
         command.assignments[word.before("=").str()] = word.after("=");
       } else if (!command.words.empty() || !RE2::FullMatch(word.str(), kLeader)) {
         command.words.push_back(word);

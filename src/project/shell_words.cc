@@ -1,7 +1,6 @@
 #include "project/shell_words.h"
 
-#include <re2/re2.h>
-
+#include <algorithm>
 #include <cctype>
 
 #include "model/text.h"
@@ -14,21 +13,27 @@ bool is_name_byte(char byte) {
 }
 
 Traced replace_each(const Traced& value, const std::string& part, const Traced& with, bool all) {
-  if (part.empty() || !contains(value.str(), part)) return value;
-  Traced changed = value.before(part) += with;
-  Traced rest = value.after(part);
-  for (; all && contains(rest.str(), part); rest = rest.after(part))
-    (changed += rest.before(part)) += with;
-  return changed += rest;
+  if (part.empty()) return value;
+  spend_on_search(value.str(), part);
+  Traced changed;
+  std::size_t done = 0;
+  for (std::size_t at = value.str().find(part); at != std::string::npos && (all || done == 0);
+       at = value.str().find(part, done)) {
+    changed.append(value, done, at - done);
+    changed += with;
+    done = at + part.size();
+  }
+  changed.append(value, done, value.size());
+  return changed;
 }
 
 // What stands between "${" and "}".
 Traced value_of(const Traced& inside, const Variables& variables) {
   std::size_t length = 0;
   while (is_name_byte(inside[length])) ++length;
-  const auto found = variables.values.find(inside.sub(0, length).str());
-  const bool is_set = found != variables.values.end();
-  Traced value = is_set ? found->second : Traced();
+  const Traced* found = variables.find(inside.sub(0, length).str());
+  const bool is_set = found != nullptr;
+  Traced value = is_set ? *found : Traced();
   const bool minds_empty = inside[length] == ':';
   const Traced rest = inside.sub(length + (minds_empty ? 1 : 0));
   const bool has_value = minds_empty ? !value.empty() : is_set;
@@ -82,14 +87,14 @@ class WordSplitter {
 
  private:
   void end_word() {
+    spend(word_.empty() && !was_quoted_ ? kStepsPerComparison : kStepsPerItem);
     if (!word_.empty() || was_quoted_) words_.push_back(std::move(word_));
     word_ = {};
     was_quoted_ = false;
   }
 
   void add_value(const Traced& value) {
-    static const RE2 kAssignment(R"((?s)\w+=.*)");
-    if (is_in_quotes_ || !splits_values_ || RE2::FullMatch(word_.str(), kAssignment)) {
+    if (is_in_quotes_ || !splits_values_ || is_assignment(word_.str())) {
       word_ += value;
       return;
     }
@@ -135,6 +140,21 @@ class WordSplitter {
 
 }  // namespace
 
+const Traced* Variables::find(const std::string& name) const {
+  for (const Variables* scope = this; scope != nullptr; scope = scope->outer) {
+    spend(kStepsPerComparison);
+    const auto found = scope->values.find(name);
+    if (found != scope->values.end()) return &found->second;
+  }
+  return nullptr;
+}
+
+bool is_assignment(std::string_view word) {
+  const std::size_t length = std::ranges::find_if_not(word, is_name_byte) - word.begin();
+  spend(length * kStepsPerByte);
+  return length > 0 && word.substr(length).starts_with('=');
+}
+
 std::size_t skip_unit(std::string_view text, std::size_t at) {
   std::string closers;  // innermost last
   do {
@@ -159,8 +179,7 @@ std::size_t skip_unit(std::string_view text, std::size_t at) {
 }
 
 Traced expand_variables(const Traced& text, const Variables& variables) {
-  constexpr std::size_t kLongestNesting = 4096;
-  if (text.size() > kLongestNesting && contains(text.str(), "${")) return Traced::unknown();
+  const Nesting nesting;
   Traced expanded;
   for (std::size_t at = 0; at < text.size();) {
     if (substitutes(text, at)) {
@@ -174,6 +193,7 @@ Traced expand_variables(const Traced& text, const Variables& variables) {
 
 std::vector<Traced> split_words(const Traced& text, const Variables& variables,
                                 bool splits_values) {
+  spend(text.size() * kStepsPerByte);
   return WordSplitter(text, variables, splits_values).split();
 }
 

@@ -13,6 +13,10 @@ struct Variables {
   std::map<std::string, Traced> values;
   // In a script, a variable that it does not set may come from its caller.
   bool others_are_unknown = false;
+  const Variables* outer = nullptr;  // those of the shell that started this one
+
+  // Null if it is not set.
+  const Traced* find(const std::string& name) const;
 };
 
 // Substitutes $NAME and ${NAME:-default} and their kin, and leaves quotes alone.
@@ -21,6 +25,9 @@ Traced expand_variables(const Traced& text, const Variables& variables);
 // Undoes quotes and substitutes. A command's output is Traced::kUnknown. With `splits_values`,
 // unquoted values are split into words, as in a command's arguments.
 std::vector<Traced> split_words(const Traced& text, const Variables& variables, bool splits_values);
+
+// NAME=value.
+bool is_assignment(std::string_view word);
 
 // The position after the quotation, substitution or escaped character that starts at `at`, or else
 // after that one character.

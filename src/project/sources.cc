@@ -1,54 +1,68 @@
 #include "project/sources.h"
 
+#include <climits>
 #include <filesystem>
 
 #include "files/file.h"
+#include "files/paths.h"
 #include "files/text_stream.h"
+#include "model/text.h"
 
 namespace kernfit {
 
 std::string Sources::shown(const std::string& path) const {
+  spend(6 * kStepsPerItem + (root_.size() + path.size()) * kStepsPerMatchedByte / 2);
   return (std::filesystem::path(root_) / path).lexically_normal();
+}
+
+bool Sources::has_file(const std::string& path) const {
+  std::error_code ignored;
+  return path.size() < PATH_MAX && std::filesystem::is_regular_file(shown(path), ignored);
 }
 
 bool Sources::exists(const std::string& path) const {
   std::error_code ignored;
-  return std::filesystem::is_regular_file(shown(path), ignored);
+  return path.size() < PATH_MAX && std::filesystem::exists(shown(path), ignored);
 }
 
 const SourceFile* Sources::open(const std::string& path) {
+  constexpr std::size_t kLargest = 32 * kMiB;
   if (edited_.contains(path)) return edited_.at(path).get();
   if (read_->contains(path)) return read_->at(path).get();
-  if (!exists(path)) return nullptr;
-  auto source = std::make_shared<SourceFile>(SourceFile{path, shown(path), "", ""});
+  if (!has_file(path)) return nullptr;
+  const std::string name = shown(path);
+  std::string text;
+  std::string mark;
   try {
-    const File file(source->shown);
-    source->text = decode_text(file.read({0, file.size()}, "its text"), source->mark);
+    const File file(name);
+    if (file.size() > kLargest) throw ReadError("it is larger than 32 MiB");
+    spend(file.size() * 2 * kStepsPerByte);
+    text = decode_text(file.read({0, file.size()}, "its text"), mark);
+  } catch (const OverLimit&) {
+    throw;
   } catch (const ReadError& error) {
-    throw SyntaxError(source->shown, error.what());
+    throw SyntaxError(name, error.what());
   }
-  if (source->text.find('\0') != std::string::npos)
-    throw SyntaxError(source->shown, "it is not text");
-  const std::size_t first_return = source->text.find('\r');
-  if (first_return < source->text.size() - 1 && source->text.find('\n') == std::string::npos)
-    throw SyntaxError(source->shown, "its lines end in CR alone; save it with LF or CRLF");
+  if (text.find('\0') != std::string::npos) throw SyntaxError(name, "it is not text");
+  if (text.find('\r') < text.size() - 1 && !contains(text, "\n"))
+    throw SyntaxError(name, "its lines end in CR alone; save it with LF or CRLF");
+  const auto source = std::make_shared<SourceFile>(path, name, std::move(text), mark);
   return read_->emplace(path, source).first->second.get();
 }
 
 void Sources::replace(const SourceFile& file, std::string text) {
-  auto changed =
-      std::make_shared<SourceFile>(SourceFile{file.path, file.shown, std::move(text), file.mark});
+  auto changed = std::make_shared<SourceFile>(file.path, file.shown, std::move(text), file.mark);
   edited_[changed->path] = changed;
 }
 
 std::string resolve_path(std::string_view folder, std::string_view name) {
-  std::string path = (std::filesystem::path(folder) / name).lexically_normal();
-  if (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  spend((folder.size() + name.size()) * 8 * kStepsPerByte);
+  const std::string path = tidy_path(join_path(folder, name));
   return path == "." ? "" : path;
 }
 
 std::string folder_of(std::string_view path) {
-  return std::filesystem::path(path).parent_path();
+  return contains(path, "/") ? parent_path(path) : "";
 }
 
 }  // namespace kernfit

@@ -10,7 +10,7 @@
 
 namespace kernfit {
 
-// The message starts with the file and line.
+// The place is a file, with its line where there is one.
 class SyntaxError : public ReadError {
  public:
   SyntaxError(std::string place, const std::string& cause)
@@ -33,6 +33,8 @@ class Sources {
   // `path` is below the root. Null if there is no such file. Throws SyntaxError if it cannot be
   // read.
   const SourceFile* open(const std::string& path);
+  bool has_file(const std::string& path) const;
+  // A file, a folder or anything else.
   bool exists(const std::string& path) const;
   void replace(const SourceFile& file, std::string text);
   const std::map<std::string, std::shared_ptr<const SourceFile>>& edited() const { return edited_; }
@@ -45,7 +47,7 @@ class Sources {
   Files edited_;
 };
 
-// Both are relative to the root, and so is the result. The root itself is "".
+// As in files/paths.h, except that the root is "" and not ".".
 std::string resolve_path(std::string_view folder, std::string_view name);
 std::string folder_of(std::string_view path);
 

@@ -1,8 +1,31 @@
 #include "project/toml_file.h"
 
+#include <re2/re2.h>
+
+#include <algorithm>
+
 namespace kernfit {
+namespace {
+
+// toml++ limits the nesting of values, but recurses through a dotted key of any length. It also
+// seeks each table among all those before it.
+void check_toml_size(SourceSpan span) {
+  static const RE2 kLongKey(R"((?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){32})",
+                            RE2::Latin1);
+  const std::string_view text = span.text();
+  const std::uint64_t tables =
+      std::ranges::count_if(text, [](char byte) { return byte == '[' || byte == '.'; });
+  spend(text.size() * 2 * kStepsPerMatchedByte + tables * tables / 4);
+  re2::StringPiece key;
+  if (kLongKey.Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, &key, 1))
+    throw SyntaxError(span.file->place(key.data() - span.file->text.data()),
+                      "a key of more than 32 parts");
+}
+
+}  // namespace
 
 TomlFile::TomlFile(SourceSpan span) : span_(span) {
+  check_toml_size(span);
   try {
     table_ = toml::parse(span.text());
   } catch (const toml::parse_error& error) {
@@ -13,6 +36,7 @@ TomlFile::TomlFile(SourceSpan span) : span_(span) {
 }
 
 Traced TomlFile::text(toml::node_view<const toml::node> node) const {
+  spend(kStepsPerItem);
   if (!node.is_string()) return {};
   const toml::source_position at = node.node()->source().begin;
   return trace(*span_.file, offset_of(*span_.file, span_.begin, at.line - 1, at.column - 1),
@@ -29,6 +53,7 @@ std::vector<toml::node_view<const toml::node>> items_of(toml::node_view<const to
   if (node && !node.is_array()) items.push_back(node);
   for (std::size_t i = 0; node.is_array() && i < node.as_array()->size(); ++i)
     items.push_back(node[i]);
+  spend(kStepsPerItem + items.size() * kStepsPerComparison);
   return items;
 }
 

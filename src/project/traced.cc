@@ -2,31 +2,67 @@
 
 #include <algorithm>
 
-#include "files/bytes.h"
 #include "model/text.h"
 
 namespace kernfit {
+namespace {
+
+constexpr std::uint64_t kStepsPerText = 100;
+constexpr std::uint64_t kStepsPerRun = 48;
+
+}  // namespace
+
+SourceFile::SourceFile(std::string its_path, std::string as_shown, std::string its_text,
+                       std::string its_mark)
+    : path(std::move(its_path)),
+      shown(std::move(as_shown)),
+      text(std::move(its_text)),
+      mark(std::move(its_mark)),
+      line_end(contains(text, "\r\n") ? "\r\n" : "\n"),
+      line_starts{0} {
+  constexpr std::uint64_t kStepsPerLine = 200;
+  spend(text.size() * kStepsPerByte);
+  for (std::size_t at = 0; (at = text.find('\n', at) + 1) != 0;) {
+    spend(kStepsPerLine);
+    line_starts.push_back(at);
+  }
+}
+
+std::size_t SourceFile::line_of(std::size_t offset) const {
+  return std::ranges::upper_bound(line_starts, offset) - line_starts.begin() - 1;
+}
 
 std::string SourceFile::place(std::size_t offset) const {
-  std::size_t line = 1;
-  for (std::size_t at = text.find('\n'); at < offset; at = text.find('\n', at + 1)) ++line;
-  return shown + ":" + std::to_string(line);
+  spend(kStepsPerText + shown.size() * kStepsPerByte);
+  return shown + ":" + std::to_string(line_of(offset) + 1);
 }
 
-std::string_view SourceFile::line_end() const {
-  return contains(text, "\r\n") ? "\r\n" : "\n";
+Traced::Traced(const Traced& other) {
+  spend(2 * kStepsPerText + other.size() * kStepsPerByte + other.runs_.size() * kStepsPerRun);
+  text_ = other.text_;
+  runs_ = other.runs_;
 }
 
-Traced::Traced(std::string_view text) : text_(text), origins_(text.size()) {}
+Traced::Traced(std::string_view text) {
+  spend(text.size() * kStepsPerByte);
+  text_ = text;
+}
 
-Traced::Traced(SourceSpan span) : text_(span.text()) {
-  origins_.reserve(text_.size());
-  for (std::size_t i = 0; i < text_.size(); ++i) origins_.push_back({span.file, span.begin + i});
+Traced::Traced(SourceSpan span) : Traced(span.text()) {
+  if (!empty()) add_run(span.file, span.begin, 0);
+}
+
+void Traced::add_run(const SourceFile* file, std::size_t offset, std::size_t begin) {
+  const Run last = runs_.empty() ? Run() : runs_.back();
+  if (last.file == file && (file == nullptr || last.offset + (begin - last.begin) == offset))
+    return;
+  spend(kStepsPerRun);
+  runs_.push_back({file, static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(begin)});
 }
 
 Traced Traced::as_unknown() const {
   Traced value = unknown();
-  if (!empty()) value.origins_.front() = origins_.front();
+  if (!runs_.empty() && runs_.front().begin == 0) value.runs_ = {runs_.front()};
   return value;
 }
 
@@ -36,9 +72,8 @@ std::string Traced::shown() const {
 
 Traced Traced::sub(std::size_t begin, std::size_t length) const {
   Traced part;
-  begin = std::min(begin, size());
-  part.text_ = text_.substr(begin, length);
-  part.origins_.assign(origins_.begin() + begin, origins_.begin() + begin + part.size());
+  spend(kStepsPerText);
+  part.append(*this, begin, length);
   return part;
 }
 
@@ -63,6 +98,7 @@ std::vector<Traced> Traced::split(std::string_view separators) const {
   std::vector<Traced> pieces;
   for (std::size_t at = 0; at < size();) {
     const std::size_t end = std::min(text_.find_first_of(separators, at), size());
+    spend(end > at ? kStepsPerItem : kStepsPerByte);
     if (end > at) pieces.push_back(sub(at, end - at));
     at = end + 1;
   }
@@ -70,29 +106,42 @@ std::vector<Traced> Traced::split(std::string_view separators) const {
 }
 
 Traced& Traced::operator+=(const Traced& more) {
-  if (size() + more.size() > kLongest) throw ReadError("a value grows past 8 MiB");
-  text_ += more.text_;
-  origins_.insert(origins_.end(), more.origins_.begin(), more.origins_.end());
+  append(more, 0, more.size());
   return *this;
 }
 
-void Traced::append(const Traced& from, std::size_t index) {
-  if (index >= from.size()) return;
-  text_ += from.text_[index];
-  origins_.push_back(from.origins_[index]);
+void Traced::append(const Traced& from, std::size_t begin, std::size_t length) {
+  constexpr std::uint64_t kStepsPerCall = 20;
+  if (begin >= from.size() || length == 0) return;
+  length = std::min(length, from.size() - begin);
+  spend(kStepsPerCall + length * kStepsPerByte);
+  std::size_t next =
+      std::ranges::upper_bound(from.runs_, begin, {}, &Run::begin) - from.runs_.begin();
+  const Run first = next == 0 ? Run() : from.runs_[next - 1];
+  add_run(first.file, first.offset + (begin - first.begin), size());
+  for (; next < from.runs_.size() && from.runs_[next].begin < begin + length; ++next) {
+    const Run run = from.runs_[next];
+    add_run(run.file, run.offset, size() + (run.begin - begin));
+  }
+  text_.append(from.text_, begin, length);
 }
 
 std::optional<SourceSpan> Traced::extent() const {
-  if (empty() || origins_.front().file == nullptr) return std::nullopt;
-  for (std::size_t i = 1; i < size(); ++i) {
-    const Origin& origin = origins_[i];
-    const bool is_joint = origin.file == nullptr && text_[i] == ' ' && i + 1 < size();
-    const bool goes_on = origin.file == origins_.front().file &&
-                         origin.offset > origins_.front().offset &&
-                         origin.offset <= origins_.back().offset;
+  if (empty() || runs_.empty() || runs_.front().begin != 0 ||
+      runs_.back().file != runs_.front().file)
+    return std::nullopt;
+  const SourceSpan whole{runs_.front().file, runs_.front().offset,
+                         runs_.back().offset + (size() - runs_.back().begin)};
+  for (std::size_t i = 0; i < runs_.size(); ++i) {
+    const Run& run = runs_[i];
+    const std::size_t end = i + 1 < runs_.size() ? runs_[i + 1].begin : size();
+    const bool is_joint = run.file == nullptr && std::all_of(&text_[run.begin], &text_[end],
+                                                             [](char byte) { return byte == ' '; });
+    const bool goes_on = run.file == whole.file && (i == 0 || run.offset > whole.begin) &&
+                         run.offset + (end - run.begin) <= whole.end;
     if (!is_joint && !goes_on) return std::nullopt;
   }
-  return SourceSpan{origins_.front().file, origins_.front().offset, origins_.back().offset + 1};
+  return whole;
 }
 
 std::optional<SourceSpan> Traced::span() const {
@@ -101,26 +150,28 @@ std::optional<SourceSpan> Traced::span() const {
 }
 
 std::string Traced::place() const {
-  const Origin* origin =
-      find_first(origins_, [](const Origin& each) { return each.file != nullptr; });
-  return origin != nullptr ? origin->file->place(origin->offset) : "";
+  return runs_.empty() ? "" : runs_.front().file->place(runs_.front().offset);
 }
 
 std::size_t offset_of(const SourceFile& file, std::size_t start, std::size_t line,
                       std::size_t column) {
-  for (; line > 0 && start < file.text.size(); --line)
-    start = std::min(file.text.find('\n', start), file.text.size()) + 1;
+  const std::size_t index = file.line_of(start) + line;
+  if (index >= file.line_starts.size()) return file.text.size();
+  if (line > 0) start = file.line_starts[index];
   return std::min(start + column, file.text.size());
 }
 
 Traced trace(const SourceFile& file, std::size_t offset, std::string_view value) {
   constexpr std::size_t kSlack = 64;
+  constexpr std::size_t kLatestStart = 512;
   const std::string_view near =
       std::string_view(file.text).substr(offset, 2 * value.size() + kSlack);
   // As much of it as stands there unchanged: escapes mostly come late, in a marker.
   for (std::size_t length = value.size(); length > 0;
        length = length > kSlack * 4 ? length / 2 : length - 1) {
-    const std::size_t at = near.find(value.substr(0, length));
+    const std::string_view window = near.substr(0, kLatestStart + length);
+    spend_on_search(window, value.substr(0, length));
+    const std::size_t at = window.find(value.substr(0, length));
     if (at == std::string_view::npos) continue;
     return Traced(SourceSpan{&file, offset + at, offset + at + length}) +=
            Traced(value.substr(length));

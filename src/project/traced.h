@@ -8,17 +8,25 @@
 #include <string_view>
 #include <vector>
 
+#include "project/work.h"
+
 namespace kernfit {
 
 struct SourceFile {
+  SourceFile(std::string its_path, std::string as_shown, std::string its_text,
+             std::string its_mark);
+
   std::string path;   // below the project's root
   std::string shown;  // as the user would type it
   std::string text;   // as UTF-8
   std::string mark;   // the byte-order mark that it had
+  std::string_view line_end;
+  std::vector<std::uint32_t> line_starts;
 
+  // From zero.
+  std::size_t line_of(std::size_t offset) const;
   // "Dockerfile:12".
   std::string place(std::size_t offset) const;
-  std::string_view line_end() const;
 };
 
 struct SourceSpan {
@@ -29,13 +37,18 @@ struct SourceSpan {
   std::string_view text() const { return std::string_view(file->text).substr(begin, end - begin); }
 };
 
+// Whatever makes or copies one spends work, and may throw OverLimit.
 class Traced {
  public:
   // Stands for a value that only running the build can tell.
   static constexpr char kUnknown = '\x01';
-  static constexpr std::size_t kLongest = 8 << 20;
 
   Traced() = default;
+  Traced(const Traced& other);
+  Traced(Traced&&) = default;
+  Traced& operator=(const Traced& other) { return *this = Traced(other); }
+  Traced& operator=(Traced&&) = default;
+  ~Traced() = default;
   // Text that no file holds.
   explicit Traced(std::string_view text);
   explicit Traced(SourceSpan span);
@@ -62,9 +75,8 @@ class Traced {
   Traced trimmed() const;
   // Without the empty pieces.
   std::vector<Traced> split(std::string_view separators) const;
-  // Throws ReadError past kLongest, which variables that double each other would soon be.
   Traced& operator+=(const Traced& more);
-  void append(const Traced& from, std::size_t index);
+  void append(const Traced& from, std::size_t begin, std::size_t length = 1);
 
   // Nothing unless it stands in a file just as it is.
   std::optional<SourceSpan> span() const;
@@ -74,13 +86,17 @@ class Traced {
   std::string place() const;
 
  private:
-  struct Origin {
+  // Characters that follow each other in a file, or that no file holds. It ends at the next run.
+  struct Run {
     const SourceFile* file = nullptr;
-    std::size_t offset = 0;
+    std::uint32_t offset = 0;  // in the file
+    std::uint32_t begin = 0;   // in the text
   };
 
+  void add_run(const SourceFile* file, std::size_t offset, std::size_t begin);
+
   std::string text_;
-  std::vector<Origin> origins_;
+  std::vector<Run> runs_;  // no file holds what precedes the first
 };
 
 // The offset of a parser's line and column, which count from zero at `start`.

@@ -3,10 +3,12 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <limits>
 #include <map>
 
 #include "model/package.h"
 #include "model/text.h"
+#include "project/work.h"
 
 namespace kernfit {
 namespace {
@@ -18,6 +20,7 @@ std::string_view local_of(std::string_view version) {
 bool admits_clause(std::string_view written, std::string_view version) {
   constexpr std::size_t kWhole = 6;
   const std::string clause = replace_all(replace_all(to_lower(written), " ", ""), "=v", "=");
+  spend(kStepsPerItem + version.size() * 4 * kStepsPerByte);
   if (clause.empty()) return true;
   const std::string_view local = local_of(clause);
   const std::string_view plain = std::string_view(clause).substr(0, clause.size() - local.size());
@@ -37,7 +40,7 @@ bool admits_clause(std::string_view written, std::string_view version) {
 std::string bounded(std::string_view version, std::size_t fixed) {
   LibraryVersion bound = release_of(version);
   bound.parts.resize(std::min(bound.parts.size(), fixed));
-  if (bound.parts.empty()) return "";
+  if (bound.parts.empty() || bound.parts.back() == std::numeric_limits<int>::max()) return "";
   ++bound.parts.back();
   return ">=" + std::string(version.substr(0, version.find('+'))) + ",<" + bound.str();
 }
@@ -45,6 +48,7 @@ std::string bounded(std::string_view version, std::size_t fixed) {
 template <class Convert>
 std::string convert_clauses(std::string_view constraint, Convert convert) {
   static const RE2 kSpacedOperator(R"(([<>=!~^])\s+)");
+  spend(constraint.size() * kStepsPerItem);
   std::string text = replace_all(constraint, "||", "|");
   RE2::GlobalReplace(&text, kSpacedOperator, "\\1");
   std::vector<std::string> alternatives;
@@ -103,6 +107,7 @@ class MarkerParser {
     if (!is_valid_) return false;
     left = value_of(left);
     right = value_of(right);
+    spend_on_search(right, left);
     if (relation.ends_with("in")) return contains(right, left) == (relation == "in");
     if (!release_of(left).parts.empty() && !release_of(right).parts.empty())
       return admits(relation + right, left);
@@ -122,6 +127,7 @@ class MarkerParser {
 }  // namespace
 
 bool admits(std::string_view specifier, std::string_view version) {
+  spend(specifier.size() * kStepsPerMatchedByte / 2);
   return std::ranges::any_of(split(specifier, '|'), [&](std::string_view alternative) {
     return std::ranges::all_of(split(alternative, ','), [&](std::string_view clause) {
       return admits_clause(clause, version);
@@ -159,6 +165,7 @@ std::string from_conda(std::string_view constraint) {
 
 std::optional<bool> marker_holds(std::string_view marker, const Platform& platform,
                                  const LibraryVersion& python) {
+  spend(4 * kStepsPerItem + marker.size() * 3 * kStepsPerMatchedByte);
   LibraryVersion minor = python.parts.empty() ? LibraryVersion{{3, 99}} : python;
   minor.parts.resize(2);
   const bool is_windows = platform.is_windows();

@@ -1,6 +1,7 @@
 #include "project/yaml_files.h"
 
 #include <re2/re2.h>
+#include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
 #include "model/text.h"
@@ -13,20 +14,30 @@ namespace {
 
 template <class Read>
 void read_yaml(const SourceFile& file, Read read) {
+  constexpr std::uint64_t kStepsPerYamlByte = 1500;
+  spend(file.text.size() * kStepsPerYamlByte);
   try {
     const YAML::Node document = YAML::Load(file.text);
     if (document.IsMap()) read(document);
+  } catch (const YAML::DeepRecursion& error) {
+    throw SyntaxError(file.place(std::max(error.mark.pos, 0)),
+                      "it is nested " + std::to_string(error.depth()) + " levels deep");
   } catch (const YAML::Exception& error) {
     throw SyntaxError(file.place(std::max(error.mark.pos, 0)), error.msg);
   }
 }
 
 // The value of a key, or a null node.
-YAML::Node child(const YAML::Node& node, const char* key) {
-  return node.IsMap() && node[key] ? node[key] : YAML::Node();
+YAML::Node child(const YAML::Node& node, std::string_view key) {
+  for (const auto& entry : node.IsMap() ? node : YAML::Node()) {
+    spend(kStepsPerItem);
+    if (entry.first.Scalar() == key) return entry.second;
+  }
+  return {};
 }
 
 Traced text_of(const SourceFile& file, const YAML::Node& node) {
+  spend(kStepsPerItem);
   if (!node.IsScalar()) return {};
   return trace(file, offset_of(file, 0, node.Mark().line, node.Mark().column), node.Scalar());
 }
@@ -56,7 +67,9 @@ ComposeService service_of(const SourceFile& file, const YAML::Node& node,
     const Traced both = arguments.IsMap() ? Traced() : value_of(item);
     const Traced value = arguments.IsMap() ? value_of(item.second) : both.after("=");
     if (!value.empty())
-      service.arguments[arguments.IsMap() ? item.first.Scalar() : both.before("=").str()] = value;
+      service
+          .arguments[arguments.IsMap() ? text_of(file, item.first).str() : both.before("=").str()] =
+          value;
   }
   return service;
 }
@@ -70,6 +83,7 @@ void add_conda_specs(Reading& reading, std::span<const Traced> specs,
   Declaration& declaration = reading.declaration;
   const int step = ++declaration.steps;
   for (const Traced& spec : specs) {
+    spend(4 * kStepsPerItem + spec.size() * kStepsPerMatchedByte);
     re2::StringPiece channel, name, version, build;  // NOLINT(readability-isolate-declaration)
     if (!RE2::FullMatch(spec.str(), kSpec, &channel, &name, &version, &build)) continue;
     Pin pin;
@@ -79,14 +93,16 @@ void add_conda_specs(Reading& reading, std::span<const Traced> specs,
     pin.admitted = from_conda(pin.specifier.str());
     pin.build = spec.sub({build.data(), build.size()});
     pin.installer = Installer::kConda;
-    pin.indexes =
-        channel.empty() ? channels : std::vector{spec.sub({channel.data(), channel.size()})};
     pin.step = step;
     if (pin.name == "python") declaration.has_system_python = false;
     if (pin.name == "python" && pin.admitted.starts_with("=="))
       declaration.python = release_of(pin.admitted.substr(2));
     if (pin.name == "pytorch" || pin.name == "pytorch-gpu") pin.name = "torch";
-    if (concerns_gpu(pin.name, reading.knowledge)) declaration.pins.push_back(std::move(pin));
+    if (!concerns_gpu(pin.name, reading.knowledge)) continue;
+    pin.indexes =
+        channel.empty() ? channels : std::vector{spec.sub({channel.data(), channel.size()})};
+    declaration.pins.push_back(std::move(pin));
+    declaration.check_counts();
   }
 }
 

@@ -259,6 +259,34 @@ class BadInput(ProjectCase):
         old_mac = "FROM nvidia/cuda:10.1-runtime\rRUN pip install torch==1.7.1\r"
         self.expect({"Dockerfile": old_mac}, "3090", "unknown unreadable")
 
+    def test_a_comment_in_cmake_is_no_command(self):
+        own = "project(a CUDA)\nset(CMAKE_CUDA_ARCHITECTURES 75)\n"
+        other = "set(CMAKE_CUDA_ARCHITECTURES 90)\n"
+        for comment in (f"# {other}", f"#[[\n{other}]]", f"#[=[ ]]\n{other}]=]"):
+            self.expect({"CMakeLists.txt": own + comment}, "t4", "runs")
+            self.expect({"CMakeLists.txt": f"{own}{comment}\n{other}"}, "t4", NO_CODE)
+
+    def test_a_make_variable_that_names_itself_is_read_once(self):
+        text = "FLAGS := -arch=sm_90\n" + "FLAGS += $(FLAGS)\n" * 9 + "all:\n\tnvcc $(FLAGS)\n"
+        self.expect({"Makefile": text}, "t4", NO_CODE)
+
+    def test_what_one_run_sets_is_gone_in_the_next(self):
+        text = """
+            FROM python:3.8
+            ENV TORCH=1.8.1
+            RUN cd /elsewhere && export TORCH=2.4.1
+            RUN pip install torch==$TORCH
+            """
+        self.expect({"Dockerfile": text}, "3090", NO_CODE)
+
+    def test_a_file_over_a_limit_hides_no_failure_in_another(self):
+        files = {
+            "requirements.txt": "torch==1.8.1",
+            "Makefile": "a:\n\tnvcc" + " -arch=sm_86" * 1001,
+        }
+        self.expect(files, "3090", NO_CODE)
+        self.expect(files | {"requirements.txt": "torch==2.4.1"}, "3090", "unknown unreadable")
+
     def test_an_include_cycle_is_an_error(self):
         root = self.project({"requirements.txt": "-r more.txt", "more.txt": "-r requirements.txt"})
         run = kernfit("check", "requirements.txt", "--gpu=t4", cwd=root)
