@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "knowledge/gpu_names.h"
 #include "model/text.h"
@@ -98,6 +99,7 @@ bool names_driver(re2::StringPiece family, re2::StringPiece model) {
 
 std::vector<Mention> find_mentions(const LogText& log, const Knowledge& knowledge) {
   constexpr std::size_t kMostNames = 48;
+  constexpr std::size_t kLongestName = 120;
   static const RE2 kName(
       R"((?i)(?:\b(?:\dx)?|_)((?:)"
       R"(((?:(?:nvidia|geforce|tesla|quadro|grid|jetson|rtx|gtx|gt|agx|dgx)[\s_-]?)+))"
@@ -113,13 +115,14 @@ std::vector<Mention> find_mentions(const LogText& log, const Knowledge& knowledg
   static const RE2 kFan(R"(\| ?\d+% \d+C)");
   std::map<std::string, std::optional<Target>> known;
   std::vector<Mention> mentions;
+  std::set<std::pair<std::string, Trust>> listed;
   re2::StringPiece rest(log.str());
   // NOLINTNEXTLINE(readability-isolate-declaration)
   re2::StringPiece name, family, model, bare, number, cut;
   while (RE2::FindAndConsume(&rest, kName, &name, &family, &model, &bare, &number, &cut)) {
     const auto begin = static_cast<std::size_t>(name.data() - log.str().data());
     const Span span{begin, begin + name.size()};
-    if (names_driver(family, model) || is_hypothetical(log, span) ||
+    if (name.size() > kLongestName || names_driver(family, model) || is_hypothetical(log, span) ||
         (family.empty() && !stands_alone(log, span, !number.empty()))) {
       continue;
     }
@@ -134,8 +137,9 @@ std::vector<Mention> find_mentions(const LogText& log, const Knowledge& knowledg
     if (is_new && !gpu)
       gpu = look_up_mention(typed, span.end - begin, family.size(),
                             model.size() + bare.size() + number.size(), knowledge);
-    const Trust trust = number.empty() ? Trust::kTyped : Trust::kBareNumber;
-    if (gpu) mentions.push_back({*gpu, is_printed ? Trust::kPrinted : trust});
+    const Trust if_typed = number.empty() ? Trust::kTyped : Trust::kBareNumber;
+    const Trust trust = is_printed ? Trust::kPrinted : if_typed;
+    if (gpu && listed.emplace(typed, trust).second) mentions.push_back({*gpu, trust});
   }
   return mentions;
 }

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <istream>
 #include <nlohmann/json.hpp>
 
@@ -17,9 +18,20 @@ class PieceBuffer final : public std::streambuf {
     offer(start);
   }
 
+  // The parser holds all that it has read since it last began a string or a number.
+  void note_release() { held_ = 0; }
+
  private:
   int_type underflow() override {
-    offer(next_());
+    constexpr std::size_t kMostHeld = 64 * kMiB;
+    // An error message would spell each of these out.
+    constexpr std::size_t kBytesPerControl = 8;
+    if (held_ > kMostHeld) throw ReadError("a notebook with a value of more than 64 MiB");
+    const std::string_view piece = next_();
+    const std::size_t controls =
+        std::ranges::count_if(piece, [](unsigned char byte) { return byte < ' '; });
+    held_ += piece.size() + controls * kBytesPerControl;
+    offer(piece);
     return gptr() == egptr() ? traits_type::eof() : traits_type::to_int_type(*gptr());
   }
 
@@ -29,6 +41,62 @@ class PieceBuffer final : public std::streambuf {
   }
 
   const std::function<std::string_view()>& next_;
+  std::size_t held_ = 0;
+};
+
+// Builds no document, so a notebook full of pictures takes little memory.
+class OutputFinder final : public nlohmann::json::json_sax_t {
+ public:
+  OutputFinder(PieceBuffer& buffer, const std::function<void(std::string_view)>& take)
+      : buffer_(buffer), take_(take) {}
+
+  bool key(std::string& name) override {
+    if (is_text_) take_("\n");
+    is_text_ = name == "text" || name == "text/plain";
+    is_line_ = name == "traceback" || name == "evalue";
+    return release();
+  }
+
+  bool string(std::string& value) override {
+    if (is_text_ || is_line_) take_(value);
+    if (is_line_) take_("\n");
+    return release();
+  }
+
+  bool number_integer(std::int64_t /*value*/) override { return release(); }
+  bool number_unsigned(std::uint64_t /*value*/) override { return release(); }
+  bool number_float(double /*value*/, const std::string& /*text*/) override { return release(); }
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool binary(binary_t& /*value*/) override { return true; }
+  bool start_object(std::size_t /*size*/) override { return nest(1); }
+  bool start_array(std::size_t /*size*/) override { return nest(1); }
+  bool end_object() override { return nest(-1); }
+  bool end_array() override { return nest(-1); }
+
+  bool parse_error(std::size_t byte, const std::string& /*token*/,
+                   const nlohmann::json::exception& /*error*/) override {
+    throw ReadError("a notebook that is cut off or damaged at byte " + std::to_string(byte));
+  }
+
+ private:
+  bool release() {
+    buffer_.note_release();
+    return true;
+  }
+
+  bool nest(int levels) {
+    constexpr int kDeepest = 64;
+    depth_ += levels;
+    if (depth_ > kDeepest) throw ReadError("a notebook that is nested more than 64 levels deep");
+    return true;
+  }
+
+  PieceBuffer& buffer_;
+  const std::function<void(std::string_view)>& take_;
+  bool is_text_ = false;
+  bool is_line_ = false;
+  int depth_ = 0;
 };
 
 std::string unquote_json(const std::string& quoted) {
@@ -70,29 +138,10 @@ bool is_notebook(std::string_view start) {
 
 void read_notebook(std::string_view start, const std::function<std::string_view()>& next,
                    const std::function<void(std::string_view)>& take) {
-  using Event = nlohmann::json::parse_event_t;
-  constexpr int kDeepest = 64;
-  std::string key;
-  // Values are dropped as they pass, so a notebook full of pictures takes little memory.
-  const auto visit = [&](int depth, Event event, const nlohmann::json& value) {
-    if (depth > kDeepest) throw ReadError("a notebook that is nested too deeply");
-    if (event == Event::key) {
-      if (key == "text" || key == "text/plain") take("\n");
-      key = value.get<std::string>();
-    }
-    if (event != Event::value) return true;
-    const bool is_line = key == "traceback" || key == "evalue";
-    if (value.is_string() && (is_line || key == "text" || key == "text/plain"))
-      take(value.get<std::string>() + (is_line ? "\n" : ""));
-    return false;
-  };
   PieceBuffer buffer(start, next);
   std::istream stream(&buffer);
-  try {
-    const auto emptied = nlohmann::json::parse(stream, visit);
-  } catch (const nlohmann::json::parse_error& error) {
-    throw ReadError("a notebook that is cut off or damaged at byte " + std::to_string(error.byte));
-  }
+  OutputFinder finder(buffer, take);
+  nlohmann::json::sax_parse(stream, &finder);
 }
 
 }  // namespace kernfit

@@ -1,5 +1,7 @@
 #include "logs/log.h"
 
+#include <unistd.h>
+
 #include <set>
 
 #include "files/bytes.h"
@@ -39,6 +41,20 @@ bool is_binary(std::string_view start) {
   return odd * 20 > counted && (odd > 1 || start.size() < 8 * kKiB);
 }
 
+// A pipe goes on for as long as its writer likes. Anything else that gives so much more than it
+// holds is a bomb, or has no end.
+void check_growth(int descriptor, std::uint64_t text_bytes) {
+  constexpr std::uint64_t kAlwaysRead = 1024 * kMiB;
+  constexpr std::uint64_t kLargestRatio = 100;
+  if (text_bytes <= kAlwaysRead) return;
+  const off_t stored = ::lseek(descriptor, 0, SEEK_CUR);
+  if (stored == 0) throw ReadError("a device that has given more than 1 GiB");
+  if (stored > 0 && text_bytes / kLargestRatio > static_cast<std::uint64_t>(stored))
+    throw ReadError(
+        "it unpacks to more than 1 GiB and 100 times its size; to read it all the same, pipe it "
+        "in");
+}
+
 }  // namespace
 
 LogReader::LogReader(const Knowledge& knowledge)
@@ -67,16 +83,22 @@ Observations LogReader::finish(std::string name) {
 
 Observations read_log(int descriptor, std::string name, const Knowledge& knowledge) {
   TextStream stream(descriptor);
-  std::string_view text = stream.next();
+  std::uint64_t text_bytes = 0;
+  const auto next = [&] {
+    const std::string_view piece = stream.next();
+    text_bytes += piece.size();
+    check_growth(descriptor, text_bytes);
+    return piece;
+  };
+  std::string_view text = next();
   if (is_binary(text)) throw NotALog("is binary, not a log; to judge a program, use kernfit check");
   LogReader reader(knowledge);
   if (is_notebook(text)) {
-    read_notebook(
-        text, [&] { return stream.next(); }, [&](std::string_view output) { reader.add(output); });
+    read_notebook(text, next, [&](std::string_view output) { reader.add(output); });
     return reader.finish(std::move(name));
   }
   bool is_empty = true;
-  for (; !text.empty(); text = stream.next()) {
+  for (; !text.empty(); text = next()) {
     is_empty = is_empty && trim(text).empty();
     reader.add(text);
   }

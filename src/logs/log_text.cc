@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <map>
 
 #include "logs/json_text.h"
 #include "model/text.h"

@@ -87,10 +87,42 @@ std::string regex_of(std::string_view text, const Messages& messages) {
   return regex;
 }
 
+// For each key, the stretches of the log around the places where its letters stand in a row.
+std::vector<std::vector<Span>> find_stretches(const std::string& text, const Texts& keys) {
+  constexpr std::size_t kReach = 1500;  // no message is longer
+  constexpr std::size_t kLettersPerMark = 64;
+  std::string letters;
+  std::vector<std::size_t> marks;  // where every so many letters stand in the text
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (!is_word_byte(text[at])) continue;
+    if (letters.size() % kLettersPerMark == 0) marks.push_back(at);
+    letters += text[at];
+  }
+  marks.push_back(text.size());
+  letters = to_lower(letters);
+
+  std::vector<std::vector<Span>> stretches(keys.size());
+  for (std::size_t key = 0; key < keys.size(); ++key) {
+    if (keys[key].size() < LiteralSet::kShortest && contains(letters, to_lower(keys[key])))
+      stretches[key] = {{0, text.size()}};
+  }
+  LiteralSet(keys).find(letters, [&](std::size_t key, std::size_t at) {
+    const std::size_t first = marks[at / kLettersPerMark];
+    const std::size_t last = marks[(at + keys[key].size() - 1) / kLettersPerMark + 1];
+    const Span around{first - std::min(first, kReach), std::min(last + kReach, text.size())};
+    std::vector<Span>& own = stretches[key];
+    if (own.empty() || own.back().end < around.begin) own.push_back(around);
+    own.back().end = std::max(own.back().end, around.end);
+  });
+  return stretches;
+}
+
 void find_all(const LogText& log, std::size_t row, const std::string& text,
-              const Messages& messages, std::vector<Match>& matches) {
-  constexpr int kMostMatches = 1000;
-  const RE2 regex(regex_of(text, messages), RE2::Latin1);
+              std::vector<Span> stretches, const Messages& messages, std::vector<Match>& matches) {
+  constexpr std::size_t kMostMatches = 1000;
+  RE2::Options options(RE2::Latin1);
+  options.set_log_errors(false);  // it would tell the user when it turns to a slower method
+  const RE2 regex(regex_of(text, messages), options);
   if (!regex.ok()) throw TableError("the template \"" + text + "\" is invalid: " + regex.error());
   std::vector<re2::StringPiece> groups(regex.NumberOfCapturingGroups() + 1);
   const auto span_of = [&](const re2::StringPiece& group) {
@@ -100,13 +132,15 @@ void find_all(const LogText& log, std::size_t row, const std::string& text,
   std::size_t exactness = 0;
   for (const std::string_view part : parts_of(text))
     exactness += is_literal(part) ? letters_of(part).size() : 0;
-  std::size_t from = 0;
-  for (int count = 0;
-       count < kMostMatches && regex.Match(log.str(), from, log.str().size(), RE2::UNANCHORED,
-                                           groups.data(), static_cast<int>(groups.size()));
-       ++count) {
+  const std::size_t most = matches.size() + kMostMatches;
+  for (auto stretch = stretches.begin(); stretch != stretches.end() && matches.size() < most;) {
+    if (!regex.Match(log.str(), stretch->begin, stretch->end, RE2::UNANCHORED, groups.data(),
+                     static_cast<int>(groups.size()))) {
+      ++stretch;
+      continue;
+    }
     Match match{row, span_of(groups.front()), 0, exactness, {}};
-    from = match.span.end;
+    stretch->begin = match.span.end;
     if (log.str()[match.span.begin] == '\n') ++match.span.begin;
     for (const auto& [name, index] : regex.NamedCapturingGroups())
       match.values[name] = span_of(groups[index]);
@@ -123,23 +157,19 @@ void find_all(const LogText& log, std::size_t row, const std::string& text,
 
 std::vector<Match> search(const LogText& log, const std::vector<const Texts*>& rows,
                           const Messages& messages) {
-  // Compiling every template would take longer than all the rest.
+  // Compiling every template, and trying it everywhere, would take longer than all the rest.
   std::vector<std::string> keys;
   for (const Texts* templates : rows) {
     for (const std::string& text : *templates) keys.push_back(longest_letters(text));
   }
-  const std::string letters = to_lower(letters_of(log.str()));
-  std::vector<bool> may_match;
-  may_match.reserve(keys.size());
-  for (const std::string& key : keys)
-    may_match.push_back(key.size() < LiteralSet::kShortest && contains(letters, to_lower(key)));
-  LiteralSet(keys).find(letters, [&](std::size_t key, std::size_t) { may_match[key] = true; });
+  const std::vector<std::vector<Span>> stretches = find_stretches(log.str(), keys);
 
   std::vector<Match> matches;
   std::size_t index = 0;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     for (const std::string& text : *rows[row]) {
-      if (may_match[index++]) find_all(log, row, text, messages, matches);
+      const std::vector<Span>& own = stretches[index++];
+      if (!own.empty()) find_all(log, row, text, own, messages, matches);
     }
   }
   std::ranges::stable_sort(matches, [](const Match& a, const Match& b) {
