@@ -55,6 +55,7 @@ test-gpu:
 bench: build
 	tools/install_packages.sh bench
 	tools/fetch_real.sh bench
+	python3 -B tools/bench_limits.py build/kernfit
 	python3 -B tools/bench.py build/kernfit "$(KERNFIT_REAL)"
 
 fuzz: deps

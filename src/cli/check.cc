@@ -15,6 +15,9 @@ namespace {
 int show_matrix_instead(Stack& stack, const std::vector<Finding>& host_findings,
                         const Invocation& invocation) {
   const std::vector<MatrixRow> rows = build_matrix(stack, invocation);
+  const auto has_no_code = [](const MatrixRow& row) {
+    return row.result.verdict == Verdict::kNoGpuCode;
+  };
   const Options& options = invocation.options;
   if (!options.report.empty())
     save_report(open_report(options), untargeted_check_as_json(rows, host_findings), options);
@@ -22,6 +25,8 @@ int show_matrix_instead(Stack& stack, const std::vector<Finding>& host_findings,
     print(untargeted_check_as_json(rows, host_findings));
   } else if (options.format != "text") {
     print(format_matrix(rows, invocation));
+  } else if (std::ranges::all_of(rows, has_no_code)) {
+    print("No NVIDIA GPU was found here, and nothing that was checked is meant to use one.\n");
   } else {
     std::string reason = "No NVIDIA GPU was found here";
     if (!host_findings.empty()) reason += " (" + escape(host_findings.front().summary) + ")";

@@ -1,7 +1,10 @@
 #include "cli/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <deque>
+#include <filesystem>
 
+#include "model/spelling.h"
 #include "readers/named_target.h"
 
 namespace kernfit {
@@ -158,6 +161,7 @@ void add_explain_options(CLI::App& explain, Options& options) {
 
 void add_fix_options(CLI::App& fix, Options& options) {
   add_subjects(fix, options);
+  add_only(fix, options);
   fix.get_option("SUBJECT")->expected(0, 1);
   add_project_options(fix, options);
   add_targets(fix, options);
@@ -296,6 +300,46 @@ std::size_t place_of_name(const std::vector<const char*>& words) {
   return place;
 }
 
+bool is_on_disk(std::string_view word) {
+  std::error_code ignored;
+  return std::filesystem::exists(word, ignored);
+}
+
+std::string suggestion_for(std::string_view typed, const std::vector<std::string>& names) {
+  const std::string_view nearest = nearest_word(typed, {names.begin(), names.end()});
+  return nearest.empty() ? "" : "; did you mean " + std::string(nearest) + "?";
+}
+
+// With an option or a subject in place of a command, kernfit is `kernfit check`.
+bool implies_check(const CLI::App& app, std::string_view word) {
+  if (word.starts_with('-')) return word != "-h" && word != "--help" && word != "--version";
+  std::vector<std::string> names;
+  for (const CLI::App* each : app.get_subcommands(nullptr)) names.push_back(each->get_name());
+  if (std::ranges::count(names, word) > 0) return false;
+  if (is_on_disk(word) || word.find_first_of("/:") != std::string_view::npos) return true;
+  throw UsageError(std::string(word) + " is neither a command nor a path" +
+                   suggestion_for(word, names) + "\nRun kernfit --help for the usage.");
+}
+
+// CLI11 takes the value of an option that it lacks for a subject, and then complains of that.
+std::string describe_slip(const CLI::App& app, const std::vector<const char*>& words,
+                          const CLI::ParseError& error) {
+  if (app.get_subcommands().empty()) return error.what();
+  const CLI::App& command = *app.get_subcommands().front();
+  std::vector<std::string> names;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+  }
+  for (std::string_view word : words) {
+    if (word == "--") break;
+    word = word.substr(0, word.find('='));
+    if (word.starts_with("--") && std::ranges::count(names, word) == 0)
+      return command.get_name() + " has no option " + std::string(word) +
+             suggestion_for(word, names);
+  }
+  return error.what();
+}
+
 }  // namespace
 
 std::optional<CommandLine> read_command_line(int argc, char** argv) {
@@ -311,18 +355,22 @@ std::optional<CommandLine> read_command_line(int argc, char** argv) {
   add_commands(app, options, line.command);
   add_commands_about_kernfit(app, options, line.command);
 
-  // Alone, or with only options after it, kernfit is `kernfit check`.
   std::vector<const char*> words(argv, argv + argc);
   if (words.empty()) words.push_back("kernfit");
   const std::size_t place = place_of_name(words);
   const std::string_view name = place < words.size() ? words[place] : "";
-  const std::set<std::string_view> own_options = {"-h", "--help", "--version"};
-  if (place == words.size() || (name.starts_with('-') && !own_options.contains(name)))
+  if (place == words.size() || implies_check(app, name))
     words.insert(words.begin() + static_cast<std::ptrdiff_t>(place), "check");
   if (name == "run") take_command(*app.get_subcommand("run"), place + 1, words, options.command);
   if (name == "help") {
     for (const CLI::App* each : app.get_subcommands(nullptr))
       options.usages[each->get_name()] = each->help("kernfit");
+  }
+  // CLI11 would take "[a,b]" for a list.
+  std::deque<std::string> respelt;
+  for (const char*& word : words) {
+    if (name != "help" && *word == '[' && is_on_disk(word))
+      word = respelt.emplace_back(std::string("./") + word).c_str();
   }
   try {
     app.parse(static_cast<int>(words.size()), words.data());
@@ -331,7 +379,7 @@ std::optional<CommandLine> read_command_line(int argc, char** argv) {
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     if (version->count() == 0)
-      throw UsageError(std::string(error.what()) + "\nRun kernfit --help for the usage.");
+      throw UsageError(describe_slip(app, words, error) + "\nRun kernfit --help for the usage.");
   }
   options.json = options.json || options.format == "json";
   if (version->count() > 0) return CommandLine{run_version, std::move(options), false};

@@ -31,7 +31,9 @@ Observations read_input(const Invocation& invocation, std::string& no_log) {
     no_log = reason.what();
     return seen;
   } catch (const ReadError& error) {
-    throw ReadError(seen.name + ": " + error.what());
+    const bool is_folder = error.what() == describe_error(EISDIR);
+    throw ReadError(seen.name + ": " + error.what() +
+                    (is_folder ? "\nName the log here, and what failed with --in." : ""));
   }
 }
 

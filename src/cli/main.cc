@@ -1,4 +1,6 @@
 // Gathers what a command needs, runs it, and turns its errors into exit codes.
+#include <malloc.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cli/command_line.h"
@@ -42,7 +44,16 @@ Knowledge read_tables(Options& options, const Environment& environment) {
   }
 }
 
+// Each thread's own heap reserves 64 MiB of addresses, which `ulimit -v` counts as if they were
+// used.
+void share_heap_under_a_cap() {
+  rlimit addresses{};
+  if (::getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY)
+    ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet
+}
+
 int run(int argc, char** argv) {
+  share_heap_under_a_cap();
   std::optional<CommandLine> line = read_command_line(argc, argv);
   if (!line) return kExitFine;
   const Environment environment = Environment::of_this_process();
@@ -64,6 +75,9 @@ int main(int argc, char** argv) {
   } catch (const kernfit::TableError& error) {
     for (const std::string_view problem : kernfit::split(error.what(), '\n'))
       kernfit::print_error(std::string(problem));
+    return kernfit::kExitBadInput;
+  } catch (const std::bad_alloc&) {
+    kernfit::print_error("out of memory: check fewer subjects at once, or raise the memory limit");
     return kernfit::kExitBadInput;
   } catch (const std::exception& error) {
     kernfit::print_error(error.what());

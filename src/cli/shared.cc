@@ -7,14 +7,29 @@
 
 #include "cli/commands.h"
 #include "files/file.h"
+#include "model/text.h"
 #include "readers/host.h"
 #include "readers/named_target.h"
 
 namespace kernfit {
 namespace {
 
+// What a newcomer may have meant.
+std::string hint_for(const Unreadable& file) {
+  const std::string& path = file.path;
+  if (!file.is_subject) return "";
+  if (file.reason.starts_with("no such file") && contains(path, "=="))
+    return "\nTo judge a pin, write it into a requirements.txt and check that.";
+  if (file.reason.starts_with("no such file") && path.find_first_of("./") == std::string::npos)
+    return "\nFor an installed package, use --only " + escape(path) + ".";
+  const bool may_be_log = contains(file_name(path), "log") || path.ends_with(".txt") ||
+                          path.ends_with(".out") || path.ends_with(".err");
+  return may_be_log && file.reason.starts_with("not a format") ? "\nFor a log, use kernfit explain."
+                                                               : "";
+}
+
 void print_unreadable(const Unreadable& file) {
-  print_error(escape(file.path + ": " + file.reason));
+  print_error(escape(file.path + ": " + file.reason) + hint_for(file));
 }
 
 }  // namespace

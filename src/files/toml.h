@@ -23,3 +23,45 @@
 #pragma pop_macro("TOML_UNREACHABLE")
 
 #include <toml++/toml.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace kernfit {
+
+// Where the string or comment that starts at `start` has its last character.
+inline std::size_t end_of_toml_quote(std::string_view text, std::size_t start) {
+  const char quote = text[start];
+  if (quote == '#') return std::min(text.find('\n', start), text.size()) - 1;
+  const std::string triple(3, quote);
+  const bool is_long = text.substr(start).starts_with(triple);
+  for (std::size_t at = start + (is_long ? 3 : 1); at < text.size(); ++at) {
+    if (text[at] == '\\' && quote == '"') {
+      ++at;
+    } else if (!is_long && (text[at] == quote || text[at] == '\n')) {
+      return at;
+    } else if (text.substr(at).starts_with(triple)) {
+      // A long string may end in quotes of its own.
+      return std::min(text.find_first_not_of(quote, at), text.size()) - 1;
+    }
+  }
+  return text.size();
+}
+
+// toml++ limits the nesting of values, but recurses without a limit for the parts of a key. Gives
+// the offset of a key of over 32.
+inline std::optional<std::size_t> find_long_toml_key(std::string_view text) {
+  constexpr int kMostKeyParts = 32;
+  int parts = 1;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '"' || letter == '\'' || letter == '#') at = end_of_toml_quote(text, at);
+    if (letter == '=' || letter == ',' || letter == '\n') parts = 1;
+    if (letter == '.' && ++parts > kMostKeyParts) return at;
+  }
+  return std::nullopt;
+}
+
+}  // namespace kernfit

@@ -86,12 +86,13 @@ class Search {
   Faults faults_of(const Project& project) const {
     const Stack stack = stack_of(project, 0, knowledge_);
     spend(stack.components.size() * (targets_.size() + 1) * kStepsPerRecord);
+    const auto neighbours = std::make_shared<const Neighbours>(stack);
     std::vector<Finding> findings;
     for (const Target& target : targets_) {
       const Machine machine(target, knowledge_);
       for (const Component& component : stack.components) {
         if (component.is_loaded)
-          judge_component({component, stack, machine}, Verdict::kRuns, findings);
+          judge_component({component, stack, machine, neighbours}, Verdict::kRuns, findings);
       }
     }
     for (const Unreadable& file : stack.unreadable) {

@@ -1,25 +1,18 @@
 #include "project/toml_file.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 
 namespace kernfit {
 namespace {
 
-// toml++ limits the nesting of values, but recurses through a dotted key of any length. It also
-// seeks each table among all those before it.
+// toml++ seeks each table among all those before it.
 void check_toml_size(SourceSpan span) {
-  static const RE2 kLongKey(R"((?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){32})",
-                            RE2::Latin1);
   const std::string_view text = span.text();
   const std::uint64_t tables =
       std::ranges::count_if(text, [](char byte) { return byte == '[' || byte == '.'; });
   spend(text.size() * 2 * kStepsPerMatchedByte + tables * tables / 4);
-  re2::StringPiece key;
-  if (kLongKey.Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, &key, 1))
-    throw SyntaxError(span.file->place(key.data() - span.file->text.data()),
-                      "a key of more than 32 parts");
+  if (const std::optional<std::size_t> key = find_long_toml_key(text))
+    throw SyntaxError(span.file->place(span.begin + *key), "a key of more than 32 parts");
 }
 
 }  // namespace

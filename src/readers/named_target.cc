@@ -127,6 +127,9 @@ std::optional<Target> find_named_gpu(std::string_view typed, const Knowledge& kn
 
 Target read_gpu_option(std::string_view typed, const Knowledge& knowledge) {
   if (auto target = find_named_gpu(typed, knowledge)) return *target;
+  if (contains(typed, ","))
+    throw UsageError(fmt::format(
+        "no GPU is called \"{}\": name each on its own, as in --gpu a100 --gpu t4", typed));
   throw UsageError(
       fmt::format("no GPU is called \"{}\". The nearest names are:\n  {}\n"
                   "For a GPU newer than kernfit's tables, give its capability, as in --gpu sm_120",

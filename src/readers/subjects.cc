@@ -44,7 +44,7 @@ class SubjectReader {
       constexpr std::size_t kNamesShown = 8;
       throw UsageError(
           "--only " + *request_.only + ": no such package or file" +
-          (near_only_.empty() ? "" : "; there are " + join_at_most(near_only_, kNamesShown)));
+          (near_only_.empty() ? "" : "; nearest: " + join_at_most(near_only_, kNamesShown)));
     }
     return std::move(stack_);
   }

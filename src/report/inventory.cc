@@ -106,7 +106,9 @@ std::string inventory_as_text(const Stack& stack, bool with_kernels) {
                       (with_kernels ? kernel_list(binary) : ""));
     }
   }
-  return files.empty() && stack.unreadable.empty() ? "No GPU code.\n" : join(files, "\n");
+  return files.empty() && stack.unreadable.empty()
+             ? "No compiled GPU code. To judge pins and build flags, use kernfit check.\n"
+             : join(files, "\n");
 }
 
 }  // namespace kernfit

@@ -115,7 +115,8 @@ std::string extent(const Result& result) {
       has_packages ? std::string("packages") + (has_files ? " and files" : "") : "files";
   if (find_first(result.parts, [](const Part& part) { return part.is_declaration; }) != nullptr)
     things = "parts";
-  if (result.verdict == Verdict::kRuns) return fmt::format(": all {} GPU {}", total, things);
+  if (result.verdict == Verdict::kRuns)
+    return total == 2 ? ": both GPU " + things : fmt::format(": all {} GPU {}", total, things);
   const char* ending = worst == 1 ? "s" : "";
   std::string outcome = fmt::format("fail{}", ending);
   if (result.verdict == Verdict::kPartial) outcome = fmt::format("lack{} some kernels", ending);
@@ -220,7 +221,9 @@ std::string oldest_driver_cell(const Result& result) {
 }
 
 std::string reason_cell(const Result& result) {
-  if (result.verdict >= Verdict::kJit || result.findings.empty()) return "";
+  // A slow start needs no cause, but among several parts it needs a name.
+  const Verdict least_fine = result.parts.size() < 2 ? Verdict::kJit : Verdict::kRuns;
+  if (result.verdict >= least_fine || result.findings.empty()) return "";
   const Finding& worst = result.findings.front();
   std::set<std::string> components;
   for (const Finding& finding : result.findings) {

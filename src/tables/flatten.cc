@@ -12,24 +12,6 @@ constexpr int kFormatVersion = 1;
 constexpr std::size_t kLongestTableText = 2000;
 constexpr std::size_t kLongestTableList = 500;
 
-// Where the string or comment that starts at `start` has its last character.
-std::size_t end_of_quoted(std::string_view text, std::size_t start) {
-  const char quote = text[start];
-  if (quote == '#') return std::min(text.find('\n', start), text.size());
-  const std::string triple(3, quote);
-  const bool is_long = text.substr(start).starts_with(triple);
-  for (std::size_t at = start + (is_long ? 3 : 1); at < text.size(); ++at) {
-    if (text[at] == '\\' && quote == '"') {
-      ++at;
-    } else if (!is_long && (text[at] == quote || text[at] == '\n')) {
-      return at;
-    } else if (text.substr(at).starts_with(triple)) {
-      return std::min(text.find_first_not_of(quote, at), text.size()) - 1;
-    }
-  }
-  return text.size();
-}
-
 // toml++ recurses once for each part of a dotted key, and is quadratic in the tables at the top.
 // Gives the offset at which the text passes a limit, and which; the latter is empty if none.
 std::pair<std::size_t, std::string_view> find_excess(std::string_view text) {
@@ -38,7 +20,7 @@ std::pair<std::size_t, std::string_view> find_excess(std::string_view text) {
   int entries = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char letter = text[at];
-    if (letter == '"' || letter == '\'' || letter == '#') at = end_of_quoted(text, at);
+    if (letter == '"' || letter == '\'' || letter == '#') at = end_of_toml_quote(text, at);
     if (letter == '[' || letter == '{') ++depth;
     if (letter == ']' || letter == '}') --depth;
     if (depth > 8) return {at, "nested too deeply: over 8 levels"};

@@ -83,7 +83,7 @@ Fine: torch 2.4.1
         self.assertEqual(self.parts("t4", "--only", "PyTorch"), {"torch": "runs"})
         run = kernfit("check", self.venv.prefix, "--gpu", "t4", "--only", "fastop")
         self.assertEqual(run.returncode, 2)
-        self.assertIn("--only fastop: no such package or file; there are Fast_Ops", run.stderr)
+        self.assertIn("--only fastop: no such package or file; nearest: Fast_Ops", run.stderr)
 
     def test_the_report_says_when_a_fix_would_go_to_another_environment(self):
         self.venv.extension("fastops", code="sm80 cuda12")
