@@ -12,7 +12,7 @@ class Slips(TestCase):
         for words, advice in {
             "chekc env": "did you mean check?",
             "check env --gpus a100": "check has no option --gpus; did you mean --gpu?",
-            "fix env --stict x": "fix has no option --stict",
+            "fix env --only x": "fix has no option --only",
             "check train.log --gpu t4": "use kernfit explain",
             "explain env": "with --in",
             "check xgboost --gpu t4": "--only xgboost",
