@@ -27,6 +27,22 @@ bool can_be_mended(const Finding& finding) {
   return finding.verdict < Verdict::kJit && finding.cause != Cause::kNotChecked;
 }
 
+// All that a list's verdict depends on, read afresh: its own declaration and the main one.
+Project part_with_list(const std::string& id, const Project& project, const Knowledge& knowledge) {
+  spend(project.declarations.size() * kStepsPerComparison +
+        project.sources.edited().size() * kStepsPerItem);
+  Project part{project.sources,    project.options, {}, project.compose_files, {},
+               project.is_one_file};
+  for (const Declaration& each : project.declarations) {
+    if (!each.is_main && !id.starts_with(each.path)) continue;
+    Declaration& copy = part.declarations.emplace_back(Declaration::of(each.path, each.kind));
+    copy.counts = true;
+    copy.is_main = each.is_main;
+  }
+  read_again(part, knowledge);
+  return part;
+}
+
 class Search {
  public:
   Search(const std::vector<Target>& targets, const Knowledge& knowledge)
@@ -147,8 +163,9 @@ class Search {
     return join(changes, ", and ") + " the list at " + list.place;
   }
 
-  // Mends the list with this id, if it can.
-  void mend_list(const std::string& id, Project& project, Move& move) const {
+  // Mends the list with this id, if it can. The whole project must then be read again.
+  bool mend_list(const std::string& id, Project& whole, Move& move) const {
+    const Project project = part_with_list(id, whole, knowledge_);
     for (const bool replaces : {false, true}) {
       for (const Declaration& declaration : project.declarations) {
         const ArchList* list = find_first(declaration.lists, [&](const ArchList& each) {
@@ -171,10 +188,11 @@ class Search {
           move.commands.push_back(fmt::format("rm -rf {} {}", beside("build"), beside("dist")));
           move.changes.emplace_back("delete build/ and dist/, and build again");
         }
-        project = std::move(*edited);
-        return;
+        whole.sources = edited->sources;
+        return true;
       }
     }
+    return false;
   }
 
   std::optional<Project> make(Move& move, const Project& project, const Finding& fault,
@@ -183,11 +201,13 @@ class Search {
         move.changes.empty() ? project : move.edits.apply(project, knowledge_);
     if (!edited) return std::nullopt;
     const bool moves_toolkit = !move.changes.empty();
+    bool has_new_lists = false;
     for (const auto& [id, finding] : faults_of(*edited)) {
       if (contains(id, " list ") && finding.cause != Cause::kNotChecked &&
           (moves_toolkit || id == fault.declaration))
-        mend_list(id, *edited, move);
+        has_new_lists = mend_list(id, *edited, move) || has_new_lists;
     }
+    if (has_new_lists) read_again(*edited, knowledge_);
     for (const auto& [id, finding] : faults_of(*edited)) {
       const bool is_as_before = id != fault.declaration && before.contains(id) &&
                                 before.at(id).verdict <= finding.verdict;

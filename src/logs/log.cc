@@ -46,10 +46,12 @@ bool is_binary(std::string_view start) {
 void check_growth(int descriptor, std::uint64_t text_bytes) {
   constexpr std::uint64_t kAlwaysRead = 1024 * kMiB;
   constexpr std::uint64_t kLargestRatio = 100;
-  if (text_bytes <= kAlwaysRead) return;
+  constexpr std::uint64_t kMostOfDevice = 64 * kMiB;
+  if (text_bytes <= kMostOfDevice) return;
   const off_t stored = ::lseek(descriptor, 0, SEEK_CUR);
-  if (stored == 0) throw ReadError("a device that has given more than 1 GiB");
-  if (stored > 0 && text_bytes / kLargestRatio > static_cast<std::uint64_t>(stored))
+  if (stored == 0) throw ReadError("a device that has given more than 64 MiB");
+  if (stored > 0 && text_bytes > kAlwaysRead &&
+      text_bytes / kLargestRatio > static_cast<std::uint64_t>(stored))
     throw ReadError(
         "it unpacks to more than 1 GiB and 100 times its size; to read it all the same, pipe it "
         "in");

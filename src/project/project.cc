@@ -28,7 +28,7 @@ using Services = std::map<std::string, ComposeService>;
 
 constexpr std::size_t kMostDeclarations = 20'000;
 constexpr std::uint64_t kStepsPerDeclaration = 1'000'000'000;
-constexpr std::uint64_t kStepsPerProject = 4 * kStepsPerDeclaration;
+constexpr std::uint64_t kStepsPerProject = 8 * kStepsPerDeclaration;
 
 std::optional<Kind> kind_of(const std::string& path) {
   static const RE2 kDockerfile(R"((.*[._-])?(docker|container)file([._-][\w.-]*)?)");
@@ -183,7 +183,9 @@ void forget_content(Declaration& declaration) {
   declaration = std::move(empty);
 }
 
-void read_within_limits(Reading& reading, const Services& services, const std::string& shown) {
+// Gives the number of packages, images and lists to judge.
+std::size_t read_within_limits(Reading& reading, const Services& services,
+                               const std::string& shown) {
   const WorkBudget budget(kStepsPerDeclaration);
   Declaration& declaration = reading.declaration;
   try {
@@ -194,21 +196,29 @@ void read_within_limits(Reading& reading, const Services& services, const std::s
     declaration.add_problem({error.place(), error.what()});
   }
   declaration.check_counts();
+  // Each pin keeps a copy of these for as long as the project lives.
+  for (const Pin& pin : declaration.pins) {
+    spend((pin.sibling.size() + pin.selector.size()) * kStepsPerMatchedByte);
+    for (const Traced& index : pin.indexes)
+      spend(4 * kStepsPerItem + index.size() * kStepsPerMatchedByte);
+  }
   // Only here can pins that take too long to resolve be refused.
-  resolve(declaration, reading.options, reading.knowledge);
+  return resolve(declaration, reading.options, reading.knowledge).size() +
+         declaration.lists.size() + (declaration.image.empty() ? 0 : 1);
 }
 
-void read_declaration(Declaration& declaration, Project& project, const Services& services,
-                      const Knowledge& knowledge) {
+std::size_t read_declaration(Declaration& declaration, Project& project, const Services& services,
+                             const Knowledge& knowledge) {
   Reading reading{project.sources, project.options, knowledge, declaration, {}};
   const std::string shown = project.sources.shown(declaration.path);
   try {
-    read_within_limits(reading, services, shown);
+    return read_within_limits(reading, services, shown);
   } catch (const OverLimit& error) {
     // A later line might have undone what was read.
     forget_content(declaration);
     declaration.is_over_limit = true;
     declaration.add_problem({shown, error.what()});
+    return 0;
   }
 }
 
@@ -270,6 +280,26 @@ void choose_what_counts(Project& project, bool has_top_manifest, const Knowledge
   }
 }
 
+void read_every_declaration(Project& project, const Knowledge& knowledge) {
+  constexpr std::size_t kMostJudged = 5000;
+  constexpr std::size_t kMostProblems = 20'000;
+  require_at_most(project.declarations.size(), kMostDeclarations, "files that declare something");
+  std::size_t judged = 0;
+  std::size_t problems = 0;
+  try {
+    const WorkBudget budget(kStepsPerProject);
+    const Services services = find_services(project);
+    for (Declaration& each : project.declarations) {
+      judged += read_declaration(each, project, services, knowledge);
+      problems += each.kind == Kind::kScript && !each.concerns_gpu() ? 0 : each.problems.size();
+    }
+  } catch (const OverLimit&) {
+    throw OverLimit("it takes more work than the limit for one project, eight billion steps");
+  }
+  require_at_most(judged, kMostJudged, "GPU packages, images and lists");
+  require_at_most(problems, kMostProblems, "lines that cannot be read");
+}
+
 // What the main declaration includes is no declaration of its own.
 void read_all(Project& project, const Knowledge& knowledge) {
   std::vector<Declaration>& all = project.declarations;
@@ -278,16 +308,10 @@ void read_all(Project& project, const Knowledge& knowledge) {
            !to_lower(each.path).ends_with("makefile");
   });
   try {
-    require_at_most(all.size(), kMostDeclarations, "files that declare something");
-    const WorkBudget budget(kStepsPerProject);
-    const Services services = find_services(project);
-    for (Declaration& each : all) read_declaration(each, project, services, knowledge);
+    read_every_declaration(project, knowledge);
   } catch (const OverLimit& error) {
-    const std::string cause =
-        all.size() > kMostDeclarations
-            ? error.what()
-            : "it takes more work than the limit for one project, four billion steps";
-    throw ReadError(project.sources.root() + ": " + cause + "; name a folder or a file in it");
+    throw ReadError(project.sources.root() + ": " + error.what() +
+                    "; name a folder or a file in it");
   }
   std::erase_if(all, [](const Declaration& each) {
     return !each.concerns_gpu() && !each.is_over_limit &&

@@ -36,7 +36,7 @@ const SourceFile* Sources::open(const std::string& path) {
   try {
     const File file(name);
     if (file.size() > kLargest) throw ReadError("it is larger than 32 MiB");
-    spend(file.size() * 2 * kStepsPerByte);
+    spend(file.size() * 3 * kStepsPerByte);
     text = decode_text(file.read({0, file.size()}, "its text"), mark);
   } catch (const OverLimit&) {
     throw;

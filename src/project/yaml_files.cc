@@ -4,6 +4,8 @@
 #include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
+
 #include "model/text.h"
 #include "project/pip.h"
 #include "project/shell_words.h"
@@ -14,8 +16,11 @@ namespace {
 
 template <class Read>
 void read_yaml(const SourceFile& file, Read read) {
-  constexpr std::uint64_t kStepsPerYamlByte = 1500;
-  spend(file.text.size() * kStepsPerYamlByte);
+  // Any of these can open a node, which is what costs yaml-cpp time and memory.
+  const std::uint64_t nodes = std::ranges::count_if(file.text, [](char byte) {
+    return contains(",:-[{?", {&byte, 1});
+  });
+  spend(file.text.size() * 3 * kStepsPerMatchedByte + nodes * 7 * kStepsPerItem);
   try {
     const YAML::Node document = YAML::Load(file.text);
     if (document.IsMap()) read(document);

@@ -45,6 +45,15 @@ class Fix(TestCase):
         self.assertRegex(after["pins.txt"], r"cuda111/jaxlib-0\.1\.\d+.*-cp36-.*  # for the GPU\n")
         self.assertRegex(after["pins.txt"], r"\njax==0\.2\.\d+\n")
 
+    def test_the_lists_of_many_folders_move_with_the_image(self):
+        files = {
+            "Dockerfile": "FROM nvidia/cuda:10.2-devel-ubuntu18.04\nRUN pip install torch==1.8.1\n"
+        }
+        for number in range(100):
+            files[f"part{number}/Makefile"] = "a:\n\tnvcc -gencode arch=compute_70,code=sm_70\n"
+        _, after = self.repair(files, "3090")
+        self.assertEqual(sum("code=sm_86" in text for text in after.values()), 100)
+
     def test_a_gtx_960m_has_three_ways_out(self):
         root = self.project(projects.JAX_IN_DOCKER)
         answer = report("fix", ".", "--gpu=960m", "--driver=450.80.02", cwd=root)
