@@ -178,7 +178,9 @@ void check_software(const Tables& tables, const Software& software) {
   tables.read("load", [&](const Row& row) {
     if (row.has("file") == row.has("names")) row.fail("file", "or names is needed, but not both");
     for (const std::string& name : row.list("names")) {
-      if (software.family_of_file(name) == nullptr)
+      const bool is_own_plug_in =
+          !row.flag("required", false) && name.starts_with("lib" + row.text("framework"));
+      if (!is_own_plug_in && software.family_of_file(name) == nullptr)
         row.fail("names", "has " + name + ", which is of no family in cuda_libraries.toml");
     }
   });

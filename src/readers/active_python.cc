@@ -52,7 +52,11 @@ std::string find_on_path(const DiskTree& disk, const std::string& command,
 PythonLayout layout_of_named(const DiskTree& disk, const std::string& name,
                              const std::string& origin, const Environment& variables) {
   std::string path = disk.absolute(name);
-  if (!contains(name, "/") && !disk.status(path)) path = find_on_path(disk, name, variables);
+  // Many projects have a folder of source code called "python".
+  const bool is_source = is_named_like_python(name) && disk.is_folder(path) &&
+                         !disk.is_file(path + "/pyvenv.cfg") && !disk.is_folder(path + "/bin");
+  if (!contains(name, "/") && (is_source || !disk.status(path)))
+    path = find_on_path(disk, name, variables);
   if (disk.is_file(path) && file_name(parent_path(path)) == "shims") {
     path = behind_shim(disk, path, variables);
   }

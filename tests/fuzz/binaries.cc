@@ -58,6 +58,7 @@ const FuzzTarget kAr("ar", scan_if(looks_like_archive));
 const FuzzTarget kFatbin("fatbin", scan_if(is_fatbin));
 const FuzzTarget kCubin("cubin", scan_if(looks_like_cubin));
 const FuzzTarget kPtx("ptx", scan_if(looks_like_ptx));
+const FuzzTarget kDemangle("demangle", [](std::string_view name) { demangle(std::string(name)); });
 const FuzzTarget kLoaderCache("loader_cache", read_loader_cache);
 
 }  // namespace

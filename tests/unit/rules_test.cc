@@ -129,7 +129,7 @@ TEST(Driver, MustKnowTheGpu) {
 TEST(Driver, IsNeverAdvisedPastTheGpusLast) {
   const Result result = result_of(stack_of("sm_35", "12.0"), "k80");
   ASSERT_EQ(outcome(result), "fails driver-too-old");
-  EXPECT_EQ(result.findings[0].fixes, std::vector<std::string>{"rebuild it with CUDA 5.0 to 11.4"});
+  EXPECT_EQ(result.findings[0].fixes, std::vector<std::string>{"rebuild it with CUDA 6.5 to 11.4"});
 }
 
 TEST(Driver, ALaterMinorReleaseOnAJetsonIsUnknown) {
