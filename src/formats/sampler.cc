@@ -20,8 +20,8 @@ constexpr int kMostLinkStubs = 32;
 constexpr std::size_t kBytesPerName = 128;
 // The least that one kernel adds to an image.
 constexpr std::uint64_t kKernelSize = 512;
-// Real GPU code packs to a third or a tenth.
-constexpr std::uint64_t kHighestRatio = 100;
+// Real GPU code packs to about a tenth, and a part of cuDNN to a ninetieth.
+constexpr std::uint64_t kHighestRatio = 1000;
 constexpr std::uint64_t kLargestBomb = 256 * kMiB;
 // Holds a whole zstd block, which is the least that can be decoded.
 constexpr std::size_t kPayloadStart = 132 * kKiB;
@@ -146,7 +146,8 @@ ImageContents Sampler::read_payload(const FatbinEntry& entry, std::string payloa
   stored_opened_ += payload.size();
   unpacked_opened_ += entry.unpacked_size;
   if (unpacked_opened_ > kLargestBomb && unpacked_opened_ / kHighestRatio > stored_opened_)
-    throw ReadError("too large: its GPU code unpacks to over 256 MiB, at over 100 times its size");
+    throw ReadError(
+        "too large: its GPU code unpacks to over 256 MiB, at over 1,000 times its size");
   const Compression compression = entry.image.compression;
   ImageContents contents =
       compression == Compression::kNone
