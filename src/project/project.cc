@@ -139,10 +139,17 @@ void read_build_file(Reading& reading, const SourceFile& file) {
   }
 }
 
+void read_compose_image(Reading& reading, const SourceFile& file) {
+  for (const ComposeService& service : read_compose_file(reading.sources, file)) {
+    const bool is_first = reading.declaration.image.empty() && service.dockerfile.empty();
+    if (is_first && identify_image(service.image, reading.knowledge).concerns_gpu)
+      reading.declaration.image = service.image;
+  }
+}
+
 void read_file(Reading& reading, const SourceFile& file, const Services& services) {
-  Declaration& declaration = reading.declaration;
   const std::string folder = folder_of(file.path);
-  const Kind kind = declaration.kind;
+  const Kind kind = reading.declaration.kind;
   if (kind == Kind::kDockerfile)
     return read_dockerfile(
         reading, file, services.contains(file.path) ? services.at(file.path) : ComposeService());
@@ -153,11 +160,7 @@ void read_file(Reading& reading, const SourceFile& file, const Services& service
     install.add_file(file, file.shown);
     install.finish();
   } else if (kind == Kind::kCompose) {
-    for (const ComposeService& service : read_compose_file(reading.sources, file)) {
-      const bool is_first = declaration.image.empty() && service.dockerfile.empty();
-      if (is_first && identify_image(service.image, reading.knowledge).concerns_gpu)
-        declaration.image = service.image;
-    }
+    read_compose_image(reading, file);
   } else if (kind == Kind::kScript && file.path.ends_with(".py")) {
     read_launcher(reading, file);
   } else if (kind == Kind::kScript) {
