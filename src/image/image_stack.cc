@@ -73,6 +73,16 @@ class ImageReader {
     return "";
   }
 
+  static bool marks_python(const LayerEntry& entry) {
+    const std::string& path = entry.member.path;
+    return path.ends_with("/pyvenv.cfg") || path.ends_with("-info/METADATA") ||
+           contains(path, "/conda-meta/");
+  }
+
+  static std::string folder_marked_by(const std::string& path) {
+    return path.ends_with(".cfg") ? parent_path(path) : parent_path(parent_path(path));
+  }
+
   // The one on PATH first, then every other environment, and last any packages that are left over.
   std::vector<PythonLayout> find_pythons() const {
     const Tree& tree = volume_.tree();
@@ -89,18 +99,13 @@ class ImageReader {
       if (const std::string path = on_path(command); !path.empty())
         add(layout_of_interpreter(tree, path, variables_));
     }
-    const Files marks = volume_.find([](const LayerEntry& entry) {
-      const std::string& path = entry.member.path;
-      return (path.ends_with("/pyvenv.cfg") || path.ends_with("-info/METADATA") ||
-              contains(path, "/conda-meta/"));
-    });
+    const Files marks = volume_.find(marks_python);
     const auto is_site = [&](const std::string& folder) { return sites.contains(folder); };
     for (const bool takes_packages : {false, true}) {
       std::set<std::string> tried;
       for (const std::string& path : marks) {
         if (is_in_installers_cache(path) || path.ends_with("METADATA") != takes_packages) continue;
-        const std::string folder =
-            path.ends_with(".cfg") ? parent_path(path) : parent_path(parent_path(path));
+        const std::string folder = folder_marked_by(path);
         if (!tried.insert(folder).second) continue;
         const Files holders = takes_packages ? path_and_folders_above(folder) : Files{folder};
         if (std::ranges::none_of(holders, is_site)) add(layout_of_folder(tree, folder, variables_));
