@@ -66,8 +66,8 @@ std::vector<DiffLine> compare(const Lines& old, const Lines& fresh) {
 
 std::string hunks_of(const std::vector<DiffLine>& lines) {
   constexpr std::size_t kContext = 3;
-  const auto count = [&](std::size_t begin, std::size_t end, char without) {
-    return std::count_if(lines.begin() + begin, lines.begin() + end,
+  const auto count = [&](std::size_t from, std::size_t until, char without) {
+    return std::count_if(lines.begin() + from, lines.begin() + until,
                          [&](const DiffLine& line) { return line.sign != without; });
   };
   std::string text;
