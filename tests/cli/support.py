@@ -14,6 +14,7 @@ from schema_check import check_outputs
 ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / "tests/fixtures/bin"
 KERNFIT = os.environ.get("KERNFIT", str(ROOT / "build/kernfit"))
+STAND_IN_DRIVER = os.environ.get("STAND_IN_DRIVER", ROOT / "build/tests/libstand_in_driver.so")
 SKIPPED = 77
 
 
@@ -94,7 +95,7 @@ class TestCase(unittest.TestCase):
         libraries = self.folder / "driver"
         libraries.mkdir(exist_ok=True)
         for name in ("libcuda.so.535.104.05", "libnvidia-ml.so.1"):
-            shutil.copy(os.environ["STAND_IN_DRIVER"], libraries / name)
+            shutil.copy(STAND_IN_DRIVER, libraries / name)
         (libraries / "libcuda.so.1").symlink_to("libcuda.so.535.104.05")
         return {
             "LD_LIBRARY_PATH": str(libraries),

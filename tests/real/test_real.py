@@ -132,9 +132,12 @@ class Tools(TestCase):
             shutil.copy(root / "lib64/stand_in", root / "lib64" / name)
         env = {"STAND_IN_GPUS": "NVIDIA GeForce RTX 3090,8,6,5", "STAND_IN_DRIVER": "535.104.05"}
 
+        enter = root / "enter"
+        enter.write_text(f'#!/bin/sh\nexec unshare --map-root-user --root={root} /kernfit "$@"')
+        enter.chmod(0o755)
+
         def inside(*arguments):
-            enter = ["--map-root-user", f"--root={root}", "/kernfit"]
-            return report(*enter, *arguments, program="unshare", env=env)
+            return report(*arguments, program=enter, env=env)
 
         # Only NVML tells the driver's version here.
         (found,) = inside("check", "/examples/project")["results"]
