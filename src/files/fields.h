@@ -42,6 +42,11 @@ inline std::string_view text_at(std::string_view bytes, std::uint64_t offset) {
   return bytes.substr(0, bytes.find('\0'));
 }
 
+// The same, cut at `longest` bytes, where many entries may point to one long text.
+inline std::string_view text_at(std::string_view bytes, std::uint64_t offset, std::size_t longest) {
+  return text_at(bytes.substr(0, offset + longest), offset);
+}
+
 // The name of a library or a section, read from the source without the table around it.
 inline std::string name_at(const ByteSource& source, std::uint64_t offset,
                            std::uint64_t longest = 512) {

@@ -183,8 +183,7 @@ ElfFile::ElfFile(const ByteSource& source)
     constexpr std::size_t kLongestName = 64;
     std::uint32_t name_offset = 0;
     ElfSection section = parse_section({table, i * stride, header_.wide}, name_offset);
-    section.name =
-        text_at(std::string_view(names).substr(0, name_offset + kLongestName), name_offset);
+    section.name = text_at(names, name_offset, kLongestName);
     if (has_bytes(section) && !section.range.fits_in(source.size())) {
       require_within(section.range, source.size(), "section " + section.name);
     }

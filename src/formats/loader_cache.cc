@@ -17,8 +17,7 @@ std::map<std::string, std::vector<std::string>> read_loader_cache(std::string_vi
   constexpr std::size_t kLongestPath = 4096;
   std::size_t text_bytes = 0;
   const auto text = [&](std::uint64_t field_offset) {
-    const std::uint64_t start = u32(bytes, field_offset);
-    const std::string_view found = text_at(bytes.substr(0, start + kLongestPath), start);
+    const std::string_view found = text_at(bytes, u32(bytes, field_offset), kLongestPath);
     if ((text_bytes += found.size()) > kLargestTable)
       throw ReadError("too large: it has over 32 MiB of paths");
     return std::string(found);

@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::uint16_t kHiddenVersion = 0x8000;
 constexpr std::size_t kMostVersions = 4096;
+constexpr std::size_t kLongestVersion = 256;
 // Stands for the version of a symbol that has none, and so answers to any.
 constexpr std::string_view kAnyVersion = "*";
 
@@ -28,16 +29,12 @@ struct Version {
 
 using Versions = std::map<std::uint16_t, Version>;
 
-std::string_view short_text_at(std::string_view names, std::uint64_t offset) {
-  constexpr std::uint64_t kLongest = 256;
-  return text_at(names.substr(0, offset + kLongest), offset);
-}
-
 void read_defined_versions(std::string_view table, std::string_view names, Versions& versions) {
   for (std::size_t at = 0, seen = 0; at < table.size() && seen < kMostVersions; ++seen) {
     const auto record = field<Elf64_Verdef>(table, at);
     if ((record.vd_flags & VER_FLG_BASE) == 0) {
-      versions[record.vd_ndx] = {short_text_at(names, u32(table, at + record.vd_aux)), {}};
+      versions[record.vd_ndx] = {text_at(names, u32(table, at + record.vd_aux), kLongestVersion),
+                                 {}};
     }
     if (record.vd_next == 0) break;
     at += record.vd_next;
@@ -50,8 +47,8 @@ void read_needed_versions(std::string_view table, std::string_view names, Versio
     std::size_t item_at = at + record.vn_aux;
     for (int i = 0; i < record.vn_cnt && seen < kMostVersions; ++i, ++seen) {
       const auto item = field<Elf64_Vernaux>(table, item_at);
-      versions[item.vna_other] = {short_text_at(names, item.vna_name),
-                                  short_text_at(names, record.vn_file)};
+      versions[item.vna_other] = {text_at(names, item.vna_name, kLongestVersion),
+                                  text_at(names, record.vn_file, kLongestVersion)};
       item_at += item.vna_next;
     }
     if (record.vn_next == 0) break;
