@@ -9,8 +9,8 @@
 #include "fix/write.h"
 #include "model/text.h"
 #include "readers/named_target.h"
+#include "report/fix_report.h"
 #include "report/json_report.h"
-#include "report/text_report.h"
 
 namespace kernfit {
 

@@ -1,7 +1,4 @@
-#include <fcntl.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
 #include <set>
 
@@ -47,21 +44,6 @@ void print(const std::string& text) {
 
 void print_error(const std::string& message) {
   static_cast<void>(std::fprintf(stderr, "kernfit: %s\n", escape_lines(message, "").c_str()));
-}
-
-Descriptor open_report(const Options& options) {
-  constexpr mode_t kForAll = 0666;
-  if (options.report.empty()) return Descriptor();
-  Descriptor file(
-      ::open(options.report.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, kForAll));
-  if (!file.is_open()) throw UsageError(options.report + ": " + describe_error(errno));
-  return file;
-}
-
-void save_report(const Descriptor& file, const std::string& json, const Options& options) {
-  errno = ENOSPC;  // what a short write means
-  if (file.is_open() && ::write(file.get(), json.data(), json.size()) != std::ssize(json))
-    throw UsageError(options.report + ": " + describe_error(errno));
 }
 
 bool report_unreadable_subjects(const Stack& stack) {

@@ -118,16 +118,6 @@ struct Result {
   std::vector<Used<CompilerChoice>> compilers;
 };
 
-// What `fix` found.
-struct FixReport {
-  // One for each fault. Its verdict is `runs` if its first fix is in the diff or the commands.
-  std::vector<Finding> remedies;
-  std::string diff;
-  std::vector<std::string> commands;
-  std::vector<Result> results;  // after the fix
-  bool is_written = false;
-};
-
 // One line of the support matrix.
 struct MatrixRow {
   std::string generation;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/container.h"
+#include "model/declared.h"
 #include "model/finding.h"
 #include "model/gpu_code.h"
 #include "model/loading.h"
@@ -91,23 +92,6 @@ struct FrameworkFacts {
   std::vector<Package> packages;  // those that it consists of
   // The file that it would load for the CUDA version of its base, if it ships none such.
   std::string missing_variant;
-};
-
-// What a project says of a component that is yet to be installed or built.
-struct Declared {
-  std::string part;       // the declaration that it belongs to
-  std::string id;         // stays the same through a fix
-  std::string place;      // "Dockerfile:12"
-  std::string origin;     // why it is this build, or which image compiles it
-  std::string doubt;      // why it cannot be judged
-  std::string condition;  // why the build may come to something else
-
-  bool is_image = false;
-  bool is_list = false;    // of architectures
-  bool is_native = false;  // built for the GPU that the build finds
-  bool compiles_at_run_time = false;
-  std::optional<ToolkitVersion> toolkit;                     // that compiles it
-  std::vector<std::pair<Capability, std::string>> compiled;  // each with its place
 };
 
 // A part of a subject that gets a verdict of its own: a file, or a package with those of its files

@@ -8,6 +8,7 @@
 #include "model/cluster.h"
 #include "model/explanation.h"
 #include "model/finding.h"
+#include "model/fix_report.h"
 #include "model/host.h"
 #include "model/stack.h"
 #include "model/verification.h"

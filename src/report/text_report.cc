@@ -166,14 +166,6 @@ std::string parts_line(std::string_view label, Verdict verdict, const Result& re
                      names.size() > kNamesShown ? " (-v lists them)" : "");
 }
 
-std::string headline_of(const Result& result, const TextStyle& style) {
-  const std::string word = style.paint(result.verdict, verdict_word(result.verdict));
-  const std::string gpu = escape(result.target.describe_gpu());
-  return result.verdict == Verdict::kNoGpuCode
-             ? fmt::format("{}: it holds no kernels for any NVIDIA GPU\n", word)
-             : fmt::format("{} on {}{}{}\n", word, gpu, driver_phrase(result), extent(result));
-}
-
 std::string uncounted_line(const Result& result) {
   std::vector<std::string> names;
   for (const Part& part : result.parts) {
@@ -261,6 +253,14 @@ std::string describe_host_gpu(const Target& target) {
 
 }  // namespace
 
+std::string headline_of(const Result& result, const TextStyle& style) {
+  const std::string word = style.paint(result.verdict, verdict_word(result.verdict));
+  const std::string gpu = escape(result.target.describe_gpu());
+  return result.verdict == Verdict::kNoGpuCode
+             ? fmt::format("{}: it holds no kernels for any NVIDIA GPU\n", word)
+             : fmt::format("{} on {}{}{}\n", word, gpu, driver_phrase(result), extent(result));
+}
+
 std::string findings_as_text(const std::vector<Finding>& findings, const TextStyle& style) {
   std::string text;
   std::vector<bool> shown(findings.size());
@@ -292,29 +292,6 @@ std::string check_as_text(const std::vector<Result>& results, const TextStyle& s
   }
   const auto worst = std::ranges::min_element(results, {}, &Result::verdict);
   return worst == results.end() ? text : text + help_hint(worst->findings, style);
-}
-
-std::string fix_as_text(const FixReport& report, const TextStyle& style) {
-  if (report.remedies.empty()) return "Nothing to change.\n" + check_as_text(report.results, style);
-  std::vector<Finding> remedies = report.remedies;
-  for (Finding& remedy : remedies) remedy.verdict = Verdict::kFails;  // they are no notes
-  std::string text = report.diff.empty() && report.commands.empty()
-                         ? "kernfit has no fix that it can make for you.\n"
-                         : "";
-  if (text.empty()) {
-    for (const Result& result : report.results)
-      text += "After the fix: " + headline_of(result, style);
-  }
-  text += findings_as_text(remedies, style);
-  if (!report.commands.empty()) {
-    text += fmt::format("\n{}:\n  {}\n", report.diff.empty() ? "Run" : "Then run",
-                        escape_lines(join(report.commands, "\n"), "  "));
-  }
-  if (report.diff.empty()) return text;
-  return text +
-         (report.is_written ? "\nThese changes have been written:\n\n"
-                            : "\n--write makes these changes:\n\n") +
-         report.diff;
 }
 
 std::string matrix_as_text(const std::vector<MatrixRow>& rows, const TextStyle& style) {

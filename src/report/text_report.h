@@ -12,10 +12,10 @@
 namespace kernfit {
 
 std::string check_as_text(const std::vector<Result>& results, const TextStyle& style);
-// What comes before the diff does not keep `git apply` from reading it.
-std::string fix_as_text(const FixReport& report, const TextStyle& style);
 std::string matrix_as_text(const std::vector<MatrixRow>& rows, const TextStyle& style);
 std::string host_as_text(const Host& host, const HostReport& report, const TextStyle& style);
+// "RUNS on A100 (sm_80), driver 535", with its line end.
+std::string headline_of(const Result& result, const TextStyle& style);
 std::string findings_as_text(const std::vector<Finding>& findings, const TextStyle& style);
 
 std::string changes_as_text(const std::vector<SupportChange>& changes, const TextStyle& style);

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "model/version.h"
+
+namespace kernfit {
+
+// What a project says of a component that is yet to be installed or built.
+struct Declared {
+  std::string part;       // the declaration that it belongs to
+  std::string id;         // stays the same through a fix
+  std::string place;      // "Dockerfile:12"
+  std::string origin;     // why it is this build, or which image compiles it
+  std::string doubt;      // why it cannot be judged
+  std::string condition;  // why the build may come to something else
+
+  bool is_image = false;
+  bool is_list = false;    // of architectures
+  bool is_native = false;  // built for the GPU that the build finds
+  bool compiles_at_run_time = false;
+  std::optional<ToolkitVersion> toolkit;                     // that compiles it
+  std::vector<std::pair<Capability, std::string>> compiled;  // each with its place
+};
+
+}  // namespace kernfit

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/finding.h"
+
+namespace kernfit {
+
+// What `fix` found.
+struct FixReport {
+  // One for each fault. Its verdict is `runs` if its first fix is in the diff or the commands.
+  std::vector<Finding> remedies;
+  std::string diff;
+  std::vector<std::string> commands;
+  std::vector<Result> results;  // after the fix
+  bool is_written = false;
+};
+
+}  // namespace kernfit
