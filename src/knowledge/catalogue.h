@@ -104,6 +104,8 @@ struct Catalogue {
   // The package that this one goes with, as torchvision with torch; or empty.
   std::string lead_of(std::string_view companion) const;
   bool is_gpu_package(const std::string& name) const;
+  // Whether it is known to hold no GPU code, and to need no package that does.
+  bool is_plain_package(const std::string& name) const { return plain_packages.contains(name); }
 
   std::vector<Build> builds;
   std::vector<CpuDefault> cpu_defaults;
@@ -120,6 +122,10 @@ struct Catalogue {
   Texts gpu_packages;
   Texts other_packages;
   Texts gpu_images;
+  std::map<std::string, std::string> start_checks;  // NVIDIA_REQUIRE_CUDA, by nvidia/cuda's version
+  std::set<std::string> plain_packages;
+  std::set<std::string> plain_modules;
+  std::map<std::string, Texts> framework_modules;  // each with patterns for its packages
 };
 
 // A binary with this GPU code, as far as the rules look at one.
