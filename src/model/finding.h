@@ -82,6 +82,15 @@ struct Part {
   bool counts = true;
   std::optional<Package> package = std::nullopt;
   bool is_declaration = false;
+
+  // These are the same on every target.
+  std::optional<std::string> where = std::nullopt;       // its first file or line
+  std::optional<std::string> brought_by = std::nullopt;  // the part that it is only loaded by
+  bool is_meant_for_gpu = false;                         // and is loaded
+  bool is_known_library = false;                         // such as cuBLAS
+
+  // Of a declaration: what it asks for that would run.
+  std::vector<std::string> fine = {};
 };
 
 // A library or compiler that a part will use.
