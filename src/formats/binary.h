@@ -18,6 +18,7 @@ struct ScanOptions {
   Depth depth = Depth::kVerdict;
   // Texts of four bytes or more to look for in its data, such as what precedes a library's version.
   std::vector<std::string> markers;
+  bool seeks_indirect_use = true;
   // How much of each end of a stream is held until its section table has been read.
   std::size_t stream_margin = 16 * kMiB;
 };

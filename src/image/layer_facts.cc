@@ -39,6 +39,7 @@ KERNFIT_STORED(Image, kind, arch, compression, ptx)
 KERNFIT_STORED(ImageTotals, count, stored, unpacked)
 KERNFIT_STORED(ModuleGroup, section, role, images, count, sample, has_code, toolkit, kernels,
                complete)
+KERNFIT_STORED(IndirectUse, signs, nvenc_driver)
 KERNFIT_STORED(LibraryIdentity, name, version)
 KERNFIT_STORED(Linkage, platform, is_object, is_program, soname, needed, rpath, runpath)
 KERNFIT_STORED(FileFacts, binary, problem, is_faulty)
@@ -53,7 +54,7 @@ template <class Archive>
 void serialize(Archive& archive, Binary& binary) {
   archive(static_cast<Linkage&>(binary), binary.format, binary.modules, binary.library,
           binary.linked_in_library, binary.shared_runtime, binary.needed_gpu_libraries,
-          binary.compiler_release, binary.opened_parts);
+          binary.compiler_release, binary.opened_parts, binary.indirect);
 }
 
 template <class Archive>

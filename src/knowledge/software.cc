@@ -83,7 +83,21 @@ void read_frameworks(const Tables& tables, Software& software) {
         .on_use = row.flag("on_use", false),
         .required = row.flag("required", false),
         .symptom = row.text_or_empty("symptom"),
+        .effect = row.text_or_empty("effect"),
+        .extra = row.text_or_empty("extra"),
     });
+  });
+  tables.read("companion", [&](const Row& row) {
+    software.companions.push_back({releases_of(row, software), row.text("package"),
+                                   row.text("file"), row.text("effect"),
+                                   row.text_or_empty("symptom"), row.text_or_empty("index")});
+  });
+  tables.read("fallback", [&](const Row& row) {
+    std::vector<Capability> spared;
+    for (const std::string& each : row.required_list("spared"))
+      spared.push_back(row.parsed<Capability>("spared", each));
+    software.fallbacks.push_back({releases_of(row, software), row.text("file"), spared,
+                                  row.text("effect"), row.text("fix")});
   });
 }
 
@@ -99,6 +113,7 @@ void read_needs(const Tables& tables, Software& software) {
         .least_cuda = row.optional_value<ToolkitVersion>("least_cuda"),
         .unless = row.text_or_empty("unless"),
         .emits_ptx = row.flag("emits_ptx", false),
+        .bundled = row.flag("bundled", false),
         .if_missing = verdict_of(row, "if_missing"),
         .if_too_old = verdict_of(row, "if_too_old"),
         .otherwise = verdict_of(row, "otherwise").value_or(Verdict::kFails),
@@ -159,6 +174,7 @@ Software Software::read(const Tables& tables) {
   read_frameworks(tables, software);
   read_needs(tables, software);
   read_cuda_libraries(tables, software);
+  software.gpu_users = read_gpu_users(tables);
   return software;
 }
 
@@ -175,6 +191,20 @@ const Framework* Software::framework_of_package(std::string_view package) const 
 const Framework* Software::framework_providing(std::string_view file_name) const {
   return find_first(frameworks, [stem = stem_if_library(file_name)](const Framework& row) {
     return matches_any(row.provides, stem);
+  });
+}
+
+const GpuUser* Software::gpu_user_of_package(const Package& package) const {
+  const std::string name = normalise_name(package.name);
+  return find_first(gpu_users, [&](const GpuUser& row) {
+    return matches_any(row.packages, name) &&
+           Releases{name, row.from, std::nullopt}.hold(name, package.version);
+  });
+}
+
+const GpuUser* Software::gpu_user_of_file(std::string_view file_name) const {
+  return find_first(gpu_users, [stem = library_stem(file_name)](const GpuUser& row) {
+    return matches_any(row.stems, stem);
   });
 }
 
@@ -228,10 +258,13 @@ std::optional<std::string> Software::fill(std::string text,
   if (!cuda) return std::nullopt;
   text = replace_all(text, "{major}", std::to_string(cuda->major));
   if (!text.ends_with("{}")) return text;
+  // A "*" stands for the hash that a wheel may put into the name.
+  const std::string plain = replace_all(text, "*", "");
   const Supply* row = find_first(sonames, [&](const Supply& each) {
-    return text == "lib" + each.name + ".so.{}" && each.toolkits.holds(*cuda);
+    return plain == "lib" + each.name + ".so.{}" && each.toolkits.holds(*cuda);
   });
-  return row != nullptr ? std::optional(row->soname(*cuda)) : std::nullopt;
+  if (row == nullptr) return std::nullopt;
+  return replace_all(text, "{}", replace_all(row->number, "{cuda}", cuda->str()));
 }
 
 std::string library_stem(std::string_view file_name) {

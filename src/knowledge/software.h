@@ -7,8 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "knowledge/gpu_users.h"
 #include "model/finding.h"
 #include "model/gpu_code.h"
+#include "model/package.h"
 #include "model/version.h"
 
 namespace kernfit {
@@ -73,6 +75,27 @@ struct FrameworkLoad {
   bool on_use = false;
   bool required = false;
   std::string symptom;
+  std::string effect;
+  std::string extra;
+};
+
+// Another package, which holds part of a framework.
+struct Companion {
+  Releases releases;
+  std::string package;
+  std::string file;
+  std::string effect;
+  std::string symptom;
+  std::string index;
+};
+
+// A file of a framework that only some GPUs depend on.
+struct Fallback {
+  Releases releases;
+  std::string file;
+  std::vector<Capability> spared;
+  std::string effect;
+  std::string fix;
 };
 
 struct CompilerRow {
@@ -85,6 +108,7 @@ struct CompilerRow {
   std::optional<ToolkitVersion> least_cuda;
   std::string unless;
   bool emits_ptx = false;
+  bool bundled = false;
   std::optional<Verdict> if_missing;
   std::optional<Verdict> if_too_old;
   Verdict otherwise = Verdict::kFails;
@@ -139,6 +163,8 @@ struct Software {
   const Framework* framework(std::string_view name) const;
   const Framework* framework_of_package(std::string_view package) const;
   const Framework* framework_providing(std::string_view file_name) const;
+  const GpuUser* gpu_user_of_package(const Package& package) const;
+  const GpuUser* gpu_user_of_file(std::string_view file_name) const;
   const Family* family(std::string_view name) const;
   const Family* family_of_file(std::string_view file_name) const;
   const Family* cuda_family_of_file(std::string_view file_name) const;  // not the driver's
@@ -154,6 +180,9 @@ struct Software {
 
   std::vector<Framework> frameworks;
   std::vector<FrameworkLoad> loads;
+  std::vector<Companion> companions;
+  std::vector<Fallback> fallbacks;
+  std::vector<GpuUser> gpu_users;
   std::vector<CompilerRow> compilers;
   std::vector<Feature> features;
   std::vector<Family> families;

@@ -44,6 +44,8 @@ struct MissingLibrary {
   std::optional<Package> lost_from;   // lists it as its own
   // The subject is a package or a library, and what it depends on would bring this.
   bool may_be_elsewhere = false;
+  // Where only some functions need it: the [[load]] row that says which.
+  std::optional<std::size_t> partial_load = std::nullopt;
 };
 
 struct MissingSymbols {
@@ -69,6 +71,7 @@ struct CompilerChoice {
   std::optional<ToolkitVersion> release;
   std::string found_by;
   std::vector<std::string> searched;
+  bool is_in_fork = false;  // of the framework, which may differ from what the row says
 };
 
 struct Loading {
@@ -77,6 +80,7 @@ struct Loading {
   std::vector<MissingSymbols> unresolved;
   std::vector<Overwrite> overwritten;
   std::vector<CompilerChoice> compilers;
+  std::vector<std::size_t> absent_companions;  // rows of frameworks.toml
 };
 
 }  // namespace kernfit

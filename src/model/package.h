@@ -29,6 +29,8 @@ struct Package {
   std::string source_folder;  // of an editable install
   bool is_prebuilt = false;   // from a manylinux wheel, so perhaps published without its source
   std::vector<Requirement> requirements;
+  // The driver that its conda record asks for, as in "__cuda >=12.8".
+  std::optional<ToolkitVersion> driver_cuda = std::nullopt;
 
   // "torch 2.4.1".
   std::string str() const { return version.empty() ? name : name + " " + version; }

@@ -12,6 +12,7 @@
 #include "model/declared.h"
 #include "model/finding.h"
 #include "model/gpu_code.h"
+#include "model/indirect_use.h"
 #include "model/loading.h"
 #include "model/package.h"
 #include "model/platform.h"
@@ -62,6 +63,7 @@ struct Binary : Linkage {
   std::string archive;  // the subject that it is a member of, if any
   Format format = Format::kElf;
   std::vector<ModuleGroup> modules;
+  IndirectUse indirect;  // empty where it has kernels in fatbins
 
   std::optional<LibraryIdentity> library;
   std::string linked_in_library;  // the name of one that it has linked statically, if any
@@ -77,9 +79,10 @@ struct Binary : Linkage {
   bool chooses_kernels = false;  // at run time, as its project says
   bool is_plug_in = false;       // its package works without it
 
-  bool concerns_cuda() const {
+  bool is_built_with_cuda() const {
     return !modules.empty() || library || shared_runtime || !needed_gpu_libraries.empty();
   }
+  bool concerns_cuda() const { return is_built_with_cuda() || !indirect.signs.empty(); }
   bool has_code() const;
 
   bool operator==(const Binary&) const = default;
@@ -106,6 +109,9 @@ struct Component {
   LibraryVersion python;             // of its environment or wheel
   std::optional<Platform> platform;  // of its modules, which need hold no GPU code
   bool is_loaded = true;
+  Interest interest = Interest::kIncidental;
+  // By path: those of a package's files that use the GPU without a fatbin.
+  std::map<std::string, IndirectUse> indirect_files;
   // The component that loads it, where nothing starts from its own files.
   std::string brought_by;
   // The name of the framework that it is an extension of.

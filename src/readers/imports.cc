@@ -206,7 +206,7 @@ class Planner {
       // One that only calls the runtime may be one of many, each for a release of the framework.
       const auto matters = [&, is_extension = import->base != nullptr](const std::string& path) {
         const FileFacts& facts = scene_.volume.facts(path);
-        return facts.is_faulty || (is_extension ? facts.has_code() : facts.concerns_cuda());
+        return facts.is_faulty || (is_extension ? facts.has_code() : facts.is_built_with_cuda());
       };
       if (std::any_of(unlinked.begin(), unlinked.end(), matters)) open_unlinked(*import, unlinked);
     }

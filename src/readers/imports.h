@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -33,6 +34,8 @@ struct PackageImport {
   std::set<std::string> choices;
   // Libraries that its modules open on request, in a package that came as a dependency.
   std::set<std::string> plug_ins;
+  // By the name of a library that is not found: the [[load]] row, if only some functions need it.
+  std::map<std::string, std::size_t> partial_loads;
 
   const InstalledPackage* main() const { return packages.empty() ? nullptr : packages.front(); }
   bool has(const InstalledPackage* package) const;

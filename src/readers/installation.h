@@ -16,10 +16,12 @@ namespace kernfit {
 
 struct InstalledPackage {
   Package package;
-  std::string site;                   // empty for one of conda's that has nothing for Python
-  std::vector<std::string> binaries;  // those that are there, by their names alone
-  std::vector<std::string> programs;  // may hold scripts too
-  std::vector<std::string> sources;   // its top-level folders and modules
+  std::string site;                          // empty for one of conda's that has nothing for Python
+  std::vector<std::string> binaries;         // those that are there, by their names alone
+  std::vector<std::string> programs;         // may hold scripts too
+  std::vector<std::string> sources;          // its top-level folders and modules
+  std::vector<std::string> loose_code = {};  // PTX, cubins and fatbins, by their names alone
+  std::vector<std::string> other_programs = {};  // of a conda package that names no CUDA
 };
 
 // A package says that a file is its own.

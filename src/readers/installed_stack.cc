@@ -84,8 +84,8 @@ class Assembler {
   }
 
  private:
-  bool concerns_cuda(const std::string& path) const {
-    return scene_.volume.facts(path).concerns_cuda();
+  bool is_built_with_cuda(const std::string& path) const {
+    return scene_.volume.facts(path).is_built_with_cuda();
   }
 
   bool is_interpreters(const LoadedFile& file, const PackageImport& import) const {
@@ -101,7 +101,7 @@ class Assembler {
     return import.framework != nullptr || import.base != nullptr ||
            std::any_of(files.begin(), files.end(),
                        [&](const LoadedFile& file) {
-                         return concerns_cuda(file.path) && !is_interpreters(file, import);
+                         return is_built_with_cuda(file.path) && !is_interpreters(file, import);
                        }) ||
            std::any_of(lost.begin(), lost.end(), [&](const NotFound& library) {
              return scene_.software().cuda_family_of_file(library.name) != nullptr ||
@@ -157,7 +157,7 @@ class Assembler {
       const bool is_faulty = scene_.volume.facts(file.path).is_faulty;
       const bool is_idle = import.main() != nullptr && is_interpreters(file, import) &&
                            !of_package_.contains(import.main());
-      if (is_drivers || is_idle || (!is_faulty && !concerns_cuda(file.path)) ||
+      if (is_drivers || is_idle || (!is_faulty && !is_built_with_cuda(file.path)) ||
           !added_.insert(file.real_path).second) {
         continue;
       }
@@ -208,7 +208,7 @@ class Assembler {
     for (const auto& [package, path] : files) {
       if (!added_.insert(scene_.volume.real(path)).second) continue;
       if (scene_.volume.facts(path).is_faulty && is_all_there_is) add_unreadable(path, package);
-      if (!concerns_cuda(path)) continue;
+      if (!is_built_with_cuda(path)) continue;
       Component& component = component_of(*package);
       component.is_loaded = is_all_there_is;
       component.binaries.push_back(*scene_.volume.binary(path));

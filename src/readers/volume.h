@@ -24,7 +24,7 @@ struct FileFacts {
   bool is_faulty = false;
 
   bool has_code() const { return binary && binary->has_code(); }
-  bool concerns_cuda() const { return binary && binary->concerns_cuda(); }
+  bool is_built_with_cuda() const { return binary && binary->is_built_with_cuda(); }
 
   static FileFacts of_other_file(const std::string& path, std::string_view head);
   static FileFacts of_error(const ReadError& error) { return {std::nullopt, error.what(), true}; }
