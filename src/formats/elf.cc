@@ -112,6 +112,7 @@ void read_dynamic(const ByteSource& source, const std::vector<Segment>& segments
     const std::uint64_t value = record.word();
     if (tag == DT_NULL) break;
     if (tag == DT_STRTAB) names_address = value;
+    if (tag == DT_FLAGS_1) layout.skips_system_folders = (value & DF_1_NODEFLIB) != 0;
     if (tag == DT_NEEDED || tag == DT_SONAME || tag == DT_RPATH || tag == DT_RUNPATH) {
       named_entries.emplace_back(tag, value);
     }

@@ -41,7 +41,8 @@ KERNFIT_STORED(ModuleGroup, section, role, images, count, sample, has_code, tool
                complete)
 KERNFIT_STORED(IndirectUse, signs, nvenc_driver)
 KERNFIT_STORED(LibraryIdentity, name, version)
-KERNFIT_STORED(Linkage, platform, is_object, is_program, soname, needed, rpath, runpath)
+KERNFIT_STORED(Linkage, platform, is_object, is_program, soname, needed, rpath, runpath,
+               skips_system)
 KERNFIT_STORED(FileFacts, binary, problem, is_faulty)
 KERNFIT_STORED(Import, name, version, library)
 KERNFIT_STORED(CodeFacts, file, symbols, compat_note)

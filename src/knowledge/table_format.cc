@@ -15,7 +15,7 @@ constexpr Placement kByVersion = Placement::kByVersion;
 constexpr auto kArrayFormats = std::to_array<ArrayFormat>({
     {"architecture", kByVersion, "capability",
      "former_capability generation examples first_toolkit last_toolkit first_driver last_driver "
-     "kernel_module tegra last_cuda isolated isolated_until"},
+     "kernel_module tegra last_cuda isolated isolated_until platform"},
     {"build", kByVersion, "version package cuda variant channel platform",
      "cuda_to plain default extra archs cudnn python companions file listed measured"},
     {"cause", kLast, "id", "summary means symptoms remedies avoid"},
@@ -41,7 +41,7 @@ constexpr auto kArrayFormats = std::to_array<ArrayFormat>({
      "nearest_variant_from variant_variable extends same_cuda same_minor_before abi_symptom "
      "provides symbols on_demand pip conda rebuild preload_fix preloads_on_request"},
     {"generation", kLast, "name", "archs"},
-    {"gpu", kFirst, "name", "capability brand pci aliases first_driver"},
+    {"gpu", kFirst, "name", "capability brand pci aliases first_driver platform"},
     {"gpu_names", kLast, "packages except images", ""},
     {"gpu_user", kFirst, "name",
      "packages stems from use optional counts_if_chosen in_python driver_cuda min_capability nvenc "
@@ -59,7 +59,7 @@ constexpr auto kArrayFormats = std::to_array<ArrayFormat>({
     {"observed_failure", kFirst, "package version capability", "from before reason symptom"},
     {"opens", kFirst, "library", "names by_version"},
     {"placeholder", kFirst, "names", "regex otherwise"},
-    {"plain_names", kLast, "packages", ""},
+    {"plain_names", kLast, "packages modules", ""},
     {"preference", kLast, "package", "cuda_from"},
     {"question", kLast, "id", "question command"},
     {"signature", kFirst, "text", "means cases weight unsure codes numbering"},

@@ -43,6 +43,7 @@ struct Linkage {
   std::vector<std::string> needed;  // the shared libraries that it links
   std::string rpath;
   std::optional<std::string> runpath;
+  bool skips_system_folders = false;  // linked with -z nodefaultlib
 
   bool operator==(const Linkage&) const = default;
 };
@@ -136,6 +137,7 @@ struct Unreadable {
   bool is_subject = false;  // the user named it, rather than a folder that holds it
   bool matters = true;      // false for the metadata of a package without compiled code
   std::optional<Package> package = std::nullopt;  // that would restore it
+  std::string fix = {};                           // what to do, where nothing is damaged
 };
 
 // A finding that a project has decided to live with.
