@@ -9,6 +9,7 @@
 
 #include "files/digest.h"
 #include "files/text_stream.h"
+#include "fix/private_lines.h"
 #include "model/text.h"
 
 namespace kernfit {
@@ -19,6 +20,14 @@ using Lines = std::vector<std::string_view>;
 struct DiffLine {
   char sign;
   std::string_view text;
+  bool is_private = false;  // as context
+};
+
+// A diff, and what the secrets in its files keep it from.
+struct Patch {
+  std::string text;
+  bool lacks_context = false;  // after a change, where git asks for some
+  bool is_inexact = false;     // a changed line is not shown as it is
 };
 
 Lines lines_of(std::string_view text) {
@@ -64,33 +73,68 @@ std::vector<DiffLine> compare(const Lines& old, const Lines& fresh) {
   return lines;
 }
 
-std::string hunks_of(const std::vector<DiffLine>& lines) {
+// Puts the lines as they may be shown in the place of those that were compared.
+void hide_secrets(std::vector<DiffLine>& lines, const std::vector<ShownLine>& old,
+                  const std::vector<ShownLine>& fresh, Patch& patch) {
+  auto of_old = old.begin();
+  auto of_fresh = fresh.begin();
+  for (DiffLine& line : lines) {
+    const ShownLine& shown = line.sign == '+' ? *of_fresh : *of_old;
+    patch.is_inexact = patch.is_inexact || (line.sign != ' ' && shown.text != line.text);
+    line.text = shown.text;
+    line.is_private = line.sign == ' ' && shown.is_private;
+    if (line.sign != '+') ++of_old;
+    if (line.sign != '-') ++of_fresh;
+  }
+}
+
+// The lines of the hunk whose first change is at `first`. Its context stops short of private lines.
+std::pair<std::size_t, std::size_t> hunk_around(const std::vector<DiffLine>& lines,
+                                                std::size_t first) {
   constexpr std::size_t kContext = 3;
+  std::size_t last = first;
+  std::size_t end = first;
+  for (; end < lines.size() && end <= last + 2 * kContext + 1 && !lines[end].is_private; ++end) {
+    if (lines[end].sign != ' ') last = end;
+  }
+  end = std::min(end, last + kContext + 1);
+  // patch takes less context after than before to mean the end of the file.
+  const std::size_t most = end == lines.size() ? kContext : end - last - 1;
+  std::size_t begin = first;
+  while (begin > 0 && first - begin < most && !lines[begin - 1].is_private) --begin;
+  return {begin, end};
+}
+
+// An inexact diff gets headings that no tool takes, lest it write "[removed]" into a file.
+void add_hunks(const std::vector<DiffLine>& lines, bool is_for_tools, Patch& patch) {
   const auto count = [&](std::size_t from, std::size_t until, char without) {
     return std::count_if(lines.begin() + from, lines.begin() + until,
                          [&](const DiffLine& line) { return line.sign != without; });
   };
-  std::string text;
+  // An empty range is named by the line before it.
+  const auto range = [](std::size_t line, std::ptrdiff_t size) {
+    return fmt::format("{},{}", size == 0 ? line - 1 : line, size);
+  };
   std::size_t counted_to = 0;
   std::size_t old_line = 1;
   std::size_t fresh_line = 1;
   for (std::size_t at = 0; at < lines.size(); ++at) {
     if (lines[at].sign == ' ') continue;
-    const std::size_t begin = at - std::min(at, kContext);
-    for (std::size_t next = at; next < lines.size() && next <= at + 2 * kContext + 1; ++next) {
-      if (lines[next].sign != ' ') at = next;
-    }
-    const std::size_t end = std::min(at + kContext + 1, lines.size());
+    const auto [begin, end] = hunk_around(lines, at);
+    at = end - 1;
+    patch.lacks_context = patch.lacks_context || (end < lines.size() && lines[at].sign != ' ');
     old_line += count(counted_to, begin, '+');
     fresh_line += count(counted_to, begin, '-');
     counted_to = begin;
-    text += fmt::format("@@ -{},{} +{},{} @@\n", old_line, count(begin, end, '+'), fresh_line,
-                        count(begin, end, '-'));
+    patch.text += is_for_tools
+                      ? fmt::format("@@ -{} +{} @@\n", range(old_line, count(begin, end, '+')),
+                                    range(fresh_line, count(begin, end, '-')))
+                      : fmt::format("@@ line {} @@\n", old_line);
     for (std::size_t i = begin; i < end; ++i)
-      text += fmt::format("{}{}{}", lines[i].sign, lines[i].text,
-                          lines[i].text.ends_with('\n') ? "" : "\n\\ No newline at end of file\n");
+      patch.text +=
+          fmt::format("{}{}{}", lines[i].sign, lines[i].text,
+                      lines[i].text.ends_with('\n') ? "" : "\n\\ No newline at end of file\n");
   }
-  return text;
 }
 
 std::string blob_id(const std::string& bytes) {
@@ -134,23 +178,48 @@ std::string quoted_path(const std::string& path) {
   return text == path && !contains(path, " ") ? path : '"' + text + '"';
 }
 
+void add_file(const SourceFile& before, const SourceFile& after, bool is_for_tools, Patch& patch) {
+  const std::string a = quoted_path("a/" + after.path);
+  const std::string b = quoted_path("b/" + after.path);
+  const std::string old_bytes = encode_text(before.text, after.mark);
+  const std::string fresh_bytes = encode_text(after.text, after.mark);
+  if (old_bytes == fresh_bytes) return;
+  const bool is_binary = after.mark.size() == 2;
+  const std::string& old = is_binary ? before.text : old_bytes;
+  const std::string& fresh = is_binary ? after.text : fresh_bytes;
+  const std::vector<ShownLine> old_shown = shown_lines(after.path, old);
+  const std::vector<ShownLine> fresh_shown = shown_lines(after.path, fresh);
+  // A binary patch holds the whole file.
+  if (is_binary && is_for_tools && std::ranges::none_of(fresh_shown, &ShownLine::is_private)) {
+    patch.text += fmt::format("diff --git {} {}\n{}", a, b, binary_patch(old_bytes, fresh_bytes));
+    return;
+  }
+  patch.is_inexact = patch.is_inexact || is_binary;
+  std::vector<DiffLine> lines = compare(lines_of(old), lines_of(fresh));
+  hide_secrets(lines, old_shown, fresh_shown, patch);
+  patch.text += fmt::format("--- {}\n+++ {}\n", a, b);
+  add_hunks(lines, is_for_tools, patch);
+}
+
+Patch patch_between(Sources& before, const Sources& after, bool is_for_tools) {
+  Patch patch;
+  for (const auto& [path, file] : after.edited())
+    add_file(*before.open(path), *file, is_for_tools, patch);
+  return patch;
+}
+
 }  // namespace
 
 std::string unified_diff(Sources before, const Sources& after) {
-  std::string diff;
-  for (const auto& [path, file] : after.edited()) {
-    const std::string old = encode_text(before.open(path)->text, file->mark);
-    const std::string fresh = encode_text(file->text, file->mark);
-    const std::string a = quoted_path("a/" + path);
-    const std::string b = quoted_path("b/" + path);
-    if (file->mark.size() == 2) {
-      diff += fmt::format("diff --git {} {}\n{}", a, b, binary_patch(old, fresh));
-    } else if (old != fresh) {
-      diff += fmt::format("--- {}\n+++ {}\n{}", a, b,
-                          hunks_of(compare(lines_of(old), lines_of(fresh))));
-    }
-  }
-  return diff;
+  const Patch patch = patch_between(before, after, true);
+  if (patch.is_inexact)
+    return "# Secrets are left out of this diff, so only --write can apply it.\n" +
+           patch_between(before, after, false).text;
+  if (patch.lacks_context)
+    return "# Lines that may hold secrets are left out: apply this with patch -p1, or git apply "
+           "--unidiff-zero.\n" +
+           patch.text;
+  return patch.text;
 }
 
 }  // namespace kernfit
