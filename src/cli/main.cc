@@ -6,6 +6,8 @@
 #include "cli/command_line.h"
 #include "cli/overlay_folder.h"
 #include "files/bytes.h"
+#include "model/secret_words.h"
+#include "model/secrets.h"
 #include "model/text.h"
 #include "tables/row.h"
 
@@ -52,11 +54,22 @@ void share_heap_under_a_cap() {
     ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet
 }
 
+// A command under `run` may print them with nothing to mark them.
+void remember_own_secrets(const std::vector<std::string>& arguments,
+                          const Environment& environment) {
+  remember_secrets(join(arguments, " "));
+  for (const auto& [name, value] : environment.variables) {
+    if (secrecy_of(name) == Secrecy::kSure || contains(value, "@"))
+      remember_secrets(name + "=" + value);
+  }
+}
+
 int run(int argc, char** argv) {
   share_heap_under_a_cap();
+  const Environment environment = Environment::of_this_process();
+  remember_own_secrets({argv, argv + argc}, environment);
   std::optional<CommandLine> line = read_command_line(argc, argv);
   if (!line) return kExitFine;
-  const Environment environment = Environment::of_this_process();
   const Knowledge knowledge = read_tables(line->options, environment);
   const int output = line->command == run_command ? STDERR_FILENO : STDOUT_FILENO;
   return line->command({line->options, environment, style_for(output, line->options, environment),

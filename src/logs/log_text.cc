@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "logs/json_text.h"
+#include "model/secrets.h"
 #include "model/text.h"
 
 namespace kernfit {
@@ -145,7 +146,6 @@ LogLine LogText::quote(Span span) const {
   constexpr std::size_t kLongest = 240;
   const auto line = std::ranges::upper_bound(line_numbers_, span.begin, {},
                                              &std::pair<std::size_t, std::size_t>::first);
-  // Cuts fall between words, so that no half of a secret escapes redaction.
   std::size_t begin = span.begin == 0 ? 0 : text_.rfind('\n', span.begin - 1) + 1;
   std::size_t end = text_.find('\n', span.end - 1);
   std::string lead;
@@ -161,7 +161,12 @@ LogLine LogText::quote(Span span) const {
                                                            : std::min(span.end, begin + kLongest);
     tail = " ...";
   }
-  return {std::prev(line)->second, lead + replace_all(at({begin, end}), "\n", " ") + tail};
+  // What marks a word as a secret may stand beyond the cut.
+  constexpr std::size_t kAround = 4096;
+  const std::size_t from = begin - std::min(begin, kAround);
+  const std::string_view around = at({from, end + kAround});
+  const std::string shown = without_spans(around, find_secrets(around), begin - from, end - from);
+  return {std::prev(line)->second, lead + replace_all(shown, "\n", " ") + tail};
 }
 
 }  // namespace kernfit

@@ -28,7 +28,7 @@ class LogText {
   // At most `length` bytes on either side of a position.
   std::string_view before(std::size_t position, std::size_t length) const;
   std::string_view after(std::size_t position, std::size_t length) const;
-  // The span with the rest of its lines, as far as they are short.
+  // The span with the rest of its lines, as far as they are short, and without secrets.
   LogLine quote(Span span) const;
 
  private:

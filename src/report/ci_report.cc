@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "model/text.h"
+#include "report/extent.h"
 #include "report/markdown.h"
 #include "report/overview.h"
 #include "report/terminal.h"
@@ -66,11 +67,14 @@ std::string check_as_annotations(const CheckReport& report) {
                         as_command_property(fmt::format("kernfit: {}", name_of(finding.cause))),
                         as_command_data(escape(finding.summary) + "\n" + each.details()));
   }
-  // A runner takes "##[" for a command anywhere in a line.
-  for (const Result& result : report.results)
-    text += replace_all(
-        fmt::format("{} on {}\n", name_of(result.verdict), escape(describe_target(result))), "##[",
-        "# #[");
+  for (const Result& result : report.results) {
+    constexpr std::size_t kMostNames = 8;
+    std::string line = fmt::format("{} on {}", name_of(result.verdict), describe_target(result));
+    if (const std::vector<std::string> names = uncounted_parts(result); !names.empty())
+      line += "; not counted: " + join_at_most(names, kMostNames);
+    // A runner takes "##[" for a command anywhere in a line.
+    text += replace_all(escape(line), "##[", "# #[") + "\n";
+  }
   return text;
 }
 

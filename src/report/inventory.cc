@@ -47,7 +47,7 @@ std::string kernel_list(const Binary& binary) {
   std::string text;
   for (const auto& [archs, names] : by_archs) {
     text += fmt::format("\n  {} for {}\n", counted(names.size(), "kernel"), join(archs, ", "));
-    for (const std::string& name : names) text += fmt::format("    {}\n", escape(name));
+    for (const std::string& name : names) text += fmt::format("    {}\n", escape_symbol(name));
   }
   const bool complete =
       std::all_of(binary.modules.begin(), binary.modules.end(),

@@ -33,7 +33,7 @@ Json array_of(const Items& items, Convert convert) {
 std::string document(const Json& fields) {
   Json whole = {{"schema", kSchema}};
   whole.update(fields);
-  return as_json_text(whole);
+  return as_json_text(std::move(whole));
 }
 
 Json target_json(const Target& target) {

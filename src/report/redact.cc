@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "model/secrets.h"
+
 namespace kernfit {
 namespace {
 
@@ -32,13 +34,7 @@ void replace_names(std::string& text, const std::set<std::string>& names, const 
 }  // namespace
 
 std::string redact(std::string text, const PrivateNames& names) {
-  static const std::array<Redaction, 13> kRedactions = {{
-      {R"(( -u ?| --user[ =])\S+:\S+)", "\\1[removed]"},
-      {R"((?i)\b(bearer|basic) [\w.~+/=-]{8,})", "\\1 [removed]"},
-      {R"((?i)(\w*(?:token|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|credential)s?["']? ?[=:] ?|--[\w-]*(?:token|password|key) )("[^"]*"|'[^']*'|[^\s,;&]+))",
-       "\\1[removed]"},
-      {R"(\b(hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[a-z]-|nvapi-|pypi-|AKIA|ASIA|AIza|eyJ)[\w.-]{12,})",
-       "[removed]"},
+  static const std::array<Redaction, 9> kRedactions = {{
       {R"(\b(GPU|MIG)-[0-9a-f]{8}[0-9a-f-]*|\b[0-9a-f]{32,}\b)", "[removed]"},
       {R"(\b([a-z][a-z0-9+]*)://[^\s"'<>]*[^\s"'<>.,)])", "\\1://[address]"},
       {R"(\b[A-Za-z][\w.+-]*@[A-Za-z][\w.-]*[A-Za-z0-9])", "user@host"},
@@ -53,6 +49,7 @@ std::string redact(std::string text, const PrivateNames& names) {
        "\\1.../"},
       {R"((/home\w*/|/Users/)[^\s/"':]+)", "\\1user"},
   }};
+  text = without_secrets(text);
   for (const Redaction& each : kRedactions)
     RE2::GlobalReplace(&text, each.pattern, each.replacement);
   replace_names(text, names.users, "user");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "model/secrets.h"
 #include "model/text.h"
 #include "report/explanation_report.h"
 #include "report/wording.h"
@@ -140,8 +141,8 @@ std::string run_as_text(const RunRecord& run, const RunExplanation& whole, const
       explanation_as_text(whole.explanation, seen, "", {style.colour, style.verbose, false});
   if (!run.driver_log.empty()) text += "\nThe driver's last errors:\n";
   for (const std::string& line : run.driver_log)
-    text += "  " + escape(line.substr(0, kLongestLine)) + "\n";
-  if (!whole.memory_remark.empty()) text += "\n" + whole.memory_remark + "\n";
+    text += "  " + escape(without_secrets(line).substr(0, kLongestLine)) + "\n";
+  if (!whole.memory_remark.empty()) text += "\n" + escape(whole.memory_remark) + "\n";
   if (whole.memory && whole.memory->samples > 1 &&
       whole.memory->percent(whole.memory->peak_mib()) >= kLeastCharted)
     text += memory_chart(*whole.memory, run.seconds, has_blocks);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "model/secrets.h"
 #include "model/text.h"
 
 namespace kernfit {
@@ -51,6 +52,10 @@ std::string TextStyle::paint(Verdict verdict, std::string_view text) const {
 }
 
 std::string escape(std::string_view text) {
+  return escape_symbol(without_secrets(text));
+}
+
+std::string escape_symbol(std::string_view text) {
   std::string escaped;
   while (!text.empty()) {
     const std::size_t length = printable_length(text);
@@ -63,7 +68,8 @@ std::string escape(std::string_view text) {
 
 std::string escape_lines(std::string_view text, std::string_view indent) {
   std::vector<std::string> lines;
-  for (const std::string_view line : split(text, '\n')) lines.push_back(escape(line));
+  const std::string harmless = without_secrets(text);
+  for (const std::string_view line : split(harmless, '\n')) lines.push_back(escape_symbol(line));
   return join(lines, "\n" + std::string(indent));
 }
 

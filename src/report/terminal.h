@@ -18,9 +18,12 @@ struct TextStyle {
   std::string paint(Verdict verdict, std::string_view text) const;
 };
 
-// Makes text from a subject harmless: control characters, marks that reorder text, and bytes that
-// are not UTF-8 become \xNN.
+// Makes text from a subject harmless: secrets are removed, and control characters, marks that
+// reorder text, and bytes that are not UTF-8 become \xNN.
 std::string escape(std::string_view text);
+
+// The same for a kernel's name, which holds no secret and comes by the hundred thousand.
+std::string escape_symbol(std::string_view text);
 
 // The same for text of several lines, which keeps its line breaks, each followed by `indent`.
 std::string escape_lines(std::string_view text, std::string_view indent);

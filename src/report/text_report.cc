@@ -8,6 +8,7 @@
 
 #include "model/gpu_code.h"
 #include "model/text.h"
+#include "report/extent.h"
 #include "report/wording.h"
 
 namespace kernfit {
@@ -15,17 +16,30 @@ namespace {
 
 constexpr std::size_t kLineWidth = 80;
 constexpr std::size_t kKernelsShown = 8;
+constexpr std::size_t kKernelsShownVerbosely = 40;
 constexpr std::size_t kLongestKernel = 120;
 constexpr std::size_t kNamesShown = 3;
+constexpr std::size_t kPinsShown = 8;
 constexpr std::string_view kValueIndent = "           ";
 
 std::string labelled(std::string_view label, std::string_view escaped_text) {
   return fmt::format("  {:<8} {}\n", label, escaped_text);
 }
 
+bool fit_a_verbose_report(const std::vector<std::string>& kernels) {
+  constexpr std::size_t kMostBytes = 8000;
+  std::size_t bytes = 0;
+  for (const std::string& kernel : kernels) bytes += kernel.size() + kValueIndent.size();
+  return bytes <= kMostBytes;
+}
+
+std::string start_of_kernel(std::string_view name) {
+  return std::string(name.substr(0, kLongestKernel)) + (name.size() > kLongestKernel ? "..." : "");
+}
+
 // Templates come in hundreds of variants with names of a page each: a long list gets one line for
 // each.
-std::vector<std::string> abridge(const std::vector<std::string>& kernels) {
+std::vector<std::string> abridge(const std::vector<std::string>& kernels, std::size_t most) {
   std::map<std::string, std::vector<std::string_view>> variants;
   for (const std::string& kernel : kernels) {
     const std::size_t arguments = std::min(kernel.find('<'), kernel.find(" ["));
@@ -34,24 +48,26 @@ std::vector<std::string> abridge(const std::vector<std::string>& kernels) {
   }
   std::vector<std::string> lines;
   for (const auto& [name, kernels_of_name] : variants) {
-    const std::string_view first = kernels_of_name.front();
-    if (lines.size() == kKernelsShown) {
-      lines.push_back(fmt::format("and more: -v lists all {}", kernels.size()));
-      break;
-    }
-    lines.push_back(kernels_of_name.size() > 1
-                        ? fmt::format("{}<...> in {} variants", name, kernels_of_name.size())
-                        : fmt::format("{}{}", first.substr(0, kLongestKernel),
-                                      first.size() > kLongestKernel ? "..." : ""));
+    if (lines.size() == most) break;
+    lines.push_back(
+        kernels_of_name.size() > 1
+            ? fmt::format("{}<...> in {} variants", start_of_kernel(name), kernels_of_name.size())
+            : start_of_kernel(kernels_of_name.front()));
   }
+  const bool is_cut = variants.size() > most;
+  if (is_cut || most > kKernelsShown)
+    lines.push_back(fmt::format("{}{} lists all {}", is_cut ? "and more: " : "",
+                                fit_a_verbose_report(kernels) ? "-v" : "--json", kernels.size()));
   return lines;
 }
 
 std::string kernel_lines(const Finding& finding, const TextStyle& style) {
+  const std::vector<std::string>& kernels = finding.missing_kernels;
+  const std::size_t most = style.verbose ? kKernelsShownVerbosely : kKernelsShown;
   std::string text;
   for (const std::string& line :
-       style.verbose ? finding.missing_kernels : abridge(finding.missing_kernels)) {
-    text += labelled(text.empty() ? "lacks" : "", escape(line));
+       style.verbose&& fit_a_verbose_report(kernels) ? kernels : abridge(kernels, most)) {
+    text += labelled(text.empty() ? "lacks" : "", escape_symbol(line));
   }
   if (!finding.missing_kernels_complete) {
     text += labelled(text.empty() ? "lacks" : "", "kernels in modules that are too large to list");
@@ -97,34 +113,6 @@ std::string driver_phrase(const Result& result) {
   return "";
 }
 
-// ": 1 of 14 GPU files fails".
-std::string extent(const Result& result) {
-  std::size_t total = 0;
-  std::size_t worst = 0;
-  for (const Part& part : result.parts) {
-    if (!part.counts) continue;
-    total += part.verdict != Verdict::kNoGpuCode ? 1 : 0;
-    worst += part.verdict == result.verdict ? 1 : 0;
-  }
-  if (total < 2) return "";
-  const bool has_packages =
-      find_first(result.parts, [](const Part& part) { return part.package; }) != nullptr;
-  const bool has_files =
-      find_first(result.parts, [](const Part& part) { return !part.package; }) != nullptr;
-  std::string things =
-      has_packages ? std::string("packages") + (has_files ? " and files" : "") : "files";
-  if (find_first(result.parts, [](const Part& part) { return part.is_declaration; }) != nullptr)
-    things = "parts";
-  if (result.verdict == Verdict::kRuns)
-    return total == 2 ? ": both GPU " + things : fmt::format(": all {} GPU {}", total, things);
-  const char* ending = worst == 1 ? "s" : "";
-  std::string outcome = fmt::format("fail{}", ending);
-  if (result.verdict == Verdict::kPartial) outcome = fmt::format("lack{} some kernels", ending);
-  if (result.verdict == Verdict::kUnknown) outcome = "cannot be judged";
-  if (result.verdict == Verdict::kJit) outcome = fmt::format("need{} compiling", ending);
-  return fmt::format(": {} of {} GPU {} {}", worst, total, things, outcome);
-}
-
 // Which copy of each library and compiler is used, and why.
 std::string copies_table(const Result& result) {
   std::string text;
@@ -156,23 +144,50 @@ std::string parts_table(const Result& result, const TextStyle& style) {
   return format_table(rows, "  ");
 }
 
-std::string parts_line(std::string_view label, Verdict verdict, const Result& result) {
-  std::vector<std::string> names;
-  for (const Part& part : result.parts) {
-    if (part.verdict == verdict && part.counts) names.emplace_back(file_name(part_name(part)));
-  }
+std::string names_line(std::string_view label, const std::vector<std::string>& names) {
   if (names.empty()) return "";
   return fmt::format("{}: {}{}\n", label, escape(join_at_most(names, kNamesShown)),
                      names.size() > kNamesShown ? " (-v lists them)" : "");
 }
 
-std::string uncounted_line(const Result& result) {
+std::string parts_line(std::string_view label, Verdict verdict, const Result& result) {
   std::vector<std::string> names;
   for (const Part& part : result.parts) {
-    if (part.is_declaration && !part.counts)
-      names.push_back(fmt::format("{} ({})", part.name, name_of(part.verdict)));
+    if (part.verdict == verdict && part.counts) names.emplace_back(file_name(part_name(part)));
   }
-  return names.empty() ? "" : "Not counted: " + escape(join_at_most(names, kNamesShown)) + "\n";
+  return names_line(label, names);
+}
+
+// What was judged within the declarations that could not be judged as a whole.
+std::string fine_within(const Result& result) {
+  std::string text;
+  for (const Part& part : result.parts) {
+    if (part.counts && part.verdict == Verdict::kUnknown && !part.fine.empty())
+      text +=
+          escape(fmt::format("Fine in {}: {}", part.name, join_at_most(part.fine, kPinsShown))) +
+          "\n";
+  }
+  return text;
+}
+
+// The findings that leave rows of a matrix unknown, each once.
+std::string doubts_of(const std::vector<MatrixRow>& rows, const TextStyle& style) {
+  constexpr std::size_t kMostDoubts = 5;
+  std::vector<Finding> doubts;
+  std::set<std::pair<std::string, std::string>> met;
+  for (const MatrixRow& row : rows) {
+    if (row.result.verdict != Verdict::kUnknown) continue;
+    for (const Finding& finding : row.result.findings) {
+      // Those of unreadable files go to standard error.
+      if (finding.verdict == Verdict::kUnknown && finding.cause != Cause::kUnreadable &&
+          met.emplace(finding.summary, finding.where).second)
+        doubts.push_back(finding);
+    }
+  }
+  if (style.verbose || doubts.size() <= kMostDoubts) return findings_as_text(doubts, style);
+  const std::size_t more = doubts.size() - kMostDoubts;
+  doubts.resize(kMostDoubts);
+  return findings_as_text(doubts, style) + fmt::format("\nand {} more: --json lists all\n", more);
 }
 
 std::string result_as_text(const Result& result, const TextStyle& style) {
@@ -189,8 +204,10 @@ std::string result_as_text(const Result& result, const TextStyle& style) {
   }
   const std::string fine =
       result.verdict < Verdict::kRuns ? parts_line("Fine", Verdict::kRuns, result) : "";
-  const std::string parts = style.verbose ? parts_table(result, style) + copies_table(result)
-                                          : slow + fine + uncounted_line(result);
+  const std::string parts =
+      style.verbose
+          ? parts_table(result, style) + fine_within(result) + copies_table(result)
+          : slow + fine + fine_within(result) + names_line("Not counted", uncounted_parts(result));
   const std::string environment =
       result.environment.empty()
           ? ""
@@ -258,7 +275,7 @@ std::string headline_of(const Result& result, const TextStyle& style) {
   const std::string gpu = escape(result.target.describe_gpu());
   return result.verdict == Verdict::kNoGpuCode
              ? fmt::format("{}: it holds no kernels for any NVIDIA GPU\n", word)
-             : fmt::format("{} on {}{}{}\n", word, gpu, driver_phrase(result), extent(result));
+             : fmt::format("{} on {}{}{}\n", word, gpu, driver_phrase(result), extent_of(result));
 }
 
 std::string findings_as_text(const std::vector<Finding>& findings, const TextStyle& style) {
@@ -303,7 +320,7 @@ std::string matrix_as_text(const std::vector<MatrixRow>& rows, const TextStyle& 
                      escape(row.examples), style.paint(result.verdict, name_of(result.verdict)),
                      oldest_driver_cell(result), reason_cell(result)});
   }
-  return format_table(cells, "");
+  return format_table(cells, "") + doubts_of(rows, style);
 }
 
 std::string host_as_text(const Host& host, const HostReport& report, const TextStyle& style) {

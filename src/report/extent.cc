@@ -1,0 +1,100 @@
+#include "report/extent.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <string_view>
+
+#include "model/text.h"
+#include "report/wording.h"
+
+namespace kernfit {
+namespace {
+
+// A part that is there for its own sake, with all that it brings.
+struct Lead {
+  const Part* part = nullptr;
+  Verdict verdict = Verdict::kNoGpuCode;  // the worst of those that count
+  bool is_for_gpu = false;
+};
+
+std::vector<Lead> leads_of(const std::vector<Part>& parts) {
+  std::vector<Lead> leads;
+  std::map<std::string_view, std::size_t> lead_by_name;  // what brings a part stands before it
+  for (const Part& part : parts) {
+    const auto bringer = part.brought_by ? lead_by_name.find(*part.brought_by) : lead_by_name.end();
+    const std::size_t index = bringer == lead_by_name.end() ? leads.size() : bringer->second;
+    if (index == leads.size()) leads.push_back({&part});
+    lead_by_name[part.name] = index;
+    Lead& lead = leads[index];
+    if (part.counts) lead.verdict = std::min(lead.verdict, part.verdict);
+    lead.is_for_gpu =
+        lead.is_for_gpu || part.is_meant_for_gpu || lead.verdict != Verdict::kNoGpuCode;
+  }
+  std::erase_if(leads, [](const Lead& lead) { return !lead.is_for_gpu; });
+  return leads;
+}
+
+std::string_view noun_for(const std::vector<Lead>& leads) {
+  if (std::ranges::any_of(leads, [](const Lead& lead) { return lead.part->is_declaration; }))
+    return "parts";
+  const auto packages =
+      std::ranges::count_if(leads, [](const Lead& lead) { return lead.part->package.has_value(); });
+  if (packages == 0) return "files";
+  return packages == std::ssize(leads) ? "packages" : "packages and files";
+}
+
+std::string outcome_for(const Result& result, bool is_one) {
+  const char* ending = is_one ? "s" : "";
+  if (result.verdict == Verdict::kFails) return fmt::format("fail{}", ending);
+  if (result.verdict == Verdict::kUnknown) return "cannot be judged";
+  if (result.verdict == Verdict::kJit) return fmt::format("need{} compiling", ending);
+  const bool is_about_kernels = std::ranges::all_of(result.findings, [](const Finding& finding) {
+    return finding.verdict != Verdict::kPartial || !finding.missing_kernels.empty() ||
+           finding.cause == Cause::kNoCodeForGpu;
+  });
+  return is_about_kernels ? fmt::format("lack{} some kernels", ending)
+                          : fmt::format("work{} only in part", ending);
+}
+
+}  // namespace
+
+std::string extent_of(const Result& result) {
+  const std::vector<Lead> leads = leads_of(result.parts);
+  const std::size_t total = leads.size();
+  if (total < 2) return "";
+  const std::string_view things = noun_for(leads);
+  if (result.verdict == Verdict::kRuns) {
+    const auto idle = static_cast<std::size_t>(std::ranges::count_if(leads, [](const Lead& lead) {
+      return lead.verdict != Verdict::kRuns && lead.part->verdict < Verdict::kJit;
+    }));
+    if (idle > 0) return fmt::format(": {} of {} GPU {}", total - idle, total, things);
+    return total == 2 ? fmt::format(": both GPU {}", things)
+                      : fmt::format(": all {} GPU {}", total, things);
+  }
+  const auto worst = std::ranges::count(leads, result.verdict, &Lead::verdict);
+  if (worst == 0) return "";
+  return fmt::format(": {} of {} GPU {} {}", worst, total, things, outcome_for(result, worst == 1));
+}
+
+std::vector<std::string> uncounted_parts(const Result& result) {
+  std::vector<const Part*> parts;
+  for (const Part& part : result.parts) {
+    // Beside a failure, it is no news that a library which nothing needs fails too.
+    const bool is_minor = part.brought_by || part.is_known_library;
+    const bool is_news =
+        part.verdict <= Verdict::kPartial && (!is_minor || result.verdict > Verdict::kPartial);
+    if (!part.counts && (part.is_declaration || is_news)) parts.push_back(&part);
+  }
+  std::ranges::stable_sort(parts, {}, [](const Part* part) {
+    return std::pair(part->verdict > Verdict::kPartial, part->brought_by || part->is_known_library);
+  });
+  std::vector<std::string> names;
+  names.reserve(parts.size());
+  for (const Part* part : parts)
+    names.push_back(fmt::format("{} ({})", part_name(*part), name_of(part->verdict)));
+  return names;
+}
+
+}  // namespace kernfit

@@ -1,0 +1,196 @@
+"""No secret reaches any output, and nothing else is taken for one."""
+
+import shutil
+import subprocess
+import sys
+import unittest
+
+from secret_forms import ANNOUNCED, HARMLESS, HINTED
+from support import TestCase, kernfit, needs, report
+
+SECRET = "FAKEs3cr3t"
+ERROR = "RuntimeError: CUDA error: out of memory"
+FORMATS = ("text", "sarif", "github", "markdown", "html")
+DOCKERFILE = "FROM python:3.8\nARG TV\nRUN pip install torch==$TV\n"
+COMPOSE = "services:\n  a:\n    build:\n      context: .\n      args:\n        {0}: ${{{1}}}\n"
+
+
+def quoted(words):
+    return kernfit("explain", input=f"{words} {ERROR}\n").stdout
+
+
+class Logs(TestCase):
+    def test_an_announced_secret_goes_whatever_it_looks_like(self):
+        for form in ANNOUNCED:
+            for secret in ("swordfish", SECRET):
+                with self.subTest(form.format(secret)):
+                    text = quoted(form.format(secret))
+                    self.assertNotIn(secret, text)
+                    self.assertRegex(text, r"\[removed\].* " + ERROR)
+
+    def test_a_hint_is_enough_for_one_that_looks_made_up(self):
+        for form in HINTED:
+            with self.subTest(form):
+                text = quoted(form.format(SECRET))
+                self.assertNotIn(SECRET, text)
+                self.assertRegex(text, r"\[removed\].* " + ERROR)
+
+    def test_the_words_of_the_field_stay(self):
+        for words in HARMLESS:
+            with self.subTest(words):
+                self.assertIn(f"{words} {ERROR}", quoted(words))
+
+    def test_keys_are_in_no_format(self):
+        log = f"cmd SECRET_KEY={SECRET} private_key={SECRET} --wandb-key={SECRET} failed: {ERROR}\n"
+        saved = self.folder / "report.json"
+        for options in (["-v"], ["--json"], ["--format=markdown"], ["--report", saved]):
+            run = kernfit("explain", *options, input=log)
+            self.assertEqual(run.stdout.count("[removed]"), 3)
+            self.assertNotIn("FAKE", run.stdout + run.stderr)
+        self.assertNotIn("FAKE", saved.read_text())
+
+    def test_a_cut_between_a_name_and_its_secret(self):
+        for gap in range(20, 60, 3):
+            text = quoted(f"{'word ' * 60}--password swordfish {'x' * gap}")
+            self.assertIn("... ", text)
+            self.assertNotIn("fish", text)
+
+    def test_names_and_folders_go_from_markdown_alone(self):
+        self.assertIn("/home/mkaye/x.py on 10.1.2.3", quoted("/home/mkaye/x.py on 10.1.2.3"))
+
+    def test_run_passes_the_output_on_and_keeps_its_own_report_clean(self):
+        code = f"import os, sys; sys.exit(f'{{sys.argv[2]}} {{os.environ[\"DB_PASS\"]}} {ERROR}')"
+        saved = self.folder / "report.json"
+        command = [sys.executable, "-c", code, "--token", SECRET]
+        run = kernfit("run", "--report", saved, "--", *command, env={"DB_PASS": "FAKEpa55w0rd"})
+        theirs, _, ours = run.stderr.partition("\nkernfit: ")
+        self.assertEqual(theirs, f"{SECRET} FAKEpa55w0rd {ERROR}\n")
+        for text in (ours, saved.read_text()):
+            self.assertIn(f"[removed] [removed] {ERROR}", text)
+            self.assertNotIn("FAKE", text)
+
+
+class Errors(TestCase):
+    def test_a_command_line_that_is_refused(self):
+        for arguments in (
+            ["check", f"--token={SECRET}"],
+            ["check", ".", "--gpu=t4", "--build-args", f"TOKEN={SECRET}"],
+            ["check", f"ftp://me:{SECRET}@127.0.0.1/a.whl", "--gpu=t4"],
+            ["check", f"docker://me:{SECRET}@127.0.0.1:1/a", "--gpu=t4"],
+            ["run", "--", f"HF_TOKEN={SECRET}", "python"],
+        ):
+            with self.subTest(arguments):
+                run = kernfit(*arguments, cwd=self.folder)
+                self.assertIn("kernfit: ", run.stderr)
+                self.assertNotIn(SECRET, run.stdout + run.stderr)
+
+
+class Projects(TestCase):
+    def assert_in_no_format(self, root, subject, named):
+        for options in (["--json"], *(["-v", "--format", each] for each in FORMATS)):
+            run = kernfit("check", subject, "--gpu=3090", *options, cwd=root)
+            self.assertNotIn("FAKE", run.stdout + run.stderr)
+            self.assertIn(named, run.stdout + run.stderr)
+
+    def test_a_token_that_a_variable_carries(self):
+        install = "RUN pip install torch==2.5.1 -r https://${TOK}@git.corp.example/r.txt\n"
+        root = self.project(
+            {
+                ".env": f"GH_TOKEN={SECRET}\n",
+                "compose.yml": COMPOSE.format("TOK", "GH_TOKEN"),
+                "Dockerfile": "FROM python:3.11\nARG TOK\n" + install,
+            }
+        )
+        self.assert_in_no_format(root, ".", "git.corp.example")
+
+    def test_a_file_outside_the_project_is_named_and_not_quoted(self):
+        root = self.project(
+            {"out/notes.txt": "my FAKE diary\n", "p/requirements.txt": "-r ../out/notes.txt\n"}
+        )
+        self.assert_in_no_format(root, "p", "notes.txt")
+
+
+class Diffs(TestCase):
+    def fix(self, files):
+        """The diff, the project, and its files as --write leaves them."""
+        root, written = self.project(files), self.project(files)
+        text = kernfit("fix", ".", "--gpu=3090", cwd=root).stdout
+        diff = report("fix", ".", "--gpu=3090", cwd=root)["diff"]
+        after = kernfit("fix", ".", "--gpu=3090", "--write", cwd=written).stdout
+        self.assertNotIn("FAKE", text + diff + after)
+        self.assertNotEqual(self.contents(written), self.contents(root))
+        return diff, root, self.contents(written)
+
+    def contents(self, root):
+        return {path.name: path.read_bytes() for path in root.iterdir()}
+
+    def applied(self, tool, diff, root):
+        copy = shutil.copytree(root, self.project({}), dirs_exist_ok=True)
+        subprocess.run(
+            tool.split(), input=diff.encode(), cwd=copy, capture_output=True, check=False
+        )
+        return self.contents(copy)
+
+    @needs("git", "patch")
+    def test_of_an_env_file_only_the_changed_line_is_shown(self):
+        for before, after in ((1, 1), (0, 2), (2, 0), (5, 5)):
+            settings = "A=FAKE\n" * before + "TV=1.8.1\n" + "B=FAKE\n" * after
+            diff, root, wanted = self.fix(
+                {
+                    ".env": settings,
+                    "compose.yml": COMPOSE.format("TV", "TV"),
+                    "Dockerfile": DOCKERFILE,
+                }
+            )
+            self.assertIn("-TV=1.8.1\n", diff)
+            self.assertEqual(wanted[".env"].count(b"FAKE"), before + after)
+            self.assertEqual(self.applied("patch -p1", diff, root), wanted)
+            git = "git apply --unidiff-zero" if after else "git apply"
+            self.assertEqual("--unidiff-zero" in diff, after > 0)
+            self.assertEqual(self.applied(git, diff, root), wanted)
+
+    @needs("git", "patch")
+    def test_context_stops_short_of_a_secret(self):
+        for line in (f"ENV LICENCE={SECRET}", "ARG DB_PASS=FAKE", f"RUN echo {SECRET} > /x"):
+            for place in range(7):
+                lines = [f"RUN step {n}" for n in range(7)]
+                lines.insert(3, "RUN pip install torch==1.8.1")
+                lines.insert(place, line)
+                with self.subTest(line, place=place):
+                    text = "\n".join(["FROM python:3.8", *lines, ""])
+                    diff, root, wanted = self.fix({"Dockerfile": text})
+                    self.assertEqual(self.applied("patch -p1", diff, root), wanted)
+                    git = "git apply --unidiff-zero" if place == 4 else "git apply"
+                    self.assertEqual(self.applied(git, diff, root), wanted)
+
+    def test_a_value_of_several_lines(self):
+        text = "variables:\n  SSH_KEY: |\n    FAKE\n    FAKE\n"
+        text += "dependencies:\n  - pip:\n    - torch==1.8.1\n"
+        self.assertIn("@@\n dependencies:\n", self.fix({"environment.yml": text})[0])
+
+    def test_versions_digests_and_variables_are_context(self):
+        lines = [
+            "ARG COMMIT=0a1b2c3d4e5f",
+            "ENV HF_TOKEN=${HF_TOKEN} FLAVOUR=py3-cu121-ubuntu22",
+            "RUN pip install torch==1.8.1",
+            "RUN sh Miniconda3-py38_4.12.0-Linux-x86_64.sh",
+            "ENV MAX_TOKENS=4096",
+        ]
+        diff = self.fix({"Dockerfile": "\n".join(["FROM python:3.8", *lines, ""])})[0]
+        self.assertIn("@@ -1,6 +1,6 @@", diff)
+
+    @needs("git", "patch")
+    def test_a_changed_line_with_a_secret_is_for_write_alone(self):
+        line = "RUN DB_PASS=FAKE pip install torch==1.8.1\n"
+        utf16 = "# DB_PASS=FAKE\nnumpy\ntorch==1.8.1\n".encode("utf-16")
+        for files in ({"Dockerfile": "FROM python:3.8\n" + line}, {"requirements.txt": utf16}):
+            diff, root, wanted = self.fix(files)
+            self.assertIn("only --write can apply it", diff)
+            self.assertRegex(diff, r"\n-.*torch==1\.8\.1")
+            self.assertIn(b"DB_PASS=FAKE", b"".join(wanted.values()).replace(b"\0", b""))
+            for tool in ("patch -p1", "git apply --unidiff-zero"):
+                self.assertEqual(self.applied(tool, diff, root), self.contents(root))
+
+
+if __name__ == "__main__":
+    unittest.main()
