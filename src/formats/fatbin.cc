@@ -5,6 +5,8 @@
 #include "files/fields.h"
 #include "formats/byte_search.h"
 #include "formats/elf.h"
+#include "formats/ptx.h"
+#include "formats/unpack.h"
 
 namespace kernfit {
 namespace {
@@ -80,6 +82,31 @@ bool starts_as_promised(const FatbinEntry& entry, std::string_view payload) {
   const bool plain_cubin =
       entry.image.kind == ImageKind::kCubin && entry.image.compression == Compression::kNone;
   return !plain_cubin || payload.starts_with(kElfMagic);
+}
+
+// nvcc flags PTX for sm_90a or sm_100f in its header. A build that calls fatbinary itself may not:
+// TensorFlow 2.20 says compute_90 over ".target sm_90a". The compiler goes by the text, and
+// refuses it for any other GPU. Suffixes begin with sm_90a.
+bool may_hide_suffix(const FatbinEntry& entry) {
+  constexpr Capability kFirstWithSuffix{9, 0};
+  const Arch& arch = entry.image.arch;
+  return entry.image.kind == ImageKind::kPtx && entry.can_be_opened &&
+         arch.suffix == ArchSuffix::kNone && arch.capability >= kFirstWithSuffix;
+}
+
+// The window must not have passed the payload's start, and stays there.
+void narrow_to_target(FatbinEntry& entry, Window& window) {
+  // fatbinary drops the comments, so the directive is in the first lines.
+  constexpr std::size_t kPtxStart = 4 * kKiB;
+  const Compression compression = entry.image.compression;
+  const std::size_t wanted = std::min<std::uint64_t>(
+      entry.payload.size, compression == Compression::kZstd ? kPayloadStart : 2 * kPtxStart);
+  const std::string_view packed = window.view(entry.payload.offset, wanted).substr(0, wanted);
+  const std::optional<Arch> target = ptx_target_in(
+      unpack_start(compression, packed, std::min<std::uint64_t>(kPtxStart, entry.unpacked_size)));
+  if (!target) return;
+  if (target->suffix != ArchSuffix::kNone || target->capability > entry.image.arch.capability)
+    entry.image.arch = *target;
 }
 
 class Sweeper {
@@ -162,10 +189,11 @@ class Sweeper {
     if (u16(header, 0) == 0 || header_size < kShortestEntryHeader || !payload.fits_in(end)) {
       return false;
     }
-    const FatbinEntry entry = parse_entry(header.substr(0, header_size), payload);
+    FatbinEntry entry = parse_entry(header.substr(0, header_size), payload);
     if (!is_plausible(entry, payload.size)) return false;
     position_ = payload.offset;
     if (!starts_as_promised(entry, window_.view(position_, kElfMagic.size()))) return false;
+    if (may_hide_suffix(entry)) narrow_to_target(entry, window_);
 
     require_sane_image_count(++images_);
     if (options_.on_entry) options_.on_entry(entry);

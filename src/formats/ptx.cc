@@ -180,6 +180,16 @@ bool looks_like_ptx(std::string_view head) {
   return tokens.next() == ".version" && PtxVersion::parse(tokens.next());
 }
 
+std::optional<Arch> ptx_target_in(std::string_view head) {
+  const MemorySource source(head);
+  SourceWindow window(source);
+  Tokens tokens(window);
+  if (tokens.next() != ".version" || tokens.next().empty() || tokens.next() != ".target")
+    return std::nullopt;
+  std::string_view following;
+  return read_target(tokens, following);
+}
+
 Ptx read_ptx(Window& window) {
   Tokens tokens(window);
   const auto version =

@@ -23,8 +23,6 @@ constexpr std::uint64_t kKernelSize = 512;
 // Real GPU code packs to about a tenth, and a part of cuDNN to a ninetieth.
 constexpr std::uint64_t kHighestRatio = 1000;
 constexpr std::uint64_t kLargestBomb = 256 * kMiB;
-// Holds a whole zstd block, which is the least that can be decoded.
-constexpr std::size_t kPayloadStart = 132 * kKiB;
 
 // An image over the limit certainly holds code; only its kernels go unnamed.
 std::size_t largest_to_open(Depth depth) {

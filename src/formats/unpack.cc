@@ -13,10 +13,11 @@ namespace {
 
 using ZstdContext = std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)>;
 
-ZstdContext make_context() {
-  ZstdContext context(ZSTD_createDCtx(), &ZSTD_freeDCtx);
+ZSTD_DCtx* fresh_context() {
+  thread_local const ZstdContext context(ZSTD_createDCtx(), &ZSTD_freeDCtx);
   if (!context) throw std::bad_alloc();
-  return context;
+  ZSTD_DCtx_reset(context.get(), ZSTD_reset_session_only);
+  return context.get();
 }
 
 }  // namespace
@@ -28,9 +29,8 @@ std::string unpack(Compression compression, std::string_view packed, std::size_t
     whole = LZ4_decompress_safe(packed.data(), bytes.data(), static_cast<int>(packed.size()),
                                 static_cast<int>(size)) == static_cast<int>(size);
   } else {
-    thread_local const ZstdContext context = make_context();
-    whole = ZSTD_decompressDCtx(context.get(), bytes.data(), size, packed.data(), packed.size()) ==
-            size;
+    whole = ZSTD_decompressDCtx(fresh_context(), bytes.data(), size, packed.data(),
+                                packed.size()) == size;
   }
   if (!whole) {
     throw ReadError("corrupt: a GPU image does not decompress as " +
@@ -50,7 +50,7 @@ std::string unpack_start(Compression compression, std::string_view packed, std::
   } else {
     ZSTD_inBuffer in{packed.data(), packed.size(), 0};
     ZSTD_outBuffer out{bytes.data(), size, 0};
-    ZSTD_decompressStream(make_context().get(), &out, &in);
+    ZSTD_decompressStream(fresh_context(), &out, &in);
     bytes.resize(out.pos);
   }
   return bytes;
