@@ -88,6 +88,7 @@ class Row:
     pci: list[str] = field(default_factory=list)
     aliases: list[str] = field(default_factory=list)
     first_driver: str = ""
+    platform: str = ""
     source: list[str] = field(default_factory=list)
 
 

@@ -105,7 +105,7 @@ void add_driver_options(CLI::App& command, Options& options) {
   command
       .add_option_function<std::string>(
           "--platform", [&](const std::string& text) { options.platform = text; },
-          "linux/amd64, linux/arm64 or windows/amd64; by default the subject's")
+          "linux/amd64, linux/arm64 or windows/amd64; by default the GPU's, or the subject's")
       ->type_name("OS/CPU");
 }
 

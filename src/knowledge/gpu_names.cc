@@ -136,6 +136,7 @@ Target target_for(const Gpu& gpu, std::string name) {
   target.gpu = std::move(name);
   target.capability = gpu.capability;
   target.brand = gpu.brand;
+  target.platform = gpu.platform;
   target.board_first_driver = gpu.first_driver;
   return target;
 }

@@ -102,6 +102,8 @@ void Knowledge::read_architectures() {
         .last_cuda = row.optional_value<ToolkitVersion>("last_cuda"),
         .isolated = row.flag("isolated", false),
         .isolated_until = row.optional_value<ToolkitVersion>("isolated_until"),
+        .platform = row.flag("tegra", false) ? Platform{"linux", "arm64"}
+                                             : row.optional_value<Platform>("platform"),
     });
   };
   tables_->read("architecture", read);
@@ -143,7 +145,11 @@ const std::vector<Gpu>& Knowledge::gpus() const {
   const auto read = [&](const Row& row) {
     gpus_.push_back({row.text("name"), row.value<Capability>("capability"), row.text("brand"),
                      row.list("pci"), row.list("aliases"),
-                     row.optional_value<DriverVersion>("first_driver")});
+                     row.optional_value<DriverVersion>("first_driver"),
+                     row.optional_value<Platform>("platform")});
+    Gpu& gpu = gpus_.back();
+    const Architecture* known = architecture(gpu.capability);
+    if (!gpu.platform && known != nullptr) gpu.platform = known->platform;
   };
   std::call_once(gpus_read_, [&] { tables_->read("gpu", read); });
   return gpus_;

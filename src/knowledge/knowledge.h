@@ -54,6 +54,7 @@ struct Architecture {
   std::optional<ToolkitVersion> last_cuda;
   bool isolated = false;
   std::optional<ToolkitVersion> isolated_until;
+  std::optional<Platform> platform;  // the only one that its GPUs come with
 };
 
 struct Gpu {
@@ -63,6 +64,7 @@ struct Gpu {
   std::vector<std::string> pci_ids;
   std::vector<std::string> aliases;
   std::optional<DriverVersion> first_driver;
+  std::optional<Platform> platform;  // the only one that it comes with
 };
 
 struct CloudInstances {

@@ -22,6 +22,12 @@ struct NodeGroup {
   Scheduler scheduler = Scheduler::kNone;
   std::map<std::string, std::string>
       labels;  // Kubernetes' that the target comes from, or Slurm's "gres"
+  // By node: its label kubernetes.io/hostname, which need not be its name.
+  std::map<std::string, std::string> hostnames = {};
+  // Nodes with another maker's GPUs. They are not judged, but a job that asks for any GPU can land
+  // on them.
+  std::vector<std::string> foreign_nodes = {};
+  bool has_real_names = true;  // false where the inventory names no machine
 };
 
 struct Selection {

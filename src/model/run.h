@@ -40,6 +40,7 @@ struct MemorySample : MemoryPoint {
 struct GpuMemory {
   int index = 0;  // NVML's
   std::string uuid;
+  std::string slice_uuid;  // where the figures are those of one MIG slice of that GPU
   int total_mib = 0;
   std::size_t samples = 0;  // taken while the command ran
   bool is_used = false;     // NVML listed one of the command's processes on it

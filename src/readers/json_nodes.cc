@@ -66,7 +66,8 @@ NodeGroup describe_labelled_node(Labels labels, NodeGrouper& grouper) {
   target.driver =
       DriverVersion::parse(driver.empty() ? labels["nvidia.com/cuda.driver-version.full"] : driver);
   target.driver_sees_gpu = target.driver.has_value();
-  target.platform = Platform::parse("linux/" + labels["kubernetes.io/arch"]);
+  if (const auto stated = Platform::parse("linux/" + labels["kubernetes.io/arch"]))
+    target.platform = stated;
   return group;
 }
 
@@ -123,6 +124,7 @@ NodeGroup describe_reported_host(const Json& json, const Json& findings, NodeGro
   target.driver_cuda = parsed<ToolkitVersion>(json, "driver_cuda");
   target.kernel_driver = parsed<DriverVersion>(json, "kernel_driver");
   target.platform = parsed<Platform>(json, "platform");
+  if (!target.platform) target.platform = named.platform;
   for (const Json& each : findings) group.findings.push_back(finding_from(each));
   // That `host` found no such fault says that the driver drove it.
   target.driver_sees_gpu = child_of(json, "driver_cuda").is_string() && group.findings.empty();

@@ -29,6 +29,7 @@ Target target_for(Capability capability, const Knowledge& knowledge) {
   target.capability = capability;
   if (const Architecture* known = knowledge.architecture(capability)) {
     target.capability = known->capability;
+    target.platform = known->platform;
     return target;
   }
   // Only the newest families can still gain members.
@@ -92,6 +93,7 @@ Target target_for(std::string_view typed, const std::vector<GpuMatch>& matches) 
   Target target = target_for(*matches.front().gpu, matches.front().name);
   for (const GpuMatch& match : matches) {
     if (match.gpu->first_driver != target.board_first_driver) target.board_first_driver.reset();
+    if (match.gpu->platform != target.platform) target.platform.reset();
   }
   return target;
 }
@@ -184,13 +186,33 @@ ToolkitVersion read_toolkit_option(std::string_view typed, const Knowledge& know
   return cuda;
 }
 
-Platform read_platform_option(std::string_view typed) {
-  const std::optional<Platform> platform = Platform::parse(trim(typed));
+Platform read_platform_for(const std::optional<Platform>& of_target, std::string_view typed) {
+  std::string text = to_lower(trim(typed));
+  // Docker's variant of the processor, as in linux/arm64/v8.
+  const std::size_t variant = text.rfind("/v");
+  if (variant != std::string::npos && parse_dotted(text.substr(variant + 2))) text.resize(variant);
+  text = replace_all(text, "x86-64", "x86_64");
+  // Wheels and conda put other marks between the two: linux_x86_64, linux-aarch64, win-64.
+  const std::size_t end = std::min(text.find_first_of("/_- "), text.size());
+  std::string os = text.substr(0, end) == "win" ? "windows" : text.substr(0, end);
+  std::string cpu = text.substr(std::min(end + 1, text.size()));
+  if (os != "linux" && os != "windows") {
+    os = "linux";
+    cpu = text;
+  } else if (end == text.size()) {
+    cpu = of_target ? of_target->cpu : "amd64";
+  }
+  if (cpu == "64" || cpu == "x64") cpu = "amd64";
+  const std::optional<Platform> platform = Platform::parse(os + "/" + cpu);
   if (!platform) {
     throw UsageError(fmt::format(
         "\"{}\" is not a platform such as linux/amd64, linux/arm64 or windows/amd64", typed));
   }
   return *platform;
+}
+
+Platform read_platform_option(std::string_view typed) {
+  return read_platform_for(std::nullopt, typed);
 }
 
 }  // namespace kernfit

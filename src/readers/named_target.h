@@ -27,6 +27,9 @@ void apply_driver_option(std::string_view typed, const Knowledge& knowledge, Tar
 // "11.1" or "11.1.105".
 ToolkitVersion read_toolkit_option(std::string_view typed, const Knowledge& knowledge);
 
+// "linux/arm64", or one half of it. The system is then Linux, and the processor the target's own or
+// else amd64.
+Platform read_platform_for(const std::optional<Platform>& of_target, std::string_view typed);
 Platform read_platform_option(std::string_view typed);
 
 }  // namespace kernfit

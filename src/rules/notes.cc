@@ -8,6 +8,7 @@
 #include "model/text.h"
 #include "rules/deciding_modules.h"
 #include "rules/make_finding.h"
+#include "rules/processor.h"
 
 namespace kernfit {
 namespace {
@@ -38,9 +39,9 @@ std::optional<Finding> newer_than_tables(const Stack& stack, const Machine& mach
 
 std::optional<Finding> other_platform(const Stack& stack, const Machine& machine) {
   const std::optional<Platform> built_for = stack.platform();
-  const std::optional<Platform> runs_on =
-      machine.is_tegra() ? Platform{"linux", "arm64"} : machine.target().platform;
-  if (!built_for || !runs_on || built_for == runs_on) return std::nullopt;
+  const std::optional<Platform>& runs_on = machine.target().platform;
+  if (!built_for || !runs_on || built_for == runs_on || judge_processor(stack, machine.target()))
+    return std::nullopt;
   return note(
       Cause::kOtherPlatform,
       fmt::format("it is built for {}, and the target is {}", built_for->str(), runs_on->str()),
