@@ -4,7 +4,8 @@
 
 namespace kernfit {
 
-// Writes all the edited files or none. Throws if one lies outside the project, has changed since it
+// Writes all the edited files or none, each with its owner, group, mode, extended attributes
+// and links. Throws if one lies outside the project, has changed since it
 // was read, or cannot be written.
 void write_edits(Sources before, const Sources& after);
 
