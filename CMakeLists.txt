@@ -83,6 +83,8 @@ kernfit_layer(project kernfit_knowledge kernfit_files ${YAML_LIBRARY} ${RE2_STAT
 target_include_directories(kernfit_project SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 kernfit_layer(rules kernfit_knowledge)
 kernfit_layer(fix kernfit_project kernfit_rules)
+target_link_libraries(kernfit_fix PRIVATE nlohmann_json::nlohmann_json)
+target_include_directories(kernfit_fix SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 kernfit_layer(watch kernfit_readers kernfit_logs)
 kernfit_layer(report kernfit_model ${RE2_STATIC_LDFLAGS})
 target_link_libraries(kernfit_report PRIVATE nlohmann_json::nlohmann_json)

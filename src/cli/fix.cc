@@ -1,11 +1,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "cli/commands.h"
 #include "fix/diff.h"
 #include "fix/environment_fix.h"
 #include "fix/search.h"
+#include "fix/side_effects.h"
 #include "fix/write.h"
 #include "model/text.h"
 #include "readers/named_target.h"
@@ -13,6 +15,26 @@
 #include "report/json_report.h"
 
 namespace kernfit {
+namespace {
+
+// A declaration that does not count may include a file that was edited.
+void read_edited(Project& project, const Sources& edited, const Knowledge& knowledge) {
+  project.sources = edited;
+  std::vector<bool> counted;
+  for (Declaration& each : project.declarations)
+    counted.push_back(std::exchange(each.counts, true));
+  read_again(project, knowledge);
+  for (std::size_t i = 0; i < counted.size(); ++i) project.declarations[i].counts = counted[i];
+}
+
+void add_doubts(const std::vector<Finding>& doubts, Result& result) {
+  for (const std::vector<Finding>& some : {doubts, failing_routes(result)})
+    result.findings.insert(result.findings.end(), some.begin(), some.end());
+  result.verdict = worst_verdict(result.findings, result.verdict);
+  sort_findings(result.findings);
+}
+
+}  // namespace
 
 int run_fix(const Invocation& invocation) {
   const Options& options = invocation.options;
@@ -23,6 +45,7 @@ int run_fix(const Invocation& invocation) {
   const std::vector<Target> targets = complete_targets(chosen.targets, subjects.stack, invocation);
 
   FixReport report;
+  std::vector<Finding> doubts;
   if (!subjects.projects.empty()) {
     Project& project = subjects.projects.front();
     Plan plan = plan_fix(project, targets, invocation.knowledge);
@@ -30,8 +53,8 @@ int run_fix(const Invocation& invocation) {
     if (options.write) write_edits(project.sources, plan.project.sources);
     report.remedies = std::move(plan.remedies);
     report.commands = std::move(plan.commands);
-    project.sources = plan.project.sources;
-    read_again(project, invocation.knowledge);
+    doubts = std::move(plan.doubts);
+    if (!report.diff.empty()) read_edited(project, plan.project.sources, invocation.knowledge);
     subjects.join_projects(invocation.knowledge);
   } else if (options.write) {
     throw UsageError(
@@ -43,7 +66,11 @@ int run_fix(const Invocation& invocation) {
                          installed.remedies.end());
   report.commands.insert(report.commands.end(), installed.commands.begin(),
                          installed.commands.end());
+  report.is_predicted = !installed.commands.empty();
   report.is_written = options.write;
+  if (!report.diff.empty()) {
+    for (Result& result : report.results) add_doubts(doubts, result);
+  }
 
   // A patch must keep its bytes, unless a terminal is to show it.
   if (!options.json && ::isatty(STDOUT_FILENO) != 0)
@@ -52,8 +79,7 @@ int run_fix(const Invocation& invocation) {
   print(options.json ? fix_as_json(report) : fix_as_text(report, invocation.style));
   Verdict worst = Verdict::kRuns;
   for (const Result& result : report.results) worst = std::min(worst, result.verdict);
-  const bool was_mended = !report.diff.empty() || !report.commands.empty();
-  return worst == Verdict::kUnknown && was_mended ? kExitFine : exit_code_for(worst);
+  return exit_code_for(worst);
 }
 
 }  // namespace kernfit

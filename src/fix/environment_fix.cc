@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "model/text.h"
@@ -40,49 +41,88 @@ std::vector<std::string> commands_in(const std::string& fix, const std::string& 
   return commands;
 }
 
-void expect_mended(const std::set<std::string>& components, Result& result) {
-  const auto is_mended = [&](const Finding& each) {
-    return each.verdict < Verdict::kJit && components.contains(each.component);
-  };
-  if (std::erase_if(result.findings, is_mended) == 0) return;
+// Whether one of the commands installs or removes that package itself.
+bool replaces_package(const Texts& commands, const std::string& component) {
+  const RE2 name(" '?" + RE2::QuoteMeta(component.substr(0, component.find(' '))) + "($|[ =<>'[])");
+  return std::ranges::any_of(
+      commands, [&](const std::string& each) { return RE2::PartialMatch(each, name); });
+}
+
+class CommandCollector {
+ public:
+  // Whether the plan has commands for this fault.
+  bool add(Finding remedy, const std::string& environment) {
+    // A change of driver comes last.
+    move_to_front(remedy.fixes,
+                  [](const std::string& fix) { return !commands_in(fix, "").empty(); });
+    Texts commands =
+        remedy.fixes.empty() ? Texts() : commands_in(remedy.fixes.front(), environment);
+    const bool has_commands = !commands.empty();
+    std::erase_if(commands, [&](const std::string& each) { return known_.contains(each); });
+    // A second build of one package would undo the first.
+    const bool is_undoing = !commands.empty() && replaces_package(commands, remedy.component) &&
+                            !replaced_.insert(remedy.component).second;
+    const bool is_mended = has_commands && !is_undoing;
+    const bool adds_commands = is_mended && !commands.empty();
+    if (adds_commands) {
+      known_.insert(commands.begin(), commands.end());
+      plan_.commands.insert(plan_.commands.end(), commands.begin(), commands.end());
+    }
+    if (shown_.emplace(remedy.summary, is_mended).second || adds_commands) {
+      remedy.evidence.clear();
+      if (is_undoing)
+        remedy.evidence = {{"why", "its command would undo another: check again after that one"}};
+      if (is_mended) remedy.verdict = Verdict::kRuns;
+      plan_.remedies.push_back(std::move(remedy));
+    }
+    return is_mended;
+  }
+
+  EnvironmentPlan& plan() { return plan_; }
+
+ private:
+  EnvironmentPlan plan_;
+  std::set<std::string> known_;
+  std::set<std::string> replaced_;
+  std::set<std::pair<std::string, bool>> shown_;
+};
+
+void expect_mended(CommandCollector& collector, Result& result) {
+  std::map<std::string, Verdict> mended;  // what each component is left with
+  std::vector<Finding> left;
+  for (Finding& finding : result.findings) {
+    if (finding.verdict < Verdict::kJit && finding.declaration.empty() &&
+        collector.add(finding, result.environment)) {
+      mended.emplace(finding.component, Verdict::kRuns);
+    } else {
+      left.push_back(std::move(finding));
+    }
+  }
+  result.findings = std::move(left);
+  if (mended.empty()) return;
+  for (const Finding& finding : result.findings) {
+    if (const auto own = mended.find(finding.component); own != mended.end())
+      own->second = std::min(own->second, finding.verdict);
+  }
   for (Part& part : result.parts) {
-    if (components.contains(part.name)) part.verdict = Verdict::kRuns;
+    if (mended.contains(part.name)) part.verdict = mended.at(part.name);
   }
   result.verdict = worst_verdict(result.findings, Verdict::kRuns);
-  result.findings.push_back(
-      make_finding(Cause::kNotChecked, Verdict::kRuns,
-                   "this is expected, not measured: check again after the commands"));
-  result.findings.back().basis = Basis::kDeclared;
 }
 
 }  // namespace
 
 EnvironmentPlan plan_commands(std::vector<Result>& results) {
-  EnvironmentPlan plan;
-  std::set<std::string> mended;
-  std::set<std::string> seen;
-  for (const Result& result : results) {
-    for (Finding remedy : result.findings) {
-      const bool is_new = remedy.verdict < Verdict::kJit && remedy.declaration.empty() &&
-                          seen.insert(remedy.summary).second;
-      if (!is_new || mended.contains(remedy.component)) continue;
-      // A change of driver comes last.
-      move_to_front(remedy.fixes,
-                    [](const std::string& fix) { return !commands_in(fix, "").empty(); });
-      for (std::string& command : remedy.fixes.empty()
-                                      ? std::vector<std::string>()
-                                      : commands_in(remedy.fixes.front(), result.environment)) {
-        remedy.verdict = Verdict::kRuns;
-        mended.insert(remedy.component);
-        if (std::ranges::count(plan.commands, command) == 0)
-          plan.commands.push_back(std::move(command));
-      }
-      remedy.evidence.clear();
-      plan.remedies.push_back(std::move(remedy));
-    }
+  CommandCollector collector;
+  for (Result& result : results) expect_mended(collector, result);
+  if (collector.plan().commands.empty()) return collector.plan();
+  for (Result& result : results) {
+    result.findings.push_back(
+        make_finding(Cause::kNotChecked, Verdict::kRuns,
+                     "this is expected, not measured: check again after the commands"));
+    result.findings.back().basis = Basis::kDeclared;
   }
-  for (Result& result : results) expect_mended(mended, result);
-  return plan;
+  return collector.plan();
 }
 
 }  // namespace kernfit

@@ -1,5 +1,7 @@
 #include "fix/image_edits.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "model/text.h"
@@ -75,6 +77,7 @@ std::string edit_image(const Declaration& declaration, const CudaImage& image,
   for (const Traced& reference : references) {
     const ImageFacts present = identify_image(reference, knowledge);
     if (present.cuda_image == nullptr) continue;
+    edits.name_image(reference);
     shown = reference.before("@").str();
     const auto change = [&](const Traced& field, const std::string& text) {
       if (field.empty() || text.empty()) return;
@@ -93,6 +96,8 @@ std::string edit_image(const Declaration& declaration, const CudaImage& image,
       identify_image(declaration.image, knowledge).cuda->major == image.cuda().major;
   for (const AptPin& pin : declaration.apt_pins) {
     if (pin.version.empty() && is_same_major) continue;
+    edits.name(pin.name);
+    edits.name(pin.version);
     const bool is_cudnn = pin.name.str().starts_with("libcudnn");
     const std::string& wanted = is_cudnn ? image.cudnn_apt : image.nccl_apt;
     std::string name = wanted.substr(0, wanted.find('='));
@@ -102,6 +107,37 @@ std::string edit_image(const Declaration& declaration, const CudaImage& image,
     if (!pin.version.empty()) edits.replace(pin.version, version_in(wanted));
   }
   return shown;
+}
+
+bool edit_toolkit_names(const Declaration& declaration, ToolkitVersion from, ToolkitVersion to,
+                        const Project& project, Edits& edits) {
+  static const RE2 kImage(R"((?im)^\s*FROM\s.*(nvidia/|pytorch/))");
+  // The packages whose names have differed only in the release since CUDA 11.
+  static const RE2 kLasting(
+      "(cuda-(nvtx|cudart|nvcc|nvrtc|cupti|toolkit|libraries|compiler|command-line-tools|"
+      "minimal-build|nvml)|lib(cublas|cufft|curand|cusolver|cusparse|npp|nvjpeg))(-dev)?");
+  if (from == to) return false;
+  spend(20 * kStepsPerRecord);
+  const std::string suffix = "-" + replace_all(from.str(), ".", "-");
+  const RE2 names(R"((?:\s|")((?:cuda|lib(?:cu|np|nv))[a-z-]*)" + suffix + R"(\b=?))");
+  const SourceFiles files = files_of(declaration, project);
+  std::vector<SourceSpan> found =
+      find_in_code(files, RE2("(/usr/local/cuda-" + RE2::QuoteMeta(from.str()) + R"()\b)"));
+  const std::size_t folders = found.size();
+  for (const SourceSpan& package : find_in_code(files, names)) found.push_back(package);
+  const bool has_other_images =
+      find_in_code(files, kImage).size() > declaration.builder_images.size() + 1;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const SourceSpan& span = found[i];
+    const std::string stem(span.text().substr(0, span.text().size() - suffix.size()));
+    if (has_other_images ||
+        (i >= folders && (std::min(from, to).major < 11 || !RE2::FullMatch(stem, kLasting))))
+      edits.refuse(fmt::format("{} at {} is for CUDA {}, and must move with the image",
+                               Traced(span).shown(), span.file->place(span.begin), from.str()));
+    edits.name(span);
+    edits.replace(span, stem + "-" + (i < folders ? to.str() : replace_all(to.str(), ".", "-")));
+  }
+  return !found.empty();
 }
 
 }  // namespace kernfit

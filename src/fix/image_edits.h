@@ -17,4 +17,9 @@ const CudaImage* image_for(const Build& build, const std::vector<const CudaImage
 std::string edit_image(const Declaration& declaration, const CudaImage& image,
                        const Knowledge& knowledge, Edits& edits);
 
+// The folders and apt packages that have the image's release in their names, as
+// /usr/local/cuda-11.8 and cuda-nvtx-11-8. False if there are none.
+bool edit_toolkit_names(const Declaration& declaration, ToolkitVersion from, ToolkitVersion to,
+                        const Project& project, Edits& edits);
+
 }  // namespace kernfit

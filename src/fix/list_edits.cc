@@ -91,6 +91,8 @@ void edit_list(const ArchList& list, const std::vector<Image>& wanted,
     return;
   const ListItem* last_kept = nullptr;
   for (const ListItem& item : list.items) {
+    edits.name(*source_of(item));
+    edits.name(item.number);
     if (!is_unwanted(item)) last_kept = &item;
   }
   if (replaces || last_kept == nullptr) {

@@ -6,8 +6,10 @@
 
 #include "fix/image_edits.h"
 #include "fix/pin_edits.h"
+#include "fix/torch_needs.h"
 #include "model/text.h"
 #include "project/images.h"
+#include "project/versions.h"
 #include "rules/build_choice.h"
 
 namespace kernfit {
@@ -47,6 +49,19 @@ struct Situation {
   }
 };
 
+// jaxlib's follows from the pin of jax.
+std::string version_of(const Resolved& present, const Knowledge& knowledge) {
+  std::string own = present.build ? present.build->version : present.version;
+  for (const Pin* pin : present.pins) {
+    const std::string pinned = exact_version(pin->admitted);
+    if (!own.empty() || pinned.empty()) continue;
+    for (const Build* build : knowledge.catalogue().builds_of(present.name)) {
+      if (build->companion(pin->name) == pinned) own = build->version;
+    }
+  }
+  return own;
+}
+
 // Of the same kind as the present one, whatever their Python.
 std::vector<const Build*> builds_for(const Resolved& present, const Situation& situation) {
   const std::string family = present.name.substr(0, present.name.find('-'));
@@ -66,13 +81,23 @@ std::vector<const Build*> builds_for(const Resolved& present, const Situation& s
     }
   }
   move_to_front(builds, [&](const Build* build) { return build->package == present.name; });
-  sort_by_disruption(builds, present.build ? present.build->version : present.version,
+  sort_by_disruption(builds, version_of(present, situation.knowledge),
                      present.build ? present.build->cuda : std::nullopt);
   if (const auto& preferred = situation.knowledge.catalogue().preferred_cuda;
       preferred.contains(present.name))
     move_to_front(builds,
                   [&](const Build* build) { return build->cuda >= preferred.at(present.name); });
   return builds;
+}
+
+void follow_image(std::optional<ToolkitVersion> cuda, const Situation& situation, Move& move) {
+  const Declaration& declaration = situation.declaration;
+  const std::optional<ToolkitVersion> old =
+      identify_image(declaration.image, situation.knowledge).cuda;
+  if (old && cuda && edit_toolkit_names(declaration, *old, *cuda, situation.project, move.edits))
+    move.changes.push_back("name CUDA " + cuda->str() + " in its folders and apt packages");
+  if (contains(declaration.image.str(), "@"))
+    move.risks.emplace_back("the image is no longer pinned by a digest");
 }
 
 void add_image(const CudaImage& image, const Situation& situation, Move& move) {
@@ -83,6 +108,7 @@ void add_image(const CudaImage& image, const Situation& situation, Move& move) {
       (std::ranges::all_of(declaration.apt_pins, &Traced::empty, &AptPin::version)
            ? ""
            : ", with its cuDNN and NCCL"));
+  follow_image(image.cuda(), situation, move);
   move.listed.push_back(fmt::format("the image as of {} (NVIDIA deletes old tags)", image.listed));
   if (!contains(reference, identify_image(declaration.image, situation.knowledge).system.str()))
     move.risks.emplace_back("the image has a newer Ubuntu, whose packages may have other names");
@@ -113,8 +139,8 @@ bool couple_cupy(const Build& build, const Situation& situation, Move& move) {
       return each->cuda <= build.cuda && build.cuda <= each->cuda_to &&
              each->has_wheel_for(situation.python()) && situation.passes(*each);
     });
-    if (found == nullptr ||
-        !edit_pins(other, **found, situation.declaration, situation.knowledge, move.edits))
+    if (found == nullptr || !edit_pins({other, **found, situation.declaration, situation.project},
+                                       situation.knowledge, move.edits))
       return false;
     if ((*found)->str() != other.build->str()) move.changes.push_back("take " + (*found)->str());
   }
@@ -131,16 +157,37 @@ std::string name_with_companions(const Build& build, const Resolved& present) {
   return build.str() + (companions.empty() ? "" : ", with " + join_in_prose(companions));
 }
 
+void add_risks_of(const Build& build, const Resolved& present, const Situation& situation,
+                  Move& move) {
+  const Build& old = *present.build;
+  const bool loses_a_python =
+      !build.python_from.parts.empty() &&
+      (!build.has_wheel_for(old.python_from) || !build.has_wheel_for(old.python_to));
+  if (situation.python().parts.empty() && loses_a_python)
+    move.risks.push_back(
+        fmt::format("it needs Python {} to {}", build.python_from.str(), build.python_to.str()));
+  const auto is_before_volta = [](const Target& each) {
+    return each.capability < Capability{7, 0};
+  };
+  if (is_set_by_torch("triton", build) && std::ranges::any_of(situation.targets, is_before_volta))
+    move.risks.emplace_back(
+        "code that uses torch.compile, Triton or FlashAttention: they need a newer GPU");
+}
+
 // Nothing if the declaration cannot be made to ask for that build.
-std::optional<Move> move_to(const Build& build, const Resolved& present,
+std::optional<Move> move_to(const Build& build, const Resolved& present, VersionSite site,
                             const Situation& situation) {
-  const std::string& from = present.build->version;
+  const std::string from = version_of(present, situation.knowledge);
   Move move;
   const bool stays = build.package == present.name && build.str() == present.build->str();
   if (!stays) {
-    if (!edit_pins(present, build, situation.declaration, situation.knowledge, move.edits))
+    if (!edit_pins({present, build, situation.declaration, situation.project, site},
+                   situation.knowledge, move.edits))
       return std::nullopt;
     move.changes = {"take " + name_with_companions(build, present)};
+    for (std::string& change : edit_torch_needs(*present.build, build, situation.declaration,
+                                                situation.project, move.edits))
+      move.changes.push_back(std::move(change));
   }
   for (const Pin* pin : present.pins) {
     if (!pin->lock_command.empty() && (from != build.version || pin->selector.empty()))
@@ -156,6 +203,7 @@ std::optional<Move> move_to(const Build& build, const Resolved& present,
   if (!move.size.starts_with("small"))
     move.risks.push_back(
         fmt::format("code and pins that are written for {} {}", present.name, from));
+  add_risks_of(build, present, situation, move);
   if (!brings_cuda && situation.declaration.image.empty())
     move.risks.push_back(
         fmt::format("it needs the libraries of CUDA {} on the machine", build.cuda->str()));
@@ -165,8 +213,16 @@ std::optional<Move> move_to(const Build& build, const Resolved& present,
   return move;
 }
 
+std::string shared_variable_of(const Move& move, const Situation& situation) {
+  SourceFiles files = files_of(situation.declaration, situation.project);
+  for (const std::string& path : situation.project.compose_files) {
+    if (const SourceFile* file = text_file(path, situation.project)) files.push_back(file);
+  }
+  return move.edits.find_shared_variable(files);
+}
+
 void move_package(const Resolved& present, const Situation& situation, const Take& take) {
-  const std::string& from = present.build->version;
+  const std::string from = version_of(present, situation.knowledge);
   std::vector<const Build*> builds = builds_for(present, situation);
   std::erase_if(builds,
                 [&](const Build* each) { return !each->has_wheel_for(situation.python()); });
@@ -176,8 +232,10 @@ void move_package(const Resolved& present, const Situation& situation, const Tak
            situation.verdict(*each) == Verdict::kRuns;
   });
   for (const Build* build : builds) {
-    std::optional<Move> move =
-        situation.passes(*build) ? move_to(*build, present, situation) : std::nullopt;
+    if (!situation.passes(*build)) continue;
+    std::optional<Move> move = move_to(*build, present, VersionSite::kDefinition, situation);
+    if (move && !shared_variable_of(*move, situation).empty())
+      move = move_to(*build, present, VersionSite::kUse, situation);
     if (move && !take(std::move(*move))) return;
   }
 }
@@ -201,9 +259,15 @@ void move_framework_image(const Situation& situation, const Take& take) {
         resolve(bare, situation.project.options, situation.knowledge).front().build;
     if (!own || !situation.passes(*own)) continue;
     Move move;
+    const Traced& reference = situation.declaration.image;
+    const Traced tagged = reference.before("@");
+    move.edits.name_image(reference);
     move.edits.replace(present.version, image.tag);
-    move.changes = {"take the image " + replace_all(situation.declaration.image.shown(),
-                                                    present.version.str(), image.tag)};
+    // A digest would outrank the tag.
+    move.edits.replace(reference.sub(tagged.size()), "");
+    move.changes = {"take the image " +
+                    replace_all(tagged.shown(), present.version.str(), image.tag)};
+    follow_image(build->cuda, situation, move);
     move.size = size_of(present.framework_image->build.version, *build);
     if (image.python != present.python) move.risks.emplace_back("the image has another Python");
     if (!move.size.starts_with("small"))
@@ -237,34 +301,48 @@ void move_cuda_image(const Situation& situation, const Take& take) {
   }
 }
 
-std::optional<Resolved> package_of(const Project& project, const std::string& id,
+// The one that installs what the fault is about, or whose image compiles it. It may be null.
+const Declaration* declaration_with(const Finding& fault, const Project& project) {
+  const Declaration* own = find_first(project.declarations, [&](const Declaration& each) {
+    return each.is_main && each.path == fault.part;
+  });
+  return own != nullptr ? own : project.main();
+}
+
+std::optional<Resolved> package_of(const Project& project, const Finding& fault,
                                    const Knowledge& knowledge) {
-  if (project.main() == nullptr) return std::nullopt;
-  const std::vector<Resolved> all = resolve(*project.main(), project.options, knowledge);
-  const Resolved* found = find_first(all, [&](const Resolved& each) { return each.name == id; });
+  const Declaration* declaration = declaration_with(fault, project);
+  if (declaration == nullptr) return std::nullopt;
+  const std::vector<Resolved> all = resolve(*declaration, project.options, knowledge);
+  const Resolved* found =
+      find_first(all, [&](const Resolved& each) { return each.name == fault.declaration; });
   return found != nullptr ? std::optional(*found) : std::nullopt;
 }
 
 }  // namespace
 
-void for_each_move(const Project& project, const std::string& id,
-                   const std::vector<Target>& targets, const Knowledge& knowledge,
-                   const Take& take) {
-  if (contains(id, " list ")) {
+void for_each_move(const Project& project, const Finding& fault, const std::vector<Target>& targets,
+                   const Knowledge& knowledge, const Take& take) {
+  if (contains(fault.declaration, " list ")) {
     Move move;
     move.size = "small: only what the compiler is asked for";
     if (!take(std::move(move))) return;
   }
   if (project.main() == nullptr) return;
-  const Situation situation{project, *project.main(), targets, knowledge};
+  const Situation situation{project, *declaration_with(fault, project), targets, knowledge};
   const ImageFacts image = identify_image(situation.declaration.image, knowledge);
-  const std::optional<Resolved> present = package_of(project, id, knowledge);
+  const std::optional<Resolved> present = package_of(project, fault, knowledge);
+  const Take take_unshared = [&](Move move) {
+    if (const std::string place = shared_variable_of(move, situation); !place.empty())
+      move.edits.refuse("the version is a variable, which is used for something else at " + place);
+    return take(std::move(move));
+  };
   if (present && !present->pins.empty()) {
-    if (present->build) move_package(*present, situation, take);
+    if (present->build) move_package(*present, situation, take_unshared);
   } else if (image.framework_image != nullptr) {
-    move_framework_image(situation, take);
+    move_framework_image(situation, take_unshared);
   } else if (image.cuda_image != nullptr) {
-    move_cuda_image(situation, take);
+    move_cuda_image(situation, take_unshared);
   }
 }
 
@@ -273,11 +351,11 @@ Texts other_ways(const Project& project, const Finding& fault, bool is_mended,
   Texts ways;
   const std::string* driver = find_first(
       fault.fixes, [](const std::string& fix) { return fix.starts_with("upgrade the driver"); });
-  const std::optional<Resolved> present = package_of(project, fault.declaration, knowledge);
+  const std::optional<Resolved> present = package_of(project, fault, knowledge);
   if (is_mended) return driver != nullptr ? Texts{*driver} : ways;
   if (!present || !present->build) return fault.fixes;
 
-  const Situation situation{project, *project.main(), targets, knowledge};
+  const Situation situation{project, *declaration_with(fault, project), targets, knowledge};
   const std::vector<const Build*> builds = builds_for(*present, situation);
   if (const auto* nearest =
           find_first(builds, [&](const Build* each) { return situation.passes(*each); })) {
@@ -289,7 +367,7 @@ Texts other_ways(const Project& project, const Finding& fault, bool is_mended,
     const bool needs_image = build.needs_system_cuda() && !situation.declaration.image.empty();
     ways.push_back(fmt::format("move by hand to {}{}{} ({})", build.str(), python,
                                needs_image ? ", in an image of CUDA " + build.cuda->str() : "",
-                               python.empty() ? size_of(present->build->version, build)
+                               python.empty() ? size_of(version_of(*present, knowledge), build)
                                               : "large: another release and another Python"));
   }
   if (fault.cause == Cause::kNoCodeForGpu) {

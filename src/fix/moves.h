@@ -17,10 +17,9 @@ struct Move {
   Texts commands;
 };
 
-// Goes on while `take` returns true. `id` is that of Declared.
-void for_each_move(const Project& project, const std::string& id,
-                   const std::vector<Target>& targets, const Knowledge& knowledge,
-                   const std::function<bool(Move)>& take);
+// Goes on while `take` returns true. A move whose edits are refused is handed over too.
+void for_each_move(const Project& project, const Finding& fault, const std::vector<Target>& targets,
+                   const Knowledge& knowledge, const std::function<bool(Move)>& take);
 
 // What only the user can do: another Python, a build from source, another driver, or the CPU.
 Texts other_ways(const Project& project, const Finding& fault, bool is_mended,

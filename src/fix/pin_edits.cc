@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "fix/index_edits.h"
 #include "model/text.h"
-#include "project/pip.h"
 #include "project/versions.h"
 
 namespace kernfit {
@@ -18,12 +18,24 @@ Traced head_of(const Pin& pin) {
                 : pin.written_name;
 }
 
+void name_pin(const Pin& pin, Edits& edits) {
+  for (const Traced* part : {&pin.written_name, &pin.extras, &pin.specifier, &pin.url, &pin.build})
+    edits.name(*part);
+}
+
 void set_version(const Pin& pin, const std::string& version, const std::string& local,
-                 Edits& edits) {
+                 VersionSite site, Edits& edits) {
   const std::string whole = version + (local.empty() ? "" : "+" + local);
   const bool is_conda = pin.installer == Installer::kConda;
   const std::string sign = is_conda ? "=" : "==";
   if (pin.specifier.empty()) return edits.insert_after(head_of(pin), sign + whole);
+  if (const auto name = pin.written_name.span(); name && site == VersionSite::kUse) {
+    const SourceSpan written = pin_at(*name->file, name->begin).specifier;
+    if (contains(written.text(), "$")) {
+      edits.name(written);
+      return edits.replace(written, sign + whole);
+    }
+  }
   const bool is_plain = pin.specifier.str().find_first_of("<>~^,*|!") == std::string::npos;
   const Traced old = pin.specifier.sub(pin.specifier.str().find_first_not_of("= "));
   if (!is_plain) return edits.replace(pin.specifier, (pin.is_poetry ? "" : sign) + whole);
@@ -38,25 +50,40 @@ void drop_build_string(const Pin& pin, Edits& edits) {
     edits.replace(SourceSpan{build->file, build->begin - 1, build->end}, "");
 }
 
-bool edit_conda_pins(const Resolved& present, const Build& build, const Declaration& declaration,
-                     Edits& edits) {
+bool add_nvidia_channel(const Traced& beside, const Project& project, Edits& edits) {
+  static const RE2 kOption(R"((-c|--channel)[\s"',=]*$)");
+  const std::optional<SourceSpan> span = beside.span();
+  if (!span || line_after(*span).starts_with(':')) return false;
+  if (syntax_of(*span->file, project) == FileSyntax::kYaml) {
+    edits.insert_item_after(beside, "nvidia");
+    return true;
+  }
+  edits.insert_words_after(beside, {"-c", "nvidia"});
+  return RE2::PartialMatch(std::string(line_before(*span)), kOption);
+}
+
+bool edit_conda_pins(const PinChange& change, Edits& edits) {
+  const Resolved& present = change.present;
+  const Build& build = change.build;
   const Pin& first = *present.pins.front();
   for (const Pin* pin : present.pins) {
     const std::string version =
         pin->name == build.package ? build.version : build.companion(pin->name);
     if (pin->installer != Installer::kConda) continue;
     if (!version.empty() && (pin->name == build.package || !pin->admitted.empty()))
-      set_version(*pin, version, "", edits);
+      set_version(*pin, version, "", change.site, edits);
     drop_build_string(*pin, edits);
   }
   std::string name =
       is_older(release_of(build.version), {{1, 13}}) ? "cudatoolkit" : "pytorch-cuda";
   if (build.channel == "conda-forge" && build.cuda->major >= 12) name = "cuda-version";
-  const Pin* toolkit = find_first(
-      declaration.pins, [&](const Pin& pin) { return pin.step == first.step && is_cuda_pin(pin); });
+  const Pin* toolkit = find_first(change.declaration.pins, [&](const Pin& pin) {
+    return pin.step == first.step && is_cuda_pin(pin);
+  });
   if (toolkit == nullptr) return false;
+  name_pin(*toolkit, edits);
   edits.replace(toolkit->written_name, name);
-  set_version(*toolkit, build.cuda->str(), "", edits);
+  set_version(*toolkit, build.cuda->str(), "", change.site, edits);
   drop_build_string(*toolkit, edits);
   // The toolkits after 11.0 are not all in the default channel.
   const bool lacks_channel = std::ranges::none_of(first.indexes, [&](const Traced& each) {
@@ -66,15 +93,7 @@ bool edit_conda_pins(const Resolved& present, const Build& build, const Declarat
     return true;
   const Traced& channel =
       *find_first(first.indexes, [](const Traced& each) { return each == "pytorch"; });
-  const std::optional<SourceSpan> span = channel.span();
-  if (!span) return false;
-  const std::string_view before = SourceSpan{span->file, 0, span->begin}.text();
-  const std::string_view lead = before.substr(before.rfind('\n') + 1);
-  if (trim(lead) == "-")
-    edits.insert_after(channel, fmt::format("{}{}nvidia", span->file->line_end, lead));
-  if (trim(lead) != "-")
-    edits.insert_after(channel, contains(lead, "[") ? ", nvidia" : " -c nvidia");
-  return true;
+  return add_nvidia_channel(channel, change.project, edits);
 }
 
 bool edit_address(const Pin& pin, const Build& build, Edits& edits) {
@@ -88,57 +107,6 @@ bool edit_address(const Pin& pin, const Build& build, Edits& edits) {
       replace_all(replace_all(build.file, "{python}", python), "cp37-cp37-", "cp37-cp37m-");
   edits.replace(pin.url.sub(folder + 1), replace_all(file, "+", "%2B"));
   return true;
-}
-
-bool add_index(const Pin& pin, const Resolved& present, const Build& build,
-               const std::string& address, Edits& edits) {
-  if (pin.index_slot == IndexSlot::kOption) {
-    edits.insert_after(pin.slot, " --extra-index-url " + address);
-  } else if (pin.index_slot == IndexSlot::kLine || pin.index_slot == IndexSlot::kYamlItem) {
-    edits.insert_line_before(pin.written_name, "--extra-index-url " + address);
-  } else if (const auto span = pin.written_name.span();
-             span && pin.index_slot == IndexSlot::kUvTable) {
-    std::string tables = fmt::format(
-        "\n[[tool.uv.index]]\nname = \"pytorch\"\nurl = \"{}\"\nexplicit = "
-        "true\n\n[tool.uv.sources]\n",
-        address);
-    for (const Pin* each : present.pins) {
-      if (!contains(tables, "\n" + each->name + " =") && each->sibling.empty())
-        tables += each->name + " = { index = \"pytorch\" }\n";
-    }
-    const std::string& text = span->file->text;
-    edits.replace(
-        SourceSpan{span->file, text.size(), text.size()},
-        replace_all((text.ends_with('\n') ? "" : "\n") + tables, "\n", span->file->line_end));
-  } else {
-    return false;
-  }
-  return !build.variant.empty();
-}
-
-// Sets `local` to the local version that the pins must then name.
-bool edit_index(const Pin& pin, const Resolved& present, const Build& build,
-                const Knowledge& knowledge, std::string& local, Edits& edits) {
-  const Traced* own =
-      find_first(pin.indexes, [](const Traced& index) { return is_makers_index(index.str()); });
-  const bool had_local = contains(pin.admitted, "+");
-  if (own == nullptr && build.is_default) return true;
-  if (build.variant.empty()) return false;
-  local = build.is_plain ? "" : build.variant;
-  if (own != nullptr) {
-    const std::string old = variant_of_index(own->str());
-    edits.replace(
-        pin.selector.empty() ? own->sub(own->str().rfind("/" + old) + 1, old.size()) : pin.selector,
-        build.variant);
-    if (!had_local && !pin.has_default_index) local.clear();
-    return true;
-  }
-  const bool is_linked = std::ranges::any_of(
-      pin.indexes, [](const Traced& index) { return contains(index.str(), "torch_stable"); });
-  if (is_linked && !build.is_plain && is_older(release_of(build.version), {{2, 4}})) return true;
-  const std::string address = replace_all(knowledge.catalogue().indexes.at(build.package).address,
-                                          "{variant}", build.variant);
-  return !build.is_plain && add_index(pin, present, build, address, edits);
 }
 
 void set_extra(const Pin& pin, const std::string& extra, Edits& edits) {
@@ -164,11 +132,12 @@ bool add_dependency(const Pin& pin, const Build& build, Edits& edits) {
 
 bool is_only_locked(const Pin* pin) {
   const std::optional<SourceSpan> name = pin->written_name.span();
-  return name && name->file->path.ends_with(".lock");
+  return name && is_lock_file(*name->file);
 }
 
-bool edit_pip_pin(const Pin& pin, const Resolved& present, const Build& build,
-                  const std::string& local, Edits& edits) {
+bool edit_pip_pin(const Pin& pin, const PinChange& change, const std::string& local, Edits& edits) {
+  const Resolved& present = change.present;
+  const Build& build = change.build;
   const bool is_own = pin.name == present.name;
   if (!pin.url.empty()) return is_own && edit_address(pin, build, edits);
   const std::string version =
@@ -182,55 +151,56 @@ bool edit_pip_pin(const Pin& pin, const Resolved& present, const Build& build,
       pin.name != "jax" && !(pin.name == "torchaudio" && is_older(release_of(version), {{0, 10}}));
   const std::string own_local = has_local ? local : "";
   const bool is_first = &pin == present.pins.front() || is_own;
-  const bool must_change = !admits(pin.admitted, version + "+" + build.variant) ||
+  // Left open, a companion would be the newest, which is built for another torch or CUDA.
+  const bool is_companion = !is_own && build.package == "torch";
+  const bool must_change = is_companion || !admits(pin.admitted, version + "+" + build.variant) ||
                            (is_first && pin.step == present.pins.front()->step) ||
                            !exact_version(pin.admitted).empty();
-  if (!version.empty() && must_change) set_version(pin, version, own_local, edits);
+  if (!version.empty() && must_change) set_version(pin, version, own_local, change.site, edits);
   return true;
 }
 
-// A whole line of a list goes. Elsewhere the version does.
-void release_pin(const Pin& pin, Edits& edits) {
-  const std::optional<SourceSpan> name = pin.written_name.span();
-  if (!name) return;
-  const std::string& text = name->file->text;
-  const std::size_t begin = name->file->line_starts[name->file->line_of(name->begin)];
-  const std::size_t end = offset_of(*name->file, name->end, 1, 0);
-  const bool is_list = name->file->path.ends_with(".txt") || contains(name->file->path, ".y");
-  const bool goes_on = trim(std::string_view(text).substr(begin, end - begin)).ends_with('\\');
-  if (is_list && !goes_on) return edits.replace(SourceSpan{name->file, begin, end}, "");
-  edits.replace(pin.specifier, "");
+// A lock file covers every extra.
+void edit_other_extras(const PinChange& change, Edits& edits) {
+  const Build& build = change.build;
+  if (build.package != "torch" || change.present.pins.front()->lock_command.empty() ||
+      release_of(change.present.build->version) == release_of(build.version))
+    return;
+  for (const Pin& pin : change.declaration.bystanders) {
+    const std::string version = pin.name == "torch" ? build.version : build.companion(pin.name);
+    if (version.empty() || admits(pin.admitted, version)) continue;
+    name_pin(pin, edits);
+    set_version(pin, version, pin.specifier.after("+").str(), change.site, edits);
+  }
 }
 
-void edit_bystanders(const Resolved& present, const Build& build, const Declaration& declaration,
-                     Edits& edits) {
-  if (build.package != "torch") return;
-  const bool is_same_release = release_of(present.build->version) == release_of(build.version);
-  for (const Pin& pin : declaration.bystanders) {
-    if (!pin.name.starts_with("torch")) {
-      // torch pins these itself, to other versions now.
-      if (pin.name != "triton" || !is_same_release) release_pin(pin, edits);
-      continue;
-    }
-    // A lock file covers every extra.
-    const std::string version = pin.name == "torch" ? build.version : build.companion(pin.name);
-    const Traced local = pin.specifier.after("+");
-    if (!present.pins.front()->lock_command.empty() && !is_same_release && !version.empty() &&
-        !admits(pin.admitted, version))
-      set_version(pin, version, local.str(), edits);
+// Only the tool that reads the wheels can write their hashes.
+void refuse_hashes(const PinChange& change, Edits& edits) {
+  static const RE2 kHash(R"(\s(--hash)[=\s])");
+  for (const Pin* pin : change.present.pins) {
+    const std::optional<SourceSpan> name = pin->written_name.span();
+    if (!name || find_in_code({name->file}, kHash).empty()) continue;
+    const std::string& path = name->file->path;
+    const SourceFile* source = text_file(path.substr(0, path.rfind('.')) + ".in", change.project);
+    return edits.refuse(fmt::format(
+        "{} holds the hashes of the old wheels: make the change in {}, and compile it again, as "
+        "with pip-compile --generate-hashes",
+        name->file->shown, source != nullptr ? source->shown : "the file that it is made from"));
   }
 }
 
 }  // namespace
 
-bool edit_pins(const Resolved& present, const Build& build, const Declaration& declaration,
-               const Knowledge& knowledge, Edits& edits) {
+bool edit_pins(const PinChange& change, const Knowledge& knowledge, Edits& edits) {
+  const Resolved& present = change.present;
+  const Build& build = change.build;
+  for (const Pin* pin : present.pins) name_pin(*pin, edits);
   const auto* own =
       find_first(present.pins, [&](const Pin* pin) { return pin->name == present.name; });
   const Pin& main = own != nullptr ? **own : *present.pins.front();
-  if (main.installer == Installer::kConda)
-    return edit_conda_pins(present, build, declaration, edits);
-  edit_bystanders(present, build, declaration, edits);
+  if (main.installer == Installer::kConda) return edit_conda_pins(change, edits);
+  refuse_hashes(change, edits);
+  edit_other_extras(change, edits);
   if (is_only_locked(&main) && std::ranges::all_of(present.pins, is_only_locked))
     return add_dependency(main, build, edits);
 
@@ -239,7 +209,7 @@ bool edit_pins(const Resolved& present, const Build& build, const Declaration& d
     return !is_only_locked(pin) && (pin == &main || is_only_locked(&main));
   });
   if (build.package == "torch" && written.url.empty() &&
-      !edit_index(written, present, build, knowledge, local, edits))
+      !edit_index(written, change, knowledge, local, edits))
     return false;
   if (build.package == "jaxlib" && build.extra.empty()) {
     // The old builds are found only by their address, or among the links that are named already.
@@ -247,7 +217,7 @@ bool edit_pins(const Resolved& present, const Build& build, const Declaration& d
     local = contains(build.full_version(), "+") ? build.variant : "";
   }
   return std::ranges::all_of(present.pins, [&](const Pin* pin) {
-    return is_only_locked(pin) || edit_pip_pin(*pin, present, build, local, edits);
+    return is_only_locked(pin) || edit_pip_pin(*pin, change, local, edits);
   });
 }
 

@@ -9,6 +9,7 @@
 
 #include "fix/list_edits.h"
 #include "fix/moves.h"
+#include "fix/side_effects.h"
 #include "model/text.h"
 #include "project/project_stack.h"
 #include "rules/advice.h"
@@ -20,8 +21,14 @@
 namespace kernfit {
 namespace {
 
-// The worst finding of each declared thing that has a fault, by its id.
+// The worst finding of each declared thing that has a fault, by fault_key.
 using Faults = std::map<std::string, Finding>;
+
+// Two declarations may each have a torch. A list's id names its declaration already.
+std::string fault_key(const Finding& finding) {
+  return contains(finding.declaration, " list ") ? finding.declaration
+                                                 : finding.part + "\n" + finding.declaration;
+}
 
 bool can_be_mended(const Finding& finding) {
   return finding.verdict < Verdict::kJit && finding.cause != Cause::kNotChecked;
@@ -43,6 +50,12 @@ Project part_with_list(const std::string& id, const Project& project, const Know
   return part;
 }
 
+std::size_t count_lists(const Project& project) {
+  std::size_t count = 0;
+  for (const Declaration& each : project.declarations) count += each.lists.size();
+  return count;
+}
+
 class Search {
  public:
   Search(const std::vector<Target>& targets, const Knowledge& knowledge)
@@ -54,7 +67,7 @@ class Search {
       const WorkBudget budget(kStepsPerSearch);
       return mend_all(project);
     } catch (const OverLimit&) {
-      Plan plan{project, {}, {}};
+      Plan plan{project, {}, {}, {}};
       for (auto& [id, fault] : faults_of(project)) {
         fault.evidence = {
             {"why", "the search for an edit takes more work than its limit, three billion steps"}};
@@ -67,7 +80,7 @@ class Search {
  private:
   Plan mend_all(const Project& project) const {
     constexpr std::size_t kMostFaults = 12;
-    Plan plan{project, {}, {}};
+    Plan plan{project, {}, {}, {}};
     std::set<std::string> tried;
     while (tried.size() < kMostFaults) {
       const Faults faults = faults_of(plan.project);
@@ -83,20 +96,22 @@ class Search {
           next = &fault;
       }
       if (next == nullptr) break;
-      tried.insert(next->declaration);
+      tried.insert(fault_key(*next));
       mend(*next, faults, plan);
     }
     const auto fails = [](const auto& each) { return each.second.verdict <= Verdict::kPartial; };
-    if (plan.project.sources.edited().empty() ||
-        std::ranges::none_of(faults_of(plan.project), fails))
+    if (plan.project.sources.edited().empty()) return plan;
+    if (std::ranges::none_of(faults_of(plan.project), fails)) {
+      plan.doubts = doubts_about(plan.project, project, knowledge_);
       return plan;
+    }
     // Half a fix is only advice.
     for (Finding& remedy : plan.remedies) {
       if (remedy.verdict != Verdict::kRuns) continue;
       remedy.verdict = Verdict::kFails;
       remedy.evidence = {{"why", "no edit is made, since another fault would remain"}};
     }
-    return {project, std::move(plan.remedies), {}};
+    return {project, std::move(plan.remedies), {}, {}};
   }
 
   Faults faults_of(const Project& project) const {
@@ -119,7 +134,7 @@ class Search {
     sort_findings(findings);
     Faults faults;
     for (Finding& finding : findings) {
-      if (finding.verdict <= Verdict::kJit) faults.try_emplace(finding.declaration, finding);
+      if (finding.verdict <= Verdict::kJit) faults.try_emplace(fault_key(finding), finding);
     }
     return faults;
   }
@@ -167,6 +182,7 @@ class Search {
   // Mends the list with this id, if it can. The whole project must then be read again.
   bool mend_list(const std::string& id, Project& whole, Move& move) const {
     const Project project = part_with_list(id, whole, knowledge_);
+    std::string list_refusal;
     for (const bool replaces : {false, true}) {
       for (const Declaration& declaration : project.declarations) {
         const ArchList* list = find_first(declaration.lists, [&](const ArchList& each) {
@@ -176,7 +192,8 @@ class Search {
         Edits edits;
         const std::string change = edit_one_list(*list, project, replaces, edits);
         std::optional<Project> edited = edits.apply(project, knowledge_);
-        if (!edited) continue;
+        if (!edited) list_refusal = edits.refusal();
+        if (!edited || count_lists(*edited) < count_lists(project)) continue;
         const Faults after = faults_of(*edited);
         if (after.contains(id) && after.at(id).verdict < Verdict::kJit) continue;
         move.changes.push_back(change);
@@ -193,6 +210,7 @@ class Search {
         return true;
       }
     }
+    if (move.changes.empty()) move.edits.refuse(list_refusal);
     return false;
   }
 
@@ -202,18 +220,21 @@ class Search {
         move.changes.empty() ? project : move.edits.apply(project, knowledge_);
     if (!edited) return std::nullopt;
     const bool moves_toolkit = !move.changes.empty();
+    const std::string own = fault_key(fault);
+    if (moves_toolkit) move.edits.refuse(find_obstacle_to(*edited, project, knowledge_));
+    if (!move.edits.refusal().empty()) return std::nullopt;
     bool has_new_lists = false;
     for (const auto& [id, finding] : faults_of(*edited)) {
       if (contains(id, " list ") && finding.cause != Cause::kNotChecked &&
-          (moves_toolkit || id == fault.declaration))
+          (moves_toolkit || id == own))
         has_new_lists = mend_list(id, *edited, move) || has_new_lists;
     }
     if (has_new_lists) read_again(*edited, knowledge_);
     for (const auto& [id, finding] : faults_of(*edited)) {
-      const bool is_as_before = id != fault.declaration && before.contains(id) &&
-                                before.at(id).verdict <= finding.verdict;
+      const bool is_as_before =
+          id != own && before.contains(id) && before.at(id).verdict <= finding.verdict;
       if (finding.verdict < Verdict::kJit && !is_as_before) return std::nullopt;
-      if (finding.verdict == Verdict::kJit && id == fault.declaration)
+      if (finding.verdict == Verdict::kJit && id == own)
         move.risks.emplace_back("its first start is slow, while the driver compiles its PTX");
       if (finding.cause == Cause::kNotChecked && moves_toolkit && !finding.component.empty())
         move.risks.push_back(finding.component + ", which kernfit cannot judge");
@@ -229,17 +250,28 @@ class Search {
     remedy.evidence.clear();
     remedy.fixes.clear();
     int tried = 0;
-    for_each_move(project, fault.declaration, targets_, knowledge_, [&](Move move) {
-      if (std::optional<Project> edited = make(move, project, fault, faults)) {
+    std::optional<Move> refused;  // the first, if it came before any that was made
+    for_each_move(project, fault, targets_, knowledge_, [&](Move move) {
+      if (move.edits.refusal().empty()) ++tried;
+      std::optional<Project> edited = make(move, project, fault, faults);
+      if (!refused && remedy.fixes.empty() && !move.edits.refusal().empty()) refused = move;
+      if (edited) {
         if (remedy.fixes.empty()) take(move, std::move(*edited), remedy, plan);
         remedy.fixes.push_back(remedy.fixes.empty()
                                    ? join(move.changes, ";\n")
                                    : move.changes.front() + " (" + move.size + ")");
       }
-      return remedy.fixes.size() < kMostMade && ++tried < kMostTried;
+      return remedy.fixes.size() < kMostMade && tried < kMostTried;
     });
-    if (remedy.fixes.empty())
-      remedy.evidence.push_back({"why", "no edit of the project's files can mend this safely"});
+    if (remedy.fixes.empty()) {
+      remedy.evidence.push_back(
+          {"why", refused ? refused->edits.refusal()
+                          : "no edit of the project's files can mend this safely"});
+    } else if (refused && !refused->changes.empty()) {
+      remedy.fixes.push_back(fmt::format("by hand, {} ({});\nkernfit does not, since {}",
+                                         refused->changes.front(), refused->size,
+                                         refused->edits.refusal()));
+    }
     for (std::string& way : other_ways(project, fault, !remedy.fixes.empty(), targets_, knowledge_))
       remedy.fixes.push_back(std::move(way));
     plan.remedies.push_back(std::move(remedy));
@@ -269,7 +301,7 @@ Plan plan_fix(const Project& project, const std::vector<Target>& targets,
   for (const Target& target : targets) {
     // No edit helps while the driver does not know the GPU.
     const std::optional<Finding> fault = judge_driver_for_gpu(Machine(target, knowledge));
-    if (fault && fault->verdict == Verdict::kFails) return {counted, {}, {}};
+    if (fault && fault->verdict == Verdict::kFails) return {counted, {}, {}, {}};
   }
   return Search(targets, knowledge).run(counted);
 }

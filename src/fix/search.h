@@ -11,6 +11,7 @@ struct Plan {
   // One for each fault. Its first fix is the one that was made, if its verdict is `runs`.
   std::vector<Finding> remedies;
   std::vector<std::string> commands;  // to run after the edits
+  std::vector<Finding> doubts;        // what keeps the result from being known
 };
 
 // Every target must have a capability.

@@ -2,10 +2,35 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "model/text.h"
 #include "report/text_report.h"
 
 namespace kernfit {
+namespace {
+
+std::string outlook_of(const Result& result, bool is_predicted, const TextStyle& style) {
+  if (!is_predicted || result.verdict < Verdict::kJit) return headline_of(result, style);
+  return fmt::format("it should run on {}, but that was not checked: run check again\n",
+                     escape(result.target.describe_gpu()));
+}
+
+// What stands after the fix, and has no remedy to tell of it.
+std::vector<Finding> findings_left(const FixReport& report) {
+  std::set<std::pair<std::string, std::string>> told;
+  for (const Finding& remedy : report.remedies) told.emplace(remedy.summary, remedy.part);
+  std::vector<Finding> left;
+  for (const Result& result : report.results) {
+    for (const Finding& finding : result.findings) {
+      if (finding.verdict < Verdict::kJit && told.emplace(finding.summary, finding.part).second)
+        left.push_back(finding);
+    }
+  }
+  return left;
+}
+
+}  // namespace
 
 std::string fix_as_text(const FixReport& report, const TextStyle& style) {
   if (report.remedies.empty()) return "Nothing to change.\n" + check_as_text(report.results, style);
@@ -16,9 +41,9 @@ std::string fix_as_text(const FixReport& report, const TextStyle& style) {
                          : "";
   if (text.empty()) {
     for (const Result& result : report.results)
-      text += "After the fix: " + headline_of(result, style);
+      text += "After the fix: " + outlook_of(result, report.is_predicted, style);
   }
-  text += findings_as_text(remedies, style);
+  text += findings_as_text(remedies, style) + findings_as_text(findings_left(report), style);
   if (!report.commands.empty()) {
     text += fmt::format("\n{}:\n  {}\n", report.diff.empty() ? "Run" : "Then run",
                         escape_lines(join(report.commands, "\n"), "  "));

@@ -112,6 +112,21 @@ class ReadyBuiltWheels(InVenv):
         run = kernfit("fix", self.venv.prefix, "--gpu", "t4")
         self.assertEqual(run.returncode, 0)
         self.assertRegex(run.stdout, r"\n  TORCH_CUDA_ARCH_LIST=7.5 .* xformers==1.0\n")
+        self.assertRegex(run.stdout, "^After the fix: it should run .*not checked")
+        self.assertNotIn("RUNS", run.stdout)
+
+    def test_a_command_for_one_fault_does_not_hide_another(self):
+        gone = self.folder / "libcublas.so.12"
+        link(gone)
+        self.install("ops", needs=[gone])
+        gone.unlink()
+        run = kernfit("fix", self.venv.prefix, "--gpu", "t4")
+        self.assertEqual(run.returncode, 1)
+        self.assertRegex(run.stdout, "(?s)^After the fix: FAILS.*no-code-for-gpu.*nvidia-cublas")
+        left = report("fix", self.venv.prefix, "--gpu", "t4")["results"][0]
+        self.assertEqual(
+            (left["verdict"], left["findings"][0]["cause"]), ("fails", "no-code-for-gpu")
+        )
 
     def test_nor_for_an_extension_of_another_torch(self):
         self.venv.torch()

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "fix/guard.h"
 #include "fix/search.h"
 #include "fix/write.h"
 #include "project/project_stack.h"
@@ -58,6 +59,48 @@ Target some_target() {
   const std::string driver = one_of(drivers);
   if (!driver.empty()) apply_driver_option(driver, knowledge(), target);
   return target;
+}
+
+// What the guard says of an edit whose fix names only the pin of torch.
+std::string loss_in(FileSyntax syntax, const std::string& before, const std::string& after) {
+  const SourceFile old("f", "f", before, "");
+  const std::size_t pin = before.find("torch==1");
+  const std::vector<SourceSpan> named = {{&old, pin, pin + 8}};
+  return find_loss(old, SourceFile("f", "f", after, ""), syntax, named);
+}
+
+TEST(Guard, LetsWhatIsNamedChange) {
+  EXPECT_EQ(loss_in(FileSyntax::kLines, "a\ntorch==1 # b\n", "a\n-f x\ntorch==2 # b\n"), "");
+  EXPECT_EQ(loss_in(FileSyntax::kYaml, "a: [b, torch==1]", "a: [b, '-f x', torch==2]"), "");
+}
+
+TEST(Guard, SeesAWordGo) {
+  const std::string lost = "the edit would change more of f than the fix is about";
+  EXPECT_EQ(loss_in(FileSyntax::kLines, "a==1\ntorch==1\n", "a==2\ntorch==2\n"), lost);
+  EXPECT_EQ(loss_in(FileSyntax::kLines, "torch==1 # b\n", "torch==2\n"), lost);
+  EXPECT_EQ(loss_in(FileSyntax::kShell, "pip install torch==1 && b", "pip install torch==2 b"),
+            lost);
+}
+
+TEST(Guard, SeesAFileBreak) {
+  const std::string broken = "f would not parse after the edit";
+  EXPECT_EQ(loss_in(FileSyntax::kYaml, "a: [b, torch==1]", "a: [b, torch==2"), broken);
+  EXPECT_EQ(loss_in(FileSyntax::kToml, "a = ['b', 'torch==1']", "a = ['b' 'torch==2']"), broken);
+  EXPECT_EQ(loss_in(FileSyntax::kPython, "['b', 'torch==1']", "['b' 'torch==2']"), broken);
+  EXPECT_EQ(loss_in(FileSyntax::kShell, "pip install 'torch==1'", "pip install 'torch==2"), broken);
+}
+
+TEST(Guard, SeesTheSameWordsMeanSomethingElse) {
+  const std::string other = "the edit would change how the rest of f is read";
+  EXPECT_EQ(loss_in(FileSyntax::kDockerfile, R"(RUN ["pip", "install", "torch==1"])",
+                    R"(RUN ["pip", "install -f x", "torch==2"])"),
+            other);
+  EXPECT_EQ(loss_in(FileSyntax::kDockerfile, "RUN pip install a \\\n torch==1\nCMD b",
+                    "RUN pip install a \\\nCMD b"),
+            other);
+  EXPECT_EQ(loss_in(FileSyntax::kYaml, "a:\n- pip:\n  - torch==1\n  - b\n",
+                    "a:\n- pip:\n  - torch==2\n- b\n"),
+            other);
 }
 
 TEST(Fix, WhatIsProposedPassesCheck) {
