@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "files/bytes.h"
+#include "model/secret_words.h"
 #include "model/text.h"
 
 namespace kernfit {
@@ -118,6 +119,7 @@ std::optional<std::string> unwrap_json_line(std::string_view line) {
   std::string quoted;
   while (RE2::FindAndConsume(&rest, kString, &key, &quoted)) {
     const std::string value = unquote_json(quoted);
+    if (secrecy_of(key) == Secrecy::kSure) continue;
     // Times, levels and the like would part a message from its next line.
     if (RE2::PartialMatch(key, kFactKey)) {
       text += key + ": ";
@@ -127,6 +129,10 @@ std::optional<std::string> unwrap_json_line(std::string_view line) {
     }
     text += value + (value.ends_with('\n') ? "" : "\n");
   }
+  // A message may follow a record that was printed without a line end.
+  static const RE2 kAfterRecord(R"([^"]*?[}\]] *([A-Za-z].* .*))", RE2::Latin1);
+  std::string after;
+  if (RE2::FullMatch(rest, kAfterRecord, &after)) text += after + "\n";
   return text;
 }
 

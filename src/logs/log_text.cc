@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "logs/json_text.h"
+#include "model/secret_words.h"
 #include "model/secrets.h"
 #include "model/text.h"
 
@@ -109,6 +110,16 @@ std::size_t cutting_width(const std::vector<RawLine>& lines) {
              : 0;
 }
 
+// A line may have been wrapped between a secret and its name.
+std::vector<SecretSpan> secrets_in_wrapped(std::string_view text) {
+  std::vector<SecretSpan> spans = find_secrets(text);
+  for (const SecretSpan& span : find_secrets(replace_all(text, "\n", " "))) {
+    const std::string_view secret = text.substr(span.begin, span.end - span.begin);
+    if (!contains(secret, "\n") && looks_made_up(secret)) spans.push_back(span);
+  }
+  return spans;
+}
+
 }  // namespace
 
 LogText::LogText(const std::vector<Passage>& passages) {
@@ -165,7 +176,8 @@ LogLine LogText::quote(Span span) const {
   constexpr std::size_t kAround = 4096;
   const std::size_t from = begin - std::min(begin, kAround);
   const std::string_view around = at({from, end + kAround});
-  const std::string shown = without_spans(around, find_secrets(around), begin - from, end - from);
+  const std::string shown =
+      without_spans(around, secrets_in_wrapped(around), begin - from, end - from);
   return {std::prev(line)->second, lead + replace_all(shown, "\n", " ") + tail};
 }
 

@@ -188,6 +188,11 @@ bool is_made_up_value(std::string_view value) {
   return looks_made_up(value) && !is_harmless_value(value);
 }
 
+bool is_random_in_both_cases(std::string_view word) {
+  return looks_random(word) && to_lower(word) != word &&
+         std::ranges::any_of(word, [](char letter) { return letter >= 'a' && letter <= 'z'; });
+}
+
 // Not docker's "-u 1000:1000".
 bool is_user_and_password(std::string_view value) {
   static const RE2 kIds(R"(\d+:\d+|\$.*:\$.*|root:root)", RE2::Latin1);
@@ -277,7 +282,10 @@ const auto& secret_patterns() {
         }),
       P("login(", R"(login\(["']([^\s"']+)["']\))", P::kGroup),
       P("sshpass", command_pattern(R"(\bsshpass(?:~-\w)*?~-p(?:~)?)"), P::kNextValue),
-      P("login|twine", command_pattern(R"(\b(?:login|twine)...~-p(?:~|=)?)"), P::kNextValue),
+      P("login|twine",
+        command_pattern(
+            R"(\b(?:(?:docker|podman|buildah|skopeo|nerdctl|oras|auth|registry|remote|az|acr|oc)~login|twine)...~-p(?:~|=)?)"),
+        P::kNextValue),
       P("mysql|mariadb", command_pattern(R"(\b(?:mysql\w*|mariadb)...~-p)"), P::kNextValue),
       P("redis-cli", command_pattern(R"(\bredis-cli...~-a~)"), P::kNextValue),
       P("zip ", command_pattern(R"(\b(?:un)?zip...~-P~)"), P::kNextValue),
@@ -289,6 +297,9 @@ const auto& secret_patterns() {
       P("stdin|chpasswd|with-token|sudo -s",
         R"re(\becho +(?:-n +)?(?:["']([^|\n]+)["']|([^\s|]+)) *\|[^|;&\n]*(?:password-stdin|chpasswd|with-token|sudo -S))re",
         P::kGroup),
+      // A variable of any name.
+      P("=", R"(\b[A-Z][A-Z0-9_]+=["']?([A-Za-z0-9]{10,})(?:[\s"',;]|$))", P::kGroup,
+        is_random_in_both_cases),
       // Shapes. A kernel may be named hf_rms_norm_fp16.
       P("hf_|ghp_|gho_|ghu_|ghs_|ghr_|github_pat_|npm_|gsk_|r8_|_live_|dckr_pat_|wandb_v1_",
         R"(\b((?:hf|gh[pousr]|github_pat|npm|gsk|r8|[sr]k_live|dckr_pat|wandb_v1)_[A-Za-z0-9]{16,}[\w-]*|(?:gh[pousr]|github_pat)_\w{8,}))",
@@ -305,6 +316,25 @@ const auto& secret_patterns() {
   return kPatterns;
 }
 
+void find_again(std::string_view text, std::string_view secret, SecretSpans& spans) {
+  for (std::size_t at = 0; (at = text.find(secret, at)) != std::string_view::npos;) {
+    spans.push_back({at, at + secret.size()});
+    at += secret.size();
+  }
+}
+
+// A secret that is announced once may recur with nothing to mark it.
+void find_recurring(std::string_view text, SecretSpans& spans) {
+  constexpr std::size_t kMostSought = 32;
+  std::set<std::string_view> secrets;
+  for (const SecretSpan& span : spans) {
+    const std::string_view secret = text.substr(span.begin, span.end - span.begin);
+    if (secrets.size() < kMostSought && looks_random(secret)) secrets.insert(secret);
+  }
+  for (const std::string_view secret : secrets) find_again(text, secret, spans);
+  for (const std::string& secret : remembered_secrets()) find_again(text, secret, spans);
+}
+
 }  // namespace
 
 std::vector<SecretSpan> find_secrets(std::string_view text) {
@@ -312,11 +342,27 @@ std::vector<SecretSpan> find_secrets(std::string_view text) {
   const std::string lower = to_lower(text);
   find_named(text, lower, spans);
   for (const SecretPattern& pattern : secret_patterns()) pattern.find(text, lower, spans);
-  for (const std::string& secret : remembered_secrets()) {
-    for (std::size_t at = 0; (at = text.find(secret, at)) != std::string_view::npos;) {
-      spans.push_back({at, at + secret.size()});
-      at += secret.size();
-    }
+  find_recurring(text, spans);
+  return spans;
+}
+
+std::vector<SecretSpan> find_likely_secrets(std::string_view text) {
+  // A digest or a version, which is passed over; a setting's value; or any other word.
+  static const RE2 kWord(
+      R"((?i:commit|sha\d*|hash|rev|ref|checksum|digest|md5|tag|version|branch)\w*["']? ?[=:] ?["']?[\w.:+-]+)"
+      R"(|\d+\.\d[\w.+=-]*|[=:] *["']?([A-Za-z0-9][\w+-]*)(?:$|[\s"',}=])|(\w+))",
+      RE2::Latin1);
+  SecretSpans spans = find_secrets(text);
+  re2::StringPiece rest = piece_of(text);
+  re2::StringPiece value;
+  re2::StringPiece other;
+  while (RE2::FindAndConsume(&rest, kWord, &value, &other)) {
+    const std::string_view word = view_of(value.empty() ? other : value);
+    // A tag such as py3-cu121-ubuntu22 has no random piece.
+    const std::string pieces = replace_all(word, "_", "-");
+    if (std::ranges::any_of(split(pieces, '-'),
+                            value.empty() ? is_random_in_both_cases : looks_random))
+      spans.push_back(span_in(text, word));
   }
   return spans;
 }

@@ -20,6 +20,10 @@ struct SecretSpan {
 // They may overlap, and are in no order.
 std::vector<SecretSpan> find_secrets(std::string_view text);
 
+// Also every word that looks random, unless it is a version or a digest. This is for build
+// instructions and settings; in a log it would take the mangled names.
+std::vector<SecretSpan> find_likely_secrets(std::string_view text);
+
 // The part of `text` from `begin` to `end`, with kRemoved for what it holds of these spans.
 std::string without_spans(std::string_view text, std::vector<SecretSpan> spans,
                           std::size_t begin = 0, std::size_t end = std::string_view::npos);

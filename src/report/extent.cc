@@ -93,7 +93,8 @@ std::vector<std::string> uncounted_parts(const Result& result) {
   std::vector<std::string> names;
   names.reserve(parts.size());
   for (const Part* part : parts)
-    names.push_back(fmt::format("{} ({})", part_name(*part), name_of(part->verdict)));
+    names.push_back(fmt::format("{} ({}{})", part_name(*part), name_of(part->verdict),
+                                part->brought_by ? "; optional for " + *part->brought_by : ""));
   return names;
 }
 

@@ -64,6 +64,9 @@ ANNOUNCED = [
 # These take one that mixes letters and digits.
 HINTED = [
     "key={}",
+    "LICENCE={}",
+    "--token\n{}",
+    "DB_PASS={0}\nrefused {0}",
     "wandb.login(key='{}')",
     "db password is {}",
     "machine x.example login me password {}",

@@ -132,7 +132,8 @@ class Planted(TestCase):
         return self.random.choice(ADDRESSES).format(self.secret())
 
     def words(self):
-        return self.random.choice(ANNOUNCED + HINTED).format(self.secret())
+        form = self.random.choice([each for each in ANNOUNCED + HINTED if "\n" not in each])
+        return form.format(self.secret())
 
     def padding(self, most):
         return " ".join(["pad"] * self.random.randrange(most))
@@ -193,7 +194,7 @@ class Planted(TestCase):
             image = Image({"app/tool.so": CODE["sm80 cuda13"]})
             config = json.loads(image.config)
             start = self.random.choice(["RUN ", f"RUN |1 ANYTHING={self.secret()} /bin/sh -c "])
-            step = f"{start}{self.words()} && {self.padding(40)} {self.words()}"
+            step = f"{start}{self.words()} && use {self.secret()} {self.padding(40)} {self.words()}"
             config["history"] = [{"created_by": step, "comment": self.words()}]
             config["config"] = {
                 "Env": [f"ANYTHING={self.secret()}", f"PIP_INDEX_URL={self.address()}"],
