@@ -4,6 +4,7 @@
 
 #include "files/digest.h"
 #include "files/tree.h"
+#include "model/secrets.h"
 #include "model/text.h"
 #include "readers/bounded_json.h"
 
@@ -66,7 +67,9 @@ std::string tidy_instruction(std::string text) {
   for (const std::string_view word : split(text, ' ')) {
     if (!word.empty()) words.emplace_back(word);
   }
-  return join(words, " ");
+  // Reports show only its start.
+  text = join(words, " ").substr(0, 8 * kKiB);
+  return without_spans(text, find_likely_secrets(text));
 }
 
 Layer layer_in(const std::shared_ptr<const Store>& store, const std::string& name,

@@ -16,7 +16,7 @@ COMPOSE = "services:\n  a:\n    build:\n      context: .\n      args:\n        {
 
 
 def quoted(words):
-    return kernfit("explain", input=f"{words} {ERROR}\n").stdout
+    return kernfit("explain", input=f"cmd {words} {ERROR}\n").stdout
 
 
 class Logs(TestCase):
@@ -54,6 +54,11 @@ class Logs(TestCase):
             text = quoted(f"{'word ' * 60}--password swordfish {'x' * gap}")
             self.assertIn("... ", text)
             self.assertNotIn("fish", text)
+
+    def test_a_message_after_a_json_record_is_read_without_it(self):
+        text = kernfit("explain", input='{"password": "FAKE words"} ' + ERROR).stdout
+        self.assertIn(f"line 1   {ERROR}\n", text)
+        self.assertNotIn("FAKE", text)
 
     def test_names_and_folders_go_from_markdown_alone(self):
         self.assertIn("/home/mkaye/x.py on 10.1.2.3", quoted("/home/mkaye/x.py on 10.1.2.3"))
