@@ -97,7 +97,7 @@ std::string format_matrix(const std::vector<MatrixRow>& rows, const Invocation& 
 int run_check(const Invocation& invocation) {
   const Options& options = invocation.options;
   const ChosenTargets chosen = choose_targets(invocation);
-  Subjects subjects = read_with_projects(invocation, Depth::kVerdict);
+  Subjects subjects = read_with_projects(invocation, Depth::kVerdict, chosen.targets);
   Stack& stack = subjects.stack;
   if (is_lost(stack)) return finish_listing(stack);
   if (chosen.targets.empty() && options.preflight)

@@ -98,7 +98,9 @@ struct Subjects {
 ProjectOptions project_options(const Invocation& invocation);
 
 // These three show a progress bar meanwhile.
-Subjects read_with_projects(const Invocation& invocation, Depth depth);
+// Projects and images are read for the platform of the targets, where those agree on one.
+Subjects read_with_projects(const Invocation& invocation, Depth depth,
+                            const std::vector<Target>& targets = {});
 Stack read_stack(const Invocation& invocation, Depth depth);
 void name_kernels(Stack& stack, const std::set<std::string>& paths, const Invocation& invocation);
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/commands.h"
 #include "rules/deciding_modules.h"
 #include "rules/judge.h"
@@ -26,11 +28,16 @@ std::vector<MatrixRow> build_matrix(Stack& stack, const Invocation& invocation) 
 
 int run_matrix(const Invocation& invocation) {
   Stack stack = read_stack(invocation, Depth::kVerdict);
-  if (!is_lost(stack)) {
-    const std::vector<MatrixRow> rows = build_matrix(stack, invocation);
-    print(format_matrix(rows, invocation));
-  }
-  return finish_listing(stack);
+  if (is_lost(stack)) return finish_listing(stack);
+  const std::vector<MatrixRow> rows = build_matrix(stack, invocation);
+  print(format_matrix(rows, invocation));
+  const bool is_unchecked =
+      std::ranges::all_of(
+          rows, [](const MatrixRow& row) { return row.result.verdict <= Verdict::kUnknown; }) &&
+      std::ranges::any_of(
+          rows, [](const MatrixRow& row) { return row.result.verdict == Verdict::kUnknown; });
+  const int code = finish_listing(stack);
+  return code == kExitFine && is_unchecked ? kExitUnknown : code;
 }
 
 }  // namespace kernfit

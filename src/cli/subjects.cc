@@ -4,10 +4,10 @@
 #include "cli/commands.h"
 #include "cli/progress_bar.h"
 #include "image/image_stack.h"
+#include "model/secrets.h"
 #include "model/text.h"
 #include "project/project_stack.h"
 #include "readers/named_target.h"
-#include "report/redact.h"
 
 namespace kernfit {
 namespace {
@@ -32,8 +32,35 @@ void keep_only(const std::string& name, Stack& stack) {
   std::erase_if(stack.unreadable, [&](const Unreadable& file) { return file.name != name; });
 }
 
-Subjects read_files(const Invocation& invocation, Depth depth) {
-  const ProjectOptions options = project_options(invocation);
+std::optional<Platform> shared_platform(const std::vector<Target>& targets) {
+  const auto is_alike = [&](const Target& each) {
+    return each.platform == targets.front().platform;
+  };
+  return !targets.empty() && std::ranges::all_of(targets, is_alike) ? targets.front().platform
+                                                                    : std::nullopt;
+}
+
+bool has_gpu_binaries(const Stack& stack) {
+  return std::ranges::any_of(stack.components, [](const Component& each) {
+    return each.is_loaded &&
+           (each.framework || std::ranges::any_of(each.binaries, &Binary::concerns_cuda));
+  });
+}
+
+// A folder that nothing marks as a project is one too, unless its binaries answer the question.
+void add_unmarked_projects(const Invocation& invocation, const ProjectOptions& options,
+                           Subjects& subjects) {
+  if (has_gpu_binaries(subjects.binaries) || !subjects.binaries.environment.empty()) return;
+  for (const std::string& subject : invocation.options.subjects) {
+    std::optional<Project> project = read_unmarked_project(subject, options, invocation.knowledge);
+    if (project && !project->is_empty()) subjects.projects.push_back(std::move(*project));
+  }
+}
+
+Subjects read_files(const Invocation& invocation, Depth depth,
+                    const std::optional<Platform>& platform) {
+  ProjectOptions options = project_options(invocation);
+  if (platform) options.platform = *platform;
   Request request = request_of(invocation, depth);
   Subjects subjects;
   subjects.only = request.only;
@@ -41,7 +68,7 @@ Subjects read_files(const Invocation& invocation, Depth depth) {
     std::optional<Project> project = depth == Depth::kVerdict
                                          ? read_project(subject, options, invocation.knowledge)
                                          : std::nullopt;
-    if (!project || (project->declarations.empty() && !project->is_one_file)) continue;
+    if (!project || project->is_empty()) continue;
     if (project->is_one_file) std::erase(request.subjects, subject);
     request.excluded.insert(request.excluded.end(), project->environments.begin(),
                             project->environments.end());
@@ -55,11 +82,19 @@ Subjects read_files(const Invocation& invocation, Depth depth) {
   if (is_done) return subjects;
   request.skips_documents = !subjects.projects.empty();
   subjects.binaries = read_subjects(request, invocation.knowledge);
-  if (subjects.projects.empty()) return subjects;
+  if (subjects.projects.empty()) {
+    if (depth == Depth::kVerdict && !request.only)
+      add_unmarked_projects(invocation, options, subjects);
+    return subjects;
+  }
   for (Component& component : subjects.binaries.components)
     component.is_loaded = component.is_loaded && !is_aside(component.name);
   for (Unreadable& file : subjects.binaries.unreadable)
     file.matters = file.matters && !is_aside(file.name);
+  if (has_gpu_binaries(subjects.binaries)) {
+    for (Project& project : subjects.projects)
+      std::erase_if(project.gaps, [](const ProjectGap& each) { return each.ends_with_build; });
+  }
   return subjects;
 }
 
@@ -88,7 +123,7 @@ void add_image(const ImageName& name, const Invocation& invocation, Depth depth,
   all.containers.insert(all.containers.end(), stack.containers.begin(), stack.containers.end());
   for (const auto& [path, origin] : stack.origins) {
     constexpr std::size_t kLongest = 200;
-    const std::string harmless = redact(origin, {});
+    const std::string harmless = without_secrets(origin);
     all.origins[path] =
         harmless.size() > kLongest ? harmless.substr(0, kLongest) + "..." : harmless;
   }
@@ -130,14 +165,17 @@ void Subjects::join_projects(const Knowledge& knowledge) {
   }
 }
 
-Subjects read_with_projects(const Invocation& invocation, Depth depth) {
+Subjects read_with_projects(const Invocation& invocation, Depth depth,
+                            const std::vector<Target>& targets) {
   const ProgressBar bar;
+  const std::optional<Platform> platform =
+      shared_platform(complete_targets(targets, {}, invocation));
   Invocation of_files = invocation;
   std::erase_if(of_files.options.subjects,
                 [](const std::string& each) { return recognise_image(each).has_value(); });
   const bool has_only_images = !invocation.options.subjects.empty() &&
                                of_files.options.subjects.empty() && !invocation.options.python;
-  Subjects subjects = has_only_images ? Subjects() : read_files(of_files, depth);
+  Subjects subjects = has_only_images ? Subjects() : read_files(of_files, depth, platform);
   for (const std::string& subject : invocation.options.subjects) {
     if (const std::optional<ImageName> name = recognise_image(subject))
       add_image(*name, invocation, depth, subjects.binaries);

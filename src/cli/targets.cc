@@ -62,7 +62,7 @@ void require_targets(const HostReport& chosen) {
 
 Target complete_target(Target target, const Stack& stack, const Invocation& invocation) {
   const Options& options = invocation.options;
-  if (options.platform) target.platform = read_platform_option(*options.platform);
+  if (options.platform) target.platform = read_platform_for(target.platform, *options.platform);
   if (!target.platform) target.platform = stack.platform();
   if (options.driver) apply_driver_option(*options.driver, invocation.knowledge, target);
   target.jit = read_jit_switches(invocation.environment);
@@ -112,8 +112,12 @@ void add_project_fixes(const Subjects& subjects, const std::vector<Target>& targ
       const bool is_own = finding->where.starts_with(
           project.sources.shown("x").substr(0, project.sources.shown("x").size() - 1));
       if (!is_fault(finding) || !is_own || finding->cause == Cause::kNotChecked) continue;
+      const auto counts = [&](const Declaration& each) {
+        return each.counts && each.path == finding->part;
+      };
+      if (std::ranges::none_of(project.declarations, counts)) continue;
       const Finding* remedy = find_first(plan.remedies, [&](const Finding& each) {
-        return each.declaration == finding->declaration;
+        return each.declaration == finding->declaration && each.part == finding->part;
       });
       // Without a remedy of its own, it went with another's.
       if (remedy == nullptr) remedy = made;

@@ -1,5 +1,7 @@
 #include "knowledge/catalogue.h"
 
+#include <fmt/format.h>
+
 #include "knowledge/tables.h"
 #include "model/text.h"
 
@@ -69,6 +71,21 @@ void read_images(const Tables& tables, Catalogue& catalogue) {
                                 release_of(row.text_or_empty("python")),
                                 row.text_or_empty("listed")});
   });
+  tables.read("start_check", [&](const Row& row) {
+    std::string others = row.text_or_empty("also");
+    for (const std::string& branch : row.list("branches")) {
+      const std::optional<int> number = parse_number(branch);
+      if (!number) row.fail("branches", "must be whole numbers");
+      for (const std::string& brand : row.list("brands"))
+        others += fmt::format(" brand={0},driver>={1},driver<{2}", brand, *number, *number + 1L);
+    }
+    for (const std::string& version : row.required_list("versions")) {
+      LibraryVersion cuda = release_of(version);
+      cuda.parts.resize(2);
+      catalogue.start_checks.try_emplace(version,
+                                         fmt::format("cuda>={} {}", cuda.str(), trim(others)));
+    }
+  });
   tables.read("system", [&](const Row& row) {
     catalogue.system_pythons[row.text("name")] = row.value<LibraryVersion>("python");
   });
@@ -87,6 +104,13 @@ void read_declarations(const Tables& tables, Catalogue& catalogue) {
   });
   tables.read("preference", [&](const Row& row) {
     catalogue.preferred_cuda[row.text("package")] = row.value<ToolkitVersion>("cuda_from");
+  });
+  tables.read("plain_names", [&](const Row& row) {
+    for (const std::string& name : row.list("packages")) catalogue.plain_packages.insert(name);
+    for (const std::string& name : row.list("modules")) catalogue.plain_modules.insert(name);
+  });
+  tables.read("import", [&](const Row& row) {
+    catalogue.framework_modules[row.text("module")] = row.required_list("packages");
   });
   tables.read("gpu_names", [&](const Row& row) {
     std::ranges::copy(row.list("packages"), std::back_inserter(catalogue.gpu_packages));

@@ -28,13 +28,17 @@ std::vector<Traced> values_of(Arguments words, const RE2& option) {
   return values;
 }
 
-// What follows this word, or nothing if it is not among the first few.
+// What follows this word, or nothing if it is not among them.
 std::optional<Arguments> after_word(Arguments words, std::string_view wanted) {
-  constexpr std::size_t kLatest = 6;
-  for (std::size_t i = 0; i < std::min(words.size(), kLatest); ++i) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
     if (words[i] == wanted) return words.subspan(i + 1);
   }
   return std::nullopt;
+}
+
+bool has_word(Arguments words, const RE2& pattern) {
+  return std::ranges::any_of(
+      words, [&](const Traced& word) { return RE2::FullMatch(word.str(), pattern); });
 }
 
 class CommandReader {
@@ -60,7 +64,7 @@ class CommandReader {
       if (!version.empty()) declaration_.python = release_of(version);
       read_python(words);
     } else if (program == "uv" || program == "poetry") {
-      read_project_tool(program, rest);
+      read_project_tool(program, words);
     } else if (RE2::FullMatch(program, kConda)) {
       read_conda(rest);
     } else if (program == "apt-get" || program == "apt") {
@@ -72,7 +76,43 @@ class CommandReader {
       read_subshell(words);
     } else if (program == "nvcc" || program == "cmake" || program == "make") {
       add_command_line(reading_, rest, command_.is_conditional);
+    } else {
+      note_unknown_installer(words);
     }
+  }
+
+  void add_gap(Arguments words, std::string reason, bool yields_to_framework = false) {
+    const Traced* placed =
+        find_first(words, [](const Traced& word) { return !word.place().empty(); });
+    declaration_.add_gap(
+        {"an install command",
+         placed != nullptr ? placed->place() : reading_.sources.shown(declaration_.path),
+         std::move(reason), yields_to_framework});
+  }
+
+  // Another tool, or a known one behind a wrapper such as xargs or timeout.
+  void note_unknown_installer(Arguments words) {
+    static const RE2 kOnlyText(
+        "echo|printf|cat|grep|sed|awk|which|command|type|alias|ln|rm|dnf|yum|apk|"
+        "microdnf|zypper|log\\w*|print\\w*|info|warn\\w*|error|die");
+    static const RE2 kInstaller(
+        R"((.*/)?(pip[\d.]*|uv|poetry|(micro)?mamba|conda(-lock)?|pipenv|pdm|pixi|rye|hatch|flit|spack))");
+    static const RE2 kVerb("install|sync|add|create|update");
+    static const RE2 kAlwaysInstalls("pip-sync|easy_install");
+    static const RE2 kInScript(R"((?s).*\b(pip[\d.]*|conda|mamba) +install\b.*)");
+    const std::string program(file_name(words.front().str()));
+    if (RE2::FullMatch(program, kOnlyText)) return;
+    if ((has_word(words, kInstaller) && has_word(words, kVerb)) ||
+        RE2::FullMatch(program, kAlwaysInstalls) || has_word(words, kInScript))
+      add_gap(words, "kernfit does not understand this way to install");
+  }
+
+  // As the command sees it.
+  const Traced* variable(const std::string& name) const {
+    const auto own = command_.assignments.find(name);
+    const Traced* value =
+        own != command_.assignments.end() ? &own->second : shell_.variables.find(name);
+    return value != nullptr && !value->empty() ? value : nullptr;
   }
 
   std::optional<std::string> locate(const std::string& name) const {
@@ -95,9 +135,63 @@ class CommandReader {
   }
 
   void read_python(Arguments words) {
-    const auto rest = after_word(words, "install");
-    const bool is_pip = contains(words.front().str(), "pip") || after_word(words, "pip");
-    if (rest && is_pip) install(*rest, words[words.size() - rest->size() - 1], Installer::kPip);
+    static const RE2 kSetup("(.*/)?setup\\.py");
+    static const RE2 kSetupVerb("install|develop");
+    const std::optional<Arguments> module = after_word(words, "-m");
+    if (module && !module->empty() && (module->front() == "uv" || module->front() == "poetry"))
+      return read_project_tool(module->front().str(), *module);
+    if (contains(file_name(words.front().str()), "pip") || after_word(words, "pip"))
+      return read_pip(words, Installer::kPip);
+    // The project's own setup.py is a declaration too, but an image may build another's.
+    if (has_word(words, kSetup) && has_word(words, kSetupVerb) && !locate("setup.py") &&
+        declaration_.kind == DeclarationKind::kDockerfile)
+      return add_gap(words, kNeedsUnknown, true);
+    if (!words.front().is_known() && after_word(words, "install"))
+      return add_gap(words, "the program that installs is chosen during the build");
+    note_unknown_installer(words);
+  }
+
+  void read_pip(Arguments words, Installer installer) {
+    const auto verb = std::ranges::find_if(words, [](const Traced& word) {
+      return word == "install" || word == "sync" || word == "uninstall" || word == "config" ||
+             word == "wheel" || word == "download";
+    });
+    if (verb == words.end()) return;
+    const Arguments rest = words.subspan(verb - words.begin() + 1);
+    if (*verb == "install" || *verb == "sync") return install(rest, *verb, installer);
+    for (const Traced& word : rest) {
+      const std::string name = normalise_name(word.str());
+      if (*verb == "config" &&
+          (is_makers_index(word.str()) || !word.is_known() || contains(name, "constraint")))
+        shell_.settings_place = verb->place();
+      if (*verb == "uninstall" && reading_.knowledge.catalogue().is_gpu_package(name))
+        declaration_.uninstalled.push_back(word);
+      declaration_.check_counts();
+    }
+  }
+
+  // Each installer has variables of its own.
+  void apply_variables(PipInstall& install, bool is_uv) const {
+    const std::string prefix = is_uv ? "UV_" : "PIP_";
+    for (const std::string name : {"INDEX_URL", "EXTRA_INDEX_URL", "FIND_LINKS"}) {
+      const Traced* value = variable(prefix + name);
+      for (const Traced& index : value != nullptr ? value->split(" ") : std::vector<Traced>())
+        install.add_index(index, name == "INDEX_URL" || (is_uv && name != "FIND_LINKS"));
+    }
+    for (const std::string name : {"CONSTRAINT", "RESOLUTION", "EXCLUDE_NEWER"}) {
+      if (variable(prefix + name) != nullptr)
+        install.doubt_version("kernfit does not follow " + (prefix + name));
+    }
+    for (const std::string name :
+         {"INDEX", "DEFAULT_INDEX", "TORCH_BACKEND", "OVERRIDE", "CONFIG_FILE"}) {
+      const Traced* value = variable(prefix + name);
+      const bool is_mirror =
+          value != nullptr && name.ends_with("INDEX") && !is_makers_index(value->str());
+      if (value != nullptr && !is_mirror)
+        install.doubt_index("kernfit does not follow " + (prefix + name));
+    }
+    if (!is_uv && !shell_.settings_place.empty())
+      install.doubt_index("kernfit does not follow the setting made at " + shell_.settings_place);
   }
 
   void install(Arguments words, const Traced& slot, Installer installer) {
@@ -107,11 +201,7 @@ class CommandReader {
     common.slot = slot;
     common.is_conditional = command_.is_conditional;
     PipInstall install(reading_, common);
-    for (const char* name : {"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS",
-                             "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"}) {
-      if (const Traced* index = shell_.variables.find(name))
-        install.add_index(*index, !contains(name, "PIP_EXTRA") && !contains(name, "LINKS"));
-    }
+    apply_variables(install, installer == Installer::kUv);
     install.add_arguments(words, [&](const std::string& name) {
       const std::optional<std::string> found = locate(name);
       return found || name != "." ? found : project_folder();
@@ -122,46 +212,75 @@ class CommandReader {
   void read_project_tool(const std::string& program, Arguments words) {
     static const RE2 kExtra("--extras?|-E");
     static const RE2 kPython("--python|-p|pin");
-    if (words.empty()) return;
+    static const RE2 kVerb(
+        "pip|sync|install|update|run|add|tool|python|self|venv|config|export|lock");
+    static const RE2 kSelects(
+        "--(all-(extras|groups|packages)|(only-)?group|with|only|package)(=.*)?");
     for (const Traced& python : values_of(words, kPython)) {
       if (!release_of(python.str()).parts.empty()) declaration_.python = release_of(python.str());
       declaration_.has_system_python = false;
     }
+    const auto verb = std::ranges::find_if(
+        words, [](const Traced& word) { return RE2::FullMatch(word.str(), kVerb); });
+    if (verb == words.end()) return;
+    const Arguments rest = words.subspan(verb - words.begin() + 1);
     const std::optional<std::string> folder = project_folder();
-    if (words.size() > 2 && words[0] == "pip" && (words[1] == "install" || words[1] == "sync")) {
-      install(words.subspan(2), words[1], Installer::kUv);
-    } else if (folder && words[0] == (program == "uv" ? "sync" : "install")) {
+    const bool syncs = *verb == "sync" || *verb == "install";
+    if (*verb == "pip") {
+      read_pip(rest, Installer::kUv);
+    } else if (syncs && folder) {
+      if (has_word(rest, kSelects)) declaration_.selector_place = verb->place();
       read_synced_project(reading_, *folder, values_of(words, kExtra),
                           program == "uv" ? Installer::kUv : Installer::kPip);
-    } else if (words[0] == "run" && words.size() > 1) {
-      read(words.subspan(1));
+    } else if (syncs) {
+      add_gap(words, "the pyproject.toml that it installs is not a file of the project");
+    } else if (*verb == "add" || *verb == "update") {
+      add_gap(words, "kernfit does not understand this way to install");
+    } else if (*verb == "tool" && !rest.empty()) {
+      add_gap(words, kNeedsUnknown, true);
+    } else if (*verb == "run" && !rest.empty()) {
+      read(rest);
+    }
+  }
+
+  void read_conda_files(Arguments words) {
+    static const RE2 kFile("-f|--file");
+    const bool is_environment =
+        after_word(words, "env") && (after_word(words, "create") || after_word(words, "update"));
+    std::vector<Traced> names = values_of(words, kFile);
+    if (names.empty() && is_environment) names.emplace_back("environment.yml");
+    for (const Traced& name : names) {
+      const std::optional<std::string> path =
+          contains(name.str(), ".y") ? locate(name.str()) : std::nullopt;
+      if (const SourceFile* file = path ? reading_.sources.open(*path) : nullptr) {
+        read_conda_file(reading_, *file, name.place());
+      } else if (name[0] != '-' && !after_word(words, "clean") && !after_word(words, "config")) {
+        add_gap(words, "kernfit has not read " + name.shown());
+      }
     }
   }
 
   void read_conda(Arguments words) {
     static const RE2 kChannel("-c|--channel");
-    static const RE2 kFile("-f|--file");
-    static const RE2 kTakesValue("-[cnpf]|--(channel|name|prefix|file)");
+    static const RE2 kTakesValue("-[cnpfr]|--(channel|name|prefix|file|root-prefix|solver)");
     if (const auto rest = after_word(words, "channels"); rest && !rest->empty()) {
       spend(shell_.conda_channels.size() * kStepsPerComparison);
       shell_.conda_channels.insert(shell_.conda_channels.begin(), rest->front());
     }
-    for (const Traced& name : values_of(words, kFile)) {
-      const std::optional<std::string> path =
-          contains(name.str(), ".y") ? locate(name.str()) : std::nullopt;
-      if (const SourceFile* file = path ? reading_.sources.open(*path) : nullptr)
-        read_conda_file(reading_, *file, name.place());
-    }
     std::vector<Traced> specs;
-    for (std::size_t i = 1; i < words.size(); ++i) {
-      if (words[i][0] != '-' && !RE2::FullMatch(words[i - 1].str(), kTakesValue))
-        specs.push_back(words[i]);
+    std::size_t second = words.size();
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      if (words[i][0] == '-' || (i > 0 && RE2::FullMatch(words[i - 1].str(), kTakesValue)))
+        continue;
+      if (specs.size() == 1) second = i;
+      specs.push_back(words[i]);
     }
     if (specs.empty()) return;
-    if (words.front() == "run")
-      return read(words.subspan(std::ranges::find(words, specs.front().str(), &Traced::str) -
-                                words.begin()));
-    if (words.front() != "install" && words.front() != "create") return;
+    const Traced verb = specs.front();
+    specs.erase(specs.begin());
+    if (verb == "run" && !specs.empty()) return read(words.subspan(second));
+    read_conda_files(words);
+    if (verb != "install" && verb != "create") return;
     std::vector<Traced> channels = values_of(words, kChannel);
     channels.insert(channels.end(), shell_.conda_channels.begin(), shell_.conda_channels.end());
     const std::size_t first = declaration_.pins.size();

@@ -13,6 +13,7 @@ struct Shell {
   // Each folder or file there that is one of the project's, with its path in the project.
   std::vector<std::pair<std::string, std::string>> mounts;
   std::vector<Traced> conda_channels;
+  std::string settings_place;  // of a `pip config` that bears on the choice of a build
 
   void mount(std::string inside, std::string path);
 };

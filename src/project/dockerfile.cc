@@ -45,13 +45,12 @@ std::vector<Instruction> split_instructions(const SourceFile& file) {
     Instruction instruction{
         to_lower(text.sub(0, length).str()), text.sub(length).trimmed(), {}, text.place()};
     if (!RE2::FullMatch(instruction.name, kNames))
-      throw SyntaxError(instruction.place,
-                        "\"" + text.sub(0, length).str() + "\" is not an instruction");
+      throw SyntaxError(instruction.place, "this line starts with no instruction");
     if (std::string word; RE2::PartialMatch(text.str(), kDocument, &word)) {
       while (++i < lines.size() && trim(lines[i]) != word)
         (instruction.document += whole.sub(lines[i])) += Traced("\n");
       if (i == lines.size())
-        throw SyntaxError(instruction.place, "no line ends the here-document " + word);
+        throw SyntaxError(instruction.place, "no line ends this here-document");
     }
     instructions.push_back(std::move(instruction));
   }
@@ -73,7 +72,15 @@ struct Stage {
   Declaration declaration;
   Shell shell;
   std::set<std::string> copied_from;
+  std::optional<std::string> has_packages_of;
+  std::string doubtful_copy;  // the place of one that may bring another stage's packages
 };
+
+Gap doubt_about_copy(const std::string& place) {
+  return {"what is copied from another stage", place,
+          "that stage installs GPU packages, and kernfit cannot tell whether they come along",
+          false, "build the image, and check that"};
+}
 
 // For what a copy of it holds beside Traced text, which pays for itself.
 void spend_on_copy(const Stage& stage) {
@@ -85,6 +92,9 @@ void spend_on_copy(const Stage& stage) {
   for (const std::string& path : stage.declaration.included) add(path.size());
   for (const Problem& each : stage.declaration.problems)
     add(each.place.size() + each.reason.size());
+  for (const Gap& each : stage.declaration.gaps) add(each.name.size() + each.reason.size());
+  for (const std::string& path : stage.declaration.installed_setups) add(path.size());
+  for (const std::string& name : stage.declaration.named) add(name.size());
   for (const ArchList& list : stage.declaration.lists) {
     add(list.place.size());
     for (const ListItem& item : list.items) add(item.code.size() * sizeof(Image));
@@ -119,8 +129,18 @@ class DockerfileReader {
     for (auto stage = stages_.rbegin(); stage != stages_.rend() && target == nullptr; ++stage) {
       if (stage->declaration.concerns_gpu() && stage->name != "cpu") target = &*stage;
     }
-    if (!stages_.empty())
-      outer_.declaration = (target != nullptr ? *target : stages_.back()).declaration;
+    if (stages_.empty()) return;
+    if (target == nullptr) target = &stages_.back();
+    outer_.declaration = target->declaration;
+    if (!target->doubtful_copy.empty() && target->declaration.pins.empty())
+      outer_.declaration.add_gap(doubt_about_copy(target->doubtful_copy));
+    if (service_.skips_start_check) outer_.declaration.start_check = "";
+    if (!service_.rival_place.empty()) {
+      outer_.declaration.add_gap({"another build of " + std::string(file_name(file_.path)),
+                                  service_.rival_place,
+                                  "it passes other build arguments than the one that was judged",
+                                  false, "pass them with --build-arg, and check again"});
+    }
   }
 
  private:
@@ -171,6 +191,9 @@ class DockerfileReader {
     } else {
       const ImageFacts image = identify_image(words.front(), outer_.knowledge);
       if (image.concerns_gpu) stage.declaration.image = words.front();
+      if (!image.concerns_gpu && !image.is_plain)
+        stage.declaration.add_gap({words.front().shown(), from.place, kNeedsUnknown, true,
+                                   "build the image, and check that"});
       stage.declaration.python = image.python;
       if (image.cuda)
         stage.shell.variables.values["CUDA_VERSION"] =
@@ -200,7 +223,12 @@ class DockerfileReader {
     for (const auto& [name, value] : settings) {
       stage.shell.variables.values[name] = value;
       add_arch_variable(reading, name, value, false);
+      if (name == "NVIDIA_REQUIRE_CUDA" && !value.is_private())
+        stage.declaration.start_check = value.str();
     }
+    if (const Traced* off = stage.shell.variables.find("NVIDIA_DISABLE_REQUIRE");
+        off != nullptr && is_true(*off))
+      stage.declaration.start_check = "";
   }
 
   // The build's context is mostly the root, and otherwise the Dockerfile's folder.
@@ -221,8 +249,7 @@ class DockerfileReader {
         split_words(without_json(instruction.rest), stage.shell.variables, false);
     const Traced* from =
         find_first(words, [](const Traced& word) { return word.str().starts_with("--from="); });
-    if (from != nullptr)
-      return copy_from(find_stage(from->after("=").str()), instruction.rest.str(), stage);
+    if (from != nullptr) return copy_from(find_stage(from->after("=").str()), instruction, stage);
     std::erase_if(words, [](const Traced& word) { return word.str().starts_with("--"); });
     if (words.size() < 2) return;
     const std::string destination = resolve_path(stage.shell.folder, words.back().str());
@@ -241,9 +268,11 @@ class DockerfileReader {
   }
 
   // What another stage has built comes along; its packages do if their folder is copied.
-  static void copy_from(const Stage* other, const std::string& arguments, Stage& stage) {
+  static void copy_from(const Stage* other, const Instruction& instruction, Stage& stage) {
     static const RE2 kPackages(
         "-packages|env|conda|python|/usr/local/? |/install|\\.local|wheel| /(app|opt)?/? ");
+    static const RE2 kOneFile(
+        R"(--from=\S+\s+\S*[^./\s]\.(so[.\d]*|a|sh|json|txt|onnx|bin|pth?)\s+\S+$)");
     if (other == nullptr || other == &stage) return;
     Declaration& own = stage.declaration;
     const Declaration& theirs = other->declaration;
@@ -256,7 +285,22 @@ class DockerfileReader {
       if (!theirs.image.empty()) own.builder_images.push_back(theirs.image);
       own.check_counts();
     }
-    if (!own.pins.empty() || !RE2::PartialMatch(arguments, kPackages)) return;
+    if (RE2::PartialMatch(instruction.rest.str(), kOneFile)) return;
+    own.named.insert(theirs.named.begin(), theirs.named.end());
+    for (const Gap& gap : theirs.gaps) own.add_gap(gap);
+    if (own.other_package_count == 0) {
+      own.other_packages = theirs.other_packages;
+      own.other_package_count = theirs.other_package_count;
+    }
+    if (theirs.pins.empty() || stage.has_packages_of == other->name) return;
+    if (!own.pins.empty() || !RE2::PartialMatch(instruction.rest.str(), kPackages)) {
+      if (own.pins.empty()) stage.doubtful_copy = instruction.place;
+      if (!own.pins.empty() && RE2::PartialMatch(instruction.rest.str(), kPackages))
+        own.add_gap(doubt_about_copy(instruction.place));
+      return;
+    }
+    stage.has_packages_of = other->name;
+    stage.doubtful_copy.clear();
     own.pins = theirs.pins;
     own.steps = theirs.steps;
     if (!theirs.python.parts.empty()) own.python = theirs.python;
@@ -275,9 +319,8 @@ class DockerfileReader {
         shell.mount(resolve_path(shell.folder, fields["target"] + fields["dst"]),
                     source_path(fields["source"]));
     }
-    const bool is_script =
-        !instruction.document.empty() &&
-        (script[0] == '<' || script.str().starts_with("bash") || script.str().starts_with("sh "));
+    static const RE2 kShell(R"(^(<|(\S*/)?(env\s+)?(ba|da|z)?sh\b))");
+    const bool is_script = !instruction.document.empty() && RE2::PartialMatch(script.str(), kShell);
     run_script(reading, shell, is_script ? instruction.document : without_json(script));
   }
 

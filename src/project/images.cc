@@ -1,11 +1,22 @@
 #include "project/images.h"
 
+#include <re2/re2.h>
+
 #include "files/paths.h"
 #include "model/text.h"
 #include "project/sources.h"
 
 namespace kernfit {
 namespace {
+
+// Of the last release that starts so. An image without a row still asks for its own CUDA.
+void add_start_check(const std::string& version, const Catalogue& catalogue, ImageFacts& facts) {
+  facts.start_check = "cuda>=" + facts.cuda->str();
+  facts.has_compat_driver = true;
+  for (const auto& [release, expression] : catalogue.start_checks) {
+    if ((release + ".").starts_with(version + ".")) facts.start_check = expression;
+  }
+}
 
 void read_cuda_tag(const std::vector<Traced>& fields, const Catalogue& catalogue,
                    ImageFacts& facts) {
@@ -14,6 +25,7 @@ void read_cuda_tag(const std::vector<Traced>& fields, const Catalogue& catalogue
       catalogue.cuda_images, [&](const CudaImage& each) { return facts.version == each.version; });
   if (facts.cuda_image == nullptr) return;
   facts.cuda = facts.cuda_image->cuda();
+  add_start_check(facts.cuda_image->version, catalogue, facts);
   facts.has_compiler = true;  // as in the old tags without a flavour
   for (const Traced& field : fields) {
     if (field.str().starts_with("cudnn")) facts.cudnn_tag = field;
@@ -47,6 +59,9 @@ ImageFacts identify_image(const Traced& reference, const Knowledge& knowledge) {
   facts.concerns_gpu = std::ranges::any_of(catalogue.gpu_images, [&](const std::string& pattern) {
     return matches_text(pattern, to_lower(name.str()));
   });
+  static const RE2 kPlain(
+      R"((/docker\.io)?(/library)?/(scratch|python|ubuntu|debian|alpine|busybox|centos|fedora|rockylinux|almalinux|node|golang|rust|gcc|nginx))");
+  facts.is_plain = RE2::FullMatch(repository, kPlain);
   if (fields.empty()) return facts;
   if (repository.ends_with("/python")) facts.python = release_of(tag.str());
   if (facts.python.parts.size() < 2) facts.python = {};
@@ -68,6 +83,11 @@ ImageFacts identify_image(const Traced& reference, const Knowledge& knowledge) {
     facts.cudnn = image.build.cudnn;
     facts.python = image.python;
     facts.has_compiler = tag.str().ends_with("-devel") || image.repository.starts_with("nvidia/");
+    // PyTorch's runtime tags are built on plain Ubuntu, and NGC's images start on any driver.
+    facts.has_compat_driver = image.repository.starts_with("nvidia/");
+    const bool is_on_cuda_image =
+        tag.str().ends_with("-devel") || image.repository.starts_with("tensorflow/");
+    if (facts.cuda && is_on_cuda_image) add_start_check(facts.cuda->str(), catalogue, facts);
   }
   return facts;
 }

@@ -8,6 +8,7 @@ namespace kernfit {
 
 struct ImageFacts {
   bool concerns_gpu = false;
+  bool is_plain = false;  // a system or a language alone, so it holds no GPU code
   // At most one of these; with neither, the catalogue lacks it.
   const CudaImage* cuda_image = nullptr;
   const FrameworkImage* framework_image = nullptr;
@@ -21,6 +22,8 @@ struct ImageFacts {
   LibraryVersion cudnn;
   LibraryVersion python;
   bool has_compiler = false;
+  std::string start_check;  // its NVIDIA_REQUIRE_CUDA
+  bool has_compat_driver = false;
 };
 
 // Throws SyntaxError for a reference that is too long to be one.

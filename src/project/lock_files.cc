@@ -14,6 +14,7 @@
 namespace kernfit {
 namespace {
 
+constexpr std::size_t kMostPins = 1000;
 constexpr std::string_view kHeader = "\n[[package]]";
 
 // A lock file runs to megabytes of file names, so only the heads of the few tables that matter are
@@ -56,13 +57,14 @@ std::vector<LockedPackage> list_packages(const SourceFile& lock) {
   return packages;
 }
 
-// The names in one of uv's lists of dependencies.
-void add_names(std::string_view text, const std::string& key, Texts& names) {
+// The names in uv's lists of dependencies, from `start` to `end`.
+void add_names(std::string_view text, const std::string& start, std::string_view end,
+               Texts& names) {
   constexpr std::string_view kItem = "{ name = \"";
-  spend_on_search(text, key);
-  const std::size_t begin = text.find("\n" + key + " = [");
+  spend_on_search(text, start);
+  const std::size_t begin = text.find(start);
   if (begin == std::string_view::npos) return;
-  const std::string_view list = text.substr(begin, text.find("\n]", begin) - begin);
+  const std::string_view list = text.substr(begin, text.find(end, begin + 1) - begin);
   for (std::size_t at = 0; (at = list.find(kItem, at)) != std::string_view::npos;) {
     at += kItem.size();
     spend(kStepsPerItem);
@@ -70,9 +72,10 @@ void add_names(std::string_view text, const std::string& key, Texts& names) {
   }
 }
 
-// What the project needs without its groups and other extras. Empty if the lock does not tell.
+// What the project needs with these extras, or with all if there is no list, and without its
+// groups. Empty if the lock does not tell.
 std::set<std::string> needed_names(const std::vector<LockedPackage>& packages,
-                                   const Texts& extras) {
+                                   const Texts* extras) {
   Texts pending;
   std::map<std::string, std::vector<const LockedPackage*>> by_name;
   for (const LockedPackage& package : packages) {
@@ -80,7 +83,10 @@ std::set<std::string> needed_names(const std::vector<LockedPackage>& packages,
     const std::string_view head = package.head("dependencies = [").text();
     if (!contains(head, "editable = \".\"") && !contains(head, "virtual = \".\"")) continue;
     pending.push_back(package.name);
-    for (const std::string& extra : extras) add_names(package.whole.text(), extra, pending);
+    if (extras == nullptr)
+      add_names(package.whole.text(), "\n[package.optional-dependencies]", "\n[", pending);
+    for (const std::string& extra : extras != nullptr ? *extras : Texts())
+      add_names(package.whole.text(), "\n" + normalise_name(extra) + " = [", "\n]", pending);
   }
   std::set<std::string> needed;
   while (!pending.empty()) {
@@ -88,32 +94,30 @@ std::set<std::string> needed_names(const std::vector<LockedPackage>& packages,
     pending.pop_back();
     if (!needed.insert(name).second) continue;
     for (const LockedPackage* package : by_name[name])
-      add_names(package->head().text(), "dependencies", pending);
+      add_names(package->head().text(), "\ndependencies = [", "\n]", pending);
   }
   return needed;
 }
 
-// Nothing if it is for another platform, or for a group or extra.
+// Nothing if it is for another platform.
 std::optional<Pin> read_locked(const Reading& reading, const LockedPackage& package) {
   static const RE2 kPoetrySource(R"re(\[package\.source\][^\[]*url = "([^"]+)")re");
   const TomlFile toml(package.head("dependencies = ["));
-  const auto holds = [&](auto marker) {
-    return marker_holds(toml.text(marker).str(), reading.options.platform, reading.python())
-        .value_or(true);
-  };
   const auto markers =
       items_of(toml["resolution-markers"] ? toml["resolution-markers"] : toml["markers"]);
-  const auto groups = items_of(toml["groups"] ? toml["groups"] : toml["category"]);
-  if ((!markers.empty() && std::ranges::none_of(markers, holds)) ||
-      (!groups.empty() &&
-       std::ranges::none_of(groups, [&](auto each) { return toml.text(each) == "main"; }))) {
-    return std::nullopt;
-  }
   Pin pin;
+  pin.pythons = markers.empty() ? kAnyPython : 0;
+  for (const auto& marker : markers)
+    pin.pythons |= reading.pythons_of(toml.text(marker).str()).value_or(kAnyPython);
+  if ((pin.pythons & reading.declaration.pythons) == 0) return std::nullopt;
   pin.name = package.name;
   pin.written_name = toml.text(toml["name"]);
   pin.locked = toml.text(toml["version"]);
   pin.is_conditional = toml["optional"].value_or(false);
+  const auto groups = items_of(toml["groups"] ? toml["groups"] : toml["category"]);
+  if (!groups.empty() &&
+      std::ranges::none_of(groups, [&](auto each) { return toml.text(each) == "main"; }))
+    pin.version_doubt = kInDefaultGroup;
   std::string index = toml.text(toml["source"]["registry"]).str();
   if (index.empty()) spend(package.whole.text().size() * kStepsPerByte);
   if (index.empty()) RE2::PartialMatch(std::string(package.whole.text()), kPoetrySource, &index);
@@ -128,37 +132,87 @@ bool allows_locked(const Pin& pin, const Pin& locked) {
   const auto variant_of = [](const Pin& each) {
     return each.has_default_index ? "" : variant_of_index(each.indexes.front().str());
   };
+  // The lock knows better where kernfit does not follow the manifest's settings.
   return pin.name != locked.name ||
-         (admits(pin.admitted, locked.locked.str()) && variant_of(pin) == variant_of(locked));
+         (admits(pin.admitted, locked.locked.str()) &&
+          (!pin.index_doubt.empty() || variant_of(pin) == variant_of(locked)));
+}
+
+// One pin for each set of Pythons that has a version of its own.
+void lock_pin(std::size_t index, const std::vector<Pin>& entries, bool is_outdated,
+              std::vector<Pin>& pins) {
+  const Pin pin = pins[index];
+  Pythons open = pin.pythons;
+  bool is_listed = false;
+  for (const Pin& entry : entries) {
+    if (entry.name != pin.name || (entry.pythons & open) == 0) continue;
+    is_listed = true;
+    spend(kStepsPerRecord + pins.size() * kStepsPerComparison);
+    const auto allows = [&](const Pin& each) {
+      return (each.pythons & entry.pythons & open) == 0 || allows_locked(each, entry);
+    };
+    if (!std::ranges::all_of(pins, allows)) continue;
+    Pin& locked = open == pin.pythons ? pins[index] : pins.emplace_back(pin);
+    locked.locked = entry.locked;
+    locked.pythons = open & entry.pythons;
+    if (!pin.index_doubt.empty()) {
+      locked.indexes = entry.indexes;
+      locked.has_default_index = entry.has_default_index;
+    }
+    const bool has_one_build = std::ranges::count(entries, pin.name, &Pin::name) == 1;
+    if (has_one_build) locked.index_doubt.clear();
+    locked.version_doubt.clear();
+    open &= ~entry.pythons;
+  }
+  if (open == pin.pythons && is_listed && !is_outdated)
+    pins[index].index_doubt = "the lock file has another build than the manifest seems to ask for";
+}
+
+// Of several builds for one Python, that of the default index is the one for no extra.
+void add_needed(const Pin& entry, std::vector<Pin>& others) {
+  spend(kStepsPerRecord + others.size() * kStepsPerComparison);
+  Pin* same = find_first(others, [&](const Pin& each) {
+    return each.name == entry.name && (each.pythons & entry.pythons) != 0;
+  });
+  if (same == nullptr) others.push_back(entry);
+  if (same != nullptr && entry.has_default_index) *same = entry;
 }
 
 }  // namespace
 
 void apply_lock_file(Reading& reading, const SourceFile& lock, const Texts& extras,
-                     std::vector<Pin>& pins) {
+                     bool is_outdated, std::vector<Pin>& pins) {
   const Inclusion inclusion(reading, lock, lock.shown);
+  Declaration& declaration = reading.declaration;
   spend(lock.text.size() * kStepsPerByte);
   const std::vector<LockedPackage> packages = list_packages(lock);
-  const std::set<std::string> needed = needed_names(packages, extras);
-  const std::size_t declared = pins.size();
-  std::vector<Pin> others;
+  const std::set<std::string> needed = needed_names(packages, &extras);
+  const std::set<std::string> optional = needed_names(packages, nullptr);
+  std::vector<Pin> entries;
   for (const LockedPackage& package : packages) {
+    if (package.name.starts_with("nvidia-") || package.name.starts_with("cuda-"))
+      declaration.add_gap({"what needs NVIDIA's libraries", lock.shown, kNeedsUnknown, true});
     if (!reading.knowledge.catalogue().is_gpu_package(package.name)) continue;
-    const std::optional<Pin> locked = read_locked(reading, package);
-    if (!locked) continue;
-    spend(kStepsPerRecord + (pins.size() + others.size()) * 2 * kStepsPerComparison);
-    const auto is_named_alike = [&](const Pin& pin) { return pin.name == package.name; };
-    const bool is_admitted =
-        std::ranges::all_of(pins, [&](const Pin& pin) { return allows_locked(pin, *locked); });
-    for (std::size_t i = 0; i < declared && is_admitted; ++i) {
-      if (is_named_alike(pins[i])) pins[i].locked = locked->locked;
+    if (std::optional<Pin> entry = read_locked(reading, package))
+      entries.push_back(std::move(*entry));
+    require_at_most(entries.size(), kMostPins, "pins of GPU packages");
+    declaration.named.insert(package.name);
+  }
+  const std::size_t declared = pins.size();
+  for (std::size_t i = 0; i < declared; ++i) lock_pin(i, entries, is_outdated, pins);
+  std::vector<Pin> others;
+  for (const Pin& entry : entries) {
+    spend(pins.size() * kStepsPerComparison);
+    if (std::ranges::count(pins, entry.name, &Pin::name) > 0) continue;
+    const bool is_in_group = !entry.version_doubt.empty();
+    if (needed.empty() ? !entry.is_conditional && !is_in_group : needed.contains(entry.name)) {
+      add_needed(entry, others);
+    } else if (entry.is_conditional || optional.contains(entry.name)) {
+      declaration.add_optional_package(entry.name, entry.written_name);
+    } else {
+      declaration.add_gap(
+          {entry.written_name.shown(), entry.written_name.place(), kInDefaultGroup});
     }
-    const bool is_needed = needed.empty() ? !locked->is_conditional : needed.contains(package.name);
-    if (!is_needed || find_first(pins, is_named_alike) != nullptr) continue;
-    // Of several builds, that of the default index is the one for no extra.
-    Pin* same = find_first(others, is_named_alike);
-    if (same == nullptr) others.push_back(*locked);
-    if (same != nullptr && locked->has_default_index) *same = *locked;
   }
   pins.insert(pins.end(), others.begin(), others.end());
 }

@@ -5,6 +5,9 @@
 
 namespace kernfit {
 
+// From the folder's .python-version, unless the declaration has its Python already.
+void read_python_version(Reading& reading, const std::string& folder);
+
 // From the folder's pyproject.toml, or else its setup.py. Only uv heeds [tool.uv].
 std::vector<Pin> read_dependencies(Reading& reading, const std::string& folder,
                                    const std::vector<std::string>& extras, Installer installer);

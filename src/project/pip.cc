@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -34,7 +35,7 @@ bool takes_value(const std::string& option) {
       "only-binary|"
       "upgrade-strategy|index-strategy|progress-bar|use-feature|use-deprecated|root-user-action|"
       "link-mode|"
-      "extra|group|prerelease|hash|log|override)");
+      "extra|group|prerelease|hash|log|overrides?|resolution|exclude-newer|cert|exists-action)");
   return RE2::FullMatch(option, kOptions);
 }
 
@@ -57,7 +58,29 @@ std::vector<Traced> logical_lines(const SourceFile& file) {
   return lines;
 }
 
+// Of a requirement's line. pip ignores all of them there but --hash and build settings.
+Traced without_options(const Traced& line) {
+  const std::string& text = line.str();
+  return line.sub(0, std::min({text.find(" --"), text.find("\t--"), text.find("--hash")}))
+      .trimmed();
+}
+
 }  // namespace
+
+void note_other_package(const Reading& reading, const Traced& name, const Traced& extras) {
+  if (!extras.empty() ||
+      !reading.knowledge.catalogue().is_plain_package(normalise_name(name.str())))
+    reading.declaration.add_other_package(name);
+}
+
+bool note_optional_requirement(const Reading& reading, const Traced& text) {
+  const Traced written = text.sub(0, text.str().find_first_of(" <>=!~;[(@"));
+  const std::string name = normalise_name(written.str());
+  spend(4 * kStepsPerItem + name.size() * kStepsPerMatchedByte);
+  const bool is_for_gpu = reading.knowledge.catalogue().is_gpu_package(name);
+  if (is_for_gpu) reading.declaration.add_optional_package(name, written);
+  return is_for_gpu;
+}
 
 std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading) {
   static const RE2 kRequirement(
@@ -78,7 +101,8 @@ std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading)
     pin.name = normalise_name(text.after("egg=").before("&").str());
     marker = text.str().c_str() + std::min(text.str().find(';'), text.size() - 1) + 1;
   } else {
-    throw SyntaxError(text.place(), "\"" + text.shown() + "\" is not a requirement");
+    // A line that is no requirement may be anything, so it is not quoted.
+    throw SyntaxError(text.place(), "this is not a requirement");
   }
   read_wheel_name(pin);
   static const RE2 kNeedOfFramework(
@@ -87,14 +111,21 @@ std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading)
     reading.declaration.bystanders.push_back(pin);
     reading.declaration.check_counts();
   }
-  if (!reading.knowledge.catalogue().is_gpu_package(pin.name)) return std::nullopt;
+  if (!reading.knowledge.catalogue().is_gpu_package(pin.name)) {
+    if (pin.url.empty()) note_other_package(reading, pin.written_name, pin.extras);
+    if (!pin.url.empty())
+      reading.declaration.add_gap({"a package from an address", text.place(), kNeedsUnknown, true});
+    // Its files and those of the GPU build overwrite each other.
+    if (pin.name == "onnxruntime") reading.declaration.named.insert(pin.name);
+    return std::nullopt;
+  }
   spend(kStepsPerRecord);
+  reading.declaration.named.insert(pin.name);
   if (trim(view_of(marker)).empty()) return pin;
-  const std::optional<bool> applies =
-      marker_holds(view_of(marker), reading.options.platform, reading.python());
-  if (!applies)
-    throw SyntaxError(text.place(), "the marker of \"" + text.shown() + "\" cannot be parsed");
-  return *applies ? std::optional(pin) : std::nullopt;
+  const std::optional<Pythons> pythons = reading.pythons_of(view_of(marker));
+  if (!pythons) throw SyntaxError(text.place(), "the marker of this requirement cannot be parsed");
+  pin.pythons = *pythons;
+  return *pythons != 0 ? std::optional(pin) : std::nullopt;
 }
 
 std::string variant_of_index(const std::string& address) {
@@ -106,27 +137,57 @@ std::string variant_of_index(const std::string& address) {
 }
 
 void PipInstall::add_index(const Traced& address, bool replaces_default) {
+  const std::string variant = variant_of_index(address.str());
+  if (variant.empty() && (!address.is_known() || contains(file_name(address.str()), "${")))
+    doubt_index("the index at " + address.place() + " is set by a variable");
+  // pip forgets a mirror that a later option replaces. The rest of the precedence is not followed.
+  if (replaces_default && primary_variant_ == "" && common_.installer == Installer::kPip) {
+    common_.indexes.erase(common_.indexes.begin() + primary_index_);
+  } else if (replaces_default && primary_variant_.value_or(variant) != variant) {
+    doubt_index("indexes with different builds are named, one at " + address.place());
+  }
+  if (replaces_default) primary_index_ = std::ssize(common_.indexes);
+  if (replaces_default) primary_variant_ = variant;
   common_.indexes.push_back(address);
-  if (replaces_default && is_makers_index(address.str())) common_.has_default_index = false;
+  if (replaces_default && !variant.empty()) common_.has_default_index = false;
+}
+
+void PipInstall::add_listed_file(const Traced& name, bool is_constraint, const Locate& locate) {
+  const std::optional<std::string> path = locate(name.str());
+  const SourceFile* file = path ? reading_.sources.open(*path) : nullptr;
+  if (file == nullptr) {
+    reading_.declaration.add_problem(
+        {name.place(), name.shown() + " is not a file of the project", !is_constraint,
+         "check that file by itself, or the environment once it is installed"});
+    if (is_constraint) doubt_version("the constraints named at " + name.place() + " were not read");
+  } else if (file->path.ends_with("pyproject.toml")) {
+    folders_.emplace_back(folder_of(file->path), Texts());
+  } else if (file->path.ends_with(".toml")) {
+    reading_.declaration.add_gap({name.shown(), name.place(), "kernfit does not read this format"});
+  } else {
+    const bool was_constraint =
+        std::exchange(common_.is_constraint, common_.is_constraint || is_constraint);
+    add_file(*file, name.place());
+    common_.is_constraint = was_constraint;
+  }
 }
 
 void PipInstall::add_option(const std::string& name, const Traced& value, const Locate& locate) {
+  static const RE2 kChoosesVersion("--(overrides?|resolution|exclude-newer)");
+  static const RE2 kSelects("--(all-extras|extra|group)");
   const bool is_uv = common_.installer == Installer::kUv;
   const bool is_constraint = name == "-c" || name.starts_with("--constraint");
   if (name == "-r" || name.starts_with("--requirement") || is_constraint) {
-    const std::optional<std::string> path = locate(value.str());
-    const SourceFile* file = path ? reading_.sources.open(*path) : nullptr;
-    if (file == nullptr) {
-      reading_.declaration.add_problem(
-          {value.place(), value.shown() + " is not a file of the project", !is_constraint});
-    } else if (file->path.ends_with(".toml")) {
-      folders_.emplace_back(folder_of(file->path), Texts());
-    } else {
-      const bool was_constraint =
-          std::exchange(common_.is_constraint, common_.is_constraint || is_constraint);
-      add_file(*file, value.place());
-      common_.is_constraint = was_constraint;
-    }
+    add_listed_file(value, is_constraint, locate);
+  } else if (RE2::FullMatch(name, kChoosesVersion)) {
+    doubt_version("kernfit does not follow " + name);
+    if (name.starts_with("--override")) doubt_index(common_.version_doubt);
+  } else if (RE2::FullMatch(name, kSelects)) {
+    reading_.declaration.selector_place = common_.slot.place();
+  } else if (name == "--index-strategy") {
+    merges_indexes_ = value != "first-index";
+  } else if (name == "--torch-backend" && value == "auto") {
+    doubt_index("with --torch-backend=auto, uv chooses by the machine that it runs on");
   } else if (name == "-i" || name == "--index-url" || name == "--default-index") {
     add_index(value, true);
   } else if (name == "--extra-index-url" || name == "--index") {
@@ -150,13 +211,15 @@ void PipInstall::add_requirement(const Traced& text, const Locate& locate) {
   if (is_folder) {
     Texts extras;
     for (const Traced& extra : text.after("[").split(",] ")) extras.push_back(extra.str());
-    if (const auto folder = locate(text.before("[").str())) folders_.emplace_back(*folder, extras);
-  } else if (text[0] == Traced::kUnknown) {
-    reading_.declaration.add_problem(
-        {text.place(), "what is installed here is computed during the build", false});
-  } else if (std::optional<Pin> pin = text.is_known() || contains(word, "=")
-                                          ? parse_requirement(text, reading_)
-                                          : std::nullopt) {
+    const std::optional<std::string> folder = locate(text.before("[").str());
+    if (folder) folders_.emplace_back(*folder, extras);
+    if (!folder)
+      reading_.declaration.add_gap({"a package from a folder", text.place(), kNeedsUnknown, true});
+  } else if (text[0] == Traced::kUnknown || (!text.is_known() && !contains(word, "="))) {
+    const std::string place = text.place().empty() ? common_.slot.place() : text.place();
+    reading_.declaration.add_gap(
+        {"an install command", place, "what it installs is computed during the build"});
+  } else if (std::optional<Pin> pin = parse_requirement(text, reading_)) {
     pin->is_constraint = common_.is_constraint;
     pin->index_slot = common_.index_slot;
     pins_.push_back(std::move(*pin));
@@ -191,11 +254,7 @@ void PipInstall::add_line(const Traced& line, const std::string& folder, IndexSl
   if (line[0] == '-') {
     add_arguments(line.split(" \t"), locate);
   } else {
-    const Traced requirement = line.before(" --").trimmed();
-    add_requirement(requirement, locate);
-    // pip ignores such options, but they tell which build the author meant.
-    if (requirement.size() < line.size())
-      add_arguments(line.sub(requirement.size()).split(" \t"), locate);
+    add_requirement(without_options(line), locate);
   }
   common_.index_slot = outer;
 }
@@ -219,13 +278,21 @@ void PipInstall::finish() {
       pins_.push_back(std::move(pin));
   }
   const int step = ++reading_.declaration.steps;
+  const auto is_other = [](const Traced& index) { return !is_makers_index(index.str()); };
+  if (!common_.has_default_index &&
+      (merges_indexes_ || std::ranges::any_of(common_.indexes, is_other)))
+    doubt_version("the newest release on any of its indexes is taken");
   for (Pin& pin : pins_) {
     if (pin.indexes.empty()) pin.has_default_index = common_.has_default_index;
     pin.indexes.insert(pin.indexes.end(), common_.indexes.begin(), common_.indexes.end());
     pin.installer = common_.installer;
     pin.slot = common_.slot;
     pin.step = step;
-    pin.upgrades = common_.upgrades;
+    spend(reading_.declaration.uninstalled.size() * kStepsPerItem);
+    const auto is_it = [&](const Traced& name) { return normalise_name(name.str()) == pin.name; };
+    pin.upgrades = std::erase_if(reading_.declaration.uninstalled, is_it) > 0 || common_.upgrades;
+    if (pin.index_doubt.empty()) pin.index_doubt = common_.index_doubt;
+    if (pin.version_doubt.empty()) pin.version_doubt = common_.version_doubt;
     pin.is_conditional = common_.is_conditional;
     reading_.declaration.pins.push_back(std::move(pin));
     reading_.declaration.check_counts();

@@ -9,92 +9,28 @@
 #include "model/text.h"
 #include "project/build_files.h"
 #include "project/commands.h"
+#include "project/counting.h"
+#include "project/discovery.h"
 #include "project/dockerfile.h"
+#include "project/gaps.h"
 #include "project/images.h"
 #include "project/julia_project.h"
 #include "project/manifests.h"
 #include "project/pip.h"
 #include "project/resolve.h"
 #include "project/setup_py.h"
+#include "project/unread_files.h"
 #include "project/yaml_files.h"
 
 namespace kernfit {
 namespace {
 
 namespace fs = std::filesystem;
-using Kind = DeclarationKind;
 // By the Dockerfile that each builds.
 using Services = std::map<std::string, ComposeService>;
 
-constexpr std::size_t kMostDeclarations = 20'000;
 constexpr std::uint64_t kStepsPerDeclaration = 1'000'000'000;
 constexpr std::uint64_t kStepsPerProject = 8 * kStepsPerDeclaration;
-
-std::optional<Kind> kind_of(const std::string& path) {
-  static const RE2 kDockerfile(R"((.*[._-])?(docker|container)file([._-][\w.-]*)?)");
-  static const RE2 kNotDockerfile(
-      R"(.*\.(md|py|ya?ml|json|dockerignore|in|j2|jinja|tmpl|template|sh|txt|cc|h|go|rs|[jt]s|html|rst|png|jpe?g|gif|svg))");
-  static const RE2 kLock(R"((uv|poetry)\.lock|(julia)?manifest(-v[\d.]+)?\.toml)");
-  static const RE2 kCompose(R"((docker-)?compose[\w.-]*\.ya?ml)");
-  static const RE2 kConda(R"(([\w.-]*[._-])?(env|environment|conda)([._-][\w.-]*)?\.ya?ml)");
-  static const RE2 kRequirements(
-      R"(.*\brequire(ment)?s(/|[^/]*)[^/]*\.txt|.*_requirements[^/]*\.txt)");
-  const std::string name = to_lower(file_name(path));
-  if (RE2::FullMatch(name, kDockerfile) && !RE2::FullMatch(name, kNotDockerfile))
-    return Kind::kDockerfile;
-  if (RE2::FullMatch(name, kLock)) return Kind::kLock;
-  if (RE2::FullMatch(name, kCompose)) return Kind::kCompose;
-  if (RE2::FullMatch(name, kConda)) return Kind::kConda;
-  if (name.ends_with(".txt") && RE2::FullMatch(to_lower(path), kRequirements))
-    return Kind::kRequirements;
-  if (name == "pyproject.toml" || name == "project.toml" || name == "juliaproject.toml")
-    return Kind::kManifest;
-  if (name == "setup.py" || name == "makefile" || name == "gnumakefile" || name == "cmakelists.txt")
-    return Kind::kBuildFile;
-  const bool is_launcher = name == "launch.py" || name == "launch_utils.py" || name == "install.py";
-  return name.ends_with(".sh") || is_launcher ? std::optional(Kind::kScript) : std::nullopt;
-}
-
-// A file that the user names may be called anything.
-std::optional<Kind> kind_by_content(const SourceFile& file) {
-  static const RE2 kDockerfile(R"((?im)^FROM\s+\S+(\s+AS\s+\S+)?\s*$)");
-  static const RE2 kConda(R"((?m)^dependencies:)");
-  static const RE2 kRequirements(R"((?m)^([\w.-]+(\[.*\])?\s*[=<>~]=\s*\d|-r\s))");
-  if (RE2::PartialMatch(file.text, kDockerfile)) return Kind::kDockerfile;
-  if (RE2::PartialMatch(file.text, kConda)) return Kind::kConda;
-  const bool is_list = file.path.ends_with(".txt") || file.path.ends_with(".in");
-  return is_list && RE2::PartialMatch(file.text, kRequirements) ? std::optional(Kind::kRequirements)
-                                                                : std::nullopt;
-}
-
-bool is_environment(const fs::path& folder) {
-  std::error_code ignored;
-  return fs::exists(folder / "pyvenv.cfg", ignored) || fs::exists(folder / "conda-meta", ignored);
-}
-
-void find_declarations(const std::string& folder, int depth, Project& project) {
-  constexpr int kDeepest = 5;
-  static const RE2 kSkipped(
-      R"(node_modules|__pycache__|site-packages|CMakeFiles|build|dist|\.\w.*)");
-  std::error_code error;
-  std::vector<fs::directory_entry> entries(
-      fs::directory_iterator(project.sources.shown(folder.empty() ? "." : folder), error), {});
-  std::sort(entries.begin(), entries.end());
-  for (const fs::directory_entry& entry : entries) {
-    const std::string name = entry.path().filename();
-    const std::string path = resolve_path(folder, name);
-    if (!entry.is_directory(error)) {
-      const std::optional<Kind> kind = kind_of(path);
-      if (kind && project.declarations.size() <= kMostDeclarations)
-        project.declarations.push_back(Declaration::of(path, *kind));
-    } else if (is_environment(entry.path())) {
-      project.environments.push_back(entry.path());
-    } else if (depth < kDeepest && project.declarations.size() <= kMostDeclarations &&
-               !entry.is_symlink(error) && (!RE2::FullMatch(name, kSkipped) || name == ".docker")) {
-      find_declarations(path, depth + 1, project);
-    }
-  }
-}
 
 // None if it cannot be read, which is reported where it is read as a declaration.
 std::vector<ComposeService> services_in(const std::string& path, Sources& sources) {
@@ -107,16 +43,28 @@ std::vector<ComposeService> services_in(const std::string& path, Sources& source
   }
 }
 
+bool has_other_arguments(const ComposeService& service, const ComposeService& first) {
+  return std::ranges::any_of(service.arguments, [&](const auto& each) {
+    const auto own = first.arguments.find(each.first);
+    return own == first.arguments.end() || own->second != each.second.str();
+  });
+}
+
 // For each Dockerfile, the first that is not for the CPU or for AMD.
 Services find_services(Project& project) {
   Services services;
-  if (std::ranges::count(project.declarations, Kind::kDockerfile, &Declaration::kind) == 0)
+  if (std::ranges::count(project.declarations, DeclarationKind::kDockerfile, &Declaration::kind) ==
+      0)
     return services;
   for (const std::string& path : project.compose_files) {
     if (contains(path, "cpu") || contains(path, "rocm")) continue;
     for (ComposeService& service : services_in(path, project.sources)) {
       const std::string dockerfile = service.dockerfile;
-      if (service.target != "cpu") services.try_emplace(dockerfile, std::move(service));
+      if (service.target == "cpu") continue;
+      const auto [first, is_new] = services.try_emplace(dockerfile, service);
+      if (!is_new && has_other_arguments(service, first->second) &&
+          project.options.build_args.empty())
+        first->second.rival_place = service.place;
     }
   }
   return services;
@@ -130,7 +78,8 @@ void read_build_file(Reading& reading, const SourceFile& file) {
   const std::string text = to_lower(file.text);
   const bool may_name_gpus = contains(text, "arch") || contains(text, "include");
   if (file.path.ends_with("setup.py")) {
-    add_pins(reading, read_setup_requirements(reading, file));
+    if (!reading.declaration.is_installed)
+      add_pins(reading, read_setup_requirements(reading, file));
     read_setup_flags(reading, file);
   } else if (file.path.ends_with(".txt")) {
     if (may_name_gpus && contains(text, "cuda")) read_cmake_file(reading, file);
@@ -141,29 +90,55 @@ void read_build_file(Reading& reading, const SourceFile& file) {
 
 void read_compose_image(Reading& reading, const SourceFile& file) {
   for (const ComposeService& service : read_compose_file(reading.sources, file)) {
-    const bool is_first = reading.declaration.image.empty() && service.dockerfile.empty();
-    if (is_first && identify_image(service.image, reading.knowledge).concerns_gpu)
-      reading.declaration.image = service.image;
+    Declaration& declaration = reading.declaration;
+    if (!service.dockerfile.empty() || declaration.image == service.image.str() ||
+        !identify_image(service.image, reading.knowledge).concerns_gpu)
+      continue;
+    if (declaration.image.empty()) {
+      declaration.image = service.image;
+      if (service.skips_start_check) declaration.start_check = "";
+    } else {
+      declaration.add_gap({service.image.shown(), service.place,
+                           "only the first GPU image of a Compose file is judged", false,
+                           "check that image by itself"});
+    }
+  }
+}
+
+// pip and uv read these unasked, and kernfit does not follow them.
+void note_installer_settings(Reading& reading, const std::string& folder) {
+  static const RE2 kChoosesBuild(
+      R"((?m)^[^#\n]*(/(cu\d+|cpu|rocm[\d.]*)\b|torch-backend|constraint|override))");
+  for (const char* name : {"uv.toml", "pip.conf"}) {
+    const SourceFile* file = reading.sources.open(resolve_path(folder, name));
+    if (file == nullptr || !RE2::PartialMatch(file->text, kChoosesBuild)) continue;
+    for (Pin& pin : reading.declaration.pins) {
+      if (pin.installer != Installer::kConda && pin.locked.empty())
+        pin.index_doubt = "kernfit does not follow " + file->shown;
+    }
   }
 }
 
 void read_file(Reading& reading, const SourceFile& file, const Services& services) {
   const std::string folder = folder_of(file.path);
-  const Kind kind = reading.declaration.kind;
-  if (kind == Kind::kDockerfile)
+  const DeclarationKind kind = reading.declaration.kind;
+  if (kind == DeclarationKind::kDockerfile)
     return read_dockerfile(
         reading, file, services.contains(file.path) ? services.at(file.path) : ComposeService());
-  if (kind == Kind::kConda) return read_conda_file(reading, file, file.shown);
-  if (kind == Kind::kBuildFile) return read_build_file(reading, file);
-  if (kind == Kind::kRequirements) {
+  if (kind == DeclarationKind::kConda) return read_conda_file(reading, file, file.shown);
+  if (kind == DeclarationKind::kUnread) return note_unread_file(reading, file);
+  if (kind == DeclarationKind::kRequirements || file.path.ends_with("setup.py"))
+    read_python_version(reading, folder);
+  if (kind == DeclarationKind::kBuildFile) return read_build_file(reading, file);
+  if (kind == DeclarationKind::kRequirements) {
     PipInstall install(reading, {});
     install.add_file(file, file.shown);
     install.finish();
-  } else if (kind == Kind::kCompose) {
+  } else if (kind == DeclarationKind::kCompose) {
     read_compose_image(reading, file);
-  } else if (kind == Kind::kScript && file.path.ends_with(".py")) {
+  } else if (kind == DeclarationKind::kScript && file.path.ends_with(".py")) {
     read_launcher(reading, file);
-  } else if (kind == Kind::kScript) {
+  } else if (kind == DeclarationKind::kScript) {
     if (contains(to_lower(file.text), "arch") || contains(file.text, "install"))
       read_script_file(reading, file);
   } else if (file.path.ends_with(".lock")) {
@@ -183,6 +158,9 @@ void forget_content(Declaration& declaration) {
   Declaration empty = Declaration::of(declaration.path, declaration.kind);
   empty.counts = declaration.counts;
   empty.is_main = declaration.is_main;
+  empty.is_installed = declaration.is_installed;
+  empty.is_route = declaration.is_route;
+  empty.sub_project = declaration.sub_project;
   declaration = std::move(empty);
 }
 
@@ -195,6 +173,8 @@ std::size_t read_within_limits(Reading& reading, const Services& services,
     const SourceFile* file = reading.sources.open(declaration.path);
     if (file == nullptr) throw SyntaxError(shown, "it is not a regular file");
     read_file(reading, *file, services);
+    if (!declaration.pins.empty())
+      note_installer_settings(reading, is_at_top(file->path) ? "" : folder_of(file->path));
   } catch (const SyntaxError& error) {
     declaration.add_problem({error.place(), error.what()});
   }
@@ -225,64 +205,6 @@ std::size_t read_declaration(Declaration& declaration, Project& project, const S
   }
 }
 
-// In the root, or in a folder that only groups such files.
-bool is_at_top(const std::string& path) {
-  static const RE2 kTop(
-      R"((?i)((\.?docker(files?)?|containers?|requirements|deploy(ment)?)/([^/]+/)?)?[^/]+)");
-  return RE2::FullMatch(path, kTop);
-}
-
-// The least is the main declaration.
-auto rank_of(const Declaration& declaration, const Knowledge& knowledge) {
-  static const RE2 kOtherUse(
-      "(?i)dev(elop)?([^e]|$)|test|docs?[._-]|lint|cpu|rocm|amd|mac|apple|intel|xpu|tpu|jetson|arm|"
-      "nightly|legacy");
-  static const RE2 kForGpu("(?i)gpu|cuda|nvidia");
-  const std::string& path = declaration.path;
-  const bool is_for_gpu = declaration.kind != Kind::kDockerfile ||
-                          identify_image(declaration.image, knowledge).concerns_gpu;
-  const Kind kind = path.ends_with("setup.py") ? Kind::kManifest : declaration.kind;
-  return std::tuple(RE2::PartialMatch(path, kOtherUse), kind, !is_for_gpu,
-                    !RE2::PartialMatch(path, kForGpu), path.size());
-}
-
-bool lies_in_any(const std::string& path, const std::set<std::string>& folders) {
-  for (std::string folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
-    if (folders.contains(folder)) return true;
-  }
-  return false;
-}
-
-void choose_what_counts(Project& project, bool has_top_manifest, const Knowledge& knowledge) {
-  Declaration* main = nullptr;
-  std::set<std::string> sub_projects;
-  for (Declaration& each : project.declarations) {
-    const bool installs = each.kind < Kind::kScript || !each.pins.empty();
-    if (!is_at_top(each.path) && each.kind < Kind::kCompose)
-      sub_projects.insert(folder_of(each.path));
-    if (!installs || is_aside(each.path) || (has_top_manifest && !is_at_top(each.path))) continue;
-    if (main == nullptr || rank_of(each, knowledge) < rank_of(*main, knowledge)) main = &each;
-  }
-  const bool sets_cmake =
-      main != nullptr && std::ranges::count(main->lists, ListSyntax::kCmake, &ArchList::syntax) > 0;
-  // Beside a build file, a script in some folder is for a special machine or another project.
-  const bool has_build_file =
-      std::ranges::any_of(project.declarations, [](const Declaration& each) {
-        return !each.lists.empty() && each.kind != Kind::kScript && !is_aside(each.path);
-      });
-  for (Declaration& each : project.declarations) {
-    const bool is_of_other = has_top_manifest && lies_in_any(each.path, sub_projects);
-    const bool builds = each.kind == Kind::kBuildFile
-                            ? !each.lists.empty() || each.pins.empty()
-                            : each.kind == Kind::kScript && each.pins.empty() &&
-                                  !each.lists.empty() &&
-                                  (!has_build_file || !contains(each.path, "/"));
-    each.counts = &each == main || (builds && !is_aside(each.path) && !is_of_other &&
-                                    !(sets_cmake && each.path.ends_with(".txt")));
-    each.is_main = &each == main;
-  }
-}
-
 void read_every_declaration(Project& project, const Knowledge& knowledge) {
   constexpr std::size_t kMostJudged = 5000;
   constexpr std::size_t kMostProblems = 20'000;
@@ -294,7 +216,8 @@ void read_every_declaration(Project& project, const Knowledge& knowledge) {
     const Services services = find_services(project);
     for (Declaration& each : project.declarations) {
       judged += read_declaration(each, project, services, knowledge);
-      problems += each.kind == Kind::kScript && !each.concerns_gpu() ? 0 : each.problems.size();
+      problems +=
+          each.kind == DeclarationKind::kScript && !each.concerns_gpu() ? 0 : each.problems.size();
     }
   } catch (const OverLimit&) {
     throw OverLimit("it takes more work than the limit for one project, eight billion steps");
@@ -303,32 +226,82 @@ void read_every_declaration(Project& project, const Knowledge& knowledge) {
   require_at_most(problems, kMostProblems, "lines that cannot be read");
 }
 
-// What the main declaration includes is no declaration of its own.
-void read_all(Project& project, const Knowledge& knowledge) {
+// A script that is about something else may have lines that are hard to read.
+void forget_what_says_nothing(Declaration& declaration) {
+  if (declaration.kind != DeclarationKind::kScript || declaration.concerns_gpu() ||
+      declaration.is_over_limit)
+    return;
+  declaration.problems.clear();
+  for (Gap& gap : declaration.gaps) gap.yields_to_framework = true;
+}
+
+// What another declaration includes is no declaration of its own.
+void drop_included(std::vector<Declaration>& all) {
+  std::set<std::string> included;
+  std::set<std::string> setups;
+  for (const Declaration& each : all) {
+    if (each.is_main) setups.insert(each.installed_setups.begin(), each.installed_setups.end());
+    for (const std::string& path : each.included) {
+      if (path != each.path && (each.is_main || each.kind == DeclarationKind::kLock ||
+                                (each.counts && !each.path.ends_with(".py"))))
+        included.insert(path);
+    }
+  }
+  for (Declaration& each : all) {
+    each.is_installed = setups.contains(each.path) && !each.is_main;
+    if (!each.is_installed) continue;
+    each.pins.clear();
+    each.gaps.clear();
+    each.other_packages.clear();
+  }
+  std::erase_if(
+      all, [&](const Declaration& each) { return included.contains(each.path) && !each.is_main; });
+}
+
+void read_all(Project& project, const ProjectFiles& files, const Knowledge& knowledge) {
   std::vector<Declaration>& all = project.declarations;
-  const bool has_top_manifest = std::ranges::any_of(all, [](const Declaration& each) {
-    return is_at_top(each.path) && each.kind != Kind::kScript &&
-           !to_lower(each.path).ends_with("makefile");
-  });
+  for (const Declaration& each : all) {
+    if (each.kind == DeclarationKind::kCompose && !is_aside(each.path) &&
+        project.sources.has_file(each.path))
+      project.compose_files.push_back(each.path);
+  }
+  std::ranges::stable_sort(project.compose_files, {}, &std::string::size);
   try {
     read_every_declaration(project, knowledge);
   } catch (const OverLimit& error) {
     throw ReadError(project.sources.root() + ": " + error.what() +
                     "; name a folder or a file in it");
   }
+  for (Declaration& each : all) forget_what_says_nothing(each);
+  choose_what_counts(project, knowledge);
+  drop_included(all);
+  project.gaps = find_project_gaps(project, files, knowledge);
   std::erase_if(all, [](const Declaration& each) {
-    return !each.concerns_gpu() && !each.is_over_limit &&
-           (each.problems.empty() || each.kind == Kind::kScript);
+    return !each.concerns_gpu() && each.problems.empty() && gaps_in(each).empty();
   });
-  choose_what_counts(project, has_top_manifest, knowledge);
-  std::set<std::string> included;
-  for (const Declaration& each : all) {
-    for (const std::string& path : each.included) {
-      if (path != each.path && (each.counts || each.kind == Kind::kLock)) included.insert(path);
-    }
+}
+
+bool is_marked_as_project(const Project& project) {
+  const auto marks = [](const Declaration& each) {
+    return is_at_top(each.path) && each.kind != DeclarationKind::kScript;
+  };
+  return std::ranges::any_of(project.declarations, marks) || project.sources.exists(".git") ||
+         project.sources.exists("README.md");
+}
+
+std::optional<Project> read_folder(const std::string& subject, bool wants_mark,
+                                   const ProjectOptions& options, const Knowledge& knowledge) {
+  std::error_code error;
+  if (!fs::is_directory(subject, error) || is_environment(subject)) return std::nullopt;
+  // A folder of installed packages has sources too, which their metadata speaks for.
+  for (const fs::directory_entry& entry : fs::directory_iterator(subject, error)) {
+    if (!wants_mark && entry.path().extension() == ".dist-info") return std::nullopt;
   }
-  std::erase_if(
-      all, [&](const Declaration& each) { return included.contains(each.path) && !each.is_main; });
+  Project project{Sources(subject), options, {}, {}, {}, false};
+  const ProjectFiles files = search_project(project);
+  if (is_marked_as_project(project) != wants_mark) return std::nullopt;
+  read_all(project, files, knowledge);
+  return project;
 }
 
 // The repository's root, so that a diff applies there; or else the folder of the file.
@@ -350,7 +323,7 @@ std::optional<Project> read_one_file(const std::string& subject, const ProjectOp
   Project project{Sources(root_of(tidy)), options, {}, {}, {}, true};
   const std::string& root = project.sources.root();
   const std::string path = root.empty() ? tidy : fs::path(tidy).lexically_relative(root).string();
-  std::optional<Kind> kind = kind_of(path);
+  std::optional<DeclarationKind> kind = kind_of(path);
   std::error_code error;
   try {
     if (!kind && fs::file_size(subject, error) < kLargestGuessed)
@@ -361,15 +334,17 @@ std::optional<Project> read_one_file(const std::string& subject, const ProjectOp
   if (!kind) return std::nullopt;
   Declaration& declaration = project.declarations.emplace_back(Declaration::of(path, *kind));
   // A Compose file stands for the first Dockerfile that it builds.
-  if (kind == Kind::kCompose) {
+  if (kind == DeclarationKind::kCompose) {
     project.compose_files = {path};
     for (const ComposeService& service : services_in(path, project.sources)) {
-      if (declaration.kind == Kind::kCompose && project.sources.has_file(service.dockerfile))
-        declaration = Declaration::of(service.dockerfile, Kind::kDockerfile);
+      if (declaration.kind == DeclarationKind::kCompose &&
+          project.sources.has_file(service.dockerfile))
+        declaration = Declaration::of(service.dockerfile, DeclarationKind::kDockerfile);
     }
   }
   declaration.counts = declaration.is_main = true;
   read_again(project, knowledge);
+  project.gaps = find_project_gaps(project, {}, knowledge);
   return project;
 }
 
@@ -379,44 +354,26 @@ const Declaration* Project::main() const {
   return find_first(declarations, [](const Declaration& each) { return each.is_main; });
 }
 
-bool is_aside(std::string_view path) {
-  static const RE2 kAside(
-      R"((?i)(^|/)(examples?|docs?|tests?|testing|benchmarks?|demos?|samples?|tutorials?|notebooks?|ci|contrib|third_?-?party|3rd_?party|external|extern|vendor)/)");
-  return RE2::PartialMatch(re2::StringPiece(path.data(), path.size()), kAside);
-}
-
 std::optional<Project> read_project(const std::string& subject, const ProjectOptions& options,
                                     const Knowledge& knowledge) {
   std::error_code error;
   if (fs::is_regular_file(subject, error)) return read_one_file(subject, options, knowledge);
-  if (!fs::is_directory(subject, error)) return std::nullopt;
-  Project project{Sources(subject), options, {}, {}, {}, false};
-  // An install prefix or a folder of libraries may hold such files too, but not at its top.
-  if (is_environment(subject)) return std::nullopt;
-  find_declarations("", 0, project);
-  const auto marks_project = [](const Declaration& each) {
-    return is_at_top(each.path) && each.kind != Kind::kScript;
-  };
-  if (std::ranges::none_of(project.declarations, marks_project) &&
-      !fs::exists(fs::path(subject) / ".git", error) &&
-      !fs::exists(fs::path(subject) / "README.md", error)) {
-    return std::nullopt;
-  }
-  for (const Declaration& each : project.declarations) {
-    if (each.kind == Kind::kCompose && !is_aside(each.path) && project.sources.has_file(each.path))
-      project.compose_files.push_back(each.path);
-  }
-  std::ranges::stable_sort(project.compose_files, {}, &std::string::size);
-  read_all(project, knowledge);
-  return project;
+  return read_folder(subject, true, options, knowledge);
+}
+
+std::optional<Project> read_unmarked_project(const std::string& subject,
+                                             const ProjectOptions& options,
+                                             const Knowledge& knowledge) {
+  return read_folder(subject, false, options, knowledge);
 }
 
 void read_again(Project& project, const Knowledge& knowledge) {
   const Services services = find_services(project);
   for (Declaration& declaration : project.declarations) {
-    if (!declaration.counts) continue;
+    if (!declaration.counts && !declaration.is_route) continue;
     forget_content(declaration);
     read_declaration(declaration, project, services, knowledge);
+    if (!project.is_one_file) forget_what_says_nothing(declaration);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "knowledge/build_component.h"
 #include "model/text.h"
+#include "project/gaps.h"
 #include "project/images.h"
 #include "project/resolve.h"
 #include "project/versions.h"
@@ -16,6 +17,28 @@ Component named_component(const std::string& name, const std::string& place) {
   component.name = name;
   component.declared.emplace().place = place;
   return component;
+}
+
+Component gap_component(const Gap& gap) {
+  Component component = named_component(gap.name, gap.place);
+  Declared& declared = *component.declared;
+  declared.id = "gap " + gap.name;
+  declared.is_gap = true;
+  declared.doubt = gap.reason;
+  declared.remedy = gap.remedy;
+  return component;
+}
+
+// An extra leaves cuDNN's minor release open, unless the project pins it.
+void use_extra(const Declaration& declaration, Component& component) {
+  Binary* cudnn =
+      find_first(component.binaries, [](const Binary& each) { return each.library.has_value(); });
+  if (cudnn == nullptr) return;
+  const Pin* pin = find_first(declaration.bystanders, [](const Pin& each) {
+    return each.name.starts_with("nvidia-cudnn-cu") && !exact_version(each.admitted).empty();
+  });
+  if (pin != nullptr) cudnn->library->version = release_of(exact_version(pin->admitted));
+  component.declared->takes_newest_cudnn = pin == nullptr;
 }
 
 // A wheel that brings no CUDA libraries needs those of its own release in the image.
@@ -59,28 +82,40 @@ void use_image(const Build& build, const Declaration& declaration, const Knowled
 Component package_component(const Resolved& resolved, const Declaration& declaration,
                             const Knowledge& knowledge) {
   Build unknown;
-  unknown.package = resolved.name;
+  const bool is_private = !resolved.build && !resolved.pins.empty() &&
+                          resolved.pins.front()->written_name.is_private() &&
+                          !knowledge.catalogue().built_packages.contains(resolved.name);
+  unknown.package = is_private ? "a GPU package" : resolved.name;
   unknown.version = resolved.version;
   Component component = component_of(resolved.build.value_or(unknown), resolved.place, knowledge);
   Declared& declared = *component.declared;
   declared.id = resolved.name;
   if (resolved.is_conditional) declared.condition = kUnknownCondition;
+  declared.pythons = resolved.pythons;
   if (!resolved.build) {
     declared.doubt = resolved.origin;
     if (component.framework) component.framework->lacks_cuda = false;
     return component;
   }
   declared.origin = resolved.origin;
+  declared.doubt = resolved.doubt.empty() ? resolved.conflict : resolved.doubt;
+  if (!resolved.doubt.empty()) declared.condition = resolved.doubt;
+  declared.platform = resolved.build->cuda ? std::optional(resolved.build->platform) : std::nullopt;
+  if (resolved.brings_cuda && resolved.build->needs_system_cuda() && !resolved.pins.empty())
+    use_extra(declaration, component);
   if (resolved.build->cuda && !resolved.brings_cuda)
     use_image(*resolved.build, declaration, knowledge, component);
   return component;
 }
 
-Component image_component(const Traced& reference, const Knowledge& knowledge) {
+Component image_component(const Declaration& declaration, const Knowledge& knowledge) {
+  const Traced& reference = declaration.image;
   const ImageFacts image = identify_image(reference, knowledge);
   Component component = named_component(reference.shown(), reference.place());
   component.declared->id = "image";
   component.declared->is_image = true;
+  component.declared->start_check = declaration.start_check.value_or(image.start_check);
+  component.declared->has_compat_driver = image.has_compat_driver;
   component.cuda = image.cuda;
   if (image.cuda)
     component.binaries.emplace_back(binary_with({}, image.cuda)).path = reference.place();
@@ -149,12 +184,15 @@ Component julia_component(const Declaration& declaration, const std::string& sho
 std::vector<Component> components_of(const Declaration& declaration, const Declaration* main,
                                      const Project& project, const Knowledge& knowledge) {
   std::vector<Component> components;
-  const bool only_builds = declaration.counts && !declaration.is_main;
-  for (const Resolved& resolved :
-       only_builds ? std::vector<Resolved>() : resolve(declaration, project.options, knowledge))
-    components.push_back(package_component(resolved, declaration, knowledge));
-  if (!declaration.image.empty())
-    components.push_back(image_component(declaration.image, knowledge));
+  for (const Resolved& resolved : resolve(declaration, project.options, knowledge)) {
+    Component& component =
+        components.emplace_back(package_component(resolved, declaration, knowledge));
+    component.python = resolved.python;
+    // A build file beside the main declaration counts for its architectures alone.
+    component.declared->is_route = declaration.counts && !declaration.is_main;
+  }
+  for (const Gap& gap : gaps_in(declaration)) components.push_back(gap_component(gap));
+  if (!declaration.image.empty()) components.push_back(image_component(declaration, knowledge));
   if (!declaration.julia_cuda.empty())
     components.push_back(julia_component(declaration, project.sources.shown(declaration.path),
                                          knowledge.catalogue()));
@@ -191,25 +229,42 @@ std::pair<std::optional<ToolkitVersion>, Traced> toolkit_for(const ArchList& lis
 
 Stack stack_of(const Project& project, std::size_t first_subject, const Knowledge& knowledge) {
   Stack stack;
-  std::size_t subject = first_subject;
-  const Declaration* main = project.main();
+  std::size_t last_subject = first_subject;
+  std::map<std::string, std::size_t>
+      subjects;  // those that count in a sub-project are installed together
+  std::map<std::string, const Declaration*> mains;
+  for (const Declaration& each : project.declarations) {
+    if (each.is_main) mains[each.sub_project] = &each;
+  }
   for (const Declaration& declaration : project.declarations) {
-    // Those that count are installed together.
-    const std::size_t own = declaration.counts ? first_subject : ++subject;
-    for (Component& component : components_of(declaration, main, project, knowledge)) {
-      component.subject = own;
-      component.is_loaded = declaration.counts;
-      component.declared->part = declaration.path;
-      component.python = project.options.python_for(declaration);
+    const std::size_t own = ++last_subject;
+    const std::size_t shared =
+        subjects.try_emplace(declaration.sub_project, ++last_subject).first->second;
+    for (Component& component :
+         components_of(declaration, mains[declaration.sub_project], project, knowledge)) {
+      Declared& declared = *component.declared;
+      component.is_loaded = (declaration.counts && !declared.is_route) ||
+                            (declaration.is_route && !declaration.concerns_gpu());
+      component.subject = component.is_loaded ? shared : own;
+      declared.is_route = declared.is_route || declaration.is_route;
+      declared.part = declaration.path;
+      if (component.python.parts.empty())
+        component.python = project.options.python_for(declaration);
       stack.components.push_back(std::move(component));
     }
     const bool is_lost = project.is_one_file && !declaration.concerns_gpu();
+    const bool could_decide = declaration.counts || declaration.is_route;
     for (const Problem& problem : declaration.problems) {
-      if (declaration.counts || is_lost || !declaration.concerns_gpu())
+      if (could_decide || is_lost || !declaration.concerns_gpu())
         stack.unreadable.push_back({declaration.path, problem.place, problem.reason,
-                                    is_lost && problem.matters,
-                                    declaration.counts && problem.matters});
+                                    is_lost && problem.matters, could_decide && problem.matters,
+                                    std::nullopt, problem.fix});
     }
+  }
+  for (const ProjectGap& each : project.gaps) {
+    Component& component = stack.components.emplace_back(gap_component(each.gap));
+    component.subject = first_subject;
+    component.declared->part = each.path;
   }
   return stack;
 }

@@ -3,6 +3,8 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <bit>
+#include <set>
 
 #include "model/text.h"
 #include "project/images.h"
@@ -58,6 +60,9 @@ class Request {
     Resolved resolved{name_,   std::nullopt, exact_, pins_,
                       place(), "",           false,  main_->is_conditional};
     const std::string variant = named_variant();
+    resolved.doubt = doubt_about_choice();
+    if (main_->specifier.is_private() || main_->locked.is_private() || main_->url.is_private())
+      resolved.version = release_of(exact_).parts.size() > 1 ? release_of(exact_).str() : "";
     if (!std::ranges::all_of(
             pins_,
             [](const Pin* pin) { return pin->specifier.is_known() && pin->url.is_known(); }) ||
@@ -65,7 +70,7 @@ class Request {
       resolved.origin = "its version or index is computed during the build";
     } else if (is_for_cpu(variant)) {
       resolved.build.emplace().package = name_;
-      resolved.build->version = exact_;
+      resolved.build->version = resolved.version;
       resolved.origin = name_ == "jaxlib" ? "nothing asks for its CUDA plugin"
                                           : "this asks for a build without CUDA";
     } else if (const std::string doubt = find_doubt(variant); !doubt.empty()) {
@@ -73,6 +78,7 @@ class Request {
     } else if (const Build* build = choose(variant)) {
       resolved.build = *build;
       resolved.origin = origin_of(*build);
+      resolved.conflict = find_conflict(*build);
       resolved.brings_cuda =
           !build->needs_system_cuda() ||
           (!extras_.empty() && !contains(extras_, "local") &&
@@ -87,6 +93,47 @@ class Request {
   std::string place() const {
     if (!main_->locked.empty() && main_->specifier.empty()) return main_->locked.place();
     return main_->written_name.place();
+  }
+
+  std::string doubt_about_choice() const {
+    if (!main_->url.empty()) return "";
+    if (!main_->version_doubt.empty() && exact_.empty()) return main_->version_doubt;
+    if (contains(exact_, "+")) return "";
+    if (!main_->index_doubt.empty()) return main_->index_doubt;
+    std::set<std::string> variants;
+    for (const Traced& index : main_->indexes) variants.insert(variant_of_index(index.str()));
+    variants.erase("");
+    if (variants.size() > 1) return "its indexes have different builds";
+    const auto is_second = [](const Traced& index) { return !is_makers_index(index.str()); };
+    if (main_->installer == Installer::kUv && !variants.empty() &&
+        std::ranges::any_of(main_->indexes, is_second))
+      return "kernfit does not follow the order of uv's indexes";
+    const bool is_outranked =
+        is_conda() && name_ == "torch" && first_channel() == "conda-forge" &&
+        has_index("pytorch") && main_->build.empty() &&
+        std::ranges::none_of(step_, [](const Pin* pin) { return pin->name == "pytorch-cuda"; });
+    return is_outranked
+               ? "conda-forge outranks the channel pytorch, and its build may be for the CPU"
+               : "";
+  }
+
+  // Companions are mostly made for one release of their lead.
+  std::string find_conflict(const Build& build) const {
+    for (const Pin* pin : pins_) {
+      const std::string own = build.companion(pin->name);
+      if (name_ == "torch" && !own.empty() && !specifier_of(*pin).empty() && !allows(*pin, build))
+        return pin->name + " " + own + " goes with it, and " + pin->written_name.place() +
+               " asks for another";
+    }
+    return "";
+  }
+
+  std::string first_channel() const {
+    spend(main_->indexes.size() * kStepsPerComparison);
+    const Traced* first = find_first(main_->indexes, [](const Traced& each) {
+      return each == "pytorch" || each == "conda-forge";
+    });
+    return first != nullptr ? first->str() : "";
   }
 
   std::string cuda_extras() const {
@@ -170,12 +217,8 @@ class Request {
   bool is_offered(const Build& build, const std::string& variant) const {
     if (build.platform != options_.platform || build.channel.empty() == is_conda()) return false;
     if (is_conda()) {
-      spend(main_->indexes.size() * kStepsPerComparison);
-      const Traced* first = find_first(main_->indexes, [](const Traced& each) {
-        return each == "pytorch" || each == "conda-forge";
-      });
       const bool is_listed = std::ranges::count(main_->indexes, build.channel, &Traced::str) > 0;
-      return is_listed && (build.channel == first->str() || build.channel == "pytorch") &&
+      return is_listed && (build.channel == first_channel() || build.channel == "pytorch") &&
              admits(conda_cuda_, build.cuda->str());
     }
     if (!variant.empty())
@@ -305,24 +348,33 @@ std::map<std::string, Pins> group_by_lead(const Pins& step, const Catalogue& cat
   return by_lead;
 }
 
-}  // namespace
-
-bool is_cuda_pin(const Pin& pin) {
-  return pin.installer == Installer::kConda &&
-         (pin.name.starts_with("cuda") || pin.name == "pytorch-cuda");
+void add_doubts(const Declaration& declaration, const LibraryVersion& python,
+                const Knowledge& knowledge, Resolved& resolved) {
+  spend(declaration.uninstalled.size() * kStepsPerItem);
+  for (const Traced& name : declaration.uninstalled) {
+    if (normalise_name(name.str()) == resolved.name)
+      resolved.doubt = "it is uninstalled at " + name.place();
+  }
+  if (!resolved.build || !resolved.version.empty() || !python.parts.empty() ||
+      declaration.image.empty())
+    return;
+  if (!identify_image(declaration.image, knowledge).cuda)
+    resolved.doubt = "the release depends on the image's Python, which the catalogue lacks";
 }
 
-std::vector<Resolved> resolve(const Declaration& declaration, const ProjectOptions& options,
-                              const Knowledge& knowledge) {
+std::vector<Resolved> resolve_for(Pythons pythons, const LibraryVersion& python,
+                                  const Declaration& declaration, const ProjectOptions& options,
+                                  const Knowledge& knowledge) {
   const Catalogue& catalogue = knowledge.catalogue();
-  const LibraryVersion& python = options.python_for(declaration);
   std::vector<Resolved> all;
   if (auto own =
           declaration.image.empty() ? std::nullopt : resolve_image(declaration.image, knowledge))
     all.push_back(*own);
 
   std::map<int, Pins> steps;
-  for (const Pin& pin : declaration.pins) steps[pin.step].push_back(&pin);
+  for (const Pin& pin : declaration.pins) {
+    if ((pin.pythons & pythons) != 0) steps[pin.step].push_back(&pin);
+  }
   for (const auto& [number, step] : steps) {
     for (const auto& entry : group_by_lead(step, catalogue)) {
       const Pins& pins = entry.second;
@@ -341,6 +393,57 @@ std::vector<Resolved> resolve(const Declaration& declaration, const ProjectOptio
                 all);
       }
     }
+  }
+  for (Resolved& each : all) add_doubts(declaration, python, knowledge, each);
+  return all;
+}
+
+// Into runs of Pythons that get the same pins, the newest first.
+std::vector<Pythons> part_pythons(const std::vector<Pin>& pins, Pythons allowed) {
+  std::vector<Pythons> parts;
+  for (Pythons python = std::bit_floor(allowed); python != 0; python >>= 1) {
+    if ((python & allowed) == 0) continue;
+    spend(pins.size() * kStepsPerComparison);
+    const auto is_alike = [&](const Pin& pin) {
+      return ((pin.pythons & python) != 0) == ((pin.pythons & parts.back()) != 0);
+    };
+    if (parts.empty() || !std::ranges::all_of(pins, is_alike)) parts.push_back(0);
+    parts.back() |= python;
+  }
+  return parts;
+}
+
+bool is_same_build(const Resolved& a, const Resolved& b) {
+  return a.name == b.name && a.place == b.place && a.build.has_value() == b.build.has_value() &&
+         (!a.build || a.build->str() == b.build->str());
+}
+
+}  // namespace
+
+bool is_cuda_pin(const Pin& pin) {
+  return pin.installer == Installer::kConda &&
+         (pin.name.starts_with("cuda") || pin.name == "pytorch-cuda");
+}
+
+std::vector<Resolved> resolve(const Declaration& declaration, const ProjectOptions& options,
+                              const Knowledge& knowledge) {
+  const LibraryVersion& stated = options.stated_python(declaration);
+  const std::vector<Pythons> parts = part_pythons(
+      declaration.pins, stated.parts.empty() ? declaration.pythons : only_python(stated));
+  std::vector<Resolved> all;
+  for (const Pythons pythons : parts) {
+    const LibraryVersion python = stated.parts.empty() ? newest_of(pythons) : stated;
+    for (Resolved& each : resolve_for(pythons, python, declaration, options, knowledge)) {
+      each.python = python;
+      if (parts.size() > 1) each.pythons = describe_pythons(pythons);
+      Resolved* same =
+          find_first(all, [&](const Resolved& other) { return is_same_build(other, each); });
+      if (same == nullptr) all.push_back(std::move(each));
+      if (same != nullptr) same->pythons = each.pythons + ", " + same->pythons;
+    }
+  }
+  for (Resolved& each : all) {
+    if (std::ranges::count(all, each.name, &Resolved::name) == 1) each.pythons.clear();
   }
   return all;
 }

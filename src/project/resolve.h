@@ -14,9 +14,14 @@ struct Resolved {
   std::string origin;  // why this build, or why none
   bool brings_cuda = false;
   bool is_conditional = false;
+  std::string doubt = {};      // why the installer may take another build
+  std::string conflict = {};   // why it may refuse this one
+  std::string pythons = {};    // that get this build, where others get another
+  LibraryVersion python = {};  // that it was chosen for
 };
 
-// Each points into the declaration.
+// Each points into the declaration. Where markers part the Pythons that it allows, a package comes
+// once for each part, the newest first.
 std::vector<Resolved> resolve(const Declaration& declaration, const ProjectOptions& options,
                               const Knowledge& knowledge);
 

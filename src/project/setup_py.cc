@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include <cstring>
 #include <set>
 
 #include "model/text.h"
@@ -122,33 +123,100 @@ void add_ptx_of_templates(const std::string& templates, ArchList& numbers) {
     add_ptx(numbers.items.front().code.front().arch, numbers.items.front());
 }
 
+struct RequirementList {
+  Traced text;  // a list of nothing but strings, if there is one
+  std::string place;
+  bool is_computed = false;  // it may come to more than that
+};
+
+RequirementList find_requirement_list(const Traced& source) {
+  static const std::string kStrings = R"((\[(?:"[^"]*"|'[^']*'|[\s,])*\]))";
+  static const RE2 kKey(R"((?i)(\binstall_requires["']?\s*[=:]))");
+  static const RE2 kValue(R"(\s*(?:)" + kStrings + R"(|(\w{1,200}))(\s*[,)}\n])?)");
+  re2::StringPiece key;
+  re2::StringPiece rest(source.str());
+  if (!RE2::FindAndConsume(&rest, kKey, &key)) return {};
+  RequirementList list{{}, source.sub({key.data(), key.size()}).place(), true};
+  re2::StringPiece items;
+  std::string variable;
+  std::string ending;
+  if (!RE2::Consume(&rest, kValue, &items, &variable, &ending)) return list;
+  // The key may be a variable too, which is passed on as install_requires=install_requires.
+  const std::string name =
+      variable.empty() ? std::string(key.data(), std::strlen("install_requires")) : variable;
+  std::size_t uses = 0;
+  const RE2 use("\\b" + name + R"(\b\s*(?:[-+|]?=[^=]|\.|\[))");
+  for (re2::StringPiece text(source.str()); RE2::FindAndConsume(&text, use);) ++uses;
+  if (!variable.empty())
+    RE2::PartialMatch(source.str(), RE2("\\b" + name + R"(\s*=\s*)" + kStrings + R"([ \t\r]*\n)"),
+                      &items);
+  const bool is_passed_on =
+      RE2::PartialMatch(source.str(), RE2(R"(install_requires\s*=\s*install_requires\s*[,)])"));
+  list.text = source.sub({items.data(), items.size()});
+  list.is_computed = ending.empty() || items.empty() || uses > (is_passed_on ? 2 : 1);
+  return list;
+}
+
+// The one file of requirements that it names, leaving aside those for other uses.
+const SourceFile* find_list_file(Reading& reading, const SourceFile& file,
+                                 const std::vector<Statement>& statements) {
+  static const RE2 kListFile(R"([\w./-]*requirements\.txt)");
+  std::set<std::string> paths;
+  for (const Statement& statement : statements) {
+    for (const Traced& text : statement.strings) {
+      if (RE2::FullMatch(text.str(), kListFile))
+        paths.insert(resolve_path(folder_of(file.path), text.str()));
+    }
+  }
+  return paths.size() == 1 ? reading.sources.open(*paths.begin()) : nullptr;
+}
+
+// What the list lacks may be an extra's, or be added to it. Says whether one limits a version.
+bool note_other_strings(Reading& reading, const std::vector<Statement>& statements,
+                        const std::vector<Traced>& listed, bool is_computed) {
+  std::set<std::string> known;
+  for (const Traced& item : listed) known.insert(item.str());
+  bool has_pin = false;
+  for (const Statement& statement : statements) {
+    if (!is_computed && !contains(statement.text.str(), "extra")) continue;
+    for (const Traced& text : statement.strings) {
+      if (!known.contains(text.str()) && note_optional_requirement(reading, text))
+        has_pin = has_pin || text.str().find_first_of("<>=") != std::string::npos;
+    }
+  }
+  return has_pin;
+}
+
 }  // namespace
 
 std::vector<Pin> read_setup_requirements(Reading& reading, const SourceFile& file) {
-  static const RE2 kList(
-      R"((?i)\binstall_requires\s*=\s*(?:(\[(?:"[^"]*"|'[^']*'|[^\]"'])*\])|(\w+)))");
   static const RE2 kWhole(R"(^\w.*[\w\]*"']$)");
-  constexpr std::size_t kLongestName = 200;
   const std::vector<Statement> statements = split_statements(file);
   Traced all;
   for (const Statement& statement : statements) (all += statement.text) += Traced("\n");
-  re2::StringPiece list;
-  std::string variable;
-  if (RE2::PartialMatch(all.str(), kList, &list, &variable) && !variable.empty() &&
-      variable.size() <= kLongestName)
-    RE2::PartialMatch(
-        all.str(), RE2("\\b" + variable + R"(\s*=\s*(\[(?:"[^"]*"|'[^']*'|[^\]"'])*\]))"), &list);
-  const Traced text = all.sub({list.data(), list.size()});
+  RequirementList list = find_requirement_list(all);
   Statement items;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '"' || text[at] == '\'') at = read_string(text, at, items);
+  for (std::size_t at = 0; at < list.text.size(); ++at) {
+    if (list.text[at] == '"' || list.text[at] == '\'') at = read_string(list.text, at, items);
   }
   std::vector<Pin> pins;
   for (const Traced& item : items.strings) {
     const bool is_template = item.str().find_first_of("{%") != std::string::npos ||
                              !RE2::PartialMatch(item.str(), kWhole);
+    list.is_computed = list.is_computed || is_template;
     if (auto pin = is_template ? std::nullopt : parse_requirement(item, reading))
       pins.push_back(std::move(*pin));
+  }
+  const bool has_pin = note_other_strings(reading, statements, items.strings, list.is_computed);
+  if (!list.is_computed) return pins;
+  const SourceFile* listed = find_list_file(reading, file, statements);
+  if (has_pin || listed == nullptr)
+    reading.declaration.add_gap({"install_requires", list.place,
+                                 "setup.py computes this list, and is never run", !has_pin});
+  if (listed != nullptr) {
+    PipInstall install(reading, {});
+    install.add_file(*listed, list.place);
+    install.finish();
   }
   return pins;
 }

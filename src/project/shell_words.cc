@@ -1,5 +1,7 @@
 #include "project/shell_words.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -10,6 +12,10 @@ namespace {
 
 bool is_name_byte(char byte) {
   return std::isalnum(static_cast<unsigned char>(byte)) != 0 || byte == '_';
+}
+
+std::size_t name_length(std::string_view text) {
+  return std::ranges::find_if_not(text, is_name_byte) - text.begin();
 }
 
 Traced replace_each(const Traced& value, const std::string& part, const Traced& with, bool all) {
@@ -29,8 +35,7 @@ Traced replace_each(const Traced& value, const std::string& part, const Traced& 
 
 // What stands between "${" and "}".
 Traced value_of(const Traced& inside, const Variables& variables) {
-  std::size_t length = 0;
-  while (is_name_byte(inside[length])) ++length;
+  const std::size_t length = name_length(inside.str());
   const Traced* found = variables.find(inside.sub(0, length).str());
   const bool is_set = found != nullptr;
   Traced value = is_set ? *found : Traced();
@@ -58,14 +63,33 @@ bool substitutes(const Traced& text, std::size_t at) {
                                                  text[at + 1] == '{' || text[at + 1] == '('));
 }
 
+// Any other value may be a secret. Short numbers and the words of tags are too few to spell one.
+bool holds_version_or_tag(const std::string& name, const Traced& value) {
+  static const RE2 kSecretName("(?i)pass|secret|token|key|auth|cred");
+  static const RE2 kVersionOrTag(
+      R"((?i)(?:\d{0,4}(?:(?:cuda|cudnn|cu|rocm|cpu|gpu|x|v|a|b|rc|post|dev|py|python|ubuntu|centos|)"
+      R"(rockylinux|ubi|base|runtime|devel|slim|latest|jupyter|nvcr|docker|io|nvidia|pytorch|torch|)"
+      R"(torchvision|torchaudio|tensorflow|tf|jax|jaxlib|ptx|\x01)\d{0,3})?[-./:+=<>~,;* ]+)*)");
+  constexpr std::size_t kLongest = 200;
+  if (value.size() > kLongest) return false;
+  spend(kStepsPerItem + (name.size() + value.size()) * kStepsPerByte);
+  return !RE2::PartialMatch(name, kSecretName) && RE2::FullMatch(value.str() + " ", kVersionOrTag);
+}
+
 // The value of the substitution at `at`, which is moved past it.
 Traced substitute(const Traced& text, std::size_t& at, const Variables& variables) {
   const std::size_t begin = at;
   at = skip_unit(text.str(), at);
   if (text[begin] == '`' || text[begin + 1] == '(') return text.sub(begin, 1).as_unknown();
-  if (text[begin + 1] == '{') return value_of(text.sub(begin + 2, at - begin - 3), variables);
-  while (is_name_byte(text[at])) ++at;
-  return value_of(text.sub(begin + 1, at - begin - 1), variables);
+  const bool has_braces = text[begin + 1] == '{';
+  while (!has_braces && is_name_byte(text[at])) ++at;
+  const Traced inside =
+      has_braces ? text.sub(begin + 2, at - begin - 3) : text.sub(begin + 1, at - begin - 1);
+  Traced value = value_of(inside, variables);
+  const Traced name = inside.sub(0, name_length(inside.str()));
+  if (value.empty() || holds_version_or_tag(name.str(), value)) return value;
+  return value.hidden_behind((Traced(has_braces ? "${" : "$") += name) +=
+                             Traced(has_braces ? "}" : ""));
 }
 
 class WordSplitter {
@@ -149,8 +173,13 @@ const Traced* Variables::find(const std::string& name) const {
   return nullptr;
 }
 
+bool is_true(const Traced& value) {
+  const std::string word = to_lower(value.str());
+  return word == "1" || word == "t" || word == "true";
+}
+
 bool is_assignment(std::string_view word) {
-  const std::size_t length = std::ranges::find_if_not(word, is_name_byte) - word.begin();
+  const std::size_t length = name_length(word);
   spend(length * kStepsPerByte);
   return length > 0 && word.substr(length).starts_with('=');
 }

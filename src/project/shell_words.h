@@ -26,6 +26,9 @@ Traced expand_variables(const Traced& text, const Variables& variables);
 // unquoted values are split into words, as in a command's arguments.
 std::vector<Traced> split_words(const Traced& text, const Variables& variables, bool splits_values);
 
+// As the container toolkit reads a switch.
+bool is_true(const Traced& value);
+
 // NAME=value.
 bool is_assignment(std::string_view word);
 

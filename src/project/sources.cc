@@ -1,5 +1,6 @@
 #include "project/sources.h"
 
+#include <algorithm>
 #include <climits>
 #include <filesystem>
 
@@ -9,6 +10,16 @@
 #include "model/text.h"
 
 namespace kernfit {
+namespace {
+
+// Links are followed: one in a repository may lead to any file of whoever checks it.
+bool lies_within(const std::string& file, const std::string& root) {
+  std::error_code ignored;
+  return is_within(std::filesystem::canonical(file, ignored).string(),
+                   std::filesystem::canonical(root, ignored).string());
+}
+
+}  // namespace
 
 std::string Sources::shown(const std::string& path) const {
   spend(6 * kStepsPerItem + (root_.size() + path.size()) * kStepsPerMatchedByte / 2);
@@ -44,14 +55,18 @@ const SourceFile* Sources::open(const std::string& path) {
     throw SyntaxError(name, error.what());
   }
   if (text.find('\0') != std::string::npos) throw SyntaxError(name, "it is not text");
-  if (text.find('\r') < text.size() - 1 && !contains(text, "\n"))
-    throw SyntaxError(name, "its lines end in CR alone; save it with LF or CRLF");
+  const bool has_cr_ends = contains(text, "\r") && !contains(text, "\n");
+  if (has_cr_ends) std::ranges::replace(text, '\r', '\n');
   const auto source = std::make_shared<SourceFile>(path, name, std::move(text), mark);
+  source->has_cr_ends = has_cr_ends;
+  source->is_private = !lies_within(name, shown("."));
   return read_->emplace(path, source).first->second.get();
 }
 
 void Sources::replace(const SourceFile& file, std::string text) {
   auto changed = std::make_shared<SourceFile>(file.path, file.shown, std::move(text), file.mark);
+  changed->has_cr_ends = file.has_cr_ends;
+  changed->is_private = file.is_private;
   edited_[changed->path] = changed;
 }
 

@@ -24,7 +24,7 @@ TomlFile::TomlFile(SourceSpan span) : span_(span) {
   } catch (const toml::parse_error& error) {
     throw SyntaxError(
         span.file->place(offset_of(*span.file, span.begin, error.source().begin.line - 1, 0)),
-        std::string(error.description()));
+        span.file->is_private ? "it is not valid TOML" : std::string(error.description()));
   }
 }
 

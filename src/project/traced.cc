@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "files/text_stream.h"
 #include "model/text.h"
 
 namespace kernfit {
 namespace {
 
 constexpr std::uint64_t kStepsPerText = 100;
-constexpr std::uint64_t kStepsPerRun = 48;
+constexpr std::uint64_t kStepsPerRun = 96;
 
 }  // namespace
 
@@ -26,6 +27,10 @@ SourceFile::SourceFile(std::string its_path, std::string as_shown, std::string i
     spend(kStepsPerLine);
     line_starts.push_back(at);
   }
+}
+
+std::string SourceFile::bytes() const {
+  return encode_text(has_cr_ends ? replace_all(text, "\n", "\r") : text, mark);
 }
 
 std::size_t SourceFile::line_of(std::size_t offset) const {
@@ -49,15 +54,21 @@ Traced::Traced(std::string_view text) {
 }
 
 Traced::Traced(SourceSpan span) : Traced(span.text()) {
-  if (!empty()) add_run(span.file, span.begin, 0);
+  if (!empty()) add_run({span.file, static_cast<std::uint32_t>(span.begin), 0});
 }
 
-void Traced::add_run(const SourceFile* file, std::size_t offset, std::size_t begin) {
-  const Run last = runs_.empty() ? Run() : runs_.back();
-  if (last.file == file && (file == nullptr || last.offset + (begin - last.begin) == offset))
+void Traced::add_run(Run run) {
+  const Run none;
+  const Run& last = runs_.empty() ? none : runs_.back();
+  if (last.file == run.file && last.alias == run.alias &&
+      (run.file == nullptr || last.offset + (run.begin - last.begin) == run.offset))
     return;
   spend(kStepsPerRun);
-  runs_.push_back({file, static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(begin)});
+  runs_.push_back(std::move(run));
+}
+
+std::size_t Traced::end_of_run(std::size_t index) const {
+  return index + 1 < runs_.size() ? runs_[index + 1].begin : size();
 }
 
 Traced Traced::as_unknown() const {
@@ -67,7 +78,30 @@ Traced Traced::as_unknown() const {
 }
 
 std::string Traced::shown() const {
-  return replace_all(text_, {&kUnknown, 1}, "...");
+  std::string text = text_.substr(0, runs_.empty() ? size() : runs_.front().begin);
+  for (std::size_t i = 0; i < runs_.size(); ++i) {
+    const Run& run = runs_[i];
+    if (!run.is_private()) {
+      text.append(text_, run.begin, end_of_run(i) - run.begin);
+    } else if (i == 0 || !runs_[i - 1].is_private() || runs_[i - 1].alias != run.alias) {
+      text += run.alias ? *run.alias : "...";
+    }
+  }
+  return replace_all(text, {&kUnknown, 1}, "...");
+}
+
+bool Traced::is_private() const {
+  return std::ranges::any_of(runs_, &Run::is_private);
+}
+
+Traced Traced::hidden_behind(const Traced& substitution) const {
+  Traced hidden = *this;
+  if (empty()) return hidden;
+  spend(kStepsPerItem);
+  const auto alias = std::make_shared<const std::string>(substitution.shown());
+  if (runs_.empty() || runs_.front().begin != 0) hidden.runs_.insert(hidden.runs_.begin(), Run());
+  for (Run& run : hidden.runs_) run.alias = alias;
+  return hidden;
 }
 
 Traced Traced::sub(std::size_t begin, std::size_t length) const {
@@ -117,24 +151,27 @@ void Traced::append(const Traced& from, std::size_t begin, std::size_t length) {
   spend(kStepsPerCall + length * kStepsPerByte);
   std::size_t next =
       std::ranges::upper_bound(from.runs_, begin, {}, &Run::begin) - from.runs_.begin();
-  const Run first = next == 0 ? Run() : from.runs_[next - 1];
-  add_run(first.file, first.offset + (begin - first.begin), size());
+  Run first = next == 0 ? Run() : from.runs_[next - 1];
+  first.offset += begin - first.begin;
+  first.begin = size();
+  add_run(std::move(first));
   for (; next < from.runs_.size() && from.runs_[next].begin < begin + length; ++next) {
-    const Run run = from.runs_[next];
-    add_run(run.file, run.offset, size() + (run.begin - begin));
+    Run run = from.runs_[next];
+    run.begin = size() + (run.begin - begin);
+    add_run(std::move(run));
   }
   text_.append(from.text_, begin, length);
 }
 
 std::optional<SourceSpan> Traced::extent() const {
-  if (empty() || runs_.empty() || runs_.front().begin != 0 ||
+  if (empty() || runs_.empty() || runs_.front().begin != 0 || runs_.front().file == nullptr ||
       runs_.back().file != runs_.front().file)
     return std::nullopt;
   const SourceSpan whole{runs_.front().file, runs_.front().offset,
                          runs_.back().offset + (size() - runs_.back().begin)};
   for (std::size_t i = 0; i < runs_.size(); ++i) {
     const Run& run = runs_[i];
-    const std::size_t end = i + 1 < runs_.size() ? runs_[i + 1].begin : size();
+    const std::size_t end = end_of_run(i);
     const bool is_joint = run.file == nullptr && std::all_of(&text_[run.begin], &text_[end],
                                                              [](char byte) { return byte == ' '; });
     const bool goes_on = run.file == whole.file && (i == 0 || run.offset > whole.begin) &&
@@ -150,7 +187,8 @@ std::optional<SourceSpan> Traced::span() const {
 }
 
 std::string Traced::place() const {
-  return runs_.empty() ? "" : runs_.front().file->place(runs_.front().offset);
+  const Run* first = find_first(runs_, [](const Run& run) { return run.file != nullptr; });
+  return first == nullptr ? "" : first->file->place(first->offset);
 }
 
 std::size_t offset_of(const SourceFile& file, std::size_t start, std::size_t line,
@@ -166,6 +204,9 @@ Traced trace(const SourceFile& file, std::size_t offset, std::string_view value)
   constexpr std::size_t kLatestStart = 512;
   const std::string_view near =
       std::string_view(file.text).substr(offset, 2 * value.size() + kSlack);
+  const auto untraced = [&](std::string_view text) {
+    return file.is_private ? Traced(text).hidden_behind(Traced::unknown()) : Traced(text);
+  };
   // As much of it as stands there unchanged: escapes mostly come late, in a marker.
   for (std::size_t length = value.size(); length > 0;
        length = length > kSlack * 4 ? length / 2 : length - 1) {
@@ -174,9 +215,9 @@ Traced trace(const SourceFile& file, std::size_t offset, std::string_view value)
     const std::size_t at = window.find(value.substr(0, length));
     if (at == std::string_view::npos) continue;
     return Traced(SourceSpan{&file, offset + at, offset + at + length}) +=
-           Traced(value.substr(length));
+           untraced(value.substr(length));
   }
-  return Traced(value);
+  return untraced(value);
 }
 
 }  // namespace kernfit

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,7 +23,11 @@ struct SourceFile {
   std::string mark;   // the byte-order mark that it had
   std::string_view line_end;
   std::vector<std::uint32_t> line_starts;
+  bool has_cr_ends = false;  // which `text` has as LF
+  bool is_private = false;   // it lies outside the project, so it is never quoted
 
+  // As it is stored.
+  std::string bytes() const;
   // From zero.
   std::size_t line_of(std::size_t offset) const;
   // "Dockerfile:12".
@@ -64,8 +69,11 @@ class Traced {
   char operator[](std::size_t index) const { return index < size() ? text_[index] : '\0'; }
   bool operator==(std::string_view text) const { return text_ == text; }
   bool is_known() const { return text_.find(kUnknown) == std::string::npos; }
-  // For people, with "..." for what is not known.
+  // For people, with "..." for what is not known, and without what is private.
   std::string shown() const;
+  bool is_private() const;
+  // The same text, which is shown as the substitution that gave it.
+  Traced hidden_behind(const Traced& substitution) const;
 
   Traced sub(std::size_t begin, std::size_t length = std::string::npos) const;
   // `part` is a view into str().
@@ -89,11 +97,15 @@ class Traced {
   // Characters that follow each other in a file, or that no file holds. It ends at the next run.
   struct Run {
     const SourceFile* file = nullptr;
-    std::uint32_t offset = 0;  // in the file
-    std::uint32_t begin = 0;   // in the text
+    std::uint32_t offset = 0;                            // in the file
+    std::uint32_t begin = 0;                             // in the text
+    std::shared_ptr<const std::string> alias = nullptr;  // what is shown in its place
+
+    bool is_private() const { return alias || (file != nullptr && file->is_private); }
   };
 
-  void add_run(const SourceFile* file, std::size_t offset, std::size_t begin);
+  void add_run(Run run);
+  std::size_t end_of_run(std::size_t index) const;
 
   std::string text_;
   std::vector<Run> runs_;  // no file holds what precedes the first

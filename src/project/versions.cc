@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <map>
 
@@ -105,6 +106,8 @@ class MarkerParser {
     std::string right;
     is_valid_ = is_valid_ && RE2::Consume(&rest_, kComparison, &left, &relation, &right);
     if (!is_valid_) return false;
+    // The kernel's release is not known, and is taken to suit.
+    if (left == "platform_release" || left == "platform_version") return true;
     left = value_of(left);
     right = value_of(right);
     spend_on_search(right, left);
@@ -123,6 +126,25 @@ class MarkerParser {
   std::map<std::string, std::string> values_;
   bool is_valid_ = true;
 };
+
+std::optional<bool> holds_for(std::string_view marker, const Platform& platform,
+                              LibraryVersion python) {
+  spend(4 * kStepsPerItem + marker.size() * 3 * kStepsPerMatchedByte);
+  python.parts.resize(2);
+  const bool is_windows = platform.is_windows();
+  const std::string amd64 = is_windows ? "AMD64" : "x86_64";
+  return MarkerParser(marker,
+                      {{"python_version", python.str()},
+                       {"python_full_version", python.str() + ".99"},
+                       {"implementation_version", python.str() + ".99"},
+                       {"sys_platform", is_windows ? "win32" : "linux"},
+                       {"platform_system", is_windows ? "Windows" : "Linux"},
+                       {"os_name", is_windows ? "nt" : "posix"},
+                       {"platform_machine", platform.str().ends_with("arm64") ? "aarch64" : amd64},
+                       {"implementation_name", "cpython"},
+                       {"platform_python_implementation", "CPython"}})
+      .parse();
+}
 
 }  // namespace
 
@@ -163,23 +185,49 @@ std::string from_conda(std::string_view constraint) {
   });
 }
 
-std::optional<bool> marker_holds(std::string_view marker, const Platform& platform,
-                                 const LibraryVersion& python) {
-  spend(4 * kStepsPerItem + marker.size() * 3 * kStepsPerMatchedByte);
-  LibraryVersion minor = python.parts.empty() ? LibraryVersion{{3, 99}} : python;
-  minor.parts.resize(2);
-  const bool is_windows = platform.is_windows();
-  const std::string amd64 = is_windows ? "AMD64" : "x86_64";
-  return MarkerParser(marker,
-                      {{"python_version", minor.str()},
-                       {"python_full_version", minor.str() + ".99"},
-                       {"sys_platform", is_windows ? "win32" : "linux"},
-                       {"platform_system", is_windows ? "Windows" : "Linux"},
-                       {"os_name", is_windows ? "nt" : "posix"},
-                       {"platform_machine", platform.str().ends_with("arm64") ? "aarch64" : amd64},
-                       {"implementation_name", "cpython"},
-                       {"platform_python_implementation", "CPython"}})
-      .parse();
+Pythons only_python(const LibraryVersion& python) {
+  if (python.parts.size() < 2) return kAnyPython;
+  const int minor = python.parts[0] < 3 ? 0 : python.parts[1];
+  return 1U << std::clamp(minor, std::countr_zero(kAnyPython), kNewestPython);
+}
+
+Pythons admitted_pythons(std::string_view specifier) {
+  const std::string exact = exact_version(specifier);
+  Pythons pythons = 0;
+  for (int minor = std::countr_zero(kAnyPython); minor <= kNewestPython; ++minor) {
+    const std::string python = "3." + std::to_string(minor);
+    if (admits(specifier, python) || admits(specifier, python + ".99") ||
+        exact.starts_with(python + "."))
+      pythons |= 1U << minor;
+  }
+  return pythons;
+}
+
+LibraryVersion newest_of(Pythons pythons) {
+  const int minor = static_cast<int>(std::bit_width(pythons)) - 1;
+  return minor < 0 || minor == kNewestPython ? LibraryVersion() : LibraryVersion{{3, minor}};
+}
+
+std::string describe_pythons(Pythons pythons) {
+  const std::string oldest = "Python 3." + std::to_string(std::countr_zero(pythons));
+  if (newest_of(pythons).parts.empty()) return oldest + " and later";
+  return std::has_single_bit(pythons) ? oldest : oldest + " to " + newest_of(pythons).str();
+}
+
+std::optional<Pythons> marker_holds(std::string_view marker, const Platform& platform,
+                                    const LibraryVersion& known) {
+  if (known.parts.size() >= 2 || !contains(marker, "version")) {
+    const std::optional<bool> holds = holds_for(marker, platform, known);
+    if (!holds) return std::nullopt;
+    return *holds ? kAnyPython : 0;
+  }
+  Pythons pythons = 0;
+  for (int minor = std::countr_zero(kAnyPython); minor <= kNewestPython; ++minor) {
+    const std::optional<bool> holds = holds_for(marker, platform, {{3, minor}});
+    if (!holds) return std::nullopt;
+    if (*holds) pythons |= 1U << minor;
+  }
+  return pythons;
 }
 
 }  // namespace kernfit

@@ -1,6 +1,7 @@
 // Version specifiers and environment markers, as pip, Poetry and conda write them.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,9 +21,24 @@ std::string exact_version(std::string_view specifier);
 std::string from_poetry(std::string_view constraint);
 std::string from_conda(std::string_view constraint);
 
-// PEP 508. A comparison with a Python that is not known takes it for the newest. Nothing for a
+// A set of Pythons: bit N stands for 3.N.
+using Pythons = std::uint32_t;
+// From 3.6 on. The last bit stands for the newest, whichever that is.
+inline constexpr int kNewestPython = 20;
+inline constexpr Pythons kAnyPython = (2U << kNewestPython) - (1U << 6);
+
+// That one alone, or the nearest in kAnyPython; all of them for a version without its minor.
+Pythons only_python(const LibraryVersion& python);
+// Those that a specifier of PEP 440 admits a release of.
+Pythons admitted_pythons(std::string_view specifier);
+// No parts if the set has no upper bound.
+LibraryVersion newest_of(Pythons pythons);
+// "Python 3.10 to 3.13".
+std::string describe_pythons(Pythons pythons);
+
+// PEP 508: the Pythons for which it holds. With a `known` one, that is all or none. Nothing for a
 // marker that cannot be parsed.
-std::optional<bool> marker_holds(std::string_view marker, const Platform& platform,
-                                 const LibraryVersion& python);
+std::optional<Pythons> marker_holds(std::string_view marker, const Platform& platform,
+                                    const LibraryVersion& known);
 
 }  // namespace kernfit

@@ -20,6 +20,9 @@ struct ComposeService {
   std::string context;
   std::string target;
   std::map<std::string, Traced> arguments;
+  bool skips_start_check = false;
+  std::string place;
+  std::string rival_place;  // of a service that builds the same file with other arguments
 };
 
 std::vector<ComposeService> read_compose_file(Sources& sources, const SourceFile& file);

@@ -69,7 +69,7 @@ bool runs_over(const ImageDriver& compat, const DriverVersion& host) {
 
 void use_compat(const ImageDriver& compat, const Machine& machine, ContainerStart& start) {
   const std::optional<std::string>& brand = machine.target().brand;
-  if (brand && brand != "geforce" && brand != "titan" && brand != "nvs") {
+  if (takes_compat_driver(brand)) {
     start.compat_driver = compat.version;
     start.findings.push_back(
         make_finding(Cause::kDriverTooOld, Verdict::kRuns,
@@ -117,6 +117,18 @@ ContainerStart start_container(const Container& container, const Machine& machin
   if (worst_verdict(start.findings, Verdict::kRuns) != Verdict::kFails)
     choose_driver(container, machine, start);
   return start;
+}
+
+bool takes_compat_driver(const std::optional<std::string>& brand) {
+  return brand && brand != "geforce" && brand != "titan" && brand != "nvs";
+}
+
+Container container_of(const Component& component) {
+  Container container;
+  container.name = component.declared->place;
+  if (!component.declared->start_check.empty())
+    container.requirements["NVIDIA_REQUIRE_CUDA"] = component.declared->start_check;
+  return container;
 }
 
 bool starts_on_any_brand(const Container& container, const Machine& machine) {

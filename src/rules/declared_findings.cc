@@ -6,6 +6,8 @@
 #include <set>
 
 #include "rules/advice.h"
+#include "rules/container_findings.h"
+#include "rules/library_limits.h"
 
 namespace kernfit {
 namespace {
@@ -13,8 +15,11 @@ namespace {
 using Findings = std::vector<Finding>;
 
 Finding doubt(const Trial& trial, Cause cause, const std::string& why, const std::string& fix) {
-  Finding finding = make_finding(cause, Verdict::kUnknown,
-                                 trial.component.str() + " cannot be judged from its declaration");
+  Finding finding =
+      make_finding(cause, Verdict::kUnknown,
+                   trial.component.declared->is_gap
+                       ? "not checked: " + trial.component.str()
+                       : trial.component.str() + " cannot be judged from its declaration");
   finding.evidence = {{"why", why}};
   finding.fixes = {fix};
   return finding;
@@ -124,37 +129,61 @@ void judge_observed_failures(const Trial& trial, Findings& findings) {
   }
 }
 
+// Whether the image starts, and has a driver of its own that this GPU takes.
+bool may_use_compat_driver(const Trial& trial) {
+  const Component* image = is_cuda_image(trial.component)
+                               ? &trial.component
+                               : trial.neighbours->cuda_image_beside(trial.component);
+  return image != nullptr && image->declared->has_compat_driver &&
+         takes_compat_driver(trial.machine.target().brand) &&
+         image->cuda->major >= trial.component.cuda.value_or(*image->cuda).major &&
+         start_container(container_of(*image), trial.machine).findings.empty();
+}
+
+// The newest cuDNN of a major may have dropped a GPU that the framework was built for.
+void judge_newest_cudnn(const Trial& trial, Findings& findings) {
+  constexpr int kBeyondAnyMinor = 999;
+  for (Binary binary : trial.component.binaries) {
+    if (!binary.library || binary.library->version.parts.empty()) continue;
+    binary.library->version.parts = {binary.library->version.parts.front(), kBeyondAnyMinor, 0};
+    const std::optional<Finding> limit = judge_library_limits("", binary, trial.machine);
+    if (!limit || limit->verdict != Verdict::kFails) continue;
+    Finding& finding = findings.emplace_back(*limit);
+    finding.verdict = Verdict::kUnknown;
+    finding.summary = trial.component.str() + " may get a cuDNN that does not work on this GPU";
+    finding.evidence.push_back(
+        {"unknown", "nothing in the project pins the cuDNN that its extra installs"});
+  }
+}
+
+// The catalogue's builds are for one processor, and Jetsons have Arm's.
+void judge_platform(const Trial& trial, Findings& findings) {
+  const std::optional<Platform>& built = trial.component.declared->platform;
+  const std::optional<Platform> wanted =
+      trial.machine.is_tegra() ? Platform{"linux", "arm64"} : trial.machine.target().platform;
+  if (!built || !wanted || built->cpu == wanted->cpu) return;
+  findings = {doubt(trial, Cause::kOtherPlatform,
+                    fmt::format("this is its build for {}, and the GPU's machine is {}",
+                                built->str(), wanted->str()),
+                    "check that machine alone, with --platform " + wanted->str())};
+}
+
 // NVIDIA_REQUIRE_CUDA is stricter than the driver itself, and the image's compat driver more
 // lenient.
 void judge_image(const Trial& trial, Findings& findings) {
-  constexpr ToolkitVersion kRefusesGeforceFrom{12, 8};
-  const Machine& machine = trial.machine;
-  const std::optional<ToolkitVersion> cuda = trial.component.cuda;
-  const bool is_consumer = machine.target().brand == "geforce" || machine.target().brand == "titan";
-  if (findings.empty() && is_consumer && cuda >= kRefusesGeforceFrom &&
-      !machine.driver_is_assumed() && cuda > machine.driver().cuda) {
-    Finding& finding = findings.emplace_back(make_finding(
-        Cause::kDriverTooOld, Verdict::kFails, "the image refuses to start on this driver"));
-    add_symptom(finding, "unsatisfied condition: cuda>=" + cuda->str());
-    finding.fixes = {advise_newer_driver(machine, *cuda, machine.driver_for(*cuda))
-                         .value_or("take an older image")};
-  }
+  Findings refusals = start_container(container_of(trial.component), trial.machine).findings;
+  // A driver that is too old even for the image's programs says more.
+  if (findings.empty()) findings = std::move(refusals);
   if (!trial.component.declared->origin.empty())
     findings.push_back(
         make_finding(Cause::kNotChecked, Verdict::kRuns, trial.component.declared->origin));
 }
 
 void allow_for_compat_driver(const Trial& trial, Finding& finding) {
-  const std::optional<std::string>& brand = trial.machine.target().brand;
-  if (finding.cause != Cause::kDriverTooOld || (brand != "tesla" && brand != "nvidia")) return;
-  const Component* image = is_cuda_image(trial.component)
-                               ? &trial.component
-                               : trial.neighbours->cuda_image_beside(trial.component);
-  if (image == nullptr || image->cuda->major < trial.component.cuda.value_or(*image->cuda).major)
-    return;
+  if (finding.cause != Cause::kDriverTooOld || !may_use_compat_driver(trial)) return;
   finding.verdict = Verdict::kUnknown;
   finding.evidence.push_back(
-      {"unknown", "on a data-centre GPU, the image's compat driver may make up for it"});
+      {"unknown", "on this brand of GPU, the image's compat driver may make up for it"});
 }
 
 // Of a build's faults, a user meets one.
@@ -176,7 +205,7 @@ void keep_first_of_each(Findings& findings) {
 void reword_fault(const Trial& trial, Finding& finding) {
   const Declared& declared = *trial.component.declared;
   if (finding.cause == Cause::kCpuOnlyBuild) finding.evidence.erase(finding.evidence.begin());
-  if (!declared.origin.empty() && !declared.is_image)
+  if (!declared.origin.empty() && !declared.is_image && finding.cause != Cause::kOtherPlatform)
     finding.evidence.insert(
         finding.evidence.begin(),
         {declared.is_list ? "nvcc" : "build", (declared.is_list ? "of " : "") + declared.origin});
@@ -201,9 +230,15 @@ void amend_for_declaration(const Trial& trial, Findings& findings) {
     if (component.binaries.front().modules.empty()) judge_by_toolkit(trial, findings);
     judge_observed_failures(trial, findings);
   }
-  if (!declared.doubt.empty())
-    findings.push_back(doubt(trial, Cause::kNotChecked, declared.doubt,
-                             "build or install it, and check the result"));
+  if (declared.takes_newest_cudnn) judge_newest_cudnn(trial, findings);
+  judge_platform(trial, findings);
+  // A fault that is in doubt gives the same reason itself.
+  const bool is_said = declared.doubt == declared.condition &&
+                       worst_verdict(findings, Verdict::kRuns) < Verdict::kJit;
+  if (!declared.doubt.empty() && !is_said)
+    findings.push_back(
+        doubt(trial, Cause::kNotChecked, declared.doubt,
+              declared.is_gap ? declared.remedy : "build or install it, and check the result"));
   keep_first_of_each(findings);
   for (Finding& finding : findings) {
     if (finding.basis != Basis::kObserved) finding.basis = Basis::kDeclared;

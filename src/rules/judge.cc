@@ -14,6 +14,9 @@
 #include "rules/container_findings.h"
 #include "rules/driver_findings.h"
 #include "rules/notes.h"
+#include "rules/part_traits.h"
+#include "rules/processor.h"
+#include "rules/project_verdict.h"
 
 namespace kernfit {
 namespace {
@@ -27,6 +30,10 @@ Finding unreadable_finding(const Unreadable& file) {
   finding.evidence = {{"why", file.reason}};
   finding.fixes = {file.package ? reinstall_command(*file.package)
                                 : "mend or remove it, and check again"};
+  if (!file.fix.empty()) {
+    finding.summary = fmt::format("{} was not checked", file_name(path));
+    finding.fixes = {file.fix};
+  }
   return finding;
 }
 
@@ -77,14 +84,49 @@ void list_what_is_used(const Component& component, const Machine& machine, Resul
   }
 }
 
-// A declaration is one part, whatever it asks for.
-void add_part(const Part& part, const Component& component, std::vector<Part>& parts) {
-  if (!component.declared) return parts.push_back(part);
-  if (parts.empty() || !parts.back().is_declaration ||
-      parts.back().name != component.declared->part)
-    parts.push_back(
-        {component.declared->part, part.verdict, component.is_loaded, std::nullopt, true});
-  parts.back().verdict = std::min(parts.back().verdict, part.verdict);
+// A declaration is one part, whatever it asks for. `declarations` has their places among `parts`.
+using DeclarationParts = std::map<std::pair<std::string, bool>, std::size_t>;
+
+void add_part(Part part, const Component& component, DeclarationParts& declarations,
+              std::vector<Part>& parts) {
+  const Verdict verdict = part.verdict;
+  std::size_t index = parts.size();
+  if (component.declared) {
+    part = {component.declared->part, verdict, component.is_loaded, std::nullopt, true};
+    index = declarations.try_emplace({part.name, part.counts}, index).first->second;
+  }
+  if (index == parts.size()) parts.push_back(std::move(part));
+  parts[index].verdict = std::min(parts[index].verdict, verdict);
+  add_traits(component, verdict, parts[index]);
+}
+
+// Gives the result its parts and their findings.
+void judge_components(const Stack& stack, const Machine* machine, Verdict of_target,
+                      Result& result) {
+  const auto neighbours = std::make_shared<const Neighbours>(stack);
+  std::vector<Part> parts;
+  std::vector<Verdict> verdicts;
+  for (const Component& component : stack.components) {
+    parts.push_back(machine != nullptr ? judge_component({component, stack, *machine, neighbours},
+                                                         of_target, result.findings)
+                                       : pass_on_verdict(component, of_target));
+    verdicts.push_back(parts.back().verdict);
+  }
+  allow_for_pythons(stack, verdicts, result.findings);
+  DeclarationParts declarations;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    parts[i].verdict = verdicts[i];
+    if (parts[i].counts) result.verdict = std::min(result.verdict, verdicts[i]);
+    add_part(std::move(parts[i]), stack.components[i], declarations, result.parts);
+  }
+  if (machine == nullptr || std::min(result.verdict, of_target) < Verdict::kUnknown) return;
+  for (Finding& finding : judge_routes(stack, verdicts, *machine, neighbours)) {
+    result.verdict = std::min(result.verdict, finding.verdict);
+    result.findings.push_back(std::move(finding));
+  }
+  if (result.verdict < Verdict::kJit) return;
+  if (std::optional<Finding> note = note_judged_builds(stack, verdicts))
+    result.findings.push_back(std::move(*note));
 }
 
 void add_unreadable(const Stack& stack, Result& result) {
@@ -100,7 +142,7 @@ void add_unreadable(const Stack& stack, Result& result) {
     result.verdict = std::min(result.verdict, Verdict::kUnknown);
     const auto owner = owners.find(file.name);
     if (owner == owners.end()) {
-      if (file.package) owners.emplace(file.name, result.parts.size());
+      if (file.package || file.name != file.path) owners.emplace(file.name, result.parts.size());
       result.parts.push_back({file.name, Verdict::kUnknown, true, file.package});
       continue;
     }
@@ -118,15 +160,7 @@ Result judge_parts(const Stack& stack, const Target& target, const Machine* mach
   result.verdict = Verdict::kNoGpuCode;
   result.environment = stack.environment;
   result.environment_is_active = stack.environment_is_active;
-  const Verdict of_target = worst_verdict(shared, Verdict::kRuns);
-  const auto neighbours = std::make_shared<const Neighbours>(stack);
-  for (const Component& component : stack.components) {
-    const Part part = machine != nullptr ? judge_component({component, stack, *machine, neighbours},
-                                                           of_target, result.findings)
-                                         : pass_on_verdict(component, of_target);
-    if (part.counts) result.verdict = std::min(result.verdict, part.verdict);
-    add_part(part, component, result.parts);
-  }
+  judge_components(stack, machine, worst_verdict(shared, Verdict::kRuns), result);
   if (!stack.environment.empty()) share_fixes(stack, result.findings);
   // A container is refused whatever it holds.
   const auto has_demands = [](const Container& each) {
@@ -152,6 +186,12 @@ std::vector<Verdict> verdicts_with(const Stack& stack, Target target, const Driv
   std::vector<Verdict> verdicts;
   for (const Container& container : stack.containers)
     verdicts.push_back(starts_on_any_brand(container, machine) ? Verdict::kRuns : Verdict::kFails);
+  // A declared image that starts on some older branches does not on all that follow them.
+  for (const Component& each : stack.components) {
+    if (each.is_loaded && is_cuda_image(each))
+      verdicts.push_back(starts_on_any_brand(container_of(each), machine) ? Verdict::kNoGpuCode
+                                                                          : Verdict::kUnknown);
+  }
   for (const Part& part : judge_parts(stack, target, &machine, {}).parts) {
     if (part.counts) verdicts.push_back(part.verdict);
   }
@@ -199,6 +239,8 @@ Result judge(const Stack& stack, const Target& target, const std::vector<Finding
   const std::optional<Driver> oldest = oldest_driver(stack, machine);
   if (auto finding = judge_driver_for_gpu(machine, oldest); finding && !already_said)
     shared.push_back(*finding);
+
+  if (auto finding = judge_processor(stack, target)) shared.push_back(*finding);
 
   Target inside = target;
   for (const Container& container : stack.containers) {

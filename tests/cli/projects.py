@@ -1,7 +1,22 @@
-"""Small projects with the constructs of the five failures."""
+"""Small projects with the constructs of the five failures, and a way to check them."""
 
+from support import TestCase, outcome, result
+
+NO_CODE = "fails no-code-for-gpu"
 INDEX = "https://wheels.example/whl"
 JAX = "https://wheels.example/jax-releases"
+
+
+class ProjectCase(TestCase):
+    def expect(self, files, gpu, wanted, *options, where=None):
+        root = self.project(files)
+        with self.subTest(files=files, gpu=gpu, options=options):
+            self.assertEqual(outcome(".", gpu, *options, cwd=root), wanted)
+            if where:
+                self.assertEqual(
+                    result(".", gpu, *options, cwd=root)["findings"][0]["where"], where
+                )
+
 
 JAX_IN_DOCKER = {
     "Dockerfile": """

@@ -4,21 +4,8 @@ import textwrap
 import unittest
 
 import projects
-from projects import INDEX
-from support import TestCase, kernfit, outcome, result
-
-NO_CODE = "fails no-code-for-gpu"
-
-
-class ProjectCase(TestCase):
-    def expect(self, files, gpu, wanted, *options, where=None):
-        root = self.project(files)
-        with self.subTest(files=files, gpu=gpu, options=options):
-            self.assertEqual(outcome(".", gpu, *options, cwd=root), wanted)
-            if where:
-                self.assertEqual(
-                    result(".", gpu, *options, cwd=root)["findings"][0]["where"], where
-                )
+from projects import INDEX, NO_CODE, ProjectCase
+from support import kernfit, result
 
 
 class FiveFailures(ProjectCase):
@@ -59,6 +46,8 @@ class Pins(ProjectCase):
             ("torch", "runs"),
             ("torchvision==0.9.1", NO_CODE),
             ("torch==1.8.1; sys_platform == 'darwin'\ntorch==2.4.1; os_name == 'posix'", "runs"),
+            ("torch==1.8.1\t--hash=sha256:00", NO_CODE),
+            (f"torch==1.8.1 --index-url {INDEX}/cu111", NO_CODE),
             ("torch==2.4.1+cpu", "fails cpu-only-build"),
             ("torch==1.8.7", "unknown not-checked"),
             ("flash-attn==2.5.0", "unknown not-checked"),
@@ -200,7 +189,9 @@ class WhatCounts(ProjectCase):
 
     def test_a_dockerfile_outranks_the_manifest(self):
         docker = "FROM nvidia/cuda:12.1.1-runtime-ubuntu22.04\nRUN pip install torch==2.4.1"
-        self.expect({"requirements.txt": "torch==1.8.1", "Dockerfile": docker}, "3090", "runs")
+        files = {"requirements.txt": "torch==2.16.0", "Dockerfile": docker}
+        self.expect(files, "5090", NO_CODE, where="Dockerfile:2")
+        self.expect(files, "3090", "unknown driver-too-old", "--driver=535")
 
     def test_a_log_outranks_a_declaration(self):
         root = self.project({"requirements.txt": "torch==2.4.1"})
@@ -216,6 +207,7 @@ class BadInput(ProjectCase):
     def test_variations_give_the_same_answer(self):
         forms = [
             lambda text: text.replace("\n", "\r\n").encode(),
+            lambda text: text.replace("\n", "\r").encode(),
             lambda text: text.encode("utf-8-sig"),
             lambda text: text.replace("\n", "\r\n").encode("utf-16"),
             lambda text: text.rstrip("\n").encode(),
@@ -256,8 +248,6 @@ class BadInput(ProjectCase):
     def test_a_bad_line_hides_no_failure_and_never_ends_in_runs(self):
         self.expect({"requirements.txt": "a b c\ntorch==1.8.1"}, "3090", NO_CODE)
         self.expect({"requirements.txt": "a b c\ntorch==2.4.1"}, "3090", "unknown unreadable")
-        old_mac = "FROM nvidia/cuda:10.1-runtime\rRUN pip install torch==1.7.1\r"
-        self.expect({"Dockerfile": old_mac}, "3090", "unknown unreadable")
 
     def test_a_comment_in_cmake_is_no_command(self):
         own = "project(a CUDA)\nset(CMAKE_CUDA_ARCHITECTURES 75)\n"

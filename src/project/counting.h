@@ -1,0 +1,22 @@
+// Which declarations decide a project's verdict.
+//
+// A repository often has several ways to install it: a Dockerfile, a lock file, a requirements.txt.
+// The likeliest is the *main* one, and it counts, with the build files beside it. The others are
+// *routes*: the user may take one instead, so a route that fails keeps the verdict from `runs`.
+// Examples, tests, docs, vendored code and files for other platforms are only listed. Where the
+// root declares nothing about the GPU, each sub-project has a main declaration of its own.
+#pragma once
+
+#include "project/project.h"
+
+namespace kernfit {
+
+// In the root, or in a folder that only groups such files.
+bool is_at_top(const std::string& path);
+
+// Whether its name or its folder says that it is no way to install the project for this platform.
+bool is_set_aside(const std::string& path, const Platform& platform);
+
+void choose_what_counts(Project& project, const Knowledge& knowledge);
+
+}  // namespace kernfit

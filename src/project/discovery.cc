@@ -1,0 +1,169 @@
+#include "project/discovery.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "files/file.h"
+#include "files/text_stream.h"
+#include "model/text.h"
+#include "project/unread_files.h"
+
+namespace kernfit {
+namespace {
+
+namespace fs = std::filesystem;
+
+// For a file whose name does not tell: conda's environments, and lists of pins.
+std::optional<DeclarationKind> kind_by_start(const std::string& path, const Sources& sources) {
+  static const RE2 kDependencies(R"((?m)^dependencies:)");
+  static const RE2 kOfConda(R"((?m)^(channels:|\s*- (python|pip)\b))");
+  static const RE2 kFrameworkPin(
+      R"((?mi)^(torch|jax|tensorflow|cupy)[\w-]*(\[.*\])?\s*([=<>~]=|\r?$)|^@EXPLICIT)");
+  static const RE2 kListName(
+      R"((?i)(.*/)?[^/]*(req|dep|pin|pip|package|spec|env|freeze)[^/]*\.(txt|pip|in))");
+  const bool is_yaml = path.ends_with(".yml") || path.ends_with(".yaml");
+  if ((!is_yaml && !RE2::FullMatch(path, kListName)) || !sources.has_file(path))
+    return std::nullopt;
+  const std::string start = read_start(sources.shown(path));
+  if (!is_yaml)
+    return RE2::PartialMatch(start, kFrameworkPin) ? std::optional(DeclarationKind::kRequirements)
+                                                   : std::nullopt;
+  return RE2::PartialMatch(start, kDependencies) && RE2::PartialMatch(start, kOfConda)
+             ? std::optional(DeclarationKind::kConda)
+             : std::nullopt;
+}
+
+class ProjectSearch {
+ public:
+  explicit ProjectSearch(Project& project) : project_(project) {}
+
+  void search(const std::string& folder, int depth) {
+    std::error_code error;
+    std::vector<fs::directory_entry> entries(
+        fs::directory_iterator(project_.sources.shown(folder.empty() ? "." : folder), error), {});
+    if (error) note_unsearched(folder);
+    std::sort(entries.begin(), entries.end());
+    for (const fs::directory_entry& entry : entries) {
+      if (project_.declarations.size() > kMostDeclarations) return;
+      const std::string path = resolve_path(folder, entry.path().filename().string());
+      if (entry.is_directory(error)) {
+        enter(entry, path, depth + 1);
+      } else {
+        add_file(path);
+      }
+    }
+  }
+
+  ProjectFiles files() && { return std::move(files_); }
+
+ private:
+  void note_unsearched(const std::string& path) {
+    if (files_.unsearched.empty() && !is_aside(path + "/"))
+      files_.unsearched = project_.sources.shown(path);
+  }
+
+  void enter(const fs::directory_entry& entry, const std::string& path, int depth) {
+    constexpr int kDeepest = 40;
+    static const RE2 kSkipped(
+        R"(node_modules|__pycache__|(site|dist)-packages|CMakeFiles|dist|\.\w.*)");
+    const std::string name(file_name(path));
+    files_.own_modules.insert(name);
+    if (is_environment(entry.path())) return project_.environments.push_back(entry.path());
+    std::error_code error;
+    if (entry.is_symlink(error) || (RE2::FullMatch(name, kSkipped) && name != ".docker")) return;
+    // What a build has generated declares nothing of its own.
+    if (project_.sources.exists(path + "/CMakeCache.txt") || folder_of(path).ends_with("build"))
+      return;
+    if (depth > kDeepest) return note_unsearched(path);
+    search(path, depth);
+  }
+
+  void add_file(const std::string& path) {
+    constexpr std::size_t kMostSources = 50'000;
+    const std::string name(file_name(path));
+    std::optional<DeclarationKind> kind = kind_of(path);
+    if (!kind) kind = kind_by_start(path, project_.sources);
+    // The list that it is compiled to stands for it.
+    const bool is_compiled =
+        path.ends_with(".in") && project_.sources.has_file(path.substr(0, path.size() - 2) + "txt");
+    if (kind && !is_compiled) project_.declarations.push_back(Declaration::of(path, *kind));
+    const bool is_python = name.ends_with(".py") || name.ends_with(".ipynb");
+    if (is_python || name.ends_with(".so") || name.ends_with(".pyx"))
+      files_.own_modules.insert(name.substr(0, name.find('.')));
+    if ((!is_python && !name.ends_with(".cu")) || is_aside(path)) return;
+    if (!is_python && files_.cuda_source.empty()) files_.cuda_source = project_.sources.shown(path);
+    if (is_python && files_.python_sources.size() == kMostSources) return note_unsearched(path);
+    if (is_python) files_.python_sources.push_back(path);
+  }
+
+  Project& project_;
+  ProjectFiles files_;
+};
+
+}  // namespace
+
+std::optional<DeclarationKind> kind_of(const std::string& path) {
+  static const RE2 kDockerfile(R"((.*[._-])?(docker|container)file([._-][\w.-]*)?)");
+  static const RE2 kNotDockerfile(
+      R"(.*\.(md|py|ya?ml|json|dockerignore|in|j2|jinja|tmpl|template|sh|txt|cc|h|go|rs|[jt]s|html|rst|png|jpe?g|gif|svg))");
+  static const RE2 kLock(R"((uv|poetry)\.lock|(julia)?manifest(-v[\d.]+)?\.toml)");
+  static const RE2 kCompose(R"((docker-)?compose[\w.-]*\.ya?ml)");
+  static const RE2 kConda(R"(([\w.-]*[._-])?(env|environment|conda)([._-][\w.-]*)?\.ya?ml)");
+  static const RE2 kRequirements(
+      R"(.*\brequire(ment)?s(/|[^/]*)[^/]*\.(txt|in)|.*_requirements[^/]*\.(txt|in))");
+  const std::string name = to_lower(file_name(path));
+  if (RE2::FullMatch(name, kDockerfile) && !RE2::FullMatch(name, kNotDockerfile))
+    return DeclarationKind::kDockerfile;
+  if (RE2::FullMatch(name, kLock)) return DeclarationKind::kLock;
+  if (RE2::FullMatch(name, kCompose)) return DeclarationKind::kCompose;
+  if (is_unread_format(name) && name != "pyproject.toml") return DeclarationKind::kUnread;
+  if (RE2::FullMatch(name, kConda)) return DeclarationKind::kConda;
+  if ((name.ends_with(".txt") || name.ends_with(".in")) &&
+      RE2::FullMatch(to_lower(path), kRequirements))
+    return DeclarationKind::kRequirements;
+  if (name == "pyproject.toml" || name == "project.toml" || name == "juliaproject.toml")
+    return DeclarationKind::kManifest;
+  if (name == "setup.py" || name == "makefile" || name == "gnumakefile" || name == "cmakelists.txt")
+    return DeclarationKind::kBuildFile;
+  const bool is_launcher = name == "launch.py" || name == "launch_utils.py" || name == "install.py";
+  return name.ends_with(".sh") || is_launcher ? std::optional(DeclarationKind::kScript)
+                                              : std::nullopt;
+}
+
+std::optional<DeclarationKind> kind_by_content(const SourceFile& file) {
+  static const RE2 kDockerfile(R"((?im)^FROM\s+\S+(\s+AS\s+\S+)?\s*$)");
+  static const RE2 kConda(R"((?m)^dependencies:)");
+  static const RE2 kRequirements(R"((?m)^([\w.-]+(\[.*\])?\s*[=<>~]=\s*\d|-r\s))");
+  if (RE2::PartialMatch(file.text, kDockerfile)) return DeclarationKind::kDockerfile;
+  if (RE2::PartialMatch(file.text, kConda)) return DeclarationKind::kConda;
+  const bool is_list = file.path.ends_with(".txt") || file.path.ends_with(".in");
+  return is_list && RE2::PartialMatch(file.text, kRequirements)
+             ? std::optional(DeclarationKind::kRequirements)
+             : std::nullopt;
+}
+
+bool is_environment(const std::string& folder) {
+  std::error_code ignored;
+  return fs::exists(fs::path(folder) / "pyvenv.cfg", ignored) ||
+         fs::exists(fs::path(folder) / "conda-meta", ignored);
+}
+
+std::string read_start(const std::string& path) {
+  constexpr std::size_t kLongest = 256 << 10;
+  try {
+    std::string mark;
+    return decode_text(File(path).head(kLongest), mark);
+  } catch (const ReadError&) {
+    return "";
+  }
+}
+
+ProjectFiles search_project(Project& project) {
+  ProjectSearch search(project);
+  search.search("", 0);
+  return std::move(search).files();
+}
+
+}  // namespace kernfit

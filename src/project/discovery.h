@@ -1,0 +1,30 @@
+// Finds the files of a project that declare something, and its sources.
+#pragma once
+
+#include "project/project.h"
+
+namespace kernfit {
+
+inline constexpr std::size_t kMostDeclarations = 20'000;
+
+struct ProjectFiles {
+  std::vector<std::string> python_sources;  // notebooks too; none that is set aside
+  std::set<std::string> own_modules;        // whatever an import could find in the project
+  std::string cuda_source;                  // the first
+  std::string unsearched;                   // the first file or folder past a limit
+};
+
+std::optional<DeclarationKind> kind_of(const std::string& path);
+// A file that the user names may be called anything.
+std::optional<DeclarationKind> kind_by_content(const SourceFile& file);
+
+// Enough of a file to tell what it is, or what it imports. Empty if it cannot be read.
+std::string read_start(const std::string& path);
+
+// A virtual or conda environment.
+bool is_environment(const std::string& folder);
+
+// Adds its declarations, which are yet to be read, and its environments.
+ProjectFiles search_project(Project& project);
+
+}  // namespace kernfit

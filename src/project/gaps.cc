@@ -1,0 +1,143 @@
+#include "project/gaps.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "files/paths.h"
+#include "model/text.h"
+#include "project/counting.h"
+#include "project/images.h"
+#include "project/python_imports.h"
+#include "project/resolve.h"
+
+namespace kernfit {
+namespace {
+
+// A base image with CUDA alone is none, and nor is conda's toolkit.
+bool names_framework(const Declaration& declaration, const Knowledge& knowledge) {
+  const ImageFacts image = identify_image(declaration.image, knowledge);
+  return !declaration.julia_cuda.empty() ||
+         (!declaration.image.empty() && image.cuda_image == nullptr) ||
+         std::ranges::any_of(declaration.pins, [](const Pin& pin) {
+           return !is_cuda_pin(pin) && !pin.is_constraint;
+         });
+}
+
+Gap gap_for_other_packages(const Declaration& declaration) {
+  constexpr std::size_t kLongest = 60;
+  Texts names;
+  for (const Traced& each : declaration.other_packages) {
+    const bool is_hidden = each.size() > kLongest || each.shown() == "...";
+    names.push_back(is_hidden ? "a package" : each.shown());
+  }
+  if (const std::size_t more = declaration.other_package_count - names.size())
+    names.push_back(counted(more, "more package"));
+  return {join_in_prose(names), declaration.other_packages.front().place(), kNeedsUnknown};
+}
+
+void add_gaps_without_framework(const Declaration& declaration, std::vector<ProjectGap>& gaps) {
+  if (!declaration.other_packages.empty())
+    gaps.push_back({gap_for_other_packages(declaration), declaration.path});
+  if (!declaration.optional_package.empty() && gaps_in(declaration).empty())
+    gaps.push_back({{declaration.optional_package.shown(), declaration.optional_package.place(),
+                     "only an extra or a group installs it", false,
+                     "name the extra with --extra, and check again"},
+                    declaration.path});
+  for (const Gap& gap : declaration.gaps) {
+    if (gap.yields_to_framework) gaps.push_back({gap, declaration.path});
+  }
+}
+
+// Every GPU package that the project names, and the images, which may bring one.
+Texts declared_names(const Project& project) {
+  Texts names;
+  for (const Declaration& each : project.declarations) {
+    if (is_aside(each.path)) continue;
+    names.insert(names.end(), each.named.begin(), each.named.end());
+    if (!each.image.empty()) names.emplace_back(file_name(each.image.before(":").str()));
+  }
+  return names;
+}
+
+// Beside a framework, only the unconditional import of another one matters. With none, so does any
+// module that the project lacks and the tables do not know.
+void add_import_gaps(const Project& project, const ProjectFiles& files, bool has_framework,
+                     const Catalogue& catalogue, std::vector<ProjectGap>& gaps) {
+  const Texts declared = declared_names(project);
+  bool needs_reason = !has_framework && gaps.empty();
+  for (const PythonImport& each : find_imports(project.sources, files.python_sources)) {
+    const auto framework = catalogue.framework_modules.find(each.module);
+    if (framework != catalogue.framework_modules.end()) {
+      const bool is_declared = std::ranges::any_of(
+          declared, [&](const std::string& name) { return matches_any(framework->second, name); });
+      if (has_framework && (is_declared || each.unconditional_place.empty())) continue;
+      const std::string& place = has_framework ? each.unconditional_place : each.place;
+      gaps.push_back({{each.module, place,
+                       "the sources import it, and no declaration that counts installs it"},
+                      each.path});
+    } else if (needs_reason && !files.own_modules.contains(each.module) &&
+               !catalogue.plain_modules.contains(each.module) &&
+               !catalogue.is_plain_package(normalise_name(each.module))) {
+      gaps.push_back({{each.module, each.place,
+                       "the sources import it, and nothing declares what it holds or needs"},
+                      each.path});
+      needs_reason = false;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Gap> gaps_in(const Declaration& declaration) {
+  std::vector<Gap> gaps;
+  for (const Gap& gap : declaration.gaps) {
+    if (!gap.yields_to_framework) gaps.push_back(gap);
+  }
+  if (!declaration.selector_place.empty() && !declaration.optional_package.empty())
+    gaps.push_back(
+        {"a choice of extras or groups", declaration.selector_place,
+         fmt::format("kernfit does not follow it, and it may install {} from {}",
+                     declaration.optional_package.shown(), declaration.optional_package.place())});
+  const Pin* twin = find_first(declaration.pins, [&](const Pin& pin) {
+    return pin.name == "onnxruntime-gpu" && declaration.named.contains("onnxruntime");
+  });
+  if (twin != nullptr)
+    gaps.push_back({"onnxruntime beside onnxruntime-gpu", twin->written_name.place(),
+                    "they have the same files, so the one that is installed last decides", false,
+                    "remove onnxruntime"});
+  return gaps;
+}
+
+std::vector<ProjectGap> find_project_gaps(const Project& project, const ProjectFiles& files,
+                                          const Knowledge& knowledge) {
+  constexpr std::size_t kMostGaps = 20;
+  std::set<std::string> with_framework;  // sub-projects
+  bool has_list = false;
+  for (const Declaration& each : project.declarations) {
+    if (each.is_main && names_framework(each, knowledge)) with_framework.insert(each.sub_project);
+    has_list = has_list || (each.counts && !each.lists.empty());
+  }
+  std::vector<ProjectGap> gaps;
+  for (const Declaration& each : project.declarations) {
+    if ((each.counts || each.is_route) && !with_framework.contains(each.sub_project) &&
+        gaps.size() < kMostGaps)
+      add_gaps_without_framework(each, gaps);
+  }
+  add_import_gaps(project, files, !with_framework.empty(), knowledge.catalogue(), gaps);
+  if (!files.cuda_source.empty() && !has_list && with_framework.empty())
+    gaps.push_back(
+        {{std::string(file_name(files.cuda_source)), files.cuda_source,
+          "it is CUDA source, and no build file that kernfit reads names its architectures", false,
+          "build it, and check the result"},
+         std::string(file_name(files.cuda_source)),
+         true});
+  if (!files.unsearched.empty())
+    gaps.push_back({{std::string(file_name(files.unsearched)), files.unsearched,
+                     "it cannot be listed, or lies past the limits of the search", false,
+                     "check it by its own path"},
+                    files.unsearched});
+  return gaps;
+}
+
+}  // namespace kernfit

@@ -1,0 +1,16 @@
+// What could bring GPU code into a project without its declarations showing it. A project is only
+// `runs` or `no-gpu-code` where there is no such thing.
+#pragma once
+
+#include "project/discovery.h"
+
+namespace kernfit {
+
+// Those of one declaration that matter whatever else the project names.
+std::vector<Gap> gaps_in(const Declaration& declaration);
+
+// The rest: packages whose needs are not known, and sources that use what nothing declares.
+std::vector<ProjectGap> find_project_gaps(const Project& project, const ProjectFiles& files,
+                                          const Knowledge& knowledge);
+
+}  // namespace kernfit

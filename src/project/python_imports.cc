@@ -1,0 +1,67 @@
+#include "project/python_imports.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+
+#include "model/text.h"
+#include "project/discovery.h"
+
+namespace kernfit {
+namespace {
+
+// A notebook has each line of code as a JSON string.
+std::string_view code_of(std::string_view line, bool is_notebook) {
+  if (!is_notebook) return line;
+  line = trim(line);
+  if (!line.starts_with('"')) return {};
+  return line.substr(1, line.find_first_of("\\\"", 1) - 1);
+}
+
+// None for a line of prose that merely has the word.
+std::vector<std::string> modules_in(std::string_view line) {
+  static const RE2 kFrom(R"(\s*from\s+([A-Za-z_]\w*)[\w.]*\s+import\s.*)", RE2::Latin1);
+  static const RE2 kImport(
+      R"(\s*import\s+((?:[\w.]+(?:\s+as\s+\w+)?\s*,\s*)*[\w.]+(?:\s+as\s+\w+)?)\s*(?:[#;].*)?)",
+      RE2::Latin1);
+  const re2::StringPiece text(line.data(), line.size());
+  std::string names;
+  if (!RE2::FullMatch(text, kFrom, &names) && !RE2::FullMatch(text, kImport, &names)) return {};
+  std::vector<std::string> modules;
+  for (const std::string_view name : split(names, ','))
+    modules.emplace_back(trim(name).substr(0, trim(name).find_first_of(". \t")));
+  return modules;
+}
+
+}  // namespace
+
+std::vector<PythonImport> find_imports(const Sources& sources,
+                                       const std::vector<std::string>& paths) {
+  constexpr std::size_t kMostModules = 10'000;
+  constexpr std::size_t kLongestLine = 1000;
+  std::vector<PythonImport> imports;
+  std::map<std::string, std::size_t> numbers;
+  for (const std::string& path : paths) {
+    const std::string shown = sources.shown(path);
+    const std::string text = read_start(shown);
+    std::size_t number = 0;
+    for (const std::string_view whole : split(text, '\n')) {
+      ++number;
+      const std::string_view line =
+          code_of(whole.substr(0, kLongestLine), path.ends_with(".ipynb"));
+      if (!contains(line, "import")) continue;
+      for (const std::string& module : modules_in(line)) {
+        if (imports.size() == kMostModules && !numbers.contains(module)) continue;
+        const auto place = [&] { return shown + ":" + std::to_string(number); };
+        if (numbers.try_emplace(module, imports.size()).second)
+          imports.push_back({module, path, place(), ""});
+        std::string& unconditional = imports[numbers.at(module)].unconditional_place;
+        if (unconditional.empty() && trim(line).data() == line.data()) unconditional = place();
+      }
+    }
+  }
+  return imports;
+}
+
+}  // namespace kernfit

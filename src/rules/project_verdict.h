@@ -1,0 +1,28 @@
+// What a project's verdict has to allow for besides its main declaration: the other ways to install
+// it, and a Python that is not known.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "model/stack.h"
+#include "rules/machine.h"
+#include "rules/neighbours.h"
+
+namespace kernfit {
+
+// For the builds that only some Pythons get. `verdicts` has one for each component. Where one of a
+// package's builds works and another does not, the fault becomes `unknown`, there and in
+// `findings`.
+void allow_for_pythons(const Stack& stack, std::vector<Verdict>& verdicts,
+                       std::vector<Finding>& findings);
+
+// What is wrong with the routes that do not count, as `unknown`: the user may take any of them.
+std::vector<Finding> judge_routes(const Stack& stack, const std::vector<Verdict>& verdicts,
+                                  const Machine& machine,
+                                  const std::shared_ptr<const Neighbours>& neighbours);
+
+// Which builds and which Python a verdict is about. Nothing if no package was found to be fine.
+std::optional<Finding> note_judged_builds(const Stack& stack, const std::vector<Verdict>& verdicts);
+
+}  // namespace kernfit

@@ -1,0 +1,308 @@
+"""A project exits 0 only if nothing that kernfit left unread could change its verdict."""
+
+import json
+import unittest
+
+from projects import INDEX, LOCKED, NO_CODE, ProjectCase
+from support import ROOT, kernfit, outcome, result
+
+UNKNOWN = "unknown not-checked"
+OTHER_WAY_FAILS = "unknown no-code-for-gpu"
+MIRROR = "https://mirror.example/simple"
+CUDA = "FROM nvidia/cuda:12.8.1-base-ubuntu24.04\nWORKDIR /app\nCOPY . .\n"
+PYTHON = "FROM python:3.11\nWORKDIR /app\nCOPY . .\n"
+
+
+def pyproject(dependencies, rest=""):
+    return {"pyproject.toml": f'[project]\nname = "p"\ndependencies = [{dependencies}]\n{rest}'}
+
+
+class Cases(ProjectCase):
+    def test_each_stored_case(self):
+        for line in (ROOT / "tests/projects/cases.jsonl").read_text().splitlines():
+            case = json.loads(line)
+            root = self.project({name: text.encode() for name, text in case["files"].items()})
+            for check in case["checks"]:
+                driver = ["--driver", check["driver"]] if check["driver"] else []
+                with self.subTest(case=case["name"], gpu=check["gpu"]):
+                    self.assertEqual(outcome(root, check["gpu"], *driver), check["outcome"])
+
+
+class Dependencies(ProjectCase):
+    def test_a_package_with_unknown_needs_is_named(self):
+        root = self.project({"requirements.txt": "numpy\nultralytics"})
+        run = kernfit("check", root, "--gpu=1080ti")
+        self.assertEqual(run.returncode, 3)
+        self.assertIn("not checked: ultralytics", run.stdout)
+        self.assertEqual(kernfit("matrix", root).returncode, 3)
+
+    def test_in_every_kind_of_declaration(self):
+        for files in [
+            {"requirements.txt": "git+https://code.example/a/b.git"},
+            {"requirements.txt": "safetensors[torch]"},
+            pyproject('"timm"'),
+            {"pyproject.toml": '[tool.poetry.dependencies]\ntimm = "*"'},
+            pyproject("", '[dependency-groups]\ndev = ["timm"]'),
+            {"environment.yml": "dependencies:\n  - timm"},
+            {"setup.py": "setup(install_requires=['timm'])"},
+            {"setup.py": "setup(install_requires=read())"},
+            {"Dockerfile": CUDA + "RUN pip install timm"},
+            {"Dockerfile": "FROM ultralytics/ultralytics"},
+            {"install.sh": "pip install timm", "README.md": ""},
+            {"Pipfile": '[packages]\ntimm = "*"'},
+        ]:
+            self.expect(files, "3090", UNKNOWN)
+
+    def test_plain_packages_and_a_lock_file_leave_nothing_open(self):
+        plain = {"requirements.txt": "NumPy\nrequests>=2", "a.py": "import os, yaml, b", "b.py": ""}
+        self.expect(plain, "3090", "no-gpu-code")
+        lock = LOCKED["uv.lock"].replace("torch", "other")
+        self.expect(LOCKED | {"uv.lock": lock}, "3090", "no-gpu-code")
+
+    def test_a_named_framework_decides(self):
+        self.expect({"requirements.txt": "torch==2.4.1\ntimm"}, "3090", "runs")
+
+    def test_an_extra_that_was_not_chosen(self):
+        files = pyproject("", '[project.optional-dependencies]\ncuda_12 = ["torch==2.5.1"]')
+        self.expect(files, "5090", UNKNOWN)
+        self.expect(files, "5090", NO_CODE, "--extra=cuda-12")
+
+    def test_pins_that_do_not_go_together(self):
+        for text in ("torch==2.10.0\ntorchvision==0.20.1", "onnxruntime\nonnxruntime-gpu"):
+            self.expect({"requirements.txt": text}, "4090", UNKNOWN)
+
+    def test_an_extra_may_bring_a_cudnn_that_has_dropped_the_gpu(self):
+        pins = "jax[cuda12]==0.10.2"
+        self.expect({"requirements.txt": pins}, "v100", "unknown no-code-for-gpu")
+        self.expect({"requirements.txt": pins}, "t4", "runs")
+        self.expect({"requirements.txt": pins + "\nnvidia-cudnn-cu12==9.10.2.21"}, "v100", "runs")
+        self.expect({"requirements.txt": pins + "\nnvidia-cudnn-cu12==9.12.0.46"}, "v100", NO_CODE)
+
+    def test_a_verdict_of_runs_names_the_builds_and_the_python(self):
+        root = self.project({"requirements.txt": "torch", ".python-version": "3.8\n"})
+        text = kernfit("check", root, "--gpu=a100").stdout
+        self.assertRegex(text, r"build +torch 2\.4\.1, for CUDA 12\.1\n +python +3\.8")
+
+
+class Commands(ProjectCase):
+    def test_installs_that_are_understood(self):
+        for line in [
+            "RUN uv --no-cache pip install torch==2.5.1",
+            "RUN python -m uv pip install torch==2.5.1",
+            "RUN /bin/bash <<EOF\npip install torch==2.5.1\nEOF",
+            f"ENV PIP_INDEX_URL={INDEX}/cu128\nRUN uv pip install torch==2.7.1",
+            f"ENV UV_EXTRA_INDEX_URL={INDEX}/cu128\nRUN pip install torch==2.7.1",
+        ]:
+            self.expect({"Dockerfile": CUDA + line}, "5090", NO_CODE)
+        for line in [
+            f"RUN PIP_INDEX_URL={INDEX}/cu128 pip install torch==2.7.1",
+            f"ENV PIP_INDEX_URL={MIRROR}\nRUN pip install -i {INDEX}/cu128 torch==2.7.1",
+            f"RUN pip config set global.index-url {MIRROR} && pip install torch==2.8.0",
+            "RUN pip install torch==2.5.1 && pip uninstall -y torch && pip install torch",
+        ]:
+            self.expect({"Dockerfile": CUDA + line}, "5090", "runs")
+
+    def test_installs_that_are_not(self):
+        fine = CUDA + "RUN pip install torch==2.8.0\n"
+        for line in [
+            "RUN cat pins | xargs -n 1 pip install",
+            "RUN timeout 600 pip install torch==2.5.1",
+            "RUN pip install $(cat pins)",
+            "RUN pipenv install --system",
+            "RUN uv add torch==2.5.1",
+            "RUN conda install --file spec.txt",
+            'RUN conda install "pytorch[version=2.5.1]"',
+            "RUN pip uninstall -y torch",
+        ]:
+            self.expect({"Dockerfile": fine + line}, "5090", UNKNOWN)
+        self.expect({"Dockerfile": fine + "RUN echo pip install torch"}, "5090", "runs")
+
+    def test_settings_that_choose_a_build_give_neither_verdict(self):
+        for line in [
+            f"RUN pip install -i {INDEX}/cu121 --extra-index-url {MIRROR} 'torch>=2.1'",
+            f"ENV PIP_INDEX_URL={INDEX}/cu128\nRUN pip install -i {MIRROR} torch==2.7.1",
+            f"ENV PIP_INDEX_URL={INDEX}/cpu\nRUN pip install -i {INDEX}/cu128 torch==2.7.1",
+            f"ENV UV_INDEX={INDEX}/cu128\nRUN uv pip install torch==2.7.1",
+            f"RUN uv pip install -i {INDEX}/cu128 --extra-index-url {MIRROR} torch==2.7.1",
+            "ENV PIP_CONSTRAINT=c.txt\nRUN pip install torch",
+            "RUN uv pip install --resolution lowest-direct 'torch>=2.5'",
+            "RUN uv pip install --torch-backend=auto torch==2.7.1",
+        ]:
+            root = self.project({"Dockerfile": PYTHON + line})
+            with self.subTest(line=line):
+                self.assertEqual(result(root, "5090")["verdict"], "unknown")
+
+    def test_a_choice_of_extras(self):
+        files = pyproject('"torch==2.8.0"', '[project.optional-dependencies]\ntf = ["tensorflow"]')
+        self.expect(files | {"Dockerfile": CUDA + "RUN uv sync"}, "4090", "runs")
+        self.expect(files | {"Dockerfile": CUDA + "RUN uv sync --all-extras"}, "4090", UNKNOWN)
+
+    def test_compose_arguments_as_compose_reads_them(self):
+        files = {"Dockerfile": "FROM python:3.11\nARG V=2.8.0\nRUN pip install torch==$V"}
+        service = "services:\n  a:\n    build:\n      args:"
+        for more in [
+            {"compose.yml": "x-a: &a {V: 2.5.1}\n" + service + " {<<: *a}"},
+            {"compose.yml": service + " [V]", ".env": "V=2.5.1"},
+            {"compose.yml": service + "\n        V: ${V}", ".env": 'export V="2.5.1" # old'},
+        ]:
+            self.expect(files | more, "5090", NO_CODE)
+        both = {"compose.yml": service + " []", "compose.override.yml": service + " [V=2.5.1]"}
+        self.expect(files | both, "5090", UNKNOWN)
+
+
+class Locks(ProjectCase):
+    def lock(self, version, more=""):
+        return {"uv.lock": f'[[package]]\nname = "torch"\nversion = "{version}"\n{more}'}
+
+    def test_a_lock_that_the_manifest_seems_to_forbid(self):
+        self.expect(pyproject('"torch>=2.8"') | self.lock("2.5.1"), "5090", UNKNOWN)
+
+    def test_a_lock_settles_what_the_manifests_settings_leave_open(self):
+        manifest = pyproject('"torch"', f'[tool.uv]\nextra-index-url = ["{INDEX}/cu121"]')
+        files = manifest | self.lock("2.5.1+cu121", f'source = {{ registry = "{INDEX}/cu121" }}')
+        self.expect(files, "5090", NO_CODE)
+        self.expect(files, "4090", "runs", "--driver=550")
+
+    def test_a_locked_package_that_kernfit_finds_no_way_to(self):
+        lock = LOCKED["uv.lock"].replace('{ name = "torch" },', "")
+        self.expect(LOCKED | {"uv.lock": lock}, "5090", UNKNOWN)
+
+
+class Pythons(ProjectCase):
+    def test_an_exported_pin_is_kept(self):
+        pin = 'torch==2.5.1 ; python_version >= "3.10" and python_version < "3.13"'
+        self.expect({"requirements.txt": pin}, "5090", NO_CODE)
+        self.expect({"requirements.txt": pin}, "4090", "runs")
+
+    def test_a_stated_python_settles_a_marker(self):
+        pins = 'torch==2.5.1; python_version < "3.12"\ntorch==2.8.0; python_version >= "3.12"'
+        poetry = """
+            [tool.poetry.dependencies]
+            torch = [{version = "2.8.0", python = ">=3.12"}, {version = "2.5.1", python = "<3.12"}]
+            """
+        for files in ({"requirements.txt": pins}, {"pyproject.toml": poetry}):
+            self.expect(files, "5090", "unknown no-code-for-gpu")
+            self.expect(files, "5090", "runs", "--python-version=3.12")
+            self.expect(files | {".python-version": "3.11"}, "5090", NO_CODE)
+
+    def test_what_fails_on_every_python_fails(self):
+        pins = 'torch==2.4.1; python_version < "3.9"\ntorch==2.5.1; python_version >= "3.9"'
+        self.expect({"requirements.txt": pins}, "5090", NO_CODE)
+
+    def test_a_range_of_conda_bounds_the_release(self):
+        text = "dependencies:\n  - python>=3.8,<3.9\n  - pip: [torch]"
+        self.expect({"environment.yml": text}, "5090", NO_CODE)
+
+
+class Sources(ProjectCase):
+    def test_an_import_that_nothing_declares(self):
+        notebook = json.dumps({"cells": [{"source": ["import jax\n", "1"]}]}, indent=1)
+        for files in [
+            {"train.py": "def main():\n    import torch.nn as nn"},
+            {"train.py": "from ultralytics import YOLO"},
+            {"a.ipynb": notebook},
+            {"requirements.txt": "torch==2.4.1", "convert.py": "import os, tensorflow as tf"},
+            {"kernel.cu": "", "README.md": ""},
+            {"Cargo.toml": '[dependencies]\ncudarc = "0.12"'},
+        ]:
+            self.expect(files, "3090", UNKNOWN)
+
+    def test_one_that_is_optional_or_set_aside(self):
+        for files in [
+            {"export.py": "try:\n    import tensorflow\nexcept ImportError:\n    pass"},
+            {"examples/a.py": "import jax"},
+            {"a.py": '"""You may\nimport jax if you like."""'},
+        ]:
+            self.expect(files | {"requirements.txt": "torch==2.4.1"}, "3090", "runs")
+
+    def test_a_declaration_deep_in_a_bare_folder(self):
+        self.expect({"a/b/c/d/e/f/g/requirements.txt": "torch==1.8.1"}, "3090", NO_CODE)
+
+
+class Parts(ProjectCase):
+    def test_another_way_to_install_that_fails(self):
+        main = {"requirements.txt": "torch==2.4.1"}
+        for name in ("requirements-old.txt", "tools/requirements.txt"):
+            files = main | {name: "torch==1.8.1"}
+            self.expect(files, "3090", OTHER_WAY_FAILS, where=f"{name}:1")
+            self.expect(files, "3090", "runs", "--only=requirements.txt")
+        text = kernfit("check", self.project(files), "--gpu=3090").stdout
+        self.assertIn("tools/requirements.txt fails, and requirements.txt runs", text)
+
+    def test_parts_that_may_fail(self):
+        for name in (
+            "examples/requirements.txt",
+            "requirements-test.txt",
+            "docs/requirements.txt",
+            "third_party/a/requirements.txt",
+            "requirements-rocm.txt",
+            "requirements/macos.txt",
+        ):
+            self.expect({"requirements.txt": "torch==2.4.1", name: "torch==1.8.1"}, "3090", "runs")
+
+    def test_a_list_that_setup_py_reads_is_installed_with_it(self):
+        files = {
+            "Dockerfile": "FROM pytorch/pytorch:2.1.2-cuda12.1-cudnn8-runtime\nCOPY . .\n"
+            "RUN pip install .",
+            "setup.py": "setup(install_requires=lines('requirements.txt'))",
+            "requirements.txt": "torch",
+        }
+        self.expect(files, "3090", "runs", "--driver=535")
+
+
+class Platforms(ProjectCase):
+    def test_gpus_that_come_with_an_arm_processor(self):
+        files = {"requirements.txt": "torch==2.8.0"}
+        for gpu in ("gb10", "gh200", "orin", "g5g.xlarge"):
+            self.expect(files, gpu, "fails cpu-only-build")
+        found = json.loads(
+            kernfit("check", self.project(files), "--gpu=h100", "--gpu=gh200", "--json").stdout
+        )
+        self.assertEqual([each["verdict"] for each in found["results"]], ["runs", "unknown"])
+
+
+class StartCheck(ProjectCase):
+    def test_images_start_as_their_requirement_says(self):
+        refused = "fails driver-too-old"
+        for image, gpu, driver, wanted in [
+            ("nvidia/cuda:12.6.3-base-ubuntu22.04", "4090", "550", refused),
+            ("nvidia/cuda:12.6.3-base-ubuntu22.04", "a100", "550", "runs"),
+            ("nvidia/cuda:12.5.1-base-ubuntu22.04", "4090", "535", refused),
+            ("nvidia/cuda:12.4.1-base-ubuntu22.04", "4090", "545", refused),
+            ("nvidia/cuda:12.4.1-base-ubuntu22.04", "4090", "535", "runs"),
+            ("nvidia/cuda:11.8.0-base-ubuntu22.04", "a100", "515", refused),
+            ("nvidia/cuda:12.8.1-base-ubuntu22.04", "a100", "525", refused),
+            ("nvidia/cuda:12.8.1-base-ubuntu22.04", "a100", "555", refused),
+            ("nvidia/cuda:13.0.2-base-ubuntu22.04", "a6000", "570", "unknown driver-too-old"),
+            ("pytorch/pytorch:2.7.1-cuda12.6-cudnn9-devel", "4090", "550", refused),
+            ("pytorch/pytorch:2.7.1-cuda12.8-cudnn9-runtime", "4090", "535", "runs"),
+            ("nvidia/cuda:12.8.1-base\nENV NVIDIA_DISABLE_REQUIRE=1", "4090", "550", "runs"),
+        ]:
+            self.expect({"Dockerfile": f"FROM {image}"}, gpu, wanted, "--driver", driver)
+
+    def test_the_oldest_driver_is_one_that_all_later_ones_follow(self):
+        root = self.project({"Dockerfile": "FROM nvidia/cuda:12.4.1-base-ubuntu22.04"})
+        self.assertIn("driver 550 or later", kernfit("check", root, "--gpu=4090").stdout)
+
+
+class Variables(ProjectCase):
+    def test_a_variable_is_shown_as_written_unless_it_holds_a_version_or_a_tag(self):
+        text = "ARG BASE\nFROM $BASE\nARG V WHO\nRUN pip install torch==$V -r /${WHO}/pins.txt"
+        image = "nvidia/cuda:10.2-devel-ubuntu18.04"
+        arguments = [f"--build-arg={each}" for each in (f"BASE={image}", "V=1.8.1", "WHO=quince")]
+        run = kernfit("check", self.project({"Dockerfile": text}), "--gpu=3090", *arguments)
+        self.assertIn("torch 1.8.1", run.stdout)
+        self.assertIn("/${WHO}/pins.txt is not a file", run.stdout)
+        self.assertNotIn("quince", run.stdout)
+
+    def test_a_link_out_of_the_project_is_not_quoted(self):
+        outside = self.project({"notes": "quince\nquince = = 1\n"})
+        root = self.project({"README.md": ""})
+        (root / "requirements.txt").symlink_to(outside / "notes")
+        run = kernfit("check", root, "--gpu=3090", "-v")
+        self.assertIn("requirements.txt:2", run.stdout)
+        self.assertNotIn("quince", run.stdout)
+
+
+if __name__ == "__main__":
+    unittest.main()
