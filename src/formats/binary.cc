@@ -12,9 +12,11 @@
 #include "formats/archive.h"
 #include "formats/cubin.h"
 #include "formats/elf.h"
+#include "formats/lost_modules.h"
 #include "formats/module_groups.h"
 #include "formats/pe.h"
 #include "formats/ptx.h"
+#include "formats/sign_search.h"
 
 namespace kernfit {
 namespace {
@@ -60,7 +62,7 @@ Layout read_layout(std::optional<Format> format, const ByteSource& source) {
 
 struct Stretch {
   Range range;
-  bool has_wrappers = false;
+  SectionUse use = SectionUse::kData;
 };
 
 // Data sections are cut up for the cores to share. Sections of fatbins are hopped through instead.
@@ -73,8 +75,8 @@ std::vector<Stretch> stretches_to_sweep(const Layout& layout, bool seeks_markers
     if (section.use == SectionUse::kSymbolNames && !seeks_markers) continue;
     const std::uint64_t step = section.use == SectionUse::kData ? kStretch : section.range.size;
     for (std::uint64_t done = 0; done < section.range.size; done += step) {
-      stretches.push_back({{section.range.offset + done, std::min(step, section.range.size - done)},
-                           section.use == SectionUse::kWrappers});
+      stretches.push_back(
+          {{section.range.offset + done, std::min(step, section.range.size - done)}, section.use});
     }
   }
   return stretches;
@@ -125,7 +127,8 @@ class Scanner {
       return add_ptx(window);
     }
     const Layout layout = read_layout(format, source);
-    const Sweep sweep = sweep_sections(source, layout);
+    std::vector<SignAt> signs;
+    const Sweep sweep = sweep_sections(source, layout, signs);
     const auto fetch = [&](const FatbinEntry& entry) {
       std::string bytes(sampler_.bytes_to_fetch(entry), '\0');
       source.fill(entry.payload.offset, bytes);
@@ -133,6 +136,8 @@ class Scanner {
     };
     add_file(layout, sweep,
              [&](std::size_t index) { return sampler_.sample(sweep.fatbins[index], fetch); });
+    require_no_lost_modules(layout, sweep, source);
+    add_signs(signs, layout, sweep, scan_.binary.indirect);
   }
 
   // The section table comes last, so every byte is searched, and the finds are sorted out after.
@@ -145,6 +150,8 @@ class Scanner {
     std::map<std::uint64_t, std::string> held;
     std::size_t held_bytes = 0;
     std::vector<ModuleContents> contents;
+    SignWindow searched(window, {0, window.size()}, options_.seeks_indirect_use);
+    std::uint64_t in_fatbins = 0;
     SweepOptions sweep_options{markers_, nullptr, nullptr};
     sweep_options.markers.push_back(kLinkedWrapperMarker);
     sweep_options.on_entry = [&](const FatbinEntry& entry) {
@@ -158,15 +165,23 @@ class Scanner {
           fatbin, [&](const FatbinEntry& entry) { return std::move(held[entry.payload.offset]); }));
       held.clear();
       held_bytes = 0;
+      if ((in_fatbins += fatbin.range.size) >= kPlentyOfFatbins) searched.stop();
     };
-    const Sweep sweep = sweep_for_fatbins(window, {0, window.size()}, sweep_options);
-    add_file(read_layout(format, window.finish()), sweep,
-             [&](std::size_t index) { return std::move(contents[index]); });
+    const Sweep sweep = sweep_for_fatbins(searched, {0, window.size()}, sweep_options);
+    const std::vector<SignAt> signs = searched.finish();
+    const ByteSource& kept = window.finish();
+    const Layout layout = read_layout(format, kept);
+    add_file(layout, sweep, [&](std::size_t index) { return std::move(contents[index]); });
+    require_no_lost_modules(layout, sweep, kept);
+    add_signs(signs, layout, sweep, scan_.binary.indirect);
   }
 
   Scan finish(Format format) {
     scan_.binary.format = format;
     scan_.binary.modules = grouper_.take();
+    if (scan_.binary.has_code()) scan_.binary.indirect = {};
+    // The runtime that nvcc links into every program names the driver.
+    if (!scan_.binary.modules.empty()) scan_.binary.indirect.signs.erase(GpuSign::kDriver);
     return std::move(scan_);
   }
 
@@ -183,20 +198,28 @@ class Scanner {
     }
   }
 
-  Sweep sweep_sections(const ByteSource& source, const Layout& layout) const {
+  Sweep sweep_sections(const ByteSource& source, const Layout& layout,
+                       std::vector<SignAt>& signs) const {
     const std::vector<Stretch> stretches = stretches_to_sweep(layout, !markers_.empty());
     std::vector<Sweep> parts(stretches.size());
+    std::vector<std::vector<SignAt>> signs_of_parts(stretches.size());
+    const bool seeks_signs = options_.seeks_indirect_use && !has_plenty_of_fatbins(layout);
     std::atomic<std::size_t> images = 0;
     const auto sweep_stretch = [&](std::size_t index) {
       require_sane_image_count(images);
       SweepOptions sweep_options{markers_, nullptr, nullptr};
-      if (stretches[index].has_wrappers) sweep_options.markers.push_back(kLinkedWrapperMarker);
+      if (stretches[index].use == SectionUse::kWrappers)
+        sweep_options.markers.push_back(kLinkedWrapperMarker);
       sweep_options.on_fatbin = [&](const Fatbin& fatbin) {
         require_sane_image_count(images += 1 + fatbin.entries.size());
       };
       SourceWindow window(source);
-      parts[index] = sweep_for_fatbins(window, stretches[index].range, sweep_options);
-      images += parts[index].damage.size() + parts[index].marks.size();
+      const auto& [range, use] = stretches[index];
+      SignWindow searched(window, range, seeks_signs && use == SectionUse::kData);
+      parts[index] = sweep_for_fatbins(searched, range, sweep_options);
+      signs_of_parts[index] = searched.finish();
+      images +=
+          parts[index].damage.size() + parts[index].marks.size() + signs_of_parts[index].size();
     };
     // Starting a thread takes longer than searching a small file.
     if (source.size() > 4 * kMiB) {
@@ -204,6 +227,8 @@ class Scanner {
     } else {
       for (std::size_t index = 0; index < stretches.size(); ++index) sweep_stretch(index);
     }
+    for (const std::vector<SignAt>& part : signs_of_parts)
+      signs.insert(signs.end(), part.begin(), part.end());
     Sweep whole;
     for (Sweep& part : parts) append(whole, std::move(part));
     return whole;

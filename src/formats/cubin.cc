@@ -10,6 +10,8 @@
 
 #include <elf.h>
 
+#include <algorithm>
+
 #include "files/fields.h"
 #include "formats/elf.h"
 
@@ -55,6 +57,17 @@ std::optional<ToolkitVersion> toolkit_of(const ElfHeader& header) {
   return ToolkitVersion::from_packed(static_cast<int>(header.version));
 }
 
+// Zeros over its tables would make it look empty.
+void require_whole_tables(const ElfFile& file, const std::vector<ElfSymbol>& symbols) {
+  const std::vector<ElfSection>& sections = file.sections();
+  const auto functions = std::ranges::count_if(
+      symbols, [](const ElfSymbol& each) { return each.type == STT_FUNC && each.defined; });
+  const auto bodies = std::ranges::count_if(
+      sections, [](const ElfSection& each) { return each.name.starts_with(".text."); });
+  if (functions < bodies || std::ranges::count(sections, SHT_NULL, &ElfSection::type) > 1)
+    throw ReadError("corrupt: a cubin has lost part of its tables");
+}
+
 }  // namespace
 
 bool looks_like_cubin(std::string_view head) {
@@ -84,7 +97,8 @@ Cubin read_cubin(const ByteSource& source) {
   if (!cubin.contents.toolkit) cubin.contents.toolkit = toolkit_of(header);
 
   std::string names;
-  for (const ElfSymbol& symbol : file.symbols(names)) {
+  const std::vector<ElfSymbol> symbols = file.symbols(names);
+  for (const ElfSymbol& symbol : symbols) {
     // The compiler's own symbols, such as _param and _SREG, are internal.
     if (!symbol.defined || ELF64_ST_VISIBILITY(symbol.other) == STV_INTERNAL) continue;
     if (symbol.type == STT_FUNC && (symbol.other & kEntryPoint) != 0) {
@@ -95,6 +109,7 @@ Cubin read_cubin(const ByteSource& source) {
       cubin.contents.add_variable(symbol.name);
     }
   }
+  if (!cubin.contents.has_code) require_whole_tables(file, symbols);
   return cubin;
 }
 
