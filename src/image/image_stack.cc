@@ -9,6 +9,7 @@
 #include "image/local_image.h"
 #include "image/registry.h"
 #include "image/sif.h"
+#include "knowledge/evident_use.h"
 #include "model/text.h"
 #include "readers/installed_stack.h"
 #include "readers/julia_depot.h"
@@ -30,9 +31,25 @@ ContainerImage open_image(const ImageName& name, const std::optional<Platform>& 
   return open_local_image(name, choice, settings);
 }
 
+bool is_in_toolkit(const std::string& path) {
+  return path.starts_with("/usr/local/cuda") || path.starts_with("/opt/nvidia/");
+}
+
 // Installers keep unpacked copies that nothing imports.
 bool is_in_installers_cache(const std::string& path) {
   return contains(path, "/pkgs/") || contains(path, "/.cache/") || contains(path, "/_vendor/");
+}
+
+// One that only shows signs of GPU use leaves the question to the image's other files.
+bool is_counted(const Component& component) {
+  const auto is_for_gpu = [](const MissingLibrary& each) {
+    return !each.family.empty() || !each.framework.empty();
+  };
+  return component.is_loaded &&
+         (component.framework || !component.extends.empty() || !component.downloadable.empty() ||
+          !component.loading.libraries.empty() ||
+          std::ranges::any_of(component.loading.missing, is_for_gpu) ||
+          std::ranges::any_of(component.binaries, &Binary::is_built_with_cuda));
 }
 
 class ImageReader {
@@ -50,6 +67,7 @@ class ImageReader {
       read_entry_point();
     }
     add_other_binaries(is_listing);
+    if (!is_listing) add_indirect_users();
     for (const std::string& link : volume_.escaping_links())
       stack_.unreadable.push_back({std::string(file_name(link)), volume_.tree().shown(link),
                                    "a symbolic link that leads out of the image"});
@@ -150,6 +168,8 @@ class ImageReader {
         stack_.environment = volume_.tree().shown(layout.prefix);
       for (const InstalledPackage& package : installation.packages) {
         for (const std::string& path : package.binaries) of_packages_.insert(volume_.real(path));
+        for (const std::string& path : package.programs) searched_.insert(volume_.real(path));
+        for (const std::string& path : package.other_programs) searched_.insert(volume_.real(path));
       }
       append(std::move(stack));
     }
@@ -187,6 +207,7 @@ class ImageReader {
       Stack stack;
       stack.components.emplace_back().name = inner_path(binary->path);
       stack.components.back().binaries = {*binary};
+      stack.components.back().interest = Interest::kChosen;
       std::set<std::string> listed = {volume_.real(path)};
       follow_file({volume_, nothing, variables_, setting_}, path, stack, 0, listed);
       const auto is_of_cuda = [](const MissingLibrary& each) { return !each.family.empty(); };
@@ -198,7 +219,7 @@ class ImageReader {
 
   // They count only where nothing else does: the image's own, or failing those, NVIDIA's libraries.
   void add_other_binaries(bool is_listing) {
-    const bool has_counted = std::ranges::any_of(stack_.components, &Component::is_loaded);
+    const bool has_counted = std::ranges::any_of(stack_.components, is_counted);
     Files paths = volume_.find(
         [](const LayerEntry& entry) { return entry.code && entry.code->file.has_code(); });
     std::erase_if(paths, [&](const std::string& path) {
@@ -208,8 +229,7 @@ class ImageReader {
                              path.ends_with(".a") || path.ends_with(".o"));
     });
     const auto is_own = [&](const std::string& path) {
-      return !path.starts_with("/usr/local/cuda") && !path.starts_with("/opt/nvidia/") &&
-             !volume_.facts(path).binary->library;
+      return !is_in_toolkit(path) && !volume_.facts(path).binary->library;
     };
     const bool has_own = std::ranges::any_of(paths, is_own);
     Stack stack;
@@ -219,6 +239,28 @@ class ImageReader {
       component.binaries = {volume_.binary(path).value()};
       component.is_loaded =
           !has_counted && (has_own ? is_own(path) : component.binaries.front().library.has_value());
+    }
+    append(std::move(stack));
+  }
+
+  // A system has several libraries that can use a GPU, so they matter only where nothing else does.
+  void add_indirect_users() {
+    const auto is_user = [&](const Component& each) {
+      return is_evident_gpu_user(each, volume_.knowledge());
+    };
+    if (std::ranges::any_of(stack_.components, is_user)) return;
+    Stack stack;
+    for (const std::string& path : volume_.find([](const LayerEntry& entry) {
+           return entry.code && entry.code->file.binary &&
+                  !entry.code->file.binary->indirect.signs.empty();
+         })) {
+      if (judged_.contains(path) || of_packages_.contains(path) || searched_.contains(path) ||
+          is_in_installers_cache(path) || is_in_toolkit(path) || path.ends_with(".a") ||
+          path.ends_with(".o"))
+        continue;
+      Component& component = stack.components.emplace_back();
+      component.name = path;
+      component.binaries = {volume_.binary(path).value()};
     }
     append(std::move(stack));
   }
@@ -238,6 +280,7 @@ class ImageReader {
     for (const Component& component : stack_.components) {
       const Loading& loading = component.loading;
       for (const Binary& binary : component.binaries) name_layer(binary.path);
+      for (const auto& [path, use] : component.indirect_files) name_layer(path);
       for (const LoadedLibrary& library : loading.libraries) name_layer(library.copy.path);
       for (const MissingLibrary& library : loading.missing) name_layer(library.needed_by);
       for (const MissingSymbols& symbols : loading.unresolved) name_layer(symbols.importer.path);
@@ -258,6 +301,7 @@ class ImageReader {
   std::size_t subjects_ = 0;
   std::set<std::string> judged_;  // real paths
   std::set<std::string> of_packages_;
+  std::set<std::string> searched_;  // packages' programs, which were searched with them
 };
 
 }  // namespace

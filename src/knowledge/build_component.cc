@@ -25,6 +25,24 @@ void add_ptxas(const Build& build, const std::string& place, const Knowledge& kn
                                          {}});
 }
 
+void add_bundled_compilers(const Build& build, const std::string& place, const Knowledge& knowledge,
+                           Component& component) {
+  const std::vector<CompilerRow>& rows = knowledge.software().compilers;
+  // NVIDIA's images have versions such as 1.10.0a0+3fd9dcf, from a source that is not public.
+  const bool is_fork = contains(build.version, "a0");
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    const CompilerRow& row = rows[index];
+    if (!row.bundled || !row.releases.hold(component.framework->name, build.version)) continue;
+    component.loading.compilers.push_back({index,
+                                           row.tool,
+                                           Copy{place, "", 0, {}, {}},
+                                           build.cuda,
+                                           "the toolkit that it was built with",
+                                           {},
+                                           is_fork});
+  }
+}
+
 }  // namespace
 
 Component component_of(const Build& build, const std::string& place, const Knowledge& knowledge) {
@@ -48,7 +66,9 @@ Component component_of(const Build& build, const std::string& place, const Knowl
   if (!build.cudnn.parts.empty() && !build.cuda_to)
     component.binaries.emplace_back(binary_with({}, build.cuda)).library = {"cuDNN", build.cudnn};
   for (Binary& binary : component.binaries) binary.path = place;
-  if (component.framework) add_ptxas(build, place, knowledge, component);
+  if (!component.framework) return component;
+  add_ptxas(build, place, knowledge, component);
+  add_bundled_compilers(build, place, knowledge, component);
   return component;
 }
 

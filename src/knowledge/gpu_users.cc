@@ -9,7 +9,7 @@ std::vector<GpuUser> read_gpu_users(const Tables& tables) {
   tables.read("gpu_user", [&](const Row& row) {
     users.push_back({
         .name = row.text("name"),
-        .packages = row.required_list("packages"),
+        .packages = row.has("stems") ? row.list("packages") : row.required_list("packages"),
         .stems = row.list("stems"),
         .from = row.optional_value<LibraryVersion>("from"),
         .use = row.text("use"),

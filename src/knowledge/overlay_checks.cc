@@ -56,6 +56,8 @@ constexpr auto kTextForms = std::to_array<TextForm>({
      "ptxas, NVRTC, NVVM, nvJitLink or libdevice"},
     {"tool", "name", "ptxas|NVRTC|NVVM|nvJitLink|libdevice",
      "ptxas, NVRTC, NVVM, nvJitLink or libdevice"},
+    {"load", "extra", R"([\w.-]+)", "one word, like cudnn"},
+    {"companion", "package", "[a-z0-9]+(-[a-z0-9]+)*", "in lower case, with - between its parts"},
     {"soname", "number", R"(\{cuda\}|\d+(\.\d+)*)", "like 12, or {cuda}"},
     {"signature", "codes[]", R"([a-z]+ \d+)", "like cuda 209"},
     {"placeholder", "names[]", "[a-z][a-z0-9_]*", "a word in lower case"},
@@ -177,6 +179,8 @@ void check_software(const Tables& tables, const Software& software) {
   });
   tables.read("load", [&](const Row& row) {
     if (row.has("file") == row.has("names")) row.fail("file", "or names is needed, but not both");
+    if (row.has("effect") && row.flag("required", false))
+      row.fail("effect", "is not for a row with required");
     for (const std::string& name : row.list("names")) {
       const bool is_own_plug_in =
           !row.flag("required", false) && name.starts_with("lib" + row.text("framework"));

@@ -59,6 +59,7 @@ std::vector<CompilerChoice> find_compilers(const Scene& scene, const PackageImpo
     if (const std::optional<Found> found = locate(scene, import, row, *file, choice.searched)) {
       choice.copy = scene.copy_at(found->path);
       choice.release = release_of_file(scene, found->path);
+      if (!choice.release && row.bundled) choice.release = import.cuda;
       choice.found_by = found->found_by;
     }
     if (choice.copy || scene.is_complete()) choices.push_back(std::move(choice));

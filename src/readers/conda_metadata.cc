@@ -14,6 +14,16 @@ bool is_of_interest(std::string_view path) {
          path.ends_with(".egg-info") || is_named_like_shared_object(file_name(path));
 }
 
+// "__cuda >=12.8" or "__cuda>=12,<13". conda gives that virtual package the driver's CUDA release.
+void note_driver(std::string_view dependency, Package& package) {
+  constexpr std::string_view kName = "__cuda";
+  if (!dependency.starts_with(kName)) return;
+  const std::string_view bounds = trim(dependency.substr(kName.size()));
+  if (!bounds.starts_with(">=") || contains(bounds, "|")) return;
+  const std::vector<int> parts = release_of(trim(bounds.substr(2))).parts;
+  if (!parts.empty()) package.driver_cuda = {parts[0], parts.size() > 1 ? parts[1] : 0};
+}
+
 }  // namespace
 
 CondaRecord parse_conda_record(std::string_view text) {
@@ -35,6 +45,11 @@ CondaRecord parse_conda_record(std::string_view text) {
       const std::string name = dependency.substr(0, dependency.find_first_of(" =<>"));
       record.package.requirements.push_back({normalise_name(name), ""});
       record.depends_on_cuda = record.depends_on_cuda || contains(name, "cuda");
+    }
+    for (const char* key : {"depends", "constrains"}) {
+      for (const Json& item : list(key)) {
+        if (item.is_string()) note_driver(item.get_ref<const std::string&>(), record.package);
+      }
     }
     for (const Json& item : list("files")) {
       const auto& path = item.get_ref<const std::string&>();

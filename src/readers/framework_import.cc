@@ -98,6 +98,17 @@ std::optional<std::size_t> index_of_file(const Scene& scene, const Process& proc
   return std::nullopt;
 }
 
+void note_absent(const Scene& scene, PackageImport& import, const FrameworkLoad& load,
+                 NotFound library) {
+  if (!load.required) {
+    // Where a release links it too, all depends on it.
+    const auto is_same = [&](const NotFound& each) { return each.name == library.name; };
+    if (load.effect.empty() || std::ranges::any_of(import.process.not_found(), is_same)) return;
+    import.partial_loads[library.name] = &load - scene.software().loads.data();
+  }
+  import.process.add_not_found(std::move(library));
+}
+
 void do_load(const Scene& scene, PackageImport& import, const FrameworkLoad& load) {
   Process& process = import.process;
   const auto is_awaited = [&](const LoadedFile& file) {
@@ -118,8 +129,8 @@ void do_load(const Scene& scene, PackageImport& import, const FrameworkLoad& loa
     if (found && found->found_by == kFoundInPackages) found->found_by = by;
     if (found) {
       process.open(*found, caller);
-    } else if (load.required && !scene.installation.layout.is_windows) {
-      process.add_not_found({*name, caller, std::move(searched), load.symptom});
+    } else if (!scene.installation.layout.is_windows) {
+      note_absent(scene, import, load, {*name, caller, std::move(searched), load.symptom});
     }
   }
 }

@@ -37,6 +37,22 @@ bool is_named_like_compiler(std::string_view name) {
   return name.starts_with("ptxas") || has_stem(name, {"nvrtc", "nvvm", "nvjitlink*"});
 }
 
+bool is_nvidias(std::string_view name, const Software& software) {
+  return software.family_of_file(name) != nullptr;
+}
+
+// NVML is the driver's too, but only watches the GPU.
+void add_linked_signs(Binary& binary) {
+  for (const std::string& needed : binary.needed) {
+    const std::string name = to_lower(needed);
+    if (has_stem(name, {"cuda", "nvcuda", "nvcuvid", "nvoptix"}))
+      binary.indirect.signs.insert(GpuSign::kDriver);
+    if (has_stem(name, {"nvrtc"})) binary.indirect.signs.insert(GpuSign::kNvrtc);
+    if (name.starts_with("libnvidia-encode") || name.starts_with("nvencodeapi"))
+      binary.indirect.signs.insert(GpuSign::kNvenc);
+  }
+}
+
 // The banner's format string is there too, and is passed over.
 std::optional<ToolkitVersion> release_in_banner(const Scan& scan) {
   std::optional<ToolkitVersion> newest;
@@ -54,6 +70,11 @@ ScanOptions scan_options_for(const std::string& path, Depth depth, const Knowled
   ScanOptions options;
   options.depth = depth;
   const Library* library = find_library(path, knowledge);
+  // The tables say all there is to say about these.
+  const Software& software = knowledge.software();
+  options.seeks_indirect_use = !is_nvidias(file_name(path), software) &&
+                               !is_named_like_compiler(file_name(path)) &&
+                               software.framework_providing(file_name(path)) == nullptr;
   if (library != nullptr && !library->version_marker.empty()) {
     options.markers.push_back(library->version_marker);
   }
@@ -109,6 +130,12 @@ Binary identify(Scan scan, const std::string& path, std::string_view real_name,
   for (const std::string& needed : binary.needed) {
     binary.shared_runtime = std::max(binary.shared_runtime, cuda_runtime_named(needed));
     if (find_library(needed, knowledge) != nullptr) binary.needed_gpu_libraries.push_back(needed);
+  }
+  if (is_nvidias(binary.soname, knowledge.software()) ||
+      is_nvidias(real_name, knowledge.software())) {
+    binary.indirect = {};
+  } else if (!binary.has_code()) {
+    add_linked_signs(binary);
   }
   return std::move(binary);
 }

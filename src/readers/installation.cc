@@ -7,6 +7,7 @@
 #include "files/paths.h"
 #include "model/text.h"
 #include "readers/conda_metadata.h"
+#include "readers/indirect_users.h"
 #include "readers/library_names.h"
 #include "readers/python_metadata.h"
 #include "readers/site_walk.h"
@@ -127,6 +128,7 @@ class Builder {
       if (record == record_of_file_.end()) continue;
       packages()[index].package.installer = Installer::kConda;
       packages()[index].package.conda_name = records_[record->second].package.name;
+      packages()[index].package.driver_cuda = records_[record->second].package.driver_cuda;
       package_of_record_.try_emplace(record->second, index);
     }
   }
@@ -283,8 +285,11 @@ class Builder {
 
   void walk_tops() {
     std::vector<Walk> walks(tops_.size());
-    const auto is_wanted =
-        installation_.is_lone_package ? is_named_like_binary : is_named_like_shared_object;
+    const auto is_wanted = [&](std::string_view name) {
+      return installation_.is_lone_package
+                 ? is_named_like_binary(name)
+                 : is_named_like_shared_object(name) || is_loose_code(name);
+    };
     LinkedFiles behind_links = 0;
     parallel_for(tops_.size(), [&](std::size_t i) {
       walks[i] = walk_package(tree_, tops_[i].path, is_wanted, &behind_links);
@@ -292,7 +297,7 @@ class Builder {
     });
     for (std::size_t i = 0; i < tops_.size(); ++i) {
       Top& top = tops_[i];
-      for (const std::string& file : walks[i].files) add_binary(file, top);
+      for (const std::string& file : walks[i].files) add_file(file, top);
       for (const std::size_t owner : top.owners) {
         packages()[owner].sources.push_back(top.path);
         std::size_t& first =
@@ -315,6 +320,12 @@ class Builder {
         [&](const Claim& claim) { return !claim.fingerprint.differs_from(found); });
     if (others == claims.begin()) return;
     for (auto each = others; each != claims.end(); ++each) each->is_overwritten = true;
+  }
+
+  void add_file(const std::string& file, Top& top) {
+    if (!is_loose_code(file_name(file))) return add_binary(file, top);
+    if (is_loose_code(path_below(file, parent_path(top.path))))
+      packages()[owner_of_unrecorded(file, top)].loose_code.push_back(file);
   }
 
   void add_binary(const std::string& file, Top& top) {
@@ -385,6 +396,8 @@ class Builder {
         packages()[index].binaries.push_back(file);
       } else if (is_program && records_[record].depends_on_cuda && tree_.is_file(file)) {
         packages()[index].programs.push_back(file);
+      } else if (is_program) {
+        packages()[index].other_programs.push_back(file);
       }
     }
   }

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "knowledge/evident_use.h"
 #include "model/text.h"
 #include "readers/dpkg.h"
 #include "readers/entry_points.h"
 #include "readers/framework_import.h"
+#include "readers/indirect_users.h"
 #include "readers/load_facts.h"
 
 namespace kernfit {
@@ -59,6 +61,7 @@ class Assembler {
     }
     for (const PackageImport& import : imports) add_files(import, import.main()->package.name);
     add_unloaded(only);
+    add_indirect_users(only);
     add_debian_owners(scene_, stack_, unowned_);
   }
 
@@ -79,7 +82,9 @@ class Assembler {
     scene_.volume.prepare(paths);
     stack_.components[component].loading = describe_loading(scene_, preloads_, import);
     stack_.components[component].is_followed = true;
-    add_files(import, std::string(stack_.components[component].name));
+    const std::string name = stack_.components[component].name;
+    add_files(import, name);
+    add_indirect_libraries(import, name);
     add_debian_owners(scene_, stack_, unowned_);
   }
 
@@ -197,7 +202,9 @@ class Assembler {
       const bool is_asked_for =
           is_all_there_is && (only == &package || scene_.installation.is_lone_package);
       if (!is_asked_for && (only != nullptr || of_package_.contains(&package))) continue;
-      for (const std::string& path : package.binaries) {
+      Paths own = package.binaries;
+      if (is_asked_for) own.insert(own.end(), package.loose_code.begin(), package.loose_code.end());
+      for (const std::string& path : own) {
         const bool is_library = scene_.software().family_of_file(file_name(path)) != nullptr;
         if (contains(path, "/stubs/") || (!is_library && !is_asked_for)) continue;
         files.emplace_back(&package, path);
@@ -212,6 +219,70 @@ class Assembler {
       Component& component = component_of(*package);
       component.is_loaded = is_all_there_is;
       component.binaries.push_back(*scene_.volume.binary(path));
+      // A package loads the one of k_sm80.cubin and k_sm90.cubin that suits the GPU.
+      if (is_loose_code(file_name(path)))
+        component.binaries.back().alternative = alternative_in_path(path);
+    }
+  }
+
+  // Files that nothing has read so far are worth reading only if they may be all there is.
+  void add_indirect_users(const InstalledPackage* only) {
+    const Installation& installation = scene_.installation;
+    const bool is_named = only != nullptr || installation.is_lone_package;
+    const bool has_user = std::ranges::any_of(stack_.components, [&](const Component& each) {
+      return is_evident_gpu_user(each, scene_.volume.knowledge());
+    });
+    SearchWidth width = has_user ? SearchWidth::kImported : SearchWidth::kAllBinaries;
+    if (is_named) width = SearchWidth::kSourcesToo;
+    std::set<std::string_view> required;
+    for (const InstalledPackage& package : installation.packages) {
+      for (const Requirement& each : package.package.requirements) required.insert(each.name);
+    }
+    for (const InstalledPackage& package : installation.packages) {
+      if ((only != nullptr && only != &package) ||
+          !may_use_gpu_indirectly(package, is_named, has_user))
+        continue;
+      std::map<std::string, IndirectUse> files = find_indirect_use(scene_, package, width);
+      if (files.empty()) continue;
+      Component& component = component_of(package);
+      component.indirect_files = std::move(files);
+      if (!required.contains(normalise_name(package.package.name)))
+        component.interest = Interest::kChosen;
+      if (is_named) component.interest = Interest::kNamed;
+    }
+  }
+
+  bool may_use_gpu_indirectly(const InstalledPackage& package, bool is_named, bool has_user) const {
+    const Software& software = scene_.software();
+    const auto known = of_package_.find(&package);
+    if (known != of_package_.end() &&
+        std::ranges::any_of(stack_.components[known->second].binaries, &Binary::has_code))
+      return false;
+    if (software.is_supplier(package.package.name) && has_user) return false;
+    const Framework* framework = software.framework_of_package(package.package.name);
+    if (framework == nullptr || software.gpu_user_of_package(package.package) != nullptr)
+      return true;
+    // A framework's rows cover its use, unless they find nothing in a package that was named.
+    if (!is_named || !framework->gpu_files.empty() || known == of_package_.end()) return false;
+    const Component& component = stack_.components[known->second];
+    return component.loading.libraries.empty() && component.loading.compilers.empty() &&
+           component.binaries.empty();
+  }
+
+  // Those that a program or a library links.
+  void add_indirect_libraries(const PackageImport& import, const std::string& importer) {
+    for (const LoadedFile& file : import.files()) {
+      const std::optional<Binary>& binary = scene_.volume.facts(file.path).binary;
+      if (!binary || binary->indirect.signs.empty() || !added_.insert(file.real_path).second)
+        continue;
+      Component& component = stack_.components.emplace_back();
+      component.binaries = {*scene_.volume.binary(file.path)};
+      component.name = component.binaries.front().path;
+      component.brought_by = importer;
+      component.is_followed = true;
+      const GpuUser* row = scene_.software().gpu_user_of_file(file.name);
+      if (row != nullptr && row == scene_.software().gpu_user_of_file(file_name(importer)))
+        component.interest = Interest::kChosen;
     }
   }
 

@@ -44,10 +44,21 @@ class Describer {
       add_missing(lost);
     }
     loading_.compilers = find_compilers(scene_, import_);
+    if (import_.framework != nullptr && scene_.is_complete()) check_companions();
     return std::move(loading_);
   }
 
  private:
+  // Its metadata is no proof: a package may be an empty placeholder.
+  void check_companions() {
+    const std::vector<Companion>& rows = scene_.software().companions;
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      if (rows[index].releases.hold(import_.framework->name, import_.main()->package.version) &&
+          scene_.in_sites(rows[index].file).empty())
+        loading_.absent_companions.push_back(index);
+    }
+  }
+
   const Family* cuda_family(const std::string& name) const {
     return scene_.software().cuda_family_of_file(file_name(name));
   }
@@ -82,6 +93,8 @@ class Describer {
     missing.searched = lost.searched;
     missing.symptom = lost.symptom;
     missing.may_be_elsewhere = !scene_.is_complete();
+    if (const auto row = import_.partial_loads.find(lost.name); row != import_.partial_loads.end())
+      missing.partial_load = row->second;
     if (family != nullptr) missing.family = family->name;
     if (framework != nullptr) missing.framework = framework->name;
     if (const std::string* path = preloads_.find(lost.name, import_.main())) {

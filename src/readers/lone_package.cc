@@ -2,6 +2,7 @@
 
 #include "model/text.h"
 #include "readers/conda_metadata.h"
+#include "readers/indirect_users.h"
 #include "readers/library_names.h"
 #include "readers/site_walk.h"
 
@@ -16,6 +17,10 @@ Installation as_one_package(const Tree& tree, Installation installation, const P
     whole.sources.insert(whole.sources.end(), part.sources.begin(), part.sources.end());
   }
   whole.binaries = walk_package(tree, "/", is_named_like_binary).files;
+  // What only its own tests load says nothing about it.
+  std::erase_if(whole.binaries, [](const std::string& path) {
+    return is_loose_code(file_name(path)) && !is_loose_code(path);
+  });
   // Programs have no ending to know them by.
   for (std::string& path :
        walk_package(tree, "/", [](std::string_view name) { return !contains(name, "."); }).files) {

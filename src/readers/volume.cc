@@ -94,6 +94,7 @@ FileFacts DiskVolume::read(const std::string& path, const std::string& real_path
     // A listing has no use for this second search.
     if (depth_ == Depth::kVerdict && may_have_library_linked_in(binary)) {
       ScanOptions options;
+      options.seeks_indirect_use = false;
       seek_linked_in_libraries(options, knowledge());
       if (const std::optional<Scan> again = scan_binary(file, options)) {
         binary.linked_in_library = linked_in_library(*again, knowledge());

@@ -76,8 +76,26 @@ std::string_view release_with_gpu(const Suspect& suspect) {
   return is_all_newer ? "an older release" : "a newer release";
 }
 
+// Newer releases of PyTorch pin NVIDIA's wheels through the package cuda-toolkit.
+bool pins(const Component& importer, const Trial& library) {
+  const std::optional<Package>& package = library.component.package;
+  if (!importer.package || !package) return false;
+  const Requirement* wanted = importer.package->requirement(normalise_name(package->name));
+  if (wanted == nullptr && library.software().is_supplier(package->name))
+    wanted = importer.package->requirement("cuda-toolkit");
+  constexpr std::size_t kWhole = 4;
+  return wanted != nullptr && wanted->specifier.starts_with("==") &&
+         !contains(wanted->specifier, "*") &&
+         (wanted->name == "cuda-toolkit" ||
+          satisfies(package->version, wanted->specifier, kWhole) != false);
+}
+
 std::string advise_install(const Suspect& suspect) {
   const Trial& trial = suspect.trial;
+  if (const Component* importer = trial.importer(); importer != nullptr && pins(*importer, trial)) {
+    return fmt::format("install a release of {} whose {} includes {}; this one pins it",
+                       importer->name, product_of(suspect), sm_name(trial.machine.capability()));
+  }
   // Of others, one release may come in several builds.
   const bool has_one_build = !nvidias_product(suspect).empty() || may_lack_source(trial);
   return fmt::format("install {} of {}{} that includes {}",

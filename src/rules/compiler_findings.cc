@@ -38,6 +38,10 @@ std::optional<std::pair<ToolkitVersion, ToolkitVersion>> usable_releases(const C
 std::string advise_compiler(const CompilerCase& c) {
   const Component& component = c.trial.component;
   const auto usable = usable_releases(c);
+  if (c.row.bundled) {
+    return advise_other_release(c.trial).value_or(
+        fmt::format("take a build of {} for {}", component.name, toolkits_for(c.trial.machine)));
+  }
   if (!usable) {
     return advise_other_release(c.trial).value_or(fmt::format("move {} and its {} together to {}",
                                                               component.name, c.row.tool,
@@ -108,7 +112,8 @@ std::optional<Finding> judge_age(const CompilerCase& c) {
         fmt::format("{} is too old for {}", c.name(), user),
         fmt::format("it takes none older than {}, and finds no other", c.row.least_cuda->str()));
   }
-  if (architecture != nullptr && release > architecture->last_toolkit.value_or(release)) {
+  if (!c.row.bundled && architecture != nullptr &&
+      release > architecture->last_toolkit.value_or(release)) {
     return explain(c, Cause::kCompilerDroppedArch, c.row.otherwise,
                    fmt::format("{} no longer knows this GPU", c.name()),
                    fmt::format("{} compiles with it at run time, and {} ends with CUDA {}", user,
@@ -154,7 +159,13 @@ std::optional<Finding> judge_choice(const CompilerCase& c) {
   if (!c.choice.copy) return judge_absent(c);
   if (c.choice.release) {
     std::optional<Finding> finding = judge_age(c);
-    return finding ? finding : judge_against_driver(c);
+    if (finding && c.choice.is_in_fork) {
+      finding->verdict = Verdict::kRuns;
+      finding->evidence.push_back(
+          {"but", "that is what its releases do, and this build is a fork"});
+    }
+    // One that came with the framework suits whatever driver that does.
+    return finding || c.row.bundled ? finding : judge_against_driver(c);
   }
   if (c.row.if_too_old != Verdict::kFails) return std::nullopt;
   return explain(c, Cause::kCompilerTooOld, Verdict::kUnknown,

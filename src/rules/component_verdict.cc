@@ -13,6 +13,7 @@
 #include "rules/device_links.h"
 #include "rules/file_findings.h"
 #include "rules/framework_findings.h"
+#include "rules/indirect_findings.h"
 #include "rules/library_conflicts.h"
 #include "rules/missing_libraries.h"
 #include "rules/package_advice.h"
@@ -51,6 +52,7 @@ void drop_after_effects(std::vector<Finding>& findings) {
     });
   };
   const bool cannot_be_built = fails_with(Cause::kFeatureNeedsNewerGpu);
+  const bool lacks_code = fails_with(Cause::kNoCodeForGpu);
   const bool is_for_other_release = fails_with(Cause::kAbiMismatch);
   const bool fails = worst_verdict(findings, Verdict::kRuns) == Verdict::kFails;
   bool has_toolkit_mismatch = false;
@@ -60,6 +62,8 @@ void drop_after_effects(std::vector<Finding>& findings) {
     return (cannot_be_built && finding.cause == Cause::kNoCodeForGpu) ||
            (fails && finding.cause == Cause::kFeatureNeedsNewerGpu &&
             finding.verdict == Verdict::kRuns) ||
+           (lacks_code && finding.cause == Cause::kCompilerTooOld &&
+            finding.verdict != Verdict::kFails) ||
            (fails && finding.cause == Cause::kAbiMismatch && finding.verdict == Verdict::kUnknown);
   });
 }
@@ -78,13 +82,16 @@ Part judge_component(const Trial& trial, Verdict of_target, std::vector<Finding>
   add(judge_library_conflicts(trial));
   add(judge_framework(trial));
   if (!is_idle) add(judge_compilers(trial));
+  IndirectFindings indirect = judge_indirect_use(trial);
+  add(std::move(indirect.findings));
   const bool awaits_download = files.counted.empty() && !component.downloadable.empty();
   if (awaits_download) findings.push_back(judge_download(trial));
   drop_after_effects(findings);
   if (component.declared) amend_for_declaration(trial, findings);
   add_default_index_advice(trial, findings);
 
-  bool needs_driver = awaits_download || (component.declared && component.declared->is_list) ||
+  bool needs_driver = awaits_download || indirect.counts ||
+                      (component.declared && component.declared->is_list) ||
                       (files.set_aside == Verdict::kNoGpuCode && uses_gpu(trial));
   for (const Binary* binary : files.counted) {
     // A file without kernels may still call the runtime, which a broken driver stops.

@@ -75,9 +75,40 @@ bool is_accessory(const Binary& binary, const Trial& trial) {
 
 // A package such as vLLM chooses among whole files too. One that is narrower than another of the
 // same package serves some GPUs only, and is not missed on the rest.
+// That does not hold for one that the others link, such as libtorch_cuda.so.
 bool is_optional_backend(const Binary& binary, const Trial& trial) {
-  return binary.library && !trial.machine.knowledge().library(binary.library->name)->nvidia &&
-         width(binary) < trial.neighbours->widest_file(trial.component, *binary.library);
+  if (!binary.library || trial.machine.knowledge().library(binary.library->name)->nvidia ||
+      width(binary) >= trial.neighbours->widest_file(trial.component, *binary.library))
+    return false;
+  const auto links_it = [&](const Binary& other) {
+    return other.has_code() && std::ranges::count(other.needed, file_name(binary.path)) > 0;
+  };
+  const auto holds_one = [&](const Component& each) {
+    return std::ranges::any_of(each.binaries, links_it);
+  };
+  return !holds_one(trial.component) &&
+         (trial.component.package || trial.find_neighbour(holds_one) == nullptr);
+}
+
+// On some GPUs the framework prefers other kernels, and keeps this file for the rare cases.
+void allow_for_fallback(const Binary& binary, const Trial& trial, std::vector<Finding>& findings) {
+  const Component& component = trial.component;
+  if (!component.framework) return;
+  const Fallback* row = find_first(trial.software().fallbacks, [&](const Fallback& each) {
+    return each.releases.hold(component.framework->name, component.package->version) &&
+           matches_any({each.file}, std::string(file_name(binary.path)));
+  });
+  if (row == nullptr) return;
+  const bool is_spared = std::ranges::count(row->spared, trial.machine.capability()) > 0;
+  for (Finding& finding : findings) {
+    if (finding.verdict != Verdict::kFails || finding.cause == Cause::kDriverTooOld) continue;
+    if (is_spared) {
+      finding.verdict = Verdict::kPartial;
+      finding.evidence.push_back({"so", row->effect});
+    } else {
+      finding.fixes.insert(finding.fixes.begin(), row->fix);
+    }
+  }
 }
 
 // Whether other files of the stack make up for what this one lacks.
@@ -181,6 +212,7 @@ FileFindings judge_files(const Trial& trial) {
       continue;
     }
     result.counted.push_back(file.binary);
+    allow_for_fallback(*file.binary, trial, file.findings);
     add_findings(std::move(file), component, others, result.findings);
   }
   for (const auto& [index, names] : others) {

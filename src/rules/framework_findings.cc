@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "knowledge/evident_use.h"
 #include "model/text.h"
 #include "rules/package_advice.h"
 
@@ -32,7 +33,8 @@ std::optional<Finding> judge_cpu_build(const Trial& trial) {
         of_other.base() != nullptr && of_other.base()->framework->lacks_cuda;
     return other.is_loaded && !lacks_cuda && !base_lacks_cuda && other.brought_by.empty() &&
            !is_on_demand(of_other) && !trial.software().is_supplier(other.name) &&
-           uses_gpu(of_other);
+           (uses_gpu(of_other) ||
+            (!other.framework && is_evident_gpu_user(other, trial.machine.knowledge())));
   });
   Finding finding =
       make_finding(Cause::kCpuOnlyBuild, user != nullptr ? Verdict::kRuns : Verdict::kFails,

@@ -21,6 +21,7 @@ enum class Kind : std::uint8_t {
   kOfOtherToolkit,   // than its framework's
   kLoadedByAnother,  // package, which may be imported first
   kAbsent,
+  kAbsentForSome,  // of its functions
   kNotCuda,
 };
 
@@ -36,8 +37,8 @@ Kind kind_of(const MissingLibrary& library, const Trial& trial) {
   const Framework* framework = trial.framework();
   const bool may_come_second =
       trial.component.package && (framework == nullptr || !framework->preload_fix.empty());
-  return may_come_second && other_loader(library, trial) != nullptr ? Kind::kLoadedByAnother
-                                                                    : Kind::kAbsent;
+  if (may_come_second && other_loader(library, trial) != nullptr) return Kind::kLoadedByAnother;
+  return library.partial_load ? Kind::kAbsentForSome : Kind::kAbsent;
 }
 
 std::string names_of(const Libraries& libraries) {
@@ -129,6 +130,46 @@ Finding explain_absent(const Libraries& libraries, const Trial& trial) {
   return finding;
 }
 
+Finding explain_absent_for_some(const Libraries& libraries, const Trial& trial) {
+  Finding finding = explain_absent(libraries, trial);
+  if (finding.verdict == Verdict::kFails) finding.verdict = Verdict::kPartial;
+  std::set<std::string> effects;
+  std::set<std::string> extras;
+  for (const MissingLibrary* library : libraries) {
+    const FrameworkLoad& row = trial.software().loads[*library->partial_load];
+    if (effects.insert(row.effect).second) finding.evidence.push_back({"so", row.effect});
+    extras.insert(library->elsewhere ? "" : row.extra);
+  }
+  const Package& package = *trial.component.package;
+  if (extras.contains("") || !is_from_wheel(package) || !package.source_folder.empty())
+    return finding;
+  finding.fixes = {install_command(
+      package, {fmt::format("{}[{}]=={}", package.name, join({extras.begin(), extras.end()}, ","),
+                            package.version)})};
+  return finding;
+}
+
+Finding explain_companion(const Companion& row, const Trial& trial) {
+  Finding finding = make_finding(
+      Cause::kLibraryMissing, Verdict::kPartial,
+      fmt::format("{} lacks what the package {} should hold", trial.component.str(), row.package));
+  finding.evidence = {
+      {"why",
+       fmt::format("there is no {}: that package is absent, or an empty placeholder", row.file)},
+      {"so", row.effect}};
+  add_symptom(finding, row.symptom);
+  const std::optional<ToolkitVersion> cuda =
+      trial.base() != nullptr ? trial.base()->cuda : trial.component.cuda;
+  finding.fixes = {fmt::format("install a release of {} that is not empty", row.package)};
+  if (!row.index.empty() && cuda && is_from_wheel(*trial.component.package)) {
+    finding.fixes = {
+        install_command(*trial.component.package,
+                        {"--upgrade", "--no-deps", row.package, "--index-url",
+                         replace_all(row.index, "{cuda}", std::to_string(cuda->packed()))})};
+  }
+  return finding;
+}
+
 Finding explain_loaded_by_another(const Libraries& libraries, const Trial& trial) {
   const MissingLibrary& first = *libraries.front();
   const Component& other = *other_loader(first, trial);
@@ -212,10 +253,13 @@ std::vector<Finding> judge_missing_libraries(const Trial& trial) {
     if (kind == Kind::kLoadedByAnother)
       findings.push_back(explain_loaded_by_another(libraries, trial));
     if (kind == Kind::kAbsent) findings.push_back(explain_absent(libraries, trial));
+    if (kind == Kind::kAbsentForSome) findings.push_back(explain_absent_for_some(libraries, trial));
     if (kind == Kind::kNotCuda) findings.push_back(explain_not_cuda(libraries, trial));
     // The CUDA libraries that it lacks would come with the framework.
     if (kind == Kind::kOfFramework) break;
   }
+  for (const std::size_t row : trial.component.loading.absent_companions)
+    findings.push_back(explain_companion(trial.software().companions[row], trial));
   return findings;
 }
 

@@ -7,6 +7,7 @@
 
 #include "model/text.h"
 #include "rules/deciding_modules.h"
+#include "rules/indirect_findings.h"
 #include "rules/make_finding.h"
 #include "rules/processor.h"
 
@@ -74,7 +75,7 @@ std::optional<Finding> libraries_not_checked(const Stack& stack) {
 }  // namespace
 
 std::vector<Finding> notes_for(const Stack& stack, const Machine& machine) {
-  std::vector<Finding> notes;
+  std::vector<Finding> notes = note_indirect_use(stack, machine);
   for (const std::optional<Finding>& found :
        {newer_than_tables(stack, machine), libraries_not_checked(stack),
         other_platform(stack, machine)}) {
