@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Downloads real CUDA libraries and tools into $KERNFIT_REAL: those for `bench` (10 GB), or
-# `all` (33 GB), and 2 more without an installed CUDA 13.
+# `all` (85 GB), and 2 more without an installed CUDA 13.
 # It needs micromamba, pip and umoci. What is there already is kept.
 set -euo pipefail
 
@@ -76,6 +76,18 @@ old_wheel tensorflow 2.3.0
 venv_with torch-cuda12-env torch==2.4.1
 venv_with jax-env 'jax[cuda12]==0.10.2'
 from_conda conda-env 'pytorch=2.10.0=cuda*'
+venv_with torch2.10-env torch==2.10.0
+venv_with tensorflow2.20-env 'tensorflow[and-cuda]==2.20.0'
+venv_with vllm-env vllm==0.36.0
+venv_with xformers-env xformers==0.0.36
+venv_with onnxruntime-env 'onnxruntime-gpu[cuda]==1.32.0'
+venv_with cupy-env cupy-cuda12x==14.3.0 nvidia-cuda-nvrtc-cu12
+venv_with taichi-env taichi==1.7.4
+venv_with numba-env numba==0.68.1
+from_conda ffmpeg ffmpeg=9.0.2
+venv_with torch-numba-env torch==2.16.0 numba opencv-python
+venv_with jax-numba-env 'jax[cuda12]==0.10.2' numba opencv-python
+venv_with tensorflow-numba-env 'tensorflow[and-cuda]==2.22.1' numba opencv-python
 
 from_pip cuda8 --python-version 3.6 --abi cp36m --platform manylinux1_x86_64 cupy-cuda80==7.8.0
 from_conda cuda9 --no-deps cudatoolkit=9.2
