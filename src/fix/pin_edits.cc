@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "fix/index_edits.h"
 #include "model/text.h"
@@ -135,6 +136,14 @@ bool is_only_locked(const Pin* pin) {
   return name && is_lock_file(*name->file);
 }
 
+// Whether an earlier run of an installer has brought the package already.
+bool is_repeated(const Pin& pin, const Resolved& present) {
+  spend(present.pins.size() * kStepsPerComparison);
+  return std::ranges::any_of(present.pins, [&](const Pin* each) {
+    return each->name == pin.name && each->step < pin.step && !each->is_constraint;
+  });
+}
+
 bool edit_pip_pin(const Pin& pin, const PinChange& change, const std::string& local, Edits& edits) {
   const Resolved& present = change.present;
   const Build& build = change.build;
@@ -152,7 +161,7 @@ bool edit_pip_pin(const Pin& pin, const PinChange& change, const std::string& lo
   const std::string own_local = has_local ? local : "";
   const bool is_first = &pin == present.pins.front() || is_own;
   // Left open, a companion would be the newest, which is built for another torch or CUDA.
-  const bool is_companion = !is_own && build.package == "torch";
+  const bool is_companion = !is_own && build.package == "torch" && !is_repeated(pin, present);
   const bool must_change = is_companion || !admits(pin.admitted, version + "+" + build.variant) ||
                            (is_first && pin.step == present.pins.front()->step) ||
                            !exact_version(pin.admitted).empty();
@@ -216,9 +225,18 @@ bool edit_pins(const PinChange& change, const Knowledge& knowledge, Edits& edits
     if (own == nullptr || (main.url.empty() && main.indexes.empty())) return false;
     local = contains(build.full_version(), "+") ? build.variant : "";
   }
-  return std::ranges::all_of(present.pins, [&](const Pin* pin) {
-    return is_only_locked(pin) || edit_pip_pin(*pin, change, local, edits);
-  });
+  // A companion that is installed by a command of its own needs the index there too.
+  std::map<int, std::string> locals = {{written.step, local}};
+  for (const Pin* pin : present.pins) {
+    if (is_only_locked(pin)) continue;
+    const bool needs_index = build.package == "torch" && !locals.contains(pin->step) &&
+                             !is_repeated(*pin, present) && !build.companion(pin->name).empty();
+    if (needs_index && !edit_index(*pin, change, knowledge, locals[pin->step], edits)) return false;
+    if (!edit_pip_pin(*pin, change, locals.contains(pin->step) ? locals.at(pin->step) : local,
+                      edits))
+      return false;
+  }
+  return true;
 }
 
 }  // namespace kernfit

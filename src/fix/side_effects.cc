@@ -76,8 +76,15 @@ std::vector<WrittenPin> bound_pins(const BuildChange& change, const SourceFiles&
       "dgl|fbgemm-gpu|fastai|functorch|autoawq|natten|kaolin"));
   static const RE2 kToTensorflow(pin_pattern(
       "keras|tf-keras|tensorboard|tensorflow-(?:estimator|text|addons|io)|protobuf|numpy"));
+  static const RE2 kWithLocalVersion(
+      R"((?m)(?:^|[\s"'\[,])([\w.-]+)==[\w.]+\+\w*(?:cu|pt|torch)\d)");
   std::vector<WrittenPin> pins;
-  if (change.fresh.package == "torch") pins = find_pins(files, kToTorch);
+  if (change.fresh.package == "torch") {
+    pins = find_pins(files, kToTorch);
+    for (WrittenPin& pin : find_pins(files, kWithLocalVersion)) {
+      if (pin.name != "torch" && pin.name != "jaxlib") pins.push_back(std::move(pin));
+    }
+  }
   if (change.fresh.package.starts_with("tensorflow") && change.is_other_release())
     pins = find_pins(files, kToTensorflow);
   std::erase_if(pins, [&](const WrittenPin& pin) {
@@ -94,18 +101,20 @@ bool rules_out(const WrittenPin& pin, const BuildChange& change) {
   static const RE2 kCuda(R"(\+.*cu(\d+))");
   const std::string specifier(pin.specifier.text());
   int cuda = 0;
-  if (RE2::PartialMatch(specifier, kCuda, &cuda) && change.fresh.cuda &&
-      cuda / 10 != change.fresh.cuda->major && cuda != change.fresh.cuda->major)
+  const auto is_for = [&](const Build& build) {
+    return build.cuda && (cuda == build.cuda->major || cuda == build.cuda->packed());
+  };
+  if (RE2::PartialMatch(specifier, kCuda, &cuda) && is_for(change.old) && !is_for(change.fresh))
     return true;
   const bool pins_torch = pin.name == "torchtext" || pin.name == "vllm";
   return change.is_other_release() && (RE2::PartialMatch(specifier, kTorch) ||
                                        (pins_torch && !exact_version(specifier).empty()));
 }
 
-std::string obstacle_in(const Revision& revision, const Project& after) {
+std::string obstacle_in(const Revision& revision, const Project& before) {
   const Declaration& old = revision.old;
   const Declaration& fresh = revision.fresh;
-  const std::string shown = after.sources.shown(fresh.path);
+  const std::string shown = before.sources.shown(old.path);
   if (!revision.lost.empty())
     return fmt::format("after the edit, {} would no longer install {}", shown, revision.lost);
   if (fresh.pins.size() < old.pins.size() || fresh.image.empty() != old.image.empty())
@@ -113,7 +122,7 @@ std::string obstacle_in(const Revision& revision, const Project& after) {
   if (fresh.image.str() != old.image.str() && contains(fresh.image.str(), "@"))
     return "the digest at " + fresh.image.place() + " would keep the old image";
   for (const BuildChange& change : revision.changes) {
-    for (const WrittenPin& pin : bound_pins(change, files_of(fresh, after))) {
+    for (const WrittenPin& pin : bound_pins(change, files_of(old, before))) {
       if (rules_out(pin, change))
         return fmt::format("{} goes only with {}, and must move with it", pin.str(),
                            change.old.str());
@@ -247,7 +256,7 @@ class DoubtSearch {
 std::string find_obstacle_to(const Project& after, const Project& before,
                              const Knowledge& knowledge) {
   for (const Revision& revision : revisions_of(after, before, knowledge)) {
-    if (std::string obstacle = obstacle_in(revision, after); !obstacle.empty()) return obstacle;
+    if (std::string obstacle = obstacle_in(revision, before); !obstacle.empty()) return obstacle;
   }
   return "";
 }

@@ -55,13 +55,15 @@ class UseSearch {
 
   bool belongs(const SourceSpan& word) const {
     static const RE2 kOfImage("(?i)cud(a|nn)|nccl|ubuntu");
+    static const RE2 kEcho(R"((^|\s)echo\s[^&|;>]*$)");
     const auto overlaps = [&](const SourceSpan& each) {
       return each.file == word.file && each.begin < word.end && word.begin < each.end;
     };
-    spend(named_.size() * kStepsPerComparison);
-    const std::string_view fixed = word.text().substr(0, word.text().find('$'));
-    return std::ranges::any_of(named_, overlaps) ||
-           (moves_image_ && (RE2::PartialMatch(std::string(fixed), kOfImage) ||
+    spend(named_.size() * kStepsPerComparison + line_before(word).size() * kStepsPerByte);
+    const bool is_only_shown = RE2::PartialMatch(std::string(line_before(word)), kEcho) &&
+                               line_after(word).find_first_of(">|\\") == std::string_view::npos;
+    return is_only_shown || std::ranges::any_of(named_, overlaps) ||
+           (moves_image_ && (RE2::PartialMatch(std::string(word.text()), kOfImage) ||
                              to_lower(line_before(word)).starts_with("from ")));
   }
 

@@ -102,7 +102,7 @@ class Edits(Written):
         self.assert_runs()
 
     def test_a_shared_variable_stays(self):
-        for use in ("RUN pip install mylib==$V", "LABEL version=${V}", "ENV W=$V\nRUN echo $W"):
+        for use in ("RUN pip install mylib==$V", "LABEL version=${V}", "ENV W=$V\nRUN echo $W > v"):
             head = "ARG V=1.8.1\nFROM python:3.8\nARG V\nRUN pip install "
             after = self.write({"Dockerfile": f"{head}torch==$V\n{use}\n"}, "3090")
             self.assertEqual(
@@ -111,9 +111,9 @@ class Edits(Written):
             )
 
     def test_a_variable_that_the_image_shares_is_refused(self):
-        text = "ARG V=1.6.0\nFROM pytorch/pytorch:${V}-cuda10.1-cudnn7-runtime\n"
+        text = "ARG V=1.6.0-cuda10.1-cudnn7\nFROM pytorch/pytorch:${V}-runtime\n"
         text += "ARG V\nRUN git checkout $V\n"
-        self.assertEqual(self.write({"Dockerfile": text}, "3090"), {"Dockerfile": text})
+        self.assert_refused({"Dockerfile": text}, "3090", "something else at Dockerfile:4")
 
     def test_hashes_are_left_to_their_tool(self):
         files = {
@@ -165,6 +165,23 @@ class Edits(Written):
         after = self.write({"requirements.txt": "torch==2.5.1\ntorchvision\n"}, "5090")
         self.assertIn("\ntorchvision==0.22.1+cu128\n", after["requirements.txt"])
 
+    def test_a_companion_with_its_own_command_gets_the_index_too(self):
+        text = "FROM python:3.11\nRUN pip install torch==2.5.1{0}\nRUN pip install torchvision{0}\n"
+        after = self.write({"Dockerfile": text.format("")}, "5090")["Dockerfile"]
+        self.assertIn(f"RUN pip install {CU128} torchvision==0.22.1+cu128\n", after)
+        after = self.write({"Dockerfile": text.format(f" -i {INDEX}/cu121")}, "5090")["Dockerfile"]
+        self.assertIn(f"RUN pip install torchvision==0.22.1 -i {INDEX}/cu128\n", after)
+
+    def test_a_variable_that_is_only_shown_moves(self):
+        text = "FROM python:3.11\nARG V=2.5.1\nRUN echo with $V && pip install torch==$V\n"
+        self.assertIn("ARG V=2.7.1+cu128\n", self.write({"Dockerfile": text}, "5090")["Dockerfile"])
+
+    def test_sub_projects_are_each_mended(self):
+        files = {f"{name}/requirements.txt": "torch==2.5.1\n" for name in ("api", "worker")}
+        after = self.write(files | {"README.md": ""}, "5090")
+        mended = [name for name in files if "cu128" in after[name]]
+        self.assertEqual(self.status == 0, len(mended) == 2)
+
     def test_jax_keeps_its_release(self):
         after = self.write({"requirements.txt": "jax==0.4.30\n"}, "3090")
         self.assertEqual(after["requirements.txt"], "jax[cuda12]==0.4.30\n")
@@ -195,8 +212,11 @@ class Claims(Written):
         for text, gpu, name in [
             ("torch==2.1.0\ntorchtext==0.16.0\n", "5090", "torchtext"),
             ("torch==1.13.1+cu117\ntorch-scatter==2.1.0+pt113cu117\n", "h100", "torch-scatter"),
+            ("torch==2.7.1+cu126\nmy-ops==1.0+cu126\n", "5090", "my-ops"),
         ]:
-            self.assert_refused({"requirements.txt": text}, gpu, name + ".*must move")
+            self.assert_refused(
+                {"requirements.txt": text}, gpu, name + r"\S+ at requirements.txt:2 .*must move"
+            )
 
     def test_a_pin_that_may_not_go_with_it_is_named(self):
         for pin in ("xformers==0.0.28", "torchdata==0.9.0", "sympy<1.13"):
