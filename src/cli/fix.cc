@@ -7,7 +7,6 @@
 #include "fix/diff.h"
 #include "fix/environment_fix.h"
 #include "fix/search.h"
-#include "fix/side_effects.h"
 #include "fix/write.h"
 #include "model/text.h"
 #include "readers/named_target.h"
@@ -17,19 +16,8 @@
 namespace kernfit {
 namespace {
 
-// A declaration that does not count may include a file that was edited.
-void read_edited(Project& project, const Sources& edited, const Knowledge& knowledge) {
-  project.sources = edited;
-  std::vector<bool> counted;
-  for (Declaration& each : project.declarations)
-    counted.push_back(std::exchange(each.counts, true));
-  read_again(project, knowledge);
-  for (std::size_t i = 0; i < counted.size(); ++i) project.declarations[i].counts = counted[i];
-}
-
 void add_doubts(const std::vector<Finding>& doubts, Result& result) {
-  for (const std::vector<Finding>& some : {doubts, failing_routes(result)})
-    result.findings.insert(result.findings.end(), some.begin(), some.end());
+  result.findings.insert(result.findings.end(), doubts.begin(), doubts.end());
   result.verdict = worst_verdict(result.findings, result.verdict);
   sort_findings(result.findings);
 }
@@ -40,7 +28,7 @@ int run_fix(const Invocation& invocation) {
   const Options& options = invocation.options;
   const ChosenTargets chosen = choose_targets(invocation);
   require_targets(chosen);
-  Subjects subjects = read_with_projects(invocation, Depth::kVerdict);
+  Subjects subjects = read_with_projects(invocation, Depth::kVerdict, chosen.targets);
   if (report_unreadable_subjects(subjects.stack)) return kExitBadInput;
   const std::vector<Target> targets = complete_targets(chosen.targets, subjects.stack, invocation);
 
@@ -54,7 +42,8 @@ int run_fix(const Invocation& invocation) {
     report.remedies = std::move(plan.remedies);
     report.commands = std::move(plan.commands);
     doubts = std::move(plan.doubts);
-    if (!report.diff.empty()) read_edited(project, plan.project.sources, invocation.knowledge);
+    project.sources = plan.project.sources;
+    read_again(project, invocation.knowledge);
     subjects.join_projects(invocation.knowledge);
   } else if (options.write) {
     throw UsageError(
@@ -68,7 +57,7 @@ int run_fix(const Invocation& invocation) {
                          installed.commands.end());
   report.is_predicted = !installed.commands.empty();
   report.is_written = options.write;
-  if (!report.diff.empty()) {
+  if (!doubts.empty()) {
     for (Result& result : report.results) add_doubts(doubts, result);
   }
 

@@ -301,17 +301,9 @@ void move_cuda_image(const Situation& situation, const Take& take) {
   }
 }
 
-// The one that installs what the fault is about, or whose image compiles it. It may be null.
-const Declaration* declaration_with(const Finding& fault, const Project& project) {
-  const Declaration* own = find_first(project.declarations, [&](const Declaration& each) {
-    return each.is_main && each.path == fault.part;
-  });
-  return own != nullptr ? own : project.main();
-}
-
 std::optional<Resolved> package_of(const Project& project, const Finding& fault,
                                    const Knowledge& knowledge) {
-  const Declaration* declaration = declaration_with(fault, project);
+  const Declaration* declaration = main_beside(fault.part, project);
   if (declaration == nullptr) return std::nullopt;
   const std::vector<Resolved> all = resolve(*declaration, project.options, knowledge);
   const Resolved* found =
@@ -321,6 +313,15 @@ std::optional<Resolved> package_of(const Project& project, const Finding& fault,
 
 }  // namespace
 
+const Declaration* main_beside(const std::string& path, const Project& project) {
+  spend(2 * project.declarations.size() * kStepsPerComparison);
+  const Declaration* own =
+      find_first(project.declarations, [&](const Declaration& each) { return each.path == path; });
+  return find_first(project.declarations, [&](const Declaration& each) {
+    return each.is_main && (own == nullptr || each.sub_project == own->sub_project);
+  });
+}
+
 void for_each_move(const Project& project, const Finding& fault, const std::vector<Target>& targets,
                    const Knowledge& knowledge, const Take& take) {
   if (contains(fault.declaration, " list ")) {
@@ -328,8 +329,9 @@ void for_each_move(const Project& project, const Finding& fault, const std::vect
     move.size = "small: only what the compiler is asked for";
     if (!take(std::move(move))) return;
   }
-  if (project.main() == nullptr) return;
-  const Situation situation{project, *declaration_with(fault, project), targets, knowledge};
+  const Declaration* main = main_beside(fault.part, project);
+  if (main == nullptr) return;
+  const Situation situation{project, *main, targets, knowledge};
   const ImageFacts image = identify_image(situation.declaration.image, knowledge);
   const std::optional<Resolved> present = package_of(project, fault, knowledge);
   const Take take_unshared = [&](Move move) {
@@ -355,7 +357,7 @@ Texts other_ways(const Project& project, const Finding& fault, bool is_mended,
   if (is_mended) return driver != nullptr ? Texts{*driver} : ways;
   if (!present || !present->build) return fault.fixes;
 
-  const Situation situation{project, *declaration_with(fault, project), targets, knowledge};
+  const Situation situation{project, *main_beside(fault.part, project), targets, knowledge};
   const std::vector<const Build*> builds = builds_for(*present, situation);
   if (const auto* nearest =
           find_first(builds, [&](const Build* each) { return situation.passes(*each); })) {

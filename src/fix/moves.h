@@ -17,6 +17,9 @@ struct Move {
   Texts commands;
 };
 
+// The main declaration of the sub-project that has this one, or null.
+const Declaration* main_beside(const std::string& path, const Project& project);
+
 // Goes on while `take` returns true. A move whose edits are refused is handed over too.
 void for_each_move(const Project& project, const Finding& fault, const std::vector<Target>& targets,
                    const Knowledge& knowledge, const std::function<bool(Move)>& take);

@@ -45,6 +45,7 @@ Project part_with_list(const std::string& id, const Project& project, const Know
     Declaration& copy = part.declarations.emplace_back(Declaration::of(each.path, each.kind));
     copy.counts = true;
     copy.is_main = each.is_main;
+    copy.sub_project = each.sub_project;
   }
   read_again(part, knowledge);
   return part;
@@ -140,10 +141,10 @@ class Search {
   }
 
   // The edits that give the list machine code for every target, and only what its toolkit knows.
-  std::string edit_one_list(const ArchList& list, const Project& project, bool replaces,
-                            Edits& edits) const {
+  std::string edit_one_list(const ArchList& list, const Declaration* main, const Project& project,
+                            bool replaces, Edits& edits) const {
     const std::optional<ToolkitVersion> toolkit =
-        toolkit_for(list, project.main(), project.options, knowledge_).first;
+        toolkit_for(list, main, project.options, knowledge_).first;
     std::vector<const ListItem*> unwanted;
     std::vector<Image> kept;
     Texts words;
@@ -190,7 +191,8 @@ class Search {
         });
         if (list == nullptr) continue;
         Edits edits;
-        const std::string change = edit_one_list(*list, project, replaces, edits);
+        const std::string change =
+            edit_one_list(*list, main_beside(declaration.path, project), project, replaces, edits);
         std::optional<Project> edited = edits.apply(project, knowledge_);
         if (!edited) list_refusal = edits.refusal();
         if (!edited || count_lists(*edited) < count_lists(project)) continue;

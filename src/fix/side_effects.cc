@@ -43,7 +43,9 @@ Revision compare_builds(const Declaration& old, const Declaration& fresh,
   const std::vector<Resolved> now = resolve(fresh, options, knowledge);
   for (const Resolved& was : resolve(old, options, knowledge)) {
     spend(now.size() * kStepsPerComparison);
-    const Resolved* is = find_first(now, [&](const auto& each) { return each.name == was.name; });
+    const Resolved* is = find_first(now, [&](const auto& each) {
+      return each.name == was.name && each.pythons == was.pythons;
+    });
     if (is == nullptr)
       is = find_first(
           now, [&](const auto& each) { return family_of(each.name) == family_of(was.name); });
@@ -174,7 +176,7 @@ class DoubtSearch {
 
   void add_pin(const WrittenPin& pin, const Build& build, const std::string& why) {
     add(pin.place(), fmt::format("{} may not go with {}", Traced(pin.whole).shown(), build.str()),
-        why, fmt::format("take the release of {} that does, and install to see", pin.name));
+        why, "take a release of it that does, and install to see");
   }
 
   void weigh_pins(const BuildChange& change) {
@@ -233,7 +235,7 @@ class DoubtSearch {
     static const RE2 kPython(R"(create\b.*\bpython==?(3\.\d+))");
     const SourceFile* readme =
         text_file(resolve_path(folder_of(revision_.fresh.path), "README.md"), after_);
-    if (readme == nullptr || !after_.options.python_for(revision_.fresh).parts.empty()) return;
+    if (readme == nullptr || !after_.options.stated_python(revision_.fresh).parts.empty()) return;
     for (const SourceSpan& span : find_in_code({readme}, kPython)) {
       if (!build.has_wheel_for(release_of(span.text())))
         add(readme->place(span.begin),
@@ -269,23 +271,6 @@ std::vector<Finding> doubts_about(const Project& after, const Project& before,
       DoubtSearch(revision, after, knowledge, doubts).run();
   }
   return doubts;
-}
-
-std::vector<Finding> failing_routes(const Result& result) {
-  static const RE2 kOtherPlatform(
-      R"((?i)(^|[^a-z])(cpu|rocm|amd|mac(os)?|osx|apple|intel|xpu|tpu|npu|jetson|arm|aarch|win(dows)?|docs?|tests?)([^a-z]|$))");
-  std::vector<Finding> routes;
-  for (const Part& part : result.parts) {
-    if (!part.is_declaration || part.counts || part.verdict > Verdict::kPartial ||
-        is_aside(part.name) || RE2::PartialMatch(part.name, kOtherPlatform))
-      continue;
-    Finding& route = routes.emplace_back(
-        make_finding(Cause::kNotChecked, Verdict::kUnknown, part.name + " still fails", part.name));
-    route.basis = Basis::kDeclared;
-    route.evidence = {{"why", "it is another way to install the project, which the fix leaves"}};
-    route.fixes = {"run kernfit fix on that file too, if it is used"};
-  }
-  return routes;
 }
 
 }  // namespace kernfit

@@ -19,7 +19,4 @@ std::string find_obstacle_to(const Project& after, const Project& before,
 std::vector<Finding> doubts_about(const Project& after, const Project& before,
                                   const Knowledge& knowledge);
 
-// One for each other way to install the project that still fails.
-std::vector<Finding> failing_routes(const Result& result);
-
 }  // namespace kernfit

@@ -19,7 +19,6 @@
 
 #include "files/file.h"
 #include "files/paths.h"
-#include "files/text_stream.h"
 #include "model/text.h"
 
 namespace kernfit {
@@ -213,7 +212,7 @@ void write_edits(Sources before, const Sources& after) {
   for (const auto& [path, file] : after.edited()) {
     const std::string real = std::filesystem::canonical(file->shown);
     if (!is_within(real, root)) refuse(file->shown, "it lies outside the project");
-    std::string old = encode_text(before.open(path)->text, file->mark);
+    std::string old = before.open(path)->bytes();
     struct stat status {};
     if (::stat(real.c_str(), &status) != 0 || File(real).head(old.size() + 1) != old)
       refuse(file->shown, "it has changed since it was read");
@@ -222,7 +221,7 @@ void write_edits(Sources before, const Sources& after) {
     if (first->second->text != file->text)
       refuse(file->shown,
              "it is the same file as " + first->second->shown + ", which needs another edit");
-    if (is_new) files.emplace_back(real, std::move(old), encode_text(file->text, file->mark));
+    if (is_new) files.emplace_back(real, std::move(old), file->bytes());
   }
   // What can still run out of room comes first.
   for (const bool in_place : {true, false}) {

@@ -93,7 +93,12 @@ class Fix(TestCase):
         self.assertIn('"torch==2.8.0"', after["pyproject.toml"])
 
     def test_a_lock_file_is_never_edited(self):
-        answer, after = self.repair(projects.LOCKED, "5090")
+        root = self.project(projects.LOCKED)
+        answer = report("fix", ".", "--gpu=5090", "--write", cwd=root)
+        after = {name: text.decode() for name, text in contents(root).items()}
+        self.assertEqual(answer["results"][0]["verdict"], "runs")
+        # Until the command has been run.
+        self.assertEqual(outcome(".", "5090", cwd=root), "unknown not-checked")
         self.assertEqual(answer["commands"], ["uv lock"])
         self.assertIn('version = "2.4.1"', after["uv.lock"])
         self.assertIn('    "torch==2.8.0",\n    "timm",', after["pyproject.toml"])

@@ -179,8 +179,12 @@ class Edits(Written):
     def test_sub_projects_are_each_mended(self):
         files = {f"{name}/requirements.txt": "torch==2.5.1\n" for name in ("api", "worker")}
         after = self.write(files | {"README.md": ""}, "5090")
-        mended = [name for name in files if "cu128" in after[name]]
-        self.assertEqual(self.status == 0, len(mended) == 2)
+        self.assertEqual([after[name] for name in files], [f"{CU128}\ntorch==2.7.1+cu128\n"] * 2)
+        self.assert_runs()
+
+    def test_lines_that_end_in_cr_keep_it(self):
+        after = self.write({"requirements.txt": b"numpy\rtorch==2.5.1\r"}, "5090")
+        self.assertEqual(after["requirements.txt"], f"numpy\r{CU128}\rtorch==2.7.1+cu128\r")
 
     def test_jax_keeps_its_release(self):
         after = self.write({"requirements.txt": "jax==0.4.30\n"}, "3090")
@@ -249,7 +253,7 @@ class Claims(Written):
 
     def test_unknown_packages_may_need_the_old_image(self):
         text = "FROM nvidia/cuda:12.3.2-cudnn9-runtime-ubuntu22.04\nRUN pip3 install speech\n"
-        self.assert_in_doubt({"Dockerfile": text}, "t4", "may need CUDA 12", "--driver=510.85.02")
+        self.assert_in_doubt({"Dockerfile": text}, "t4", "may need CUDA 12", "--driver=470.82.01")
 
 
 if __name__ == "__main__":
