@@ -169,6 +169,25 @@ bool edit_pip_pin(const Pin& pin, const PinChange& change, const std::string& lo
   return true;
 }
 
+// `local` is the local version for the pins of `step`, whose index has been seen to.
+bool edit_pip_pins(const PinChange& change, int step, const std::string& local,
+                   const Knowledge& knowledge, Edits& edits) {
+  const Resolved& present = change.present;
+  const Build& build = change.build;
+  // A companion that is installed by a command of its own needs the index there too.
+  std::map<int, std::string> locals = {{step, local}};
+  for (const Pin* pin : present.pins) {
+    if (is_only_locked(pin)) continue;
+    const bool needs_index = build.package == "torch" && !locals.contains(pin->step) &&
+                             !is_repeated(*pin, present) && !build.companion(pin->name).empty();
+    if (needs_index && !edit_index(*pin, change, knowledge, locals[pin->step], edits)) return false;
+    if (!edit_pip_pin(*pin, change, locals.contains(pin->step) ? locals.at(pin->step) : local,
+                      edits))
+      return false;
+  }
+  return true;
+}
+
 // A lock file covers every extra.
 void edit_other_extras(const PinChange& change, Edits& edits) {
   const Build& build = change.build;
@@ -225,18 +244,7 @@ bool edit_pins(const PinChange& change, const Knowledge& knowledge, Edits& edits
     if (own == nullptr || (main.url.empty() && main.indexes.empty())) return false;
     local = contains(build.full_version(), "+") ? build.variant : "";
   }
-  // A companion that is installed by a command of its own needs the index there too.
-  std::map<int, std::string> locals = {{written.step, local}};
-  for (const Pin* pin : present.pins) {
-    if (is_only_locked(pin)) continue;
-    const bool needs_index = build.package == "torch" && !locals.contains(pin->step) &&
-                             !is_repeated(*pin, present) && !build.companion(pin->name).empty();
-    if (needs_index && !edit_index(*pin, change, knowledge, locals[pin->step], edits)) return false;
-    if (!edit_pip_pin(*pin, change, locals.contains(pin->step) ? locals.at(pin->step) : local,
-                      edits))
-      return false;
-  }
-  return true;
+  return edit_pip_pins(change, written.step, local, knowledge, edits);
 }
 
 }  // namespace kernfit
