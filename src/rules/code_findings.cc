@@ -9,6 +9,7 @@
 #include "model/text.h"
 #include "rules/advice.h"
 #include "rules/device_links.h"
+#include "rules/general_kernels.h"
 
 namespace kernfit {
 namespace {
@@ -246,7 +247,7 @@ std::vector<Finding> judge_code(const Suspect& suspect, const std::vector<Judged
     if (load == Load::kNative) continue;
     const Case c{suspect, suspect.binary, suspect.trial.machine, modules, by_load.size() == 1};
     Finding finding = explain(load, c);
-    if (fails(load) && some_may_load) {
+    if (fails(load) && some_may_load && !lacks_general_kernels(suspect, judged)) {
       finding.verdict = Verdict::kPartial;
       name_missing_kernels(c, finding);
     }

@@ -4,7 +4,7 @@ import subprocess
 import tarfile
 import unittest
 
-from stand_ins import write
+from stand_ins import Venv, write
 from support import TestCase, needs, outcome, report
 
 GPUS = ["sm_90", "sm_100", "sm_103", "sm_110", "sm_120", "sm_121"]
@@ -18,10 +18,10 @@ class NarrowTarget(TestCase):
         text += "".join(f".visible .entry k{n * 7919:x}() {{ ret; }}\n" for n in range(kernels))
         return write(self.folder / "kernel.ptx", text)
 
-    def fatbin(self, ptx, header, codec="zstd"):
+    def fatbin(self, ptx, header, codec="zstd", more=()):
         path = self.folder / "kernel.fatbin"
         image = f"--image3=kind=ptx,sm={header},file={ptx}"
-        subprocess.run(["fatbinary", image, f"--create={path}", *CODECS[codec]], check=True)
+        subprocess.run(["fatbinary", *more, image, f"--create={path}", *CODECS[codec]], check=True)
         return path
 
     def test_it_runs_where_ptxas_compiles_it(self):
@@ -56,6 +56,31 @@ class NarrowTarget(TestCase):
                     self.assertIn(f"'{codec}'", listing)
                     self.assertEqual(outcome(subject, "5090"), "fails no-code-for-gpu")
                     self.assertEqual(outcome(subject, "h100"), "jit")
+
+    def test_a_framework_fails_if_that_is_most_of_its_kernels(self):
+        def module(target):
+            images = []
+            for sm in (75, 80):
+                cubin = self.folder / f"{sm}.cubin"
+                subprocess.run(
+                    ["ptxas", f"-arch=sm_{sm}", self.ptx("sm_75"), "-o", cubin], check=True
+                )
+                images.append(f"--image3=kind=elf,sm={sm},file={cubin}")
+            return self.fatbin(self.ptx(target), 90, more=images).read_bytes()
+
+        narrow, sound = module("sm_90a"), module("sm_90")
+        venv = Venv(self.folder / "env")
+        venv.torch()
+        library = venv.site / "torch/lib/libtorch_cuda.so"
+        for modules, wanted in [(narrow * 3 + sound, "fails"), (narrow + sound * 3, "partial")]:
+            (self.folder / "code").write_bytes(modules)
+            source = write(
+                self.folder / "a.s", '.section .nv_fatbin,"a"\n.balign 8\n.incbin "code"\n'
+            )
+            command = ["gcc", "-shared", "-nostdlib", "-Wa,--noexecstack", source, "-o", library]
+            subprocess.run(command, cwd=self.folder, check=True)
+            self.assertEqual(outcome(venv.prefix, "5090"), f"{wanted} no-code-for-gpu")
+            self.assertEqual(outcome(library, "5090"), "partial no-code-for-gpu")
 
 
 if __name__ == "__main__":
