@@ -1,8 +1,11 @@
 #include <sys/wait.h>
 
+#include <cerrno>
+#include <csignal>
 #include <cstdio>
 
 #include "cli/commands.h"
+#include "files/file.h"
 #include "readers/host.h"
 #include "readers/named_target.h"
 #include "readers/run_subjects.h"
@@ -34,6 +37,18 @@ void save(const Descriptor& file, const std::string& json, const Options& option
   }
 }
 
+// The command's write to the relay succeeded, so it could not know. It ends as that write would
+// most likely have ended it.
+Ending ending_with_lost_output(const WatchedRun& watched) {
+  const Ending& own = watched.record.ending;
+  if (own.exit_code != 0 || watched.write_error == 0) return own;
+  struct sigaction action {};
+  ::sigaction(SIGPIPE, nullptr, &action);
+  if (watched.write_error == EPIPE && action.sa_handler == SIG_DFL) return {128 + SIGPIPE, SIGPIPE};
+  print_error("the command's output was lost: " + describe_error(watched.write_error));
+  return {1, std::nullopt};
+}
+
 // Nothing if the command may start.
 std::optional<Result> find_obstacle(const Invocation& invocation) {
   const std::optional<SeenProgram> program =
@@ -61,9 +76,17 @@ void keep_visible_gpus(const Environment& variables, RunRecord& run) {
     all.back().uuid = gpu.uuid;
   }
   const std::vector<std::size_t> visible = visible_devices(*mask, all);
-  std::erase_if(run.gpus, [&](const GpuMemory& gpu) {
-    return !gpu.is_used && std::ranges::count(visible, static_cast<std::size_t>(gpu.index)) == 0;
-  });
+  const std::vector<std::string_view> entries = split(*mask, ',');
+  const std::string_view first = trim(entries.front());
+  const bool names_slices = first.starts_with("MIG-") && !first.starts_with("MIG-GPU-");
+  const auto is_visible = [&](const GpuMemory& gpu) {
+    const auto names_it = [&](std::string_view entry) {
+      return !trim(entry).empty() && gpu.slice_uuid.starts_with(trim(entry));
+    };
+    return names_slices ? std::ranges::any_of(entries, names_it)
+                        : std::ranges::count(visible, static_cast<std::size_t>(gpu.index)) > 0;
+  };
+  std::erase_if(run.gpus, [&](const GpuMemory& gpu) { return !gpu.is_used && !is_visible(gpu); });
 }
 
 // The driver's log has errors that the program went on from, so it speaks only if the output does
@@ -158,9 +181,9 @@ int run_command(const Invocation& invocation) {
     save(report, run_as_json(nullptr, {}, {}), options);
     return error.exit_code();
   }
-  const Ending ending = watched.record.ending;
-  const bool may_matter =
-      ending.is_failure() || (watched.output && watched.output->may_show("cpu-fallback"));
+  const Ending ending = ending_with_lost_output(watched);
+  const bool may_matter = watched.record.ending.is_failure() ||
+                          (watched.output && watched.output->may_show("cpu-fallback"));
   if (!may_matter && !report.is_open()) end_like(ending);
   // In a child, so that no fault of kernfit's can change the command's exit status.
   const pid_t child = ::fork();

@@ -29,6 +29,10 @@ std::string name_of(const MemoryHolder& holder) {
                      holder.name.empty() ? "" : " (" + holder.name + ")");
 }
 
+std::string name_of(const GpuMemory& gpu) {
+  return fmt::format("{}GPU {}", gpu.slice_uuid.empty() ? "" : "a MIG slice of ", gpu.index);
+}
+
 int held_by(Owner owner, const MemorySample& sample) {
   int mib = 0;
   for (const MemoryHolder& holder : sample.holders)
@@ -70,6 +74,11 @@ bool driver_ran_out(const RunRecord& run) {
       run.driver_log, [](const std::string& line) { return contains(line, "OUT_OF_MEMORY"); });
 }
 
+// Where nothing tells which slice is the command's, the figures may be another job's.
+bool is_one_slice_of_many(const GpuMemory& gpu, const RunRecord& run) {
+  return !gpu.slice_uuid.empty() && !gpu.is_used && run.gpus.size() > 1;
+}
+
 Testimony hear_full(const GpuMemory& gpu, const RunRecord& run, const Observations& seen) {
   Testimony testimony{Support::kLikely, {}, holders_of(gpu), true};
   const bool is_own = held_by_others(gpu) < gpu.total_mib / 4;
@@ -96,7 +105,7 @@ const GpuMemory* gpu_in_question(const RunRecord& run) {
                       gpu.is_used || has_grown ? gpu.percent(gpu.at_failure.used_mib) : 0);
   };
   const auto found = std::ranges::max_element(run.gpus, {}, rank);
-  return found == run.gpus.end() ? nullptr : &*found;
+  return found == run.gpus.end() || is_one_slice_of_many(*found, run) ? nullptr : &*found;
 }
 
 Testimony hear_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& seen) {
@@ -104,9 +113,8 @@ Testimony hear_memory(const GpuMemory& gpu, const RunRecord& run, const Observat
   const int peak = gpu.peak_mib();
   const std::string of_total = fmt::format("of {}", gib(gpu.total_mib));
   Testimony testimony{Support::kOpen, {}, {}, true};
-  std::string figures =
-      fmt::format("GPU {} was {}% full at the failure, with {} {} free", gpu.index,
-                  gpu.percent(last), gib(gpu.total_mib - last), of_total);
+  std::string figures = fmt::format("{} was {}% full at the failure, with {} {} free", name_of(gpu),
+                                    gpu.percent(last), gib(gpu.total_mib - last), of_total);
   if (is_full(gpu, last)) {
     testimony = hear_full(gpu, run, seen);
   } else if (gpu.percent(last) > kRoomyPercent || driver_ran_out(run)) {
@@ -118,8 +126,8 @@ Testimony hear_memory(const GpuMemory& gpu, const RunRecord& run, const Observat
   } else {
     testimony.support = gpu.samples < kFewSamples ? Support::kUnlikely : Support::kRefuted;
     figures = fmt::format(
-        "GPU {} was at most {}% full, {}, in {}; a briefer peak or one huge request would not show",
-        gpu.index, gpu.percent(peak), of_total,
+        "{} was at most {}% full, {}, in {}; a briefer peak or one huge request would not show",
+        name_of(gpu), gpu.percent(peak), of_total,
         counted(std::max<std::size_t>(gpu.samples, 1), "sample"));
   }
   testimony.remarks.insert(testimony.remarks.begin(), {"memory", figures});

@@ -38,6 +38,10 @@ void MemoryLog::add(std::string_view line, double seconds, ProcessTree& tree) {
   history.whole.index = *number;
   history.whole.total_mib = parse_number(words[2]).value_or(0);
   if (words.size() > 4) history.whole.uuid = words[4];
+  if (words.size() > 6) {
+    history.whole.index = parse_number(words[5]).value_or(*number);
+    history.whole.slice_uuid = words[6];
+  }
   const int used = history.whole.total_mib - parse_number(words[3]).value_or(0);
   add_sample(history, {{seconds, used}, history.holders});
 }

@@ -12,7 +12,8 @@ namespace kernfit {
 
 class MemoryLog {
  public:
-  // One line of `probe watch`.
+  // One line of `probe watch`: "sample POOL TOTAL FREE UUID GPU SLICE", "holders POOL PID MIB ..."
+  // or "process PID NAME". A pool is a GPU or a MIG slice.
   void add(std::string_view line, double seconds, ProcessTree& tree);
   bool has_samples() const { return !gpus_.empty(); }
   // What the GPUs went through, for a failure at that time and an end at the other.

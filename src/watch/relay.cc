@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <array>
@@ -28,6 +29,18 @@ bool is_same(const termios& a, const termios& b) {
          std::ranges::equal(a.c_cc, b.c_cc);
 }
 
+// A relay would accept what the real output refuses, so the command must meet these itself: a
+// descriptor that is not for writing, a pipe without a reader, and a device such as /dev/full.
+bool may_refuse_writes(int destination) {
+  if ((::fcntl(destination, F_GETFL) & O_ACCMODE) == O_RDONLY) return true;
+  pollfd state{destination, 0, 0};
+  if (::poll(&state, 1, 0) > 0) return true;
+  struct stat status {};
+  if (::fstat(destination, &status) != 0 || ::isatty(destination) != 0) return false;
+  const bool is_null = S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3);
+  return !is_null && (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode));
+}
+
 }  // namespace
 
 bool is_same_place(int first, int second) {
@@ -48,7 +61,7 @@ void close_all_but(int first, int second) {
 
 Relay::Relay(int destination) : destination_(destination), wake_(::eventfd(0, EFD_CLOEXEC)) {
   const bool is_inherited = (::fcntl(destination, F_GETFD) & FD_CLOEXEC) == 0;
-  if (!is_inherited || !wake_.is_open()) return;
+  if (!is_inherited || !wake_.is_open() || may_refuse_writes(destination)) return;
   if (::isatty(destination) != 0) {
     open_terminal();
   } else if (!open_file()) {
@@ -130,6 +143,7 @@ void Relay::pass_on() {
     if (got > 0) {
       const std::string_view bytes(piece.data(), static_cast<std::size_t>(got));
       const bool is_written = write_all(bytes);
+      if (!is_written) write_error_ = errno;
       listener_(bytes);
       if (is_last) left_to_drain -= got;
       if (is_written) continue;

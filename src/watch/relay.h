@@ -35,6 +35,8 @@ class Relay {
   void settle();
   // Passes on what is left. If the command's children still write, a process stays behind for them.
   void finish();
+  // After finish(): the errno with which some of the output was lost, or zero.
+  int write_error() const { return write_error_; }
 
  private:
   void open_terminal();
@@ -53,6 +55,7 @@ class Relay {
   Descriptor wake_;
   bool is_terminal_ = false;
   bool is_file_ = false;
+  int write_error_ = 0;
   Listener listener_;
   std::thread thread_;
   std::atomic<bool> is_finishing_ = false;

@@ -109,7 +109,10 @@ WatchedRun watch_command(const std::vector<std::string>& command, Environment en
   RunRecord& record = run.record;
   record.ending = job.wait([&] { return std::ranges::count_if(relays, &Relay::copy_size) > 0; },
                            [&] { std::ranges::for_each(relays, &Relay::settle); });
-  for (Relay* relay : relays) relay->finish();
+  for (Relay* relay : relays) {
+    relay->finish();
+    if (run.write_error == 0) run.write_error = relay->write_error();
+  }
   try {
     lookout.finish(record.ending.is_failure(), record);
     run.output = log.finish();

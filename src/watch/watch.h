@@ -14,6 +14,8 @@ namespace kernfit {
 struct WatchedRun {
   RunRecord record;
   std::unique_ptr<LogReader> output;  // null if there was none, or reading it went wrong
+  // The errno with which output was lost that the command took to be written, or zero.
+  int write_error = 0;
 };
 
 // Throws CannotStart, and nothing once the command runs. Only the main thread may call it.

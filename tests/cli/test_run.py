@@ -58,6 +58,18 @@ class Memory(Watched):
         self.assertNotIn("out-of-memory", self.job("900 $$ 800", "1000 $$ 900"))
         self.assertIn("Memory was not the cause: GPU 0 was at most 12% full", self.ran.stderr)
 
+    def test_a_full_mig_slice_on_a_roomy_board(self):
+        for use, mask in [("9700 $$ 9650", {}), ("9700", {"CUDA_VISIBLE_DEVICES": "MIG-3def"})]:
+            self.assertEqual(self.job(use, STAND_IN_MIG="1", **mask)[0], "out-of-memory")
+            self.assertRegex(self.ran.stderr, "a MIG slice of GPU 0 was 100% full.* of 9.5 GiB")
+
+    def test_another_jobs_mig_slice_says_nothing(self):
+        causes = self.job("9700", STAND_IN_MIG="1", CUDA_VISIBLE_DEVICES="MIG-1def")
+        self.assertNotIn("out-of-memory", causes)
+        self.assertIn("a MIG slice of GPU 0 was at most 0% full", self.ran.stderr)
+        self.job("9700", STAND_IN_MIG="1")
+        self.assertNotIn("% full", self.ran.stderr)
+
     def test_another_process_held_it(self):
         with subprocess.Popen(["sleep", "600"]) as other:
             try:

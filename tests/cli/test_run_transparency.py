@@ -215,6 +215,25 @@ class InPipes(TestCase):
     def test_a_closed_pipe(self):
         self.assertEqual(self.shell("$RUN yes | head -1; echo ${PIPESTATUS[0]}")[1], b"y\n141\n")
 
+    def test_an_output_that_refuses_writes(self):
+        for redirection in (">/dev/full", "1</dev/null", ">/dev/full 2>&1"):
+            self.assertEqual(self.shell(f"$RUN /bin/echo hi {redirection}")[0], 1, redirection)
+        self.assertEqual(self.shell("$RUN sh -c '/bin/echo hi >&2' 2>/dev/full")[0], 1)
+        self.assertEqual(self.shell("$RUN sh -c '/bin/echo hi; true' >/dev/full")[0], 0)
+
+    def test_a_reader_that_has_gone(self):
+        line = "exec 5> >(true); wait $!; $RUN /bin/echo hi >&5"
+        self.assertEqual(self.shell(line + "; echo $?")[1], b"141\n")
+
+    def test_output_that_fits_the_relay_but_not_the_reader(self):
+        line = "$RUN head -c 300000 /dev/zero | (sleep 0.3; head -c 1 >/dev/null)"
+        self.assertEqual(self.shell(line + "; echo ${PIPESTATUS[0]}")[1], b"141\n")
+
+    def test_what_goes_to_dev_null_is_still_heard(self):
+        line = f"{' '.join(WATCHED)} sh -c 'echo CUDA error: out of memory; exit 1' >/dev/null"
+        run = subprocess.run(line, shell=True, capture_output=True, text=True, check=False)
+        self.assertIn("[out-of-memory]", run.stderr)
+
     def test_closed_descriptors_stay_closed(self):
         line = "$RUN sh -c 'for n in 0 1 3 4; do test -e /proc/$$/fd/$n; echo $? >&2; done' <&- >&-"
         self.assertEqual(self.shell(line)[2], b"1\n1\n1\n1\n")

@@ -5,6 +5,8 @@
 //   STAND_IN_CUDA     what cuInit does: an error number, "hang", "crash" or "exit"
 //   STAND_IN_NVML     the same for nvmlInit
 //   STAND_IN_MEMORY   a file with the first GPU's "used pid held pid held ...", in MiB
+//   STAND_IN_MIG      puts the first GPU in MIG mode: 80 GiB, with slices of 9,728 MiB at the
+//                     indices 1 and 3. The second has that memory, and the first is idle
 //   STAND_IN_LOADS    what each cuModuleLoadData does, as for cuInit, parted by blanks
 //   STAND_IN_IMAGES   a file that gets the first 16 bytes of each image
 //
@@ -14,11 +16,11 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { kMostGpus = 8, kMostNumbers = 17, kNoDevice = 100 };
+enum { kMostGpus = 8, kMostSlices = 7, kMostNumbers = 17, kNotFound = 6, kNoDevice = 100 };
 
 struct Gpu {
   char name[64];
-  int major, minor, brand, bus;
+  int major, minor, brand, bus, slice;
 };
 
 static struct Gpu gpus[kMostGpus];
@@ -67,6 +69,7 @@ int nvmlDeviceGetName(const struct Gpu* gpu, char* text, unsigned size) {
   return copy_text(text, size, gpu->name);
 }
 int nvmlDeviceGetUUID(const struct Gpu* gpu, char* text, unsigned size) {
+  if (gpu->slice != 0) return snprintf(text, size, "MIG-%ddef", gpu->slice) < 0;
   return snprintf(text, size, "GPU-%dabc", gpu->bus) < 0;
 }
 int nvmlDeviceGetCudaComputeCapability(const struct Gpu* gpu, int* major, int* minor) {
@@ -74,7 +77,26 @@ int nvmlDeviceGetCudaComputeCapability(const struct Gpu* gpu, int* major, int* m
   *minor = gpu->minor;
   return gpu->major == 0;
 }
+int nvmlDeviceGetMigMode(const struct Gpu* gpu, unsigned* current, unsigned* pending) {
+  *current = *pending = gpu->bus == 1 && getenv("STAND_IN_MIG") != NULL;
+  return 0;
+}
+int nvmlDeviceGetMaxMigDeviceCount(const struct Gpu* gpu, unsigned* count) {
+  unsigned pending = 0;
+  nvmlDeviceGetMigMode(gpu, count, &pending);
+  *count *= kMostSlices;
+  return 0;
+}
+int nvmlDeviceGetMigDeviceHandleByIndex(const struct Gpu* gpu, unsigned index, struct Gpu** slice) {
+  static struct Gpu slices[kMostSlices];
+  if (index != 1 && index != 3) return kNotFound;
+  slices[index] = *gpu;
+  slices[index].slice = (int)index;
+  *slice = &slices[index];
+  return 0;
+}
 static int read_memory(const struct Gpu* gpu, long long* numbers) {
+  if (gpu->slice == 1) return 0;
   FILE* file =
       gpu->bus == 1 && getenv("STAND_IN_MEMORY") ? fopen(getenv("STAND_IN_MEMORY"), "r") : NULL;
   int count = 0;
@@ -87,6 +109,8 @@ int nvmlDeviceGetMemoryInfo(const struct Gpu* gpu, unsigned long long* total_fre
   long long numbers[kMostNumbers] = {0};
   read_memory(gpu, numbers);
   total_free_used[0] = (unsigned long long)gpu->bus << 33;
+  if (gpu->bus == 1 && getenv("STAND_IN_MIG") != NULL)
+    total_free_used[0] = gpu->slice != 0 ? 9728ULL << 20 : 80ULL << 30;
   total_free_used[2] = (unsigned long long)numbers[0] << 20;
   total_free_used[1] = total_free_used[0] - total_free_used[2];
   return 0;
