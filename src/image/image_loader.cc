@@ -1,5 +1,7 @@
 #include "image/image_loader.h"
 
+#include <re2/re2.h>
+
 #include <set>
 
 #include "files/paths.h"
@@ -92,6 +94,28 @@ std::optional<ImageDriver> driver_on_path(const ImageVolume& volume, const Loade
   return search(ConfiguredFolders(volume.tree()).take(), "/etc/ld.so.conf").value_or(std::nullopt);
 }
 
+std::map<std::string, std::string> requirements_in(const Environment& variables) {
+  std::map<std::string, std::string> requirements;
+  const std::set<std::string> yes = {"1", "t", "true"};
+  if (yes.contains(to_lower(variables.get("NVIDIA_DISABLE_REQUIRE").value_or("")))) return {};
+  for (const auto& [name, value] : variables.variables) {
+    if (name.starts_with("NVIDIA_REQUIRE_") && !name.starts_with("NVIDIA_REQUIRE_JETPACK"))
+      requirements[name] = value;
+  }
+  // The toolkit calls this a legacy image, and makes the requirement itself. It refuses one whose
+  // version is no semantic version; that goes on as it is, which is no valid requirement either.
+  const std::string version = variables.get("CUDA_VERSION").value_or("");
+  if (version.empty() || !variables.get("NVIDIA_REQUIRE_CUDA").value_or("").empty())
+    return requirements;
+  static const RE2 kSemantic(R"(v?(\d+)(?:\.(\d+)(?:\.\d+(?:[-+][0-9A-Za-z.+-]+)?)?)?)");
+  std::string major;
+  std::string minor;
+  requirements["CUDA_VERSION"] = RE2::FullMatch(version, kSemantic, &major, &minor)
+                                     ? "cuda>=" + major + "." + (minor.empty() ? "0" : minor)
+                                     : version;
+  return requirements;
+}
+
 }  // namespace
 
 LoaderSetting loader_setting_of(const ImageVolume& volume, const Environment& variables,
@@ -103,8 +127,12 @@ LoaderSetting loader_setting_of(const ImageVolume& volume, const Environment& va
   std::set<std::string> listed;
   for (const std::string& each : ConfiguredFolders(tree).take()) {
     if (!listed.insert(volume.real(each)).second) continue;
-    for (const Child& child : tree.list(each))
-      fresh[child.name].push_back(join_path(each, child.name));
+    Paths places = tree.glob(each, "glibc-hwcaps/x86-64-v[234]");
+    places.push_back(each);
+    for (const std::string& place : places) {
+      for (const Child& child : tree.list(place))
+        fresh[child.name].push_back(join_path(place, child.name));
+    }
   }
   fresh.merge(setting.cache);
   setting.cache = std::move(fresh);
@@ -115,12 +143,7 @@ Container describe_container(const ImageVolume& volume, const Environment& varia
                              const LoaderSetting& setting) {
   Container container;
   container.name = volume.archive();
-  const std::set<std::string> yes = {"1", "t", "true"};
-  for (const auto& [name, value] : variables.variables) {
-    if (name.starts_with("NVIDIA_REQUIRE_") && !name.starts_with("NVIDIA_REQUIRE_JETPACK") &&
-        !yes.contains(to_lower(variables.get("NVIDIA_DISABLE_REQUIRE").value_or(""))))
-      container.requirements[name] = value;
-  }
+  container.requirements = requirements_in(variables);
   container.own_driver = driver_on_path(volume, setting);
   Paths offered = volume.tree().glob(std::string(kCompatFolder), "libcuda.so.*.*");
   if (offered.size() == 1)

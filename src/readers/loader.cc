@@ -34,7 +34,28 @@ std::string substitute(const std::string& text, const std::string& token,
   return replace_all(replace_all(text, "${" + token + "}", value), "$" + token, value);
 }
 
+std::vector<std::string> read_preload_file(const Tree& root) {
+  std::vector<std::string> names;
+  const std::string text = root.text("/etc/ld.so.preload").value_or("");
+  for (const std::string_view line : split(text, '\n')) {
+    for (std::string& name : split_list(std::string(line.substr(0, line.find('#'))), " \t")) {
+      if (!name.empty()) names.push_back(std::move(name));
+    }
+  }
+  return names;
+}
+
 }  // namespace
+
+int own_processor_level() {
+#ifdef __x86_64__
+  if (!__builtin_cpu_supports("sse4.2")) return 1;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return 2;
+  return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") ? 4 : 3;
+#else
+  return LoaderSetting().processor_level;
+#endif
+}
 
 std::string loader_name(const std::string& name) {
   const std::string lower = to_lower(name);
@@ -55,6 +76,11 @@ LoaderSetting LoaderSetting::of_root(const Tree& root, const std::string& folder
       setting.cache = read_loader_cache(*bytes);
   } catch (const ReadError&) {
     // The loader, too, goes on without a cache that it cannot read.
+  }
+  try {
+    setting.system_preload = read_preload_file(root);
+  } catch (const ReadError&) {
+    // Nor does it preload from a file that it cannot read.
   }
   return setting;
 }
@@ -112,11 +138,13 @@ std::size_t Process::map(const std::string& name, const Found& file,
 void Process::start(const std::string& program) {
   has_program_ = !program.empty();
   if (has_program_) map("", {volume_->real(program), "the program"}, std::nullopt);
-  for (const std::string& name : setting_->preload) {
-    std::vector<std::string> searched;
-    // The loader only warns of one that it does not find.
-    if (const std::optional<Found> found = search(name, std::nullopt, searched)) {
-      map(name, {found->path, "LD_PRELOAD"}, std::nullopt);
+  for (const auto& [names, reason] : {std::pair(&setting_->preload, "LD_PRELOAD"),
+                                      std::pair(&setting_->system_preload, "/etc/ld.so.preload")}) {
+    for (const std::string& name : *names) {
+      std::vector<std::string> searched;
+      // The loader only warns of one that it does not find.
+      if (const std::optional<Found> found = search(name, std::nullopt, searched))
+        map(name, {found->path, reason}, std::nullopt);
     }
   }
   link_from(0);
@@ -179,6 +207,44 @@ bool Process::fits(const std::string& path, std::optional<std::size_t> caller) c
   const Linkage* wanted = caller ? files_[*caller].linkage : nullptr;
   const Linkage* found = volume_->linkage(volume_->real(path));
   return found == nullptr || wanted == nullptr || found->platform == wanted->platform;
+}
+
+std::vector<std::string> Process::hwcaps_folders(std::optional<std::size_t> caller) const {
+  if (!caller && has_program_) caller = 0;
+  std::vector<std::string> folders;
+  if (processor_of(caller ? files_[*caller].linkage : nullptr) != "x86_64") return folders;
+  for (int level = setting_->processor_level; level >= 2; --level)
+    folders.push_back("glibc-hwcaps/x86-64-v" + std::to_string(level));
+  return folders;
+}
+
+std::optional<std::string> Process::find_in(const std::string& folder, const std::string& name,
+                                            std::optional<std::size_t> caller) const {
+  if (volume_->tree().is_folder(join_path(folder, "glibc-hwcaps"))) {
+    for (const std::string& below : hwcaps_folders(caller)) {
+      const std::string path = join_path(join_path(folder, below), name);
+      if (fits(path, caller)) return path;
+    }
+  }
+  const std::string path = join_path(folder, name);
+  return fits(path, caller) ? std::optional(path) : std::nullopt;
+}
+
+// An entry's hwcap field only repeats the name of the folder that ldconfig found it in.
+std::optional<std::string> Process::find_cached(const std::string& name,
+                                                std::optional<std::size_t> caller) const {
+  const auto cached = setting_->cache.find(name);
+  if (cached == setting_->cache.end()) return std::nullopt;
+  work_->add_steps(cached->second.size() / kBytesForStep);
+  for (const std::string& below : hwcaps_folders(caller)) {
+    for (const std::string& path : cached->second) {
+      if (contains(path, "/" + below + "/") && fits(path, caller)) return path;
+    }
+  }
+  for (const std::string& path : cached->second) {
+    if (!contains(path, "/glibc-hwcaps/") && fits(path, caller)) return path;
+  }
+  return std::nullopt;
 }
 
 bool Process::look_in_list(std::string_view list, std::size_t owner, const std::string& reason,
@@ -247,11 +313,11 @@ std::optional<Found> Process::search(const std::string& name, std::optional<std:
     return found;
   }
   const auto holds_it = [&](const Found& folder) {
-    const std::string path = join_path(folder.path, name);
-    if (fits(path, caller)) {
-      found = {path, folder.found_by};
+    if (const std::optional<std::string> fitting = find_in(folder.path, name, caller)) {
+      found = {*fitting, folder.found_by};
       return true;
     }
+    const std::string path = join_path(folder.path, name);
     searched.push_back(volume_->tree().shown(tidy_path(folder.path)) + " (" + folder.found_by +
                        (volume_->tree().is_file(path) ? "; has one for another processor)" : ")"));
     return false;
@@ -268,20 +334,29 @@ std::optional<Found> Process::search_system(const std::string& name,
                                             std::vector<std::string>& searched) const {
   work_->add_steps(1);
   if (!setting_->has_system_folders) return std::nullopt;
-  if (const auto cached = setting_->cache.find(name); cached != setting_->cache.end()) {
-    for (const std::string& path : cached->second) {
-      if (fits(path, caller)) return Found{path, "ld.so.cache"};
-    }
-  }
-  searched.emplace_back("/etc/ld.so.cache");
   const std::string own =
       "lib/" + processor_of(caller ? files_[*caller].linkage : nullptr) + "-linux-gnu";
   const bool is_like_debian = volume_->tree().is_folder("/usr/" + own);
   std::vector<std::string> folders = {"/lib64", "/usr/lib64"};
   if (is_like_debian) folders = {"/" + own, "/usr/" + own, "/lib", "/usr/lib"};
+  const std::size_t asker = caller.value_or(has_program_ ? 0 : files_.size());
+  const Linkage* asking = asker < files_.size() ? files_[asker].linkage : nullptr;
+  const bool skips_them = asking != nullptr && asking->skips_system_folders;
+  if (const std::optional<std::string> path = find_cached(name, caller)) {
+    const auto holds_it = [&](const std::string& folder) {
+      return path->starts_with(folder + "/");
+    };
+    if (!skips_them || std::ranges::none_of(folders, holds_it)) return Found{*path, "ld.so.cache"};
+  }
+  searched.emplace_back("/etc/ld.so.cache");
+  if (skips_them) {
+    searched.push_back("not the system's folders: " + files_[asker].name +
+                       " is linked with -z nodefaultlib");
+    return std::nullopt;
+  }
   for (const std::string& folder : folders) {
-    if (fits(join_path(folder, name), caller))
-      return Found{join_path(folder, name), "the system's folders"};
+    if (const auto path = find_in(folder, name, caller))
+      return Found{*path, "the system's folders"};
   }
   searched.push_back(join(folders, ", ") + " (the system's folders)");
   return std::nullopt;

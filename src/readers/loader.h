@@ -6,7 +6,8 @@
 //      the file that asks has a RUNPATH
 //   2. LD_LIBRARY_PATH
 //   3. the RUNPATH of the file that asks, which is not inherited
-//   4. ld.so.cache, then the system's own folders
+//   4. ld.so.cache, then the system's own folders - which -z nodefaultlib rules out in both
+// In each folder, glibc-hwcaps/x86-64-v3 and the like come before the folder itself.
 // So the order of loading matters: it is breadth first.
 #pragma once
 
@@ -26,6 +27,9 @@ namespace kernfit {
 struct LoaderSetting {
   std::vector<std::string> library_path;
   std::vector<std::string> preload;
+  std::vector<std::string> system_preload;  // of /etc/ld.so.preload
+  // The x86-64 level of the processor. Another machine's is taken to have AVX2.
+  int processor_level = 3;
   bool has_system_folders = false;
   std::map<std::string, std::vector<std::string>> cache;
   std::string current_folder = "/";
@@ -85,7 +89,7 @@ class Process {
   // A copy, which counts as work.
   Process forked() const;
 
-  // Loads the program, then LD_PRELOAD, then what they link. `program` may be empty.
+  // Loads the program, then what is preloaded, then what they link. `program` may be empty.
   void start(const std::string& program);
   // As dlopen does with a path.
   void open(const Found& file, std::optional<std::size_t> caller = std::nullopt);
@@ -109,6 +113,12 @@ class Process {
   void link_from(std::size_t first);
   void link(std::size_t index, const std::string& name);
   bool fits(const std::string& path, std::optional<std::size_t> caller) const;
+  // The subfolders that are searched first, best first: "glibc-hwcaps/x86-64-v3".
+  std::vector<std::string> hwcaps_folders(std::optional<std::size_t> caller) const;
+  std::optional<std::string> find_in(const std::string& folder, const std::string& name,
+                                     std::optional<std::size_t> caller) const;
+  std::optional<std::string> find_cached(const std::string& name,
+                                         std::optional<std::size_t> caller) const;
   void add_name(const std::string& name, std::size_t index);
   // Gets a folder with the reason for which it is searched, and says whether the search is over.
   using Look = std::function<bool(const Found& folder)>;
@@ -132,6 +142,9 @@ class Process {
   std::vector<NotFound> not_found_;
   std::set<std::string> names_not_found_;
 };
+
+// 1 to 4, as glibc judges the processor of this machine.
+int own_processor_level();
 
 // Windows ignores case in names.
 std::string loader_name(const std::string& name);

@@ -247,6 +247,35 @@ class Host(ImageCase):
                 outcome(self.layout({"a.so": SM80}, env=env), "3090", "--driver=535"), wanted, env
             )
 
+    def test_cuda_version_alone_is_a_requirement(self):
+        for env, wanted in [
+            (["CUDA_VERSION=12.8.1"], "fails driver-too-old"),
+            (["CUDA_VERSION=13", "NVIDIA_REQUIRE_CUDA="], "fails driver-too-old"),
+            (["CUDA_VERSION=12.4.1"], "runs"),
+            (["CUDA_VERSION=cu121"], "fails not-compatibility"),
+            (["CUDA_VERSION=12.8.1.012", "NVIDIA_REQUIRE_CUDA=cuda>=9.0"], "runs"),
+            (["CUDA_VERSION=12.8.1", "NVIDIA_DISABLE_REQUIRE=1"], "runs"),
+        ]:
+            layout = self.layout({"a.so": SM80}, env=env)
+            self.assertEqual(outcome(layout, "a100", "--driver=550"), wanted, env)
+
+    def test_the_loaders_own_files(self):
+        name = "libcublas.so.3"
+        old = link(self.folder / "old" / name, code="sm70 cuda12")
+        new = link(self.folder / "new" / name, code="sm80 cuda12")
+        app = link(self.folder / "app", program=True, needs=[name], code="sm80 cuda12")
+        members = {"app": app, "etc/ld.so.conf": b"/opt/a\n", f"opt/a/{name}": old}
+        for more, wanted in [
+            ({}, f"/opt/a/{name}"),
+            ({f"opt/a/glibc-hwcaps/x86-64-v3/{name}": new}, f"/x86-64-v3/{name}"),
+            (
+                {f"b/{name}": new, "etc/ld.so.preload": f"# x\n/gone.so\t/b/{name}\n".encode()},
+                f"/b/{name}",
+            ),
+        ]:
+            (library,) = result(self.layout(members | more, entry=["/app"]), "a100")["libraries"]
+            self.assertTrue(library["path"].endswith(wanted), library)
+
     def test_an_image_without_kernels_is_refused_too(self):
         layout = self.layout({"etc/motd": b""}, env=[REQUIRE_12_8])
         self.assertEqual(outcome(layout, "3090", "--driver=535"), "fails driver-too-old")

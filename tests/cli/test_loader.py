@@ -7,6 +7,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
+from images import Image
 from stand_ins import Venv, link, skip_unless_amd64
 from support import BIN, TestCase, kernfit, outcome, result
 
@@ -64,6 +65,40 @@ class BesideTheRealLoader(TestCase):
                     self.assertIn(finding["summary"].split()[-1] + ": cannot open", run.stderr)
         self.assertGreaterEqual(started.count(True), 10)
         self.assertGreaterEqual(started.count(False), 3)
+
+    def test_glibc_hwcaps_folders(self):
+        name = NAMES[0]
+        folder = self.folder / "lib"
+        program = link(self.folder / "app", program=True, needs=[name], runpath="$ORIGIN/lib")
+        chosen = set()
+        for below in (".", *(f"glibc-hwcaps/x86-64-v{level}" for level in (2, 3, 4, 9))):
+            link(folder / below / name)
+            maps = subprocess.run([program], capture_output=True, text=True, check=True).stdout
+            real = {line.split()[-1] for line in maps.splitlines() if line.endswith(name)}
+            self.assertEqual(predicted(program), real, below)
+            chosen |= real
+        self.assertGreater(len(chosen), 1)
+
+    def test_nodefaultlib_rules_out_the_systems_folders(self):
+        name = NAMES[0]
+        library = link(self.folder / name)
+        source = self.folder / "main.c"
+        source.write_text("int main(void) {}")
+        for flags, wanted in [([], False), (["-Wl,-z,nodefaultlib"], True)]:
+            command = ["gcc", source, "-Wl,--no-as-needed", library, *flags, "-o", "app"]
+            subprocess.run(command, cwd=self.folder, check=True)
+            members = {"app": self.folder / "app", f"usr/lib/x86_64-linux-gnu/{name}": library}
+            image = self.project(Image(members, entry=["/app"]).files())
+            found = result(image, "a100")
+            self.assertEqual("library-missing" in str(found["findings"]), wanted)
+            # The real loader then misses even libc.
+            run = subprocess.run(
+                [self.folder / "app"],
+                env={"LD_LIBRARY_PATH": str(self.folder)},
+                capture_output=True,
+                check=False,
+            )
+            self.assertEqual(run.returncode != 0, wanted)
 
     def test_symbol_versions_are_matched_as_the_real_loader_matches_them(self):
         name, symbol = "libnvJitLink.so.3", "__nvJitLinkComplete_3_4"
