@@ -63,8 +63,22 @@ std::optional<std::string> ArchiveVolume::text_to_keep(const Member& member, Byt
   return has_room ? std::optional(read_whole(stream)) : std::nullopt;
 }
 
+void ArchiveVolume::note_unjudged(const std::string& path) {
+  // What torch.save writes is a zip file with this member.
+  const std::optional<Unjudged> kind =
+      file_name(path) == "data.pkl" ? Unjudged::kWeights : unjudged_kind(path);
+  if (!kind) return;
+  const auto rank = [](const std::string& each) {
+    return std::pair(std::ranges::count(each, '/'), std::string_view(each));
+  };
+  const std::lock_guard lock(mutex_);
+  std::string& known = unjudged_[*kind];
+  if (known.empty() || rank(path) < rank(known)) known = path;
+}
+
 void ArchiveVolume::read_member(const Member& member, ByteStream& stream, Depth depth) {
   if (member.kind != FileKind::kFile) return tree_.add(member, std::nullopt);
+  note_unjudged(member.path);
   if (is_named_like_document(member.path) || is_package_metadata(member.path)) {
     return tree_.add(member, text_to_keep(member, stream));
   }

@@ -2,12 +2,14 @@
 
 #include <atomic>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 
 #include "files/http.h"
 #include "files/member_tree.h"
+#include "readers/unjudged.h"
 #include "readers/volume.h"
 
 namespace kernfit {
@@ -27,8 +29,11 @@ class ArchiveVolume final : public Volume {
 
   // The paths of the binaries and of the faulty files, sorted.
   std::vector<std::string> files() const;
+  // Of each kind, the member that lies nearest to the top.
+  const std::map<Unjudged, std::string>& unjudged() const { return unjudged_; }
 
  private:
+  void note_unjudged(const std::string& path);
   void read_member(const Member& member, ByteStream& stream, Depth depth);
   std::optional<std::string> text_to_keep(const Member& member, ByteStream& stream);
 
@@ -36,6 +41,7 @@ class ArchiveVolume final : public Volume {
   std::unique_ptr<ByteSource> source_;
   MemberTree tree_;
   std::mutex mutex_;
+  std::map<Unjudged, std::string> unjudged_;
   std::atomic<std::uint64_t> metadata_kept_ = 0;
   std::atomic<std::uint64_t> source_kept_ = 0;
 };

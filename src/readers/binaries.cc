@@ -17,6 +17,7 @@ void add_file(const FolderEntry& entry, const std::string& path, Volume& volume,
     binary->path = entry.path;
     Component& component = stack.components.emplace_back();
     component.name = entry.name;
+    if (entry.is_subject) component.interest = Interest::kNamed;
     component.binaries.push_back(std::move(*binary));
   } else if (!binary && (entry.is_subject || facts.is_faulty)) {
     stack.unreadable.push_back({entry.name, entry.path, facts.problem, entry.is_subject});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 
 #include "files/paths.h"
 #include "model/text.h"
@@ -9,9 +10,11 @@
 #include "readers/binaries.h"
 #include "readers/installed_stack.h"
 #include "readers/julia_depot.h"
+#include "readers/leftovers.h"
 #include "readers/library_names.h"
 #include "readers/lone_package.h"
 #include "readers/named_target.h"
+#include "readers/unjudged.h"
 
 namespace kernfit {
 namespace {
@@ -33,7 +36,7 @@ class SubjectReader {
         plain.push_back(subject);
       }
     }
-    read_plain(plain);
+    read_plain(plain, {}, !request_.skips_documents && !request_.only);
     for (const auto& [subject, reading] : others) guarded(subject, true, reading);
     if (request_.python || request_.subjects.empty()) {
       const PythonLayout layout = find_python(disk_.tree(), request_.python, request_.variables);
@@ -73,6 +76,12 @@ class SubjectReader {
   // How to read something that holds packages. Null for a plain file or a folder of files.
   Reading reading_of(const std::string& subject) {
     const std::string path = disk_.tree().absolute(subject);
+    const std::optional<Unjudged> kind = is_listing() ? std::nullopt : unjudged_kind(subject);
+    if (disk_.tree().is_file(path) && !is_archive(path) &&
+        (kind == Unjudged::kClosedArchive || kind == Unjudged::kWeights) &&
+        !disk_.facts(path).is_built_with_cuda())
+      return
+          [this, subject, kind] { add_unjudged(*kind, std::string(file_name(subject)), subject); };
     if (is_url(subject) || (disk_.tree().is_file(path) &&
                             (is_archive(path) || is_named_like_package(file_name(path)))))
       return [this, subject] { read_archive(subject); };
@@ -89,20 +98,49 @@ class SubjectReader {
     return nullptr;
   }
 
-  void read_plain(const std::vector<std::string>& subjects,
-                  std::vector<std::string> excluded = {}) {
+  void add_unjudged(Unjudged kind, const std::string& name, const std::string& path,
+                    bool matters = true) {
+    if (is_listing()) return;
+    stack_.unreadable.push_back(describe_unjudged(kind, name, path));
+    stack_.unreadable.back().matters = matters;
+  }
+
+  // Beside GPU code, an archive is most often data or a download of something else, and is only
+  // named. Without any, the archives are what was meant.
+  void read_leftovers(const Leftovers& left) {
+    constexpr std::size_t kMostOpened = 64;
+    const std::size_t opened = left.is_judged ? 0 : std::min(left.archives.size(), kMostOpened);
+    const std::size_t components = stack_.components.size();
+    for (std::size_t i = 0; i < opened; ++i)
+      guarded(left.archives[i].path, false, [&] { read_archive(left.archives[i].path); });
+    if (opened < left.archives.size()) {
+      const FolderEntry& first = left.archives[opened];
+      add_unjudged(Unjudged::kArchive, first.name, first.path, !left.is_judged);
+      if (const std::size_t more = left.archives.size() - opened - 1; more > 0 && !is_listing())
+        stack_.unreadable.back().reason += ", nor " + counted(more, "other");
+    }
+    for (const auto& [kind, file] : left.first_of_kind) {
+      if (kind != Unjudged::kWeights || stack_.components.size() == components)
+        add_unjudged(kind, file.name, file.path, !left.is_judged);
+    }
+  }
+
+  void read_plain(const std::vector<std::string>& subjects, std::vector<std::string> excluded = {},
+                  bool with_leftovers = false) {
     excluded.insert(excluded.end(), request_.excluded.begin(), request_.excluded.end());
     std::vector<std::string> packages;
     std::vector<FolderEntry> files = list_files(subjects, excluded);
     std::erase_if(files, [&](const FolderEntry& each) {
       return request_.skips_documents && !each.is_subject && is_named_like_document(each.path);
     });
-    Stack stack = read_binaries(std::move(files), disk_, packages);
+    Stack stack = read_binaries(files, disk_, packages);
     keep_only(stack);
     if (!is_listing()) follow_named({subjects.begin(), subjects.end()}, stack);
     append(std::move(stack));
     for (const std::string& package : packages)
       guarded(package, false, [&] { read_archive(package); });
+    if (!with_leftovers) return;
+    for (const auto& [folder, left] : sort_leftovers(files, disk_)) read_leftovers(left);
   }
 
   void follow_named(const std::set<std::string>& named, Stack& stack) {
@@ -124,6 +162,7 @@ class SubjectReader {
     if (is_new) {
       known->second = LoaderSetting::of_root(disk_.tree(), disk_.tree().current_folder(),
                                              request_.variables, with_system);
+      known->second.processor_level = own_processor_level();
     }
     return known->second;
   }
@@ -214,6 +253,7 @@ class SubjectReader {
     if (!is_listing() && is_julia_depot(tree, top)) return read_depot(archive, top);
     std::optional<PythonLayout> layout = layout_of_folder(tree, "/", none);
     if (!layout) layout = layout_of_folder(tree, top, none);
+    const std::size_t components = stack_.components.size();
     std::vector<std::string> judged;
     if (layout && !is_listing()) {
       const Installation installation = read_packages(tree, *layout);
@@ -223,7 +263,29 @@ class SubjectReader {
     }
     Stack stack = read_binaries(archive, judged);
     keep_only(stack);
+    const bool has_told = !stack.unreadable.empty();
     append(std::move(stack));
+    const auto has_code = [](const Component& each) {
+      return each.framework || std::ranges::any_of(each.binaries, &Binary::is_built_with_cuda);
+    };
+    const bool is_judged =
+        std::any_of(stack_.components.begin() + static_cast<std::ptrdiff_t>(components),
+                    stack_.components.end(), has_code);
+    if (!request_.only) name_what_is_left(archive, top, is_judged || has_told, layout.has_value());
+  }
+
+  // A declaration at the top makes the archive a project, whatever else it holds. Anything else
+  // counts only where nothing had a verdict.
+  void name_what_is_left(const ArchiveVolume& archive, const std::string& top, bool is_judged,
+                         bool has_packages) {
+    const std::string shown = shown_subject(archive.archive());
+    if (!is_judged && unjudged_kind(shown) == Unjudged::kWeights)
+      return add_unjudged(Unjudged::kWeights, std::string(file_name(shown)), shown);
+    for (const auto& [kind, path] : archive.unjudged()) {
+      const bool is_at_top = parent_path(path) == top || parent_path(path) == "/";
+      if ((kind == Unjudged::kDeclaration && is_at_top) || (!is_judged && !has_packages))
+        return add_unjudged(kind, path.substr(1), archive.tree().shown(path));
+    }
   }
 
   bool is_only(const std::string& name) {
@@ -262,6 +324,7 @@ class SubjectReader {
       return each.name != *request_.only && !is_only(std::string(file_name(each.name)));
     };
     std::erase_if(stack.components, is_other);
+    for (Component& component : stack.components) component.interest = Interest::kNamed;
     std::erase_if(stack.unreadable,
                   [&](const Unreadable& file) { return !file.is_subject && is_other(file); });
     has_met_only_ = has_met_only_ || !stack.components.empty();

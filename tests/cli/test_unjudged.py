@@ -1,0 +1,111 @@
+"""Archives, packed projects and weights: they are read or named, and never passed unseen."""
+
+import shutil
+import unittest
+
+from images import Image
+from stand_ins import CODE, Venv, pack_tar, pack_zip, write
+from support import BIN, TestCase, kernfit, outcome, result
+
+SM70, SM80 = CODE["sm70 cuda12"], CODE["sm80 cuda12"]
+
+
+class Unjudged(TestCase):
+    def packed(self, name, files):
+        """The archive, alone in a new folder."""
+        path = self.project({}) / name
+        source = self.project(files)
+        if name.endswith((".zip", ".pt", ".jar")):
+            return pack_zip(source, path)
+        return pack_tar(source, path, "gz", top="app-1.0")
+
+    def assert_unknown(self, subject, named, advice):
+        run = kernfit("check", subject, "--gpu=a100")
+        self.assertEqual(run.returncode, 3, run.stdout + run.stderr)
+        self.assertIn(named, run.stdout)
+        self.assertIn(advice, run.stdout)
+
+    def test_a_folder_of_archives_is_read(self):
+        for name in ("app.tar.gz", "app.tgz", "app.zip", "app.jar", "download"):
+            folder = self.packed(name, {"lib/a.so": SM70.read_bytes()}).parent
+            write(folder / "README.md")
+            self.assertEqual(outcome(folder, "v100"), "runs", name)
+            self.assertEqual(outcome(folder, "1080ti"), "fails no-code-for-gpu", name)
+
+    def test_an_archive_of_data_has_no_gpu_code(self):
+        archive = self.packed("data.tar.gz", {"a.csv": "1,2"})
+        self.assertEqual(
+            {outcome(each, "t4") for each in (archive, archive.parent)}, {"no-gpu-code"}
+        )
+
+    def test_archives_that_are_not_opened(self):
+        self.assert_unknown(self.project({"a.tar.gz": b"\x1f\x8b\x08"}), "a.tar.gz", "why")
+        for name in ("a.7z", "a.rpm", "libx.so.1.gz"):
+            self.assert_unknown(self.project({name: b"\x01\x02"}), name, "unpack or install it")
+        deb = self.project({"a.deb": b"!<arch>\n"}) / "a.deb"
+        self.assert_unknown(deb, "a.deb", "unpack or install it")
+        archive = self.packed("0.zip", {"a.csv": "1,2"})
+        for number in range(1, 66):
+            shutil.copy(archive, archive.with_name(f"{number}.zip"))
+        self.assert_unknown(archive.parent, "was not opened, nor 1 other", "check that file itself")
+
+    def test_a_project_in_an_archive(self):
+        metadata = "Metadata-Version: 2.1\nName: app\nVersion: 1.0\n"
+        sdist = {"PKG-INFO": metadata, "app.egg-info/PKG-INFO": metadata, "app/__init__.py": ""}
+        for named, more in [
+            ("requirements.txt", {}),
+            ("deploy/gpu/Dockerfile", {}),
+            ("src/kernel.cu", {}),
+            ("train.py", {}),
+            ("setup.py", sdist),
+            ("pyproject.toml", sdist),
+            ("requirements.txt", {"a.so": SM80.read_bytes()}),
+        ]:
+            for name in ("app.tar.gz", "app.zip"):
+                archive = self.packed(name, {named: "torch"} | more)
+                for subject in (archive, archive.parent):
+                    self.assert_unknown(subject, named, "unpack the archive")
+
+    def test_samples_beside_a_library_do_not_count(self):
+        files = {"lib/a.so": SM80.read_bytes(), "samples/a.cu": "", "samples/requirements.txt": ""}
+        self.assertEqual(outcome(self.packed("sdk.tar.gz", files), "a100"), "runs")
+
+    def test_weights(self):
+        advice = "check that software"
+        for name in (
+            "m.safetensors",
+            "m.Q4.gguf",
+            "m.onnx",
+            "m.pth",
+            "pytorch_model.bin",
+            "m.engine",
+        ):
+            folder = self.project({name: b"\x08\0\0\0", "config.json": "{}"})
+            self.assert_unknown(folder, name, advice)
+            self.assert_unknown(folder / name, name, advice)
+        for name in ("m.pt", "renamed.zip"):
+            saved = self.packed(name, {"archive/data.pkl": b"\x80\x02", "archive/version": "3"})
+            self.assert_unknown(saved, name, advice)
+        self.assert_unknown(self.packed("m.tar.gz", {"m.onnx": b"\x08"}), "m.onnx", advice)
+
+    def test_they_do_not_spoil_what_was_judged(self):
+        archive = self.packed(
+            "old.tar.gz", {"setup.py": "", "a.so": (BIN / "sm90a.cubin").read_bytes()}
+        )
+        things = {"old.tar.gz": archive.read_bytes(), "m.safetensors": b"\x08", "a.deb": b"x"}
+        folder = self.project(things | {"a.so": SM80.read_bytes()})
+        self.assertEqual(outcome(folder, "a100"), "runs")
+        self.assertIn("old.tar.gz", str(result(folder, "a100")["findings"]))
+
+        venv = Venv(self.folder / "env")
+        venv.torch()
+        for name, data in things.items():
+            (venv.site / name).write_bytes(data)
+        project = self.project(things | {"requirements.txt": "torch==2.8.0"})
+        image = self.project(Image(things | {"a.so": SM80}).files())
+        for subject, gpu in ((venv.prefix, "v100"), (project, "a100"), (image, "a100")):
+            self.assertEqual(outcome(subject, gpu), "runs", subject)
+
+
+if __name__ == "__main__":
+    unittest.main()
