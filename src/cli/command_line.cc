@@ -81,8 +81,8 @@ void add_targets(CLI::App& command, Options& options) {
   add_gpus(command, options, "those that the project promises, or else this machine's");
   command
       .add_option("--targets", options.inventories,
-                  "The output of kernfit host --json, kubectl get nodes -o json or scontrol show "
-                  "nodes. Repeatable")
+                  "The output of kernfit host --json, kubectl get nodes -o json, scontrol show "
+                  "nodes, sinfo or nvidia-smi --format=csv. Repeatable")
       ->type_name("FILE")
       ->allow_extra_args(false);
   command.add_flag("--here", options.here, "This machine's GPUs, whatever the project promises");

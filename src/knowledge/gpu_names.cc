@@ -24,6 +24,20 @@ bool is_filler(std::string_view word) {
   return std::find(kFillers.begin(), kFillers.end(), word) != kFillers.end();
 }
 
+bool is_memory(std::string_view word) {
+  if (word.ends_with("gb")) word.remove_suffix(1);
+  return word.ends_with('g') && parse_number(word.substr(0, word.size() - 1));
+}
+
+// "40GB" and "PCIe" are words of many names, and name no GPU.
+bool names_no_model(std::string_view word) {
+  constexpr std::array<std::string_view, 14> kTraits = {
+      "pcie", "nvl",    "ti",          "super",    "laptop", "max", "q",
+      "maxq", "server", "workstation", "embedded", "hgx",    "dgx", "grid"};
+  return is_filler(word) || is_memory(word) || word.starts_with("sxm") || word.starts_with("hbm") ||
+         std::find(kTraits.begin(), kTraits.end(), word) != kTraits.end();
+}
+
 Words split_words(std::string_view text) {
   Words words(1);
   for (const char letter : text) {
@@ -49,9 +63,8 @@ Words typed_words(std::string_view typed) {
 // What people add to a name without meaning another GPU: "Tesla A100", "RTX 3090 24GB".
 Words without_padding(Words words) {
   std::erase_if(words, [](std::string_view word) {
-    const bool is_memory = word.ends_with("gb") && parse_number(word.substr(0, word.size() - 2));
-    return is_memory || word == "tesla" || word == "geforce" || word == "gpu" || word == "tensor" ||
-           word == "core";
+    return is_memory(word) || word == "tesla" || word == "geforce" || word == "gpu" ||
+           word == "tensor" || word == "core";
   });
   return words;
 }
@@ -90,7 +103,7 @@ std::string typed_part(std::string_view name, const std::vector<bool>& used) {
 }
 
 std::vector<GpuMatch> match_words(const Words& typed, const Knowledge& knowledge) {
-  if (std::all_of(typed.begin(), typed.end(), is_filler)) return {};
+  if (std::all_of(typed.begin(), typed.end(), names_no_model)) return {};
   const std::string joined = join(typed, "");
   std::vector<GpuMatch> exact;
   std::vector<GpuMatch> loose;

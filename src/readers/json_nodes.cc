@@ -1,12 +1,14 @@
-// `kernfit host --json` and `kubectl get nodes -o json`.
+// `kernfit host --json`, `kubectl get nodes -o json`, and the JSON of scontrol and sinfo.
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "files/bytes.h"
 #include "files/digest.h"
 #include "model/text.h"
 #include "readers/bounded_json.h"
 #include "readers/cluster.h"
+#include "readers/gpu_spellings.h"
 
 namespace kernfit {
 namespace {
@@ -19,6 +21,8 @@ constexpr std::array kProductLabels = {"nvidia.com/gpu.product", "cloud.google.c
                                        "eks.amazonaws.com/instance-gpu-name",
                                        "karpenter.k8s.aws/instance-gpu-name",
                                        "k8s.amazonaws.com/accelerator"};
+constexpr std::array kInstanceLabels = {"node.kubernetes.io/instance-type",
+                                        "beta.kubernetes.io/instance-type"};
 constexpr std::array kOtherLabels = {"nvidia.com/gpu.compute.major",
                                      "nvidia.com/gpu.compute.minor",
                                      "nvidia.com/cuda.driver-version.full",
@@ -49,14 +53,11 @@ std::optional<Value> parsed(const Json& object, const char* key) {
   return value;
 }
 
-NodeGroup describe_labelled_node(Labels labels, NodeGrouper& grouper) {
+NodeGroup describe_labelled_node(Labels labels, const Target& gpu) {
   NodeGroup group;
   group.scheduler = Scheduler::kKubernetes;
   group.labels = labels;
-  Target& target = group.target;
-  for (const char* name : kProductLabels) {
-    if (labels.contains(name)) target = grouper.look_up(labels.at(name));
-  }
+  Target& target = group.target = gpu;
   if (const auto stated = Capability::parse(labels["nvidia.com/gpu.compute.major"] + "." +
                                             labels["nvidia.com/gpu.compute.minor"]))
     target.capability = stated;
@@ -71,22 +72,81 @@ NodeGroup describe_labelled_node(Labels labels, NodeGrouper& grouper) {
   return group;
 }
 
+// NVIDIA's device plugin offers nvidia.com/gpu, or shares or slices of it under other names.
+bool offers_nvidia_gpu(const Json& node) {
+  const Json& capacity = child_of(child_of(node, "status"), "capacity");
+  for (const auto& each : capacity.items()) {
+    const bool is_gpu =
+        each.key().starts_with("nvidia.com/gpu") || each.key().starts_with("nvidia.com/mig-");
+    if (is_gpu && each.value() != "0" && each.value() != 0) return true;
+  }
+  return child_of(child_of(node.at("metadata"), "labels"), "nvidia.com/gpu.present") == "true";
+}
+
+// The GPU, with the label that tells it best added to `used`. Nothing if no label names one.
+std::optional<Target> gpu_in_labels(const Json& all, Labels& used, NodeGrouper& grouper) {
+  std::vector<std::string> names(kProductLabels.begin(), kProductLabels.end());
+  for (const auto& each : all.items()) {
+    if (each.key().starts_with("nvidia.com/mig-") && each.key().ends_with(".product"))
+      names.push_back(each.key());
+  }
+  std::optional<Target> gpu;
+  for (const std::string& name : names) {
+    const std::optional<std::string> value = text_in(all, name.c_str());
+    if (!value || names_foreign_gpu(to_lower(*value))) continue;
+    gpu = grouper.look_up(used[name] = *value);
+    break;
+  }
+  if (gpu && (gpu->capability || all.contains(kOtherLabels.front()))) return gpu;
+  for (const char* name : kInstanceLabels) {
+    const std::optional<std::string> type = text_in(all, name);
+    if (!type || !grouper.look_up_instance(*type)) continue;
+    return grouper.look_up_instance(used[name] = *type);
+  }
+  return gpu;
+}
+
 void add_kubernetes_node(const Json& node, NodeGrouper& grouper) {
   const Json& all = child_of(node.at("metadata"), "labels");
   Labels labels;
-  std::string key = "kubernetes";
-  const auto take = [&](const char* name) {
-    const std::optional<std::string> value = text_in(all, name);
-    if (value) key += join({"\n", name, "=", labels[name] = *value}, "");
-    return value.has_value();
-  };
-  const bool is_named = std::ranges::any_of(kProductLabels, take);
-  std::ranges::for_each(kOtherLabels, take);
-  const Json& count = child_of(child_of(child_of(node, "status"), "capacity"), "nvidia.com/gpu");
-  if (!is_named && !labels.contains(kOtherLabels.front()) && (count.is_null() || count == "0"))
+  const std::optional<Target> gpu = gpu_in_labels(all, labels, grouper);
+  for (const char* name : kOtherLabels) {
+    if (const std::optional<std::string> value = text_in(all, name)) labels[name] = *value;
+  }
+  const bool is_foreign =
+      text_in(all, "karpenter.k8s.aws/instance-gpu-manufacturer").value_or("nvidia") != "nvidia";
+  if ((!gpu || is_foreign) && !labels.contains(kOtherLabels.front()) && !offers_nvidia_gpu(node))
     return;
-  grouper.add(node.at("metadata").at("name"), key,
-              [&] { return describe_labelled_node(labels, grouper); });
+  std::string key = "kubernetes";
+  for (const auto& [name, value] : labels) key += join({"\n", name, "=", value}, "");
+  const std::string name = node.at("metadata").at("name");
+  NodeGroup& group = grouper.add(
+      name, key, [&] { return describe_labelled_node(labels, gpu.value_or(Target())); });
+  if (const auto hostname = text_in(all, "kubernetes.io/hostname"))
+    group.hostnames[name] = hostname->substr(0, 256);
+}
+
+// A text up to Slurm 22.05, and a list after it. sinfo has it under "total".
+std::string slurm_list_in(const Json& node, const char* key) {
+  const Json& whole = child_of(node, key);
+  const Json& value = whole.is_object() ? child_of(whole, "total") : whole;
+  if (value.is_null()) return "";
+  return value.is_array() ? join(value.get<std::vector<std::string>>(), ",")
+                          : value.get<std::string>();
+}
+
+// `seen` is for sinfo, which has an entry for each partition of a node.
+void add_slurm_entry(const Json& entry, NodeGrouper& grouper, std::set<std::string>& seen) {
+  const std::string resources = slurm_list_in(entry, "gres");
+  const std::string features = slurm_list_in(entry, "features");
+  const std::string processor = text_in(entry, "architecture").value_or("");
+  if (!contains(resources, "gpu")) return;
+  const Json names =
+      entry.contains("name") ? Json::array({entry.at("name")}) : entry.at("nodes").at("nodes");
+  for (const Json& name : names) {
+    if (seen.insert(name.get<std::string>()).second)
+      add_slurm_node({name.get<std::string>(), resources, features, processor}, grouper);
+  }
 }
 
 Finding finding_from(const Json& json) {
@@ -131,19 +191,22 @@ NodeGroup describe_reported_host(const Json& json, const Json& findings, NodeGro
   return group;
 }
 
-void add_document(const Json& document, NodeGrouper& grouper, std::size_t& hosts) {
+void add_document(const Json& document, NodeGrouper& grouper, std::set<std::string>& seen) {
   if (document.is_array() || document.contains("items")) {
     for (const Json& each : document.is_array() ? document : document.at("items")) {
       if (each.is_array()) throw ReadError("a list within a list");
-      add_document(each, grouper, hosts);
+      add_document(each, grouper, seen);
     }
     return;
   }
   if (document.contains("metadata")) return add_kubernetes_node(document, grouper);
-  if (!document.contains("targets"))
-    throw ReadError("it has neither the targets of kernfit host nor the items of kubectl");
+  if (document.contains("gres")) return add_slurm_entry(document, grouper, seen);
+  if (!document.contains("targets")) {
+    throw ReadError(
+        "it has neither the targets of kernfit host, the items of kubectl nor the nodes of Slurm");
+  }
   if (document.value("schema", 1) != 1) throw ReadError("a newer kernfit wrote it");
-  ++hosts;
+  const std::string unnamed = grouper.name_next_host();
   const Json& findings = child_of(document, "findings");
   const std::string faults = findings.empty() ? "" : findings.dump();
   if (faults.size() > 64 * kKiB) throw ReadError("too large: a host's findings are over 64 KiB");
@@ -154,8 +217,11 @@ void add_document(const Json& document, NodeGrouper& grouper, std::size_t& hosts
     for (const char* name :
          {"gpu", "capability", "brand", "driver", "driver_cuda", "kernel_driver", "platform"})
       key.append("\n").append(text_in(target, name).value_or(""));
-    grouper.add(text_in(target, "host").value_or("host " + std::to_string(hosts)), key,
-                [&] { return describe_reported_host(target, findings, grouper); });
+    const std::optional<std::string> host = text_in(target, "host");
+    NodeGroup& group = grouper.add(host.value_or(unnamed), key, [&] {
+      return describe_reported_host(target, findings, grouper);
+    });
+    group.has_real_names = group.has_real_names && host;
   }
 }
 
@@ -165,16 +231,19 @@ std::string_view without_leading_blanks(std::string_view text) {
 
 // The items of a list are parsed one by one, so that a cluster takes the memory of one node.
 // `current` is kept at what is being read.
-void add_document_text(std::string_view& current, NodeGrouper& grouper, std::size_t& hosts) {
+void add_document_text(std::string_view& current, NodeGrouper& grouper,
+                       std::set<std::string>& seen) {
   const std::string_view document = current;
-  const std::string_view list =
-      document.starts_with('[') ? document : json_container_at(document, "items");
-  if (!list.starts_with('[')) return add_document(parse_json(document), grouper, hosts);
+  std::string_view list = document;
+  for (const char* key : {"items", "nodes", "sinfo"}) {
+    if (!list.starts_with('[')) list = json_container_at(document, key);
+  }
+  if (!list.starts_with('[')) return add_document(parse_json(document), grouper, seen);
   std::string_view rest = without_leading_blanks(list.substr(1));
   for (bool has_next = rest != "]"; has_next;) {
     current = first_json_container(rest);
     if (current.starts_with('[')) throw ReadError("a list within a list");
-    add_document(parse_json(current), grouper, hosts);
+    add_document(parse_json(current), grouper, seen);
     rest = without_leading_blanks(rest.substr(current.size()));
     has_next = rest.starts_with(',');
     if (has_next) rest = without_leading_blanks(rest.substr(1));
@@ -189,12 +258,12 @@ void add_document_text(std::string_view& current, NodeGrouper& grouper, std::siz
 }  // namespace
 
 void read_json_inventory(const std::string& text, NodeGrouper& grouper) {
-  std::size_t hosts = 0;
+  std::set<std::string> seen;
   for (std::string_view rest = without_leading_blanks(text); !rest.empty();) {
     std::string_view current = first_json_container(rest);
     rest = without_leading_blanks(rest.substr(current.size()));
     try {
-      add_document_text(current, grouper, hosts);
+      add_document_text(current, grouper, seen);
     } catch (const Json::exception& error) {
       const auto line = 1 + std::count(text.data(), current.data(), '\n');
       throw ReadError("in the JSON that starts on line " + std::to_string(line) + ": " +

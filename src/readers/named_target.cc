@@ -8,6 +8,7 @@
 #include "knowledge/gpu_names.h"
 #include "model/gpu_code.h"
 #include "model/text.h"
+#include "readers/gpu_spellings.h"
 
 namespace kernfit {
 namespace {
@@ -53,24 +54,6 @@ const Gpu* gpu_with_written_id(std::string_view text, const Knowledge& knowledge
   return knowledge.gpu_with_pci_id(text);
 }
 
-std::optional<Target> cloud_target(const std::string& text, const Knowledge& knowledge) {
-  for (const CloudInstances& family : knowledge.cloud()) {
-    for (const std::string& type : family.types) {
-      // SageMaker puts "ml." before EC2's types, and Azure's are often typed without "Standard_".
-      const std::string known = to_lower(type);
-      if (text != known && text != "ml." + known && "standard_" + text != known) continue;
-      Target target;
-      target.gpu = family.gpu;
-      target.capability = family.capability;
-      target.platform = family.platform;
-      const std::vector<GpuMatch> matches = match_gpu_name(family.gpu, knowledge);
-      if (!matches.empty()) target.brand = matches.front().gpu->brand;
-      return target;
-    }
-  }
-  return std::nullopt;
-}
-
 [[noreturn]] void refuse_as_ambiguous(std::string_view typed,
                                       const std::map<Capability, std::vector<std::string>>& names) {
   std::string message = fmt::format(
@@ -111,7 +94,51 @@ std::optional<Target> generation_target(const std::string& text, const Knowledge
   refuse_as_ambiguous(text, names);
 }
 
+std::optional<Target> first_named(const std::vector<std::string>& names, std::string_view typed,
+                                  const Knowledge& knowledge) {
+  for (const std::string& name : names) {
+    const std::vector<GpuMatch> matches = match_gpu_name(name, knowledge);
+    if (!matches.empty()) return target_for(typed, matches);
+  }
+  return std::nullopt;
+}
+
+std::optional<Target> virtual_target(std::string_view typed, const std::string& text,
+                                     const Knowledge& knowledge) {
+  const std::optional<VirtualGpu> profile = parse_virtual_gpu(text);
+  std::optional<Target> target =
+      profile ? first_named(profile->boards, typed, knowledge) : std::nullopt;
+  if (!profile || !target) return std::nullopt;
+  if (!profile->has_cuda) {
+    throw LacksCuda(fmt::format(
+        "\"{}\" is a vGPU profile without CUDA. That takes one of the Q or C series, and on "
+        "Maxwell an 8Q",
+        typed));
+  }
+  target->brand.reset();  // a virtual GPU has its licence's, and not its board's
+  return target;
+}
+
 }  // namespace
+
+std::optional<Target> find_instance_type(std::string_view typed, const Knowledge& knowledge) {
+  const std::string text = to_lower(typed);
+  for (const CloudInstances& family : knowledge.cloud()) {
+    for (const std::string& type : family.types) {
+      // SageMaker puts "ml." before EC2's types, and Azure's are often typed without "Standard_".
+      const std::string known = to_lower(type);
+      if (text != known && text != "ml." + known && "standard_" + text != known) continue;
+      Target target;
+      target.gpu = family.gpu;
+      target.capability = family.capability;
+      target.platform = family.platform;
+      const std::vector<GpuMatch> matches = match_gpu_name(family.gpu, knowledge);
+      if (!matches.empty()) target.brand = matches.front().gpu->brand;
+      return target;
+    }
+  }
+  return std::nullopt;
+}
 
 std::optional<Target> find_named_gpu(std::string_view typed, const Knowledge& knowledge) {
   constexpr std::size_t kLongestGpuName = 256;
@@ -124,7 +151,12 @@ std::optional<Target> find_named_gpu(std::string_view typed, const Knowledge& kn
   if (!matches.empty()) return target_for(typed, matches);
   if (const Gpu* gpu = gpu_with_written_id(text, knowledge)) return target_for(*gpu, gpu->name);
   if (auto target = generation_target(text, knowledge)) return target;
-  return cloud_target(text, knowledge);
+  if (auto target = find_instance_type(text, knowledge)) return target;
+  const std::optional<std::string> id = pci_id_in(text);
+  if (const Gpu* gpu = id ? knowledge.gpu_with_pci_id(*id) : nullptr)
+    return target_for(*gpu, gpu->name);
+  if (auto target = first_named(plainer_names(text), typed, knowledge)) return target;
+  return virtual_target(typed, text, knowledge);
 }
 
 Target read_gpu_option(std::string_view typed, const Knowledge& knowledge) {

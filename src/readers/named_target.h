@@ -15,11 +15,19 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A name, "sm_86", "8.6", a PCI id or a cloud instance type.
+// The name is known, and is that of a virtual GPU for desktops.
+class LacksCuda : public UsageError {
+ public:
+  using UsageError::UsageError;
+};
+
+// A name, "sm_86", "8.6", a PCI id, a line of lspci, a vGPU profile or a cloud instance type.
 Target read_gpu_option(std::string_view typed, const Knowledge& knowledge);
 
 // The same, but nothing for an unknown name, which spares the search for the nearest ones.
 std::optional<Target> find_named_gpu(std::string_view typed, const Knowledge& knowledge);
+
+std::optional<Target> find_instance_type(std::string_view typed, const Knowledge& knowledge);
 
 // "535.104.05", "535" or "cuda12.2". Replaces the target's driver.
 void apply_driver_option(std::string_view typed, const Knowledge& knowledge, Target& target);

@@ -29,24 +29,57 @@ std::string yaml_condition(const std::string& key, const Names& values) {
                      join(quoted, ", "));
 }
 
+// A group has all of these labels that its nodes have. Of the others it has only the one that
+// named its GPU, so its nodes may have any of the rest.
+bool is_always_recorded(const std::string& label) {
+  return label == "kubernetes.io/arch" ||
+         (label.starts_with("nvidia.com/") && !label.starts_with("nvidia.com/mig-"));
+}
+
 // Whether every node that has the first's labels would do.
 bool is_set_apart(const NodeGroup& group, const Groups& failing) {
-  return group.scheduler == Scheduler::kKubernetes &&
-         std::ranges::none_of(failing, [&](const NodeGroup* other) {
-           return std::ranges::includes(other->labels, group.labels);
-         });
+  const auto differs_from = [&](const NodeGroup* other) {
+    return std::ranges::any_of(group.labels, [&](const auto& label) {
+      const auto found = other->labels.find(label.first);
+      return found == other->labels.end() ? is_always_recorded(label.first)
+                                          : found->second != label.second;
+    });
+  };
+  return group.scheduler == Scheduler::kKubernetes && std::ranges::all_of(failing, differs_from);
+}
+
+constexpr std::string_view kLabelTerm = "      - matchExpressions:\n";
+
+// A node without the hostname's label is chosen by its name, and such a term takes only one.
+std::string terms_for_each_node(const Groups& passing, const Names& able) {
+  std::unordered_set<std::string_view> left(able.begin(), able.end());
+  Names hostnames;
+  std::string by_name;
+  for (const NodeGroup* group : passing) {
+    for (const std::string& node : group->nodes) {
+      if (left.erase(node) == 0) continue;
+      if (group->hostnames.contains(node)) {
+        hostnames.push_back(group->hostnames.at(node));
+      } else if (group->scheduler == Scheduler::kKubernetes) {
+        by_name += "      - matchFields:\n" + yaml_condition("metadata.name", {node});
+      } else {
+        hostnames.push_back(node);
+      }
+    }
+  }
+  if (hostnames.empty()) return by_name;
+  return std::string(kLabelTerm) + yaml_condition("kubernetes.io/hostname", hostnames) + by_name;
 }
 
 std::string node_affinity(const Groups& passing, const Groups& failing, const Names& able) {
   std::string text =
       "affinity:\n  nodeAffinity:\n    requiredDuringSchedulingIgnoredDuringExecution:\n      "
       "nodeSelectorTerms:\n";
-  constexpr std::string_view kTerm = "      - matchExpressions:\n";
   if (!std::ranges::all_of(passing,
                            [&](const NodeGroup* each) { return is_set_apart(*each, failing); }))
-    return text.append(kTerm) + yaml_condition("kubernetes.io/hostname", able);
+    return text + terms_for_each_node(passing, able);
   for (const NodeGroup* group : passing) {
-    text += kTerm;
+    text += kLabelTerm;
     // Every label that the verdict rests on; the driver's older three say the same as its one.
     const bool has_whole_driver = group->labels.contains("nvidia.com/cuda.driver-version.full");
     for (const auto& [key, value] : group->labels) {
@@ -57,7 +90,8 @@ std::string node_affinity(const Groups& passing, const Groups& failing, const Na
   return text;
 }
 
-std::string slurm_option(const Groups& passing, const Groups& failing, const Selection& selection) {
+std::string slurm_option(const Groups& passing, const Groups& failing, const Selection& selection,
+                         const Names& foreign) {
   const auto type_of = [](const NodeGroup* group) {
     return group->labels.contains("gres") ? group->labels.at("gres") : "";
   };
@@ -68,7 +102,12 @@ std::string slurm_option(const Groups& passing, const Groups& failing, const Sel
   // Only the type can choose among the GPUs of one node.
   if (type_tells && (types.size() == 1 || selection.able.empty()))
     return shell_quote("--gres=gpu:" + type + ":1");
-  return selection.able.empty() ? "" : "--exclude=" + shell_quote(as_host_list(selection.unable));
+  std::set<std::string> excluded(selection.unable.begin(), selection.unable.end());
+  excluded.insert(foreign.begin(), foreign.end());
+  // A node that also has another maker's GPU cannot be trusted with a request for any.
+  const auto is_left = [&](const std::string& node) { return !excluded.contains(node); };
+  if (std::ranges::none_of(selection.able, is_left)) return "";
+  return "--exclude=" + shell_quote(as_host_list({excluded.begin(), excluded.end()}));
 }
 
 }  // namespace
@@ -88,12 +127,17 @@ Selection select_nodes(const std::vector<NodeGroup>& groups, const std::vector<R
       }
     }
   }
-  if (passing.empty() || failing.empty()) return selection;
+  Names foreign;
+  for (const NodeGroup& group : groups)
+    foreign.insert(foreign.end(), group.foreign_nodes.begin(), group.foreign_nodes.end());
+  if (passing.empty() || (failing.empty() && foreign.empty()) ||
+      !std::ranges::all_of(groups, &NodeGroup::has_real_names))
+    return selection;
   const auto has = [&](Scheduler scheduler) {
     return std::ranges::count(groups, scheduler, &NodeGroup::scheduler) > 0;
   };
   if (has(Scheduler::kSlurm) || has(Scheduler::kNone))
-    selection.slurm_option = slurm_option(passing, failing, selection);
+    selection.slurm_option = slurm_option(passing, failing, selection, foreign);
   if ((has(Scheduler::kKubernetes) || has(Scheduler::kNone)) && !selection.able.empty())
     selection.node_affinity = node_affinity(passing, failing, selection.able);
   return selection;
