@@ -4,7 +4,7 @@ import json
 import unittest
 
 from stand_ins import write
-from support import BIN, TestCase, kernfit, report, result
+from support import BIN, TestCase, kernfit, outcome, report, result
 
 AMD64, ARM64 = "linux/amd64", "linux/arm64"
 
@@ -57,6 +57,26 @@ class OfTheTarget(TestCase):
             run = kernfit("check", BIN / "sm80.so", "--gpu=t4", "--platform", typed)
             self.assertEqual(run.returncode, 2, typed)
             self.assertIn(f'"{typed}" is not a platform', run.stderr)
+
+
+class Verdicts(TestCase):
+    def test_files_for_another_processor(self):
+        for subject, gpu, options, wanted in [
+            ("sm80.so", "gh200", [], "fails other-platform"),
+            ("sm80.so", "gh200", ["--platform=linux"], "fails other-platform"),
+            ("sm80.so", "gh200", ["--platform=amd64"], "jit"),
+            ("sm80.so", "sm_121", [], "jit"),
+            ("arm64.so", "gh200", [], "jit"),
+            ("arm64.so", "h100", ["--platform=amd64"], "fails other-platform"),
+            ("compute80.ptx", "gb10", [], "jit"),
+        ]:
+            self.assertEqual(outcome(BIN / subject, gpu, *options), wanted, (subject, gpu, options))
+
+    def test_a_project_gets_the_wheels_for_arm(self):
+        project = self.project({"requirements.txt": "torch==2.8.0"})
+        for gpu in ("gb10", "gh200", "orin", "g5g.xlarge"):
+            self.assertEqual(outcome(project, gpu), "fails cpu-only-build", gpu)
+        self.assertEqual(outcome(project, "h200"), "runs")
 
 
 if __name__ == "__main__":
