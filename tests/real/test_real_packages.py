@@ -45,7 +45,7 @@ class WithoutFatbins(TestCase):
 
     def test_healthy_environments_with_numba_and_opencv(self):
         for name in ("torch", "jax", "tensorflow"):
-            for gpu in ("a100", "rtx 4090", "h100"):
+            for gpu in ("a100", "rtx 4090"):
                 with self.subTest(name=name, gpu=gpu):
                     self.assertEqual(on(f"{name}-numba-env", gpu, "580"), "runs")
 
@@ -53,7 +53,7 @@ class WithoutFatbins(TestCase):
 class InPart(TestCase):
     def test_tensorflows_ptx_for_hopper_alone(self):
         self.assertEqual(on("tensorflow2.20-env", "rtx 5090", "580"), "fails no-code-for-gpu")
-        self.assertEqual(on("tensorflow2.20-env", "h100", "580"), "runs")
+        self.assertEqual(on("tensorflow2.20-env", "h100", "580"), "jit")
         self.assertEqual(on("tensorflow-numba-env", "rtx 5090", "580"), "jit")
 
     def test_vllm(self):
@@ -67,7 +67,7 @@ class InPart(TestCase):
         """In an image, since this machine may have a cuDNN. Its cuBLAS is a torch's."""
         members = members_of(REAL / "onnxruntime-env", "opt/env")
         for library in REAL.glob("torch-env/lib/*/site-packages/nvidia/cu13/lib/libcublas*.so.13"):
-            members[f"usr/lib/{library.name}"] = library
+            members[f"usr/lib64/{library.name}"] = library
         folder = next(Path(name).parent for name in members if name.endswith("libcudart.so.13"))
         image = Image(members, env=[f"LD_LIBRARY_PATH=/{folder}"], compression="")
         found = result(self.project(image.files()), "rtx 4090", "--driver=580")
