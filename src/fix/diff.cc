@@ -8,7 +8,6 @@
 #include <unordered_map>
 
 #include "files/digest.h"
-#include "files/text_stream.h"
 #include "fix/private_lines.h"
 #include "model/text.h"
 
@@ -181,20 +180,20 @@ std::string quoted_path(const std::string& path) {
 void add_file(const SourceFile& before, const SourceFile& after, bool is_for_tools, Patch& patch) {
   const std::string a = quoted_path("a/" + after.path);
   const std::string b = quoted_path("b/" + after.path);
-  const std::string old_bytes = encode_text(before.text, after.mark);
-  const std::string fresh_bytes = encode_text(after.text, after.mark);
+  const std::string old_bytes = before.bytes();
+  const std::string fresh_bytes = after.bytes();
   if (old_bytes == fresh_bytes) return;
-  const bool is_binary = after.mark.size() == 2;
-  const std::string& old = is_binary ? before.text : old_bytes;
-  const std::string& fresh = is_binary ? after.text : fresh_bytes;
-  const std::vector<ShownLine> old_shown = shown_lines(after.path, old);
-  const std::vector<ShownLine> fresh_shown = shown_lines(after.path, fresh);
-  // A binary patch holds the whole file.
-  if (is_binary && is_for_tools && std::ranges::none_of(fresh_shown, &ShownLine::is_private)) {
+  // To git, such a file has no lines, and a patch holds all of it.
+  const bool is_one_piece = after.mark.size() == 2 || after.has_cr_ends;
+  const std::string& old = is_one_piece ? before.text : old_bytes;
+  const std::string& fresh = is_one_piece ? after.text : fresh_bytes;
+  const std::vector<ShownLine> old_shown = shown_lines(after, old);
+  const std::vector<ShownLine> fresh_shown = shown_lines(after, fresh);
+  if (is_one_piece && is_for_tools && std::ranges::none_of(fresh_shown, &ShownLine::is_private)) {
     patch.text += fmt::format("diff --git {} {}\n{}", a, b, binary_patch(old_bytes, fresh_bytes));
     return;
   }
-  patch.is_inexact = patch.is_inexact || is_binary;
+  patch.is_inexact = patch.is_inexact || is_one_piece;
   std::vector<DiffLine> lines = compare(lines_of(old), lines_of(fresh));
   hide_secrets(lines, old_shown, fresh_shown, patch);
   patch.text += fmt::format("--- {}\n+++ {}\n", a, b);

@@ -8,18 +8,18 @@
 namespace kernfit {
 namespace {
 
-bool is_wholly_private(std::string_view path) {
+bool is_env_file(std::string_view path) {
   const std::string_view name = file_name(path);
-  return name.starts_with(".env") || name.ends_with(".env") || path.starts_with("../") ||
-         path.starts_with('/');
+  return name.starts_with(".env") || name.ends_with(".env");
 }
 
 }  // namespace
 
-std::vector<ShownLine> shown_lines(std::string_view path, std::string_view text) {
+std::vector<ShownLine> shown_lines(const SourceFile& file, std::string_view text) {
   std::vector<SecretSpan> spans = find_likely_secrets(text);
+  if (file.is_private) spans = {{0, text.size()}};
   std::ranges::sort(spans, {}, &SecretSpan::begin);
-  const bool is_all_private = is_wholly_private(path);
+  const bool is_all_private = is_env_file(file.path);
   std::vector<ShownLine> lines;
   std::vector<SecretSpan> in_line;
   auto next = spans.begin();

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "project/traced.h"
+
 namespace kernfit {
 
 struct ShownLine {
@@ -12,6 +14,7 @@ struct ShownLine {
   bool is_private = false;  // it is shown only if it changes
 };
 
-std::vector<ShownLine> shown_lines(std::string_view path, std::string_view text);
+// `text` is that of the file, as the diff has it.
+std::vector<ShownLine> shown_lines(const SourceFile& file, std::string_view text);
 
 }  // namespace kernfit

@@ -158,7 +158,8 @@ class Planted(TestCase):
         return line.format(s=self.secret(), a=self.address(), w=self.words(), pad=self.padding(120))
 
     def test_in_a_project(self):
-        for name, line in [(name, line) for name in LINES for line in LINES[name]] * ROUNDS:
+        cases = [(name, line) for name in LINES for line in LINES[name]]
+        for name, line in cases * ROUNDS:
             lines = [self.filled(line), self.filled("# {w}")]
             self.random.shuffle(lines)
             files = {name: FRAMES[name].format(*lines, self.address())}

@@ -168,6 +168,11 @@ class Diffs(TestCase):
                     git = "git apply --unidiff-zero" if place == 4 else "git apply"
                     self.assertEqual(self.applied(git, diff, root), wanted)
 
+    @needs("git")
+    def test_a_file_with_cr_line_ends_and_no_secret(self):
+        diff, root, wanted = self.fix({"requirements.txt": b"numpy\rtorch==1.8.1\r"})
+        self.assertEqual(self.applied("git apply", diff, root), wanted)
+
     def test_a_value_of_several_lines(self):
         text = "variables:\n  SSH_KEY: |\n    FAKE\n    FAKE\n"
         text += "dependencies:\n  - pip:\n    - torch==1.8.1\n"
@@ -187,8 +192,12 @@ class Diffs(TestCase):
     @needs("git", "patch")
     def test_a_changed_line_with_a_secret_is_for_write_alone(self):
         line = "RUN DB_PASS=FAKE pip install torch==1.8.1\n"
-        utf16 = "# DB_PASS=FAKE\nnumpy\ntorch==1.8.1\n".encode("utf-16")
-        for files in ({"Dockerfile": "FROM python:3.8\n" + line}, {"requirements.txt": utf16}):
+        pins = "# DB_PASS=FAKE\nnumpy\ntorch==1.8.1\n"
+        for files in (
+            {"Dockerfile": "FROM python:3.8\n" + line},
+            {"requirements.txt": pins.encode("utf-16")},
+            {"requirements.txt": pins.replace("\n", "\r").encode()},
+        ):
             diff, root, wanted = self.fix(files)
             self.assertIn("only --write can apply it", diff)
             self.assertRegex(diff, r"\n-.*torch==1\.8\.1")
