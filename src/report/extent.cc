@@ -78,6 +78,14 @@ std::string extent_of(const Result& result) {
   return fmt::format(": {} of {} GPU {} {}", worst, total, things, outcome_for(result, worst == 1));
 }
 
+std::vector<std::string> parts_judged(Verdict verdict, const Result& result) {
+  std::vector<std::string> names;
+  for (const Lead& lead : leads_of(result.parts)) {
+    if (lead.verdict == verdict) names.emplace_back(file_name(part_name(*lead.part)));
+  }
+  return names;
+}
+
 std::vector<std::string> uncounted_parts(const Result& result) {
   std::vector<const Part*> parts;
   for (const Part& part : result.parts) {

@@ -150,14 +150,6 @@ std::string names_line(std::string_view label, const std::vector<std::string>& n
                      names.size() > kNamesShown ? " (-v lists them)" : "");
 }
 
-std::string parts_line(std::string_view label, Verdict verdict, const Result& result) {
-  std::vector<std::string> names;
-  for (const Part& part : result.parts) {
-    if (part.verdict == verdict && part.counts) names.emplace_back(file_name(part_name(part)));
-  }
-  return names_line(label, names);
-}
-
 // What was judged within the declarations that could not be judged as a whole.
 std::string fine_within(const Result& result) {
   std::string text;
@@ -200,10 +192,11 @@ std::string result_as_text(const Result& result, const TextStyle& style) {
           finding.cause == Cause::kFeatureNeedsNewerGpu && finding.verdict == Verdict::kRuns;
       return finding.verdict == Verdict::kJit || is_about_feature;
     });
-    slow = parts_line("Slow to start", Verdict::kJit, result);
+    slow = names_line("Slow to start", parts_judged(Verdict::kJit, result));
   }
-  const std::string fine =
-      result.verdict < Verdict::kRuns ? parts_line("Fine", Verdict::kRuns, result) : "";
+  const std::string fine = result.verdict < Verdict::kRuns
+                               ? names_line("Fine", parts_judged(Verdict::kRuns, result))
+                               : "";
   const std::string parts =
       style.verbose
           ? parts_table(result, style) + fine_within(result) + copies_table(result)

@@ -32,6 +32,14 @@ class Headlines(InVenv):
         self.assertEqual(failing, ["torch", "nvidia-curand"])
         self.assertIn(": 1 of 2 GPU packages fails\n", self.text(*options))
 
+    def test_a_package_is_not_fine_if_what_it_brings_fails(self):
+        library = self.venv.nvidia(
+            "nvidia-curand", "10.4.0.35", "cu13/lib/libcurand.so.10", code="sm80 cuda13"
+        )
+        self.venv.torch(code="sm80 cuda12", needs=[library], rpath=library.parent)
+        self.venv.extension("other", code="sm80 cuda12")
+        self.assertIn("\nFine: other 1.0\n", self.text("--gpu=a100", "--driver=535"))
+
     def test_the_total_is_the_same_on_every_gpu(self):
         self.venv.torch()
         self.triton()
