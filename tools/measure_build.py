@@ -37,19 +37,24 @@ def measure(kernfit: Path, wheel: Path) -> list[str]:
             and finding["where"] == largest["path"]
         ]
         number = int(result["target"]["capability"].replace(".", ""))
-        served[number] = "jit" if "jit" in about_code else (about_code or ["runs"])[0]
+        served[number] = (about_code or ["runs"])[0]  # the worst comes first
 
     def holds(number: int) -> bool:
         return bool(held & {f"sm_{number}", f"sm_{number}a", f"sm_{number}f"})
 
     archs = [f"sm_{n}" for n, verdict in served.items() if verdict == "runs" and holds(n)]
-    ptx = [number for number in served if f"compute_{number}" in held]
+    ptx = [n for n in served if held & {f"compute_{n}", f"compute_{n}a"}]
     compiled = {
         max((each for each in ptx if each <= number), default=0)
         for number, verdict in served.items()
         if verdict == "jit"
     }
-    return archs + [f"compute_{number}" for number in sorted(compiled - {0})]
+    # Where only PTX for that one capability was built, later GPUs have nothing.
+    later_fail = {n for n in ptx if all(v != "jit" for m, v in served.items() if m > n)}
+    return archs + [
+        f"compute_{n}a" if n in later_fail and f"compute_{n}a" in held else f"compute_{n}"
+        for n in sorted(compiled - {0})
+    ]
 
 
 def refresh(wheel: Path, archs: list[str]) -> str:

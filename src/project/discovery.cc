@@ -92,7 +92,8 @@ class ProjectSearch {
     const bool is_python = name.ends_with(".py") || name.ends_with(".ipynb");
     if (is_python || name.ends_with(".so") || name.ends_with(".pyx"))
       files_.own_modules.insert(name.substr(0, name.find('.')));
-    if ((!is_python && !name.ends_with(".cu")) || is_aside(path)) return;
+    // What setup.py imports is for the build.
+    if ((!is_python && !name.ends_with(".cu")) || name == "setup.py" || is_aside(path)) return;
     if (!is_python && files_.cuda_source.empty()) files_.cuda_source = project_.sources.shown(path);
     if (is_python && files_.python_sources.size() == kMostSources) return note_unsearched(path);
     if (is_python) files_.python_sources.push_back(path);

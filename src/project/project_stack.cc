@@ -29,11 +29,12 @@ Component gap_component(const Gap& gap) {
   return component;
 }
 
-// An extra leaves cuDNN's minor release open, unless the project pins it.
+// Most extras leave cuDNN's minor release open, unless the project pins it.
 void use_extra(const Declaration& declaration, Component& component) {
   Binary* cudnn =
       find_first(component.binaries, [](const Binary& each) { return each.library.has_value(); });
-  if (cudnn == nullptr) return;
+  constexpr std::size_t kPartsOfPin = 4;
+  if (cudnn == nullptr || cudnn->library->version.parts.size() == kPartsOfPin) return;
   const Pin* pin = find_first(declaration.bystanders, [](const Pin& each) {
     return each.name.starts_with("nvidia-cudnn-cu") && !exact_version(each.admitted).empty();
   });

@@ -8,7 +8,7 @@
 namespace kernfit {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 constexpr std::size_t kLongestTableText = 2000;
 constexpr std::size_t kLongestTableList = 500;
 

@@ -135,8 +135,8 @@ class Errors(TestCase):
 
     def test_a_later_version_is_the_only_complaint(self):
         self.assertEqual(
-            self.problems({"cloud.toml": "[[novel]]\n", "novel.toml": "# later\nversion = 2\n"}),
-            ["novel.toml:2: version 2 is for a newer kernfit; this one reads version 1"],
+            self.problems({"cloud.toml": "[[novel]]\n", "novel.toml": "# later\nversion = 3\n"}),
+            ["novel.toml:2: version 3 is for a newer kernfit; this one reads version 2"],
         )
 
     def test_a_built_in_row_that_it_breaks_is_named(self):

@@ -55,6 +55,11 @@ class Pins(ProjectCase):
         ]:
             self.expect({"requirements.txt": text}, "3090", wanted)
 
+    def test_tensorflow_and_blackwell(self):
+        for version, wanted in [("2.20.0", NO_CODE), ("2.22.1", "jit")]:
+            self.expect({"requirements.txt": f"tensorflow=={version}"}, "5090", wanted)
+        self.expect({"requirements.txt": "tensorflow[and-cuda]==2.19.1"}, "v100", "runs")
+
     def test_python_limits_what_an_open_range_gets(self):
         self.expect({"requirements.txt": "torch"}, "3090", NO_CODE, "--python-version=3.6")
 
