@@ -29,12 +29,15 @@ Component gap_component(const Gap& gap) {
   return component;
 }
 
-// Most extras leave cuDNN's minor release open, unless the project pins it.
-void use_extra(const Declaration& declaration, Component& component) {
+// Most extras leave the minor releases of ptxas and cuDNN open. The project may pin cuDNN.
+void use_extra(const Declaration& declaration, const Knowledge& knowledge, Component& component) {
   Binary* cudnn =
       find_first(component.binaries, [](const Binary& each) { return each.library.has_value(); });
   constexpr std::size_t kPartsOfPin = 4;
   if (cudnn == nullptr || cudnn->library->version.parts.size() == kPartsOfPin) return;
+  constexpr int kAnyMinor = 99;
+  for (CompilerChoice& choice : component.loading.compilers)
+    choice.release = knowledge.toolkit_up_to({component.cuda->major, kAnyMinor}).version;
   const Pin* pin = find_first(declaration.bystanders, [](const Pin& each) {
     return each.name.starts_with("nvidia-cudnn-cu") && !exact_version(each.admitted).empty();
   });
@@ -103,7 +106,7 @@ Component package_component(const Resolved& resolved, const Declaration& declara
   if (!resolved.doubt.empty()) declared.condition = resolved.doubt;
   declared.platform = resolved.build->cuda ? std::optional(resolved.build->platform) : std::nullopt;
   if (resolved.brings_cuda && resolved.build->needs_system_cuda() && !resolved.pins.empty())
-    use_extra(declaration, component);
+    use_extra(declaration, knowledge, component);
   if (resolved.build->cuda && !resolved.brings_cuda)
     use_image(*resolved.build, declaration, knowledge, component);
   return component;

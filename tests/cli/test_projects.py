@@ -57,7 +57,7 @@ class Pins(ProjectCase):
 
     def test_tensorflow_and_blackwell(self):
         for version, wanted in [("2.20.0", NO_CODE), ("2.22.1", "jit")]:
-            self.expect({"requirements.txt": f"tensorflow=={version}"}, "5090", wanted)
+            self.expect({"requirements.txt": f"tensorflow[and-cuda]=={version}"}, "5090", wanted)
         self.expect({"requirements.txt": "tensorflow[and-cuda]==2.19.1"}, "v100", "runs")
 
     def test_python_limits_what_an_open_range_gets(self):
