@@ -30,7 +30,7 @@ std::optional<Finding> judge_processor(const Stack& stack, const Target& target)
   }
   finding.evidence = {{"why", "that processor cannot run its host code, whatever its GPU code is"}};
   finding.fixes = {"build or install it for " + target.platform->str(),
-                   "or, to judge its GPU code alone, add --platform " + built_for->str()};
+                   "judge its GPU code alone, with --platform " + built_for->str()};
   return finding;
 }
 

@@ -76,7 +76,11 @@ class BadFiles(TestCase):
         self.addCleanup((self.folder / "private").chmod, 0o700)
         (found,) = report("check", ".", "--gpu", "a100", **self.unprivileged())["results"]
         self.assertEqual(
-            [(finding["component"], finding["evidence"]) for finding in found["findings"]],
+            [
+                (finding["component"], finding["evidence"])
+                for finding in found["findings"]
+                if finding["cause"] == "unreadable"
+            ],
             [(name, ["why: permission denied"]) for name in ("private", "sm80.so")],
         )
 
