@@ -212,17 +212,18 @@ class Assembler {
       }
     }
     scene_.volume.prepare(paths);
-    for (const auto& [package, path] : files) {
-      if (!added_.insert(scene_.volume.real(path)).second) continue;
-      if (scene_.volume.facts(path).is_faulty && is_all_there_is) add_unreadable(path, package);
-      if (!is_built_with_cuda(path)) continue;
-      Component& component = component_of(*package);
-      component.is_loaded = is_all_there_is;
-      component.binaries.push_back(*scene_.volume.binary(path));
-      // A package loads the one of k_sm80.cubin and k_sm90.cubin that suits the GPU.
-      if (is_loose_code(file_name(path)))
-        component.binaries.back().alternative = alternative_in_path(path);
-    }
+    for (const auto& [package, path] : files) add_unloaded_file(*package, path, is_all_there_is);
+  }
+
+  void add_unloaded_file(const InstalledPackage& package, const std::string& path, bool counts) {
+    if (!added_.insert(scene_.volume.real(path)).second) return;
+    if (scene_.volume.facts(path).is_faulty && counts) add_unreadable(path, &package);
+    if (!is_built_with_cuda(path)) return;
+    Component& component = component_of(package);
+    component.is_loaded = counts;
+    Binary& binary = component.binaries.emplace_back(*scene_.volume.binary(path));
+    // A package loads the one of k_sm80.cubin and k_sm90.cubin that suits the GPU.
+    if (is_loose_code(file_name(path))) binary.alternative = alternative_in_path(path);
   }
 
   // Files that nothing has read so far are worth reading only if they may be all there is.

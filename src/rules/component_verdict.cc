@@ -52,7 +52,7 @@ void drop_after_effects(std::vector<Finding>& findings) {
     });
   };
   const bool cannot_be_built = fails_with(Cause::kFeatureNeedsNewerGpu);
-  const bool lacks_code = fails_with(Cause::kNoCodeForGpu);
+  const bool has_no_code = fails_with(Cause::kNoCodeForGpu);
   const bool is_for_other_release = fails_with(Cause::kAbiMismatch);
   const bool fails = worst_verdict(findings, Verdict::kRuns) == Verdict::kFails;
   bool has_toolkit_mismatch = false;
@@ -62,7 +62,7 @@ void drop_after_effects(std::vector<Finding>& findings) {
     return (cannot_be_built && finding.cause == Cause::kNoCodeForGpu) ||
            (fails && finding.cause == Cause::kFeatureNeedsNewerGpu &&
             finding.verdict == Verdict::kRuns) ||
-           (lacks_code && finding.cause == Cause::kCompilerTooOld &&
+           (has_no_code && finding.cause == Cause::kCompilerTooOld &&
             finding.verdict != Verdict::kFails) ||
            (fails && finding.cause == Cause::kAbiMismatch && finding.verdict == Verdict::kUnknown);
   });

@@ -113,6 +113,11 @@ class Files(InVenv):
         self.assertEqual((found["verdict"], notes(found)), ("runs", ["other.so"]))
         self.assertEqual(outcome(other, "a100", kernels), UNKNOWN)
 
+    def test_a_toolkits_own_tools_leave_it_healthy(self):
+        link(self.folder / "cuda/lib64/libcublas.so.12", code="sm80 cuda12")
+        holding(self.folder / "cuda/bin/nvlink", PTX)
+        self.assertEqual(outcome(self.folder / "cuda", "a100"), "runs")
+
     def test_a_program_that_leaves_its_kernels_to_a_library(self):
         kernels = link(self.folder / "libk.so", code="sm80 cuda12")
         needs = [kernels, "libcuda.so.1"]
