@@ -102,8 +102,8 @@ bool is_asked_about(const IndirectFile& file, const Trial& trial) {
       (!component.package && component.brought_by.empty() && trial.stack.containers.empty());
   if (file.is_optional() && (!file.row->counts_if_chosen || file.is_bundled || !is_chosen))
     return false;
-  return std::ranges::none_of(trial.stack.components, [&](const Component& other) {
-    return &other != &component && is_evident_gpu_user(other, trial.machine.knowledge());
+  return std::ranges::none_of(trial.neighbours->possible_gpu_users(), [&](const Component* other) {
+    return other != &component && is_evident_gpu_user(*other, trial.machine.knowledge());
   });
 }
 

@@ -28,6 +28,8 @@ class Neighbours {
   std::size_t widest_file(const Component& component, const LibraryIdentity& library) const;
   // Whether any file holds the inputs of a device link.
   bool has_link_inputs() const { return has_link_inputs_; }
+  // Of any subject: those with kernels, a framework, a declaration or a package's signs of GPU use.
+  const std::vector<const Component*>& possible_gpu_users() const { return possible_gpu_users_; }
 
  private:
   using Key = std::pair<std::size_t, std::string_view>;  // a subject, and a name in it
@@ -43,6 +45,7 @@ class Neighbours {
   Index cuda_images_;
   Index loaders_;
   std::map<std::pair<std::size_t, std::string>, std::size_t> widest_;
+  std::vector<const Component*> possible_gpu_users_;
   bool has_link_inputs_ = false;
 };
 
