@@ -26,7 +26,7 @@ std::optional<DeclarationKind> kind_by_start(const std::string& path, const Sour
   const bool is_yaml = path.ends_with(".yml") || path.ends_with(".yaml");
   if ((!is_yaml && !RE2::FullMatch(path, kListName)) || !sources.has_file(path))
     return std::nullopt;
-  const std::string start = read_start(sources.shown(path));
+  const std::string start = read_start(sources.shown(path), kMiB / 4);
   if (!is_yaml)
     return RE2::PartialMatch(start, kFrameworkPin) ? std::optional(DeclarationKind::kRequirements)
                                                    : std::nullopt;
@@ -81,7 +81,6 @@ class ProjectSearch {
   }
 
   void add_file(const std::string& path) {
-    constexpr std::size_t kMostSources = 50'000;
     const std::string name(file_name(path));
     std::optional<DeclarationKind> kind = kind_of(path);
     if (!kind) kind = kind_by_start(path, project_.sources);
@@ -95,12 +94,27 @@ class ProjectSearch {
     // What setup.py imports is for the build.
     if ((!is_python && !name.ends_with(".cu")) || name == "setup.py" || is_aside(path)) return;
     if (!is_python && files_.cuda_source.empty()) files_.cuda_source = project_.sources.shown(path);
-    if (is_python && files_.python_sources.size() == kMostSources) return note_unsearched(path);
-    if (is_python) files_.python_sources.push_back(path);
+    if (is_python && project_.sources.has_file(path)) add_source(path);
+  }
+
+  void add_source(const std::string& path) {
+    constexpr std::size_t kMostSources = 50'000;
+    constexpr std::uint64_t kMostBytes = 1024 * kMiB;
+    try {
+      const std::uint64_t size = File(project_.sources.shown(path)).size();
+      source_bytes_ += std::min<std::uint64_t>(size, kLargestSource);
+      if (size > kLargestSource) note_unsearched(path);
+    } catch (const ReadError&) {
+      return note_unsearched(path);
+    }
+    if (source_bytes_ > kMostBytes || files_.python_sources.size() == kMostSources)
+      return note_unsearched(path);
+    files_.python_sources.push_back(path);
   }
 
   Project& project_;
   ProjectFiles files_;
+  std::uint64_t source_bytes_ = 0;
 };
 
 }  // namespace
@@ -151,11 +165,12 @@ bool is_environment(const std::string& folder) {
          fs::exists(fs::path(folder) / "conda-meta", ignored);
 }
 
-std::string read_start(const std::string& path) {
-  constexpr std::size_t kLongest = 256 << 10;
+std::string read_start(const std::string& path, std::size_t most) {
   try {
     std::string mark;
-    return decode_text(File(path).head(kLongest), mark);
+    std::string text = decode_text(File(path).head(most), mark);
+    if (!contains(text, "\n")) std::ranges::replace(text, '\r', '\n');
+    return text;
   } catch (const ReadError&) {
     return "";
   }

@@ -6,6 +6,7 @@
 namespace kernfit {
 
 inline constexpr std::size_t kMostDeclarations = 20'000;
+inline constexpr std::size_t kLargestSource = 32 * kMiB;
 
 struct ProjectFiles {
   std::vector<std::string> python_sources;  // notebooks too; none that is set aside
@@ -18,8 +19,8 @@ std::optional<DeclarationKind> kind_of(const std::string& path);
 // A file that the user names may be called anything.
 std::optional<DeclarationKind> kind_by_content(const SourceFile& file);
 
-// Enough of a file to tell what it is, or what it imports. Empty if it cannot be read.
-std::string read_start(const std::string& path);
+// As text, without the cost of keeping it as a source. Empty if it cannot be read.
+std::string read_start(const std::string& path, std::size_t most);
 
 // A virtual or conda environment.
 bool is_environment(const std::string& folder);

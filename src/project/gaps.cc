@@ -134,7 +134,7 @@ std::vector<ProjectGap> find_project_gaps(const Project& project, const ProjectF
          true});
   if (!files.unsearched.empty())
     gaps.push_back({{std::string(file_name(files.unsearched)), files.unsearched,
-                     "it cannot be listed, or lies past the limits of the search", false,
+                     "it cannot be opened, or lies past the limits of the search", false,
                      "check it by its own path"},
                     files.unsearched});
   return gaps;

@@ -44,9 +44,11 @@ std::vector<PythonImport> find_imports(const Sources& sources,
   std::map<std::string, std::size_t> numbers;
   for (const std::string& path : paths) {
     const std::string shown = sources.shown(path);
-    const std::string text = read_start(shown);
+    const std::string text = read_start(shown, kLargestSource);
     std::size_t number = 0;
-    for (const std::string_view whole : split(text, '\n')) {
+    for (std::string_view rest = text; !rest.empty();) {
+      const std::string_view whole = rest.substr(0, rest.find('\n'));
+      rest.remove_prefix(std::min(whole.size() + 1, rest.size()));
       ++number;
       const std::string_view line =
           code_of(whole.substr(0, kLongestLine), path.ends_with(".ipynb"));

@@ -200,6 +200,7 @@ class Sources(ProjectCase):
         for files in [
             {"train.py": "def main():\n    import torch.nn as nn"},
             {"train.py": "from ultralytics import YOLO"},
+            {"train.py": b"import os\rimport torch\r"},
             {"a.ipynb": notebook},
             {"requirements.txt": "torch==2.4.1", "convert.py": "import os, tensorflow as tf"},
             {"kernel.cu": "", "README.md": ""},
