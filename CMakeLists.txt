@@ -62,7 +62,7 @@ function(kernfit_layer name)
   target_link_libraries(kernfit_${name} PUBLIC kernfit_settings ${ARGN})
 endfunction()
 
-kernfit_layer(model)
+kernfit_layer(model ${RE2_STATIC_LDFLAGS})
 # Only libsupc++.a has the demangler whose output can be cut short.
 target_link_libraries(kernfit_model PRIVATE stdc++ supc++)
 kernfit_layer(files ${file_libraries} ${CMAKE_DL_LIBS})

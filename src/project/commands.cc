@@ -7,6 +7,7 @@
 #include "files/paths.h"
 #include "model/text.h"
 #include "project/arch_lists.h"
+#include "project/discovery.h"
 #include "project/manifests.h"
 #include "project/pip.h"
 #include "project/shell_script.h"
@@ -72,7 +73,7 @@ class CommandReader {
     } else if (program == "cd" && !rest.empty()) {
       shell_.folder = resolve_path(shell_.folder, rest.front().str());
     } else if (program == "bash" || program == "sh" || program == "source" || program == "." ||
-               program.ends_with(".sh")) {
+               open_script(words.front()) != nullptr || program.ends_with(".sh")) {
       read_subshell(words);
     } else if (program == "nvcc" || program == "cmake" || program == "make") {
       add_command_line(reading_, rest, command_.is_conditional);
@@ -96,7 +97,7 @@ class CommandReader {
         "echo|printf|cat|grep|sed|awk|which|command|type|alias|ln|rm|dnf|yum|apk|"
         "microdnf|zypper|log\\w*|print\\w*|info|warn\\w*|error|die");
     static const RE2 kInstaller(
-        R"((.*/)?(pip[\d.]*|uv|poetry|(micro)?mamba|conda(-lock)?|pipenv|pdm|pixi|rye|hatch|flit|spack))");
+        R"((.*/)?(pip[\d.]*|uv|poetry|(micro)?mamba|conda(-lock)?|pipenv|pdm|pixi|rye|hatch|flit|spack|pipx))");
     static const RE2 kVerb("install|sync|add|create|update");
     static const RE2 kAlwaysInstalls("pip-sync|easy_install");
     static const RE2 kInScript(R"((?s).*\b(pip[\d.]*|conda|mamba) +install\b.*)");
@@ -104,7 +105,10 @@ class CommandReader {
     if (RE2::FullMatch(program, kOnlyText)) return;
     if ((has_word(words, kInstaller) && has_word(words, kVerb)) ||
         RE2::FullMatch(program, kAlwaysInstalls) || has_word(words, kInScript))
-      add_gap(words, "kernfit does not understand this way to install");
+      add_gap(words, "kernfit does not understand this way to install", program == "pipx");
+    static const RE2 kAsksForGpu("--gpus(=.*)?|--nv|--runtime=nvidia");
+    if (program == "uvx" || program == "nvidia-docker" || has_word(words, kAsksForGpu))
+      add_gap(words, kNeedsUnknown, true);
   }
 
   // As the command sees it.
@@ -211,6 +215,7 @@ class CommandReader {
 
   void read_project_tool(const std::string& program, Arguments words) {
     static const RE2 kExtra("--extras?|-E");
+    static const RE2 kWith("--with(-requirements)?(=.*)?");
     static const RE2 kPython("--python|-p|pin");
     static const RE2 kVerb(
         "pip|sync|install|update|run|add|tool|python|self|venv|config|export|lock");
@@ -234,7 +239,7 @@ class CommandReader {
                           program == "uv" ? Installer::kUv : Installer::kPip);
     } else if (syncs) {
       add_gap(words, "the pyproject.toml that it installs is not a file of the project");
-    } else if (*verb == "add" || *verb == "update") {
+    } else if (*verb == "add" || *verb == "update" || (*verb == "run" && has_word(rest, kWith))) {
       add_gap(words, "kernfit does not understand this way to install");
     } else if (*verb == "tool" && !rest.empty()) {
       add_gap(words, kNeedsUnknown, true);
@@ -294,26 +299,45 @@ class CommandReader {
     for (const Traced& word : after_word(words, "install").value_or(Arguments())) {
       std::string version;
       if (RE2::FullMatch(word.str(), kPython, &version)) declaration_.python = release_of(version);
+      if (word.str().starts_with("python3-torch") || word.str().ends_with("-cuda"))
+        add_gap({&word, 1}, kNeedsUnknown, true);
       if (word.str().starts_with("libcudnn") || word.str().starts_with("libnccl"))
         declaration_.apt_pins.push_back({word.before("="), word.after("=")});
     }
     declaration_.check_counts();
   }
 
+  // Null unless the word names a shell script of the project.
+  const SourceFile* open_script(const Traced& word) const {
+    static const RE2 kShellLine(R"(^#!\S*[/ ]?(env )?(ba|da|z)?sh\b)");
+    constexpr std::size_t kFirstLine = 64;
+    const bool is_named = word.str().ends_with(".sh");
+    const std::optional<std::string> path =
+        is_named || contains(word.str(), "/") ? locate(word.str()) : std::nullopt;
+    if (!path || !reading_.sources.has_file(*path)) return nullptr;
+    if (!is_named &&
+        !RE2::PartialMatch(read_start(reading_.sources.shown(*path), kFirstLine), kShellLine))
+      return nullptr;
+    return reading_.sources.open(*path);
+  }
+
   void read_subshell(Arguments words) {
     for (std::size_t i = 0; i < words.size(); ++i) {
       if (words[i][0] == '-' && words[i].str().ends_with('c') && i + 1 < words.size())
         return run_script(reading_, shell_, words[i + 1]);
-      const std::optional<std::string> path =
-          words[i].str().ends_with(".sh") ? locate(words[i].str()) : std::nullopt;
-      const SourceFile* file = path ? reading_.sources.open(*path) : nullptr;
+      const SourceFile* file = open_script(words[i]);
+      if (file == nullptr) continue;
       // A script may call itself, as to get root.
-      if (file == nullptr || std::ranges::count(reading_.open_files, *path) > 0) continue;
+      if (std::ranges::count(reading_.open_files, file->path) > 0) return;
       const Inclusion inclusion(reading_, *file, words[i].place());
       const Subshell subshell(shell_);
       shell_.variables.others_are_unknown = true;
       return run_script(reading_, shell_, Traced(*file));
     }
+    // It was downloaded or piped in. One that is sourced mostly sets variables.
+    if (declaration_.kind == DeclarationKind::kDockerfile && words.front() != "source" &&
+        words.front() != ".")
+      add_gap(words, kNeedsUnknown, true);
   }
 
   Reading& reading_;

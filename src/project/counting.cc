@@ -84,7 +84,7 @@ bool is_at_top(const std::string& path) {
 
 bool is_aside(std::string_view path) {
   static const RE2 kAside(
-      R"((?i)(^|/)(examples?|docs?|tests?|testing|benchmarks?|demos?|samples?|tutorials?|notebooks?|ci|contrib|third_?-?party|3rd_?party|external|extern|vendor)/)");
+      R"((?i)(^|/)(examples?|docs?|tests?|testing|benchmarks?|demos?|samples?|tutorials?|ci|contrib|third_?-?party|3rd_?party|external|extern|vendor)/)");
   return RE2::PartialMatch(re2::StringPiece(path.data(), path.size()), kAside);
 }
 
@@ -93,9 +93,16 @@ bool is_set_aside(const std::string& path, const Platform& platform) {
       R"((?i)(^|[^a-z])(test(s|ing)?|docs?|lint(ing)?|examples?|cpu|rocm|amd|mac(os)?|osx|darwin|apple|mps|mlx|intel|ipex|xpu|tpu|npu|hpu|ascend|gaudi|neuron|openvino|directml|vulkan|s390x|ppc64le)($|[^a-z6]|6[^4]))");
   static const RE2 kForArm(R"((?i)(^|[^a-z])(jetson|jetpack|l4t|arm|aarch)($|[^a-z]))");
   static const RE2 kForWindows(R"((?i)(^|[^a-z])win(dows)?($|[^a-z]))");
-  return is_aside(path) || RE2::PartialMatch(path, kOtherUse) ||
-         (platform.cpu != "arm64" && RE2::PartialMatch(path, kForArm)) ||
-         (!platform.is_windows() && RE2::PartialMatch(path, kForWindows));
+  // A folder such as robot-arm is a project, so only those of one word count, and Docker's.
+  static const RE2 kTellingFolder(R"((?i)[a-z]+[\d.]*|.*docker.*)");
+  std::string names(file_name(path));
+  const std::string folder = folder_of(path);
+  for (const std::string_view part : split(folder, '/')) {
+    if (RE2::FullMatch(std::string(part), kTellingFolder)) names.append("/").append(part);
+  }
+  return is_aside(path) || RE2::PartialMatch(names, kOtherUse) ||
+         (platform.cpu != "arm64" && RE2::PartialMatch(names, kForArm)) ||
+         (!platform.is_windows() && RE2::PartialMatch(names, kForWindows));
 }
 
 void choose_what_counts(Project& project, const Knowledge& knowledge) {

@@ -130,6 +130,7 @@ struct Declaration {
 
   Traced image;                            // that it runs in, if that concerns the GPU
   std::optional<std::string> start_check;  // where it replaces the image's; empty for none
+  std::string start_check_place;
   std::vector<Traced> builder_images;
   std::vector<Pin> pins;  // only those that concern the GPU
   // Not judged, but they can stand in the way of a fix: the frozen needs of a framework, and the

@@ -8,6 +8,8 @@
 #include "files/file.h"
 #include "files/text_stream.h"
 #include "model/text.h"
+#include "project/counting.h"
+#include "project/loose_commands.h"
 #include "project/unread_files.h"
 
 namespace kernfit {
@@ -30,6 +32,7 @@ std::optional<DeclarationKind> kind_by_start(const std::string& path, const Sour
   if (!is_yaml)
     return RE2::PartialMatch(start, kFrameworkPin) ? std::optional(DeclarationKind::kRequirements)
                                                    : std::nullopt;
+  if (contains(start, "nvidia.com/gpu")) return DeclarationKind::kUnread;  // a Kubernetes workload
   return RE2::PartialMatch(start, kDependencies) && RE2::PartialMatch(start, kOfConda)
              ? std::optional(DeclarationKind::kConda)
              : std::nullopt;
@@ -68,13 +71,15 @@ class ProjectSearch {
     constexpr int kDeepest = 40;
     static const RE2 kSkipped(
         R"(node_modules|__pycache__|(site|dist)-packages|CMakeFiles|dist|\.\w.*)");
+    static const RE2 kGenerated(R"((.*/)?build/(lib|temp|bdist|_deps)[^/]*)");
     const std::string name(file_name(path));
-    files_.own_modules.insert(name);
     if (is_environment(entry.path())) return project_.environments.push_back(entry.path());
     std::error_code error;
-    if (entry.is_symlink(error) || (RE2::FullMatch(name, kSkipped) && name != ".docker")) return;
+    if (entry.is_symlink(error) ||
+        (RE2::FullMatch(name, kSkipped) && name != ".docker" && name != ".devcontainer"))
+      return;
     // What a build has generated declares nothing of its own.
-    if (project_.sources.exists(path + "/CMakeCache.txt") || folder_of(path).ends_with("build"))
+    if (project_.sources.exists(path + "/CMakeCache.txt") || RE2::FullMatch(path, kGenerated))
       return;
     if (depth > kDeepest) return note_unsearched(path);
     search(path, depth);
@@ -89,32 +94,40 @@ class ProjectSearch {
         path.ends_with(".in") && project_.sources.has_file(path.substr(0, path.size() - 2) + "txt");
     if (kind && !is_compiled) project_.declarations.push_back(Declaration::of(path, *kind));
     const bool is_python = name.ends_with(".py") || name.ends_with(".ipynb");
-    if (is_python || name.ends_with(".so") || name.ends_with(".pyx"))
-      files_.own_modules.insert(name.substr(0, name.find('.')));
+    if (is_python || name.ends_with(".so") || name.ends_with(".pyx")) {
+      for (const std::string_view part : split(path, '/'))
+        files_.own_modules.emplace(part.substr(0, part.find('.')));
+    }
+    if (may_hold_commands(path) && !is_set_aside(path, project_.options.platform) &&
+        project_.sources.has_file(path) && has_room(path))
+      files_.command_texts.push_back(path);
     // What setup.py imports is for the build.
     if ((!is_python && !name.ends_with(".cu")) || name == "setup.py" || is_aside(path)) return;
     if (!is_python && files_.cuda_source.empty()) files_.cuda_source = project_.sources.shown(path);
-    if (is_python && project_.sources.has_file(path)) add_source(path);
+    if (is_python && project_.sources.has_file(path) && has_room(path))
+      files_.python_sources.push_back(path);
   }
 
-  void add_source(const std::string& path) {
-    constexpr std::size_t kMostSources = 50'000;
+  // Whether one more file can be searched.
+  bool has_room(const std::string& path) {
+    constexpr std::size_t kMostFiles = 50'000;
     constexpr std::uint64_t kMostBytes = 1024 * kMiB;
+    std::uint64_t size = kLargestSource + 1;
     try {
-      const std::uint64_t size = File(project_.sources.shown(path)).size();
-      source_bytes_ += std::min<std::uint64_t>(size, kLargestSource);
-      if (size > kLargestSource) note_unsearched(path);
+      size = File(project_.sources.shown(path)).size();
     } catch (const ReadError&) {
-      return note_unsearched(path);
+      // It is noted below.
     }
-    if (source_bytes_ > kMostBytes || files_.python_sources.size() == kMostSources)
-      return note_unsearched(path);
-    files_.python_sources.push_back(path);
+    if (size <= kLargestSource) searched_bytes_ += size;
+    const bool fits = size <= kLargestSource && searched_bytes_ <= kMostBytes &&
+                      files_.python_sources.size() + files_.command_texts.size() < kMostFiles;
+    if (!fits) note_unsearched(path);
+    return fits;
   }
 
   Project& project_;
   ProjectFiles files_;
-  std::uint64_t source_bytes_ = 0;
+  std::uint64_t searched_bytes_ = 0;
 };
 
 }  // namespace

@@ -10,6 +10,7 @@ inline constexpr std::size_t kLargestSource = 32 * kMiB;
 
 struct ProjectFiles {
   std::vector<std::string> python_sources;  // notebooks too; none that is set aside
+  std::vector<std::string> command_texts;   // READMEs, Makefiles, notebooks and their like
   std::set<std::string> own_modules;        // whatever an import could find in the project
   std::string cuda_source;                  // the first
   std::string unsearched;                   // the first file or folder past a limit

@@ -1,5 +1,6 @@
 #include "project/dockerfile.h"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -72,6 +73,7 @@ struct Stage {
   Declaration declaration;
   Shell shell;
   std::set<std::string> copied_from;
+  bool has_known_base = false;
   std::optional<std::string> has_packages_of;
   std::string doubtful_copy;  // the place of one that may bring another stage's packages
 };
@@ -134,6 +136,26 @@ class DockerfileReader {
     outer_.declaration = target->declaration;
     if (!target->doubtful_copy.empty() && target->declaration.pins.empty())
       outer_.declaration.add_gap(doubt_about_copy(target->doubtful_copy));
+    note_other_services(*target);
+  }
+
+ private:
+  // They are not judged, which matters if they come to other packages or another image.
+  void note_other_services(const Stage& judged) {
+    const auto is_alike = [](const Pin& a, const Pin& b) {
+      return a.name == b.name && a.admitted == b.admitted && a.locked == b.locked.str() &&
+             a.selector == b.selector.str();
+    };
+    for (const auto& [name, place] : service_.other_targets) {
+      const Stage* other = name.empty() ? &stages_.back() : find_stage(name);
+      if (other == nullptr || !other->declaration.concerns_gpu()) continue;
+      spend(other->declaration.pins.size() * kStepsPerItem);
+      if (other->declaration.image != judged.declaration.image.str() ||
+          !std::ranges::equal(other->declaration.pins, judged.declaration.pins, is_alike))
+        outer_.declaration.add_gap({"another stage of " + std::string(file_name(file_.path)), place,
+                                    "it has other GPU packages than the one that was judged", false,
+                                    "build its image, and check that"});
+    }
     if (service_.skips_start_check) outer_.declaration.start_check = "";
     if (!service_.rival_place.empty()) {
       outer_.declaration.add_gap({"another build of " + std::string(file_name(file_.path)),
@@ -143,7 +165,6 @@ class DockerfileReader {
     }
   }
 
- private:
   const Stage* find_stage(const std::string& name) const {
     const std::optional<int> number = parse_number(name);
     if (number && static_cast<std::size_t>(*number) < stages_.size()) return &stages_[*number];
@@ -194,6 +215,7 @@ class DockerfileReader {
       if (!image.concerns_gpu && !image.is_plain)
         stage.declaration.add_gap({words.front().shown(), from.place, kNeedsUnknown, true,
                                    "build the image, and check that"});
+      stage.has_known_base = image.is_plain || image.cuda;
       stage.declaration.python = image.python;
       if (image.cuda)
         stage.shell.variables.values["CUDA_VERSION"] =
@@ -207,6 +229,11 @@ class DockerfileReader {
     Reading reading = reading_of(stage);
     if (instruction.name == "run") return run(instruction, reading, stage.shell);
     if (instruction.name == "copy" || instruction.name == "add") return copy(instruction, stage);
+    const bool starts = instruction.name == "cmd" || instruction.name == "entrypoint";
+    if (starts && contains(instruction.rest.str(), "install")) {
+      const Subshell subshell(stage.shell);
+      return run_script(reading, stage.shell, without_json(instruction.rest));
+    }
     const std::vector<Traced> words = split_words(instruction.rest, stage.shell.variables, false);
     if (words.empty()) return;
     if (instruction.name == "workdir")
@@ -223,12 +250,30 @@ class DockerfileReader {
     for (const auto& [name, value] : settings) {
       stage.shell.variables.values[name] = value;
       add_arch_variable(reading, name, value, false);
-      if (name == "NVIDIA_REQUIRE_CUDA" && !value.is_private())
-        stage.declaration.start_check = value.str();
     }
-    if (const Traced* off = stage.shell.variables.find("NVIDIA_DISABLE_REQUIRE");
-        off != nullptr && is_true(*off))
-      stage.declaration.start_check = "";
+    set_start_check(settings, stage);
+  }
+
+  void set_start_check(const std::map<std::string, Traced>& settings, Stage& stage) const {
+    Declaration& declaration = stage.declaration;
+    const auto set = [&](const std::string& name, const std::string& expression) {
+      declaration.start_check = expression;
+      declaration.start_check_place = settings.at(name).place();
+    };
+    // The container toolkit takes CUDA_VERSION for a requirement, where the image has none.
+    const auto cuda = settings.contains("CUDA_VERSION")
+                          ? release_of(settings.at("CUDA_VERSION").str()).parts
+                          : std::vector<int>();
+    const ImageFacts image = identify_image(declaration.image, outer_.knowledge);
+    const bool has_none =
+        !declaration.start_check && stage.has_known_base && !image.has_compat_driver;
+    if (cuda.size() > 1 && has_none)
+      set("CUDA_VERSION", fmt::format("cuda>={}.{}", cuda[0], cuda[1]));
+    if (const auto own = settings.find("NVIDIA_REQUIRE_CUDA");
+        own != settings.end() && !own->second.is_private())
+      set(own->first, own->second.str());
+    const Traced* off = stage.shell.variables.find("NVIDIA_DISABLE_REQUIRE");
+    if (off != nullptr && is_true(*off)) declaration.start_check = "";
   }
 
   // The build's context is mostly the root, and otherwise the Dockerfile's folder.

@@ -8,6 +8,8 @@
 #include "model/text.h"
 #include "project/counting.h"
 #include "project/images.h"
+#include "project/loose_commands.h"
+#include "project/pip.h"
 #include "project/python_imports.h"
 #include "project/resolve.h"
 
@@ -65,7 +67,11 @@ Texts declared_names(const Project& project) {
 void add_import_gaps(const Project& project, const ProjectFiles& files, bool has_framework,
                      const Catalogue& catalogue, std::vector<ProjectGap>& gaps) {
   const Texts declared = declared_names(project);
-  bool needs_reason = !has_framework && gaps.empty();
+  // The scripts of a project that compiles its own kernels are mostly its tools.
+  const bool compiles = std::ranges::any_of(project.declarations, [](const Declaration& each) {
+    return each.counts && !each.lists.empty();
+  });
+  bool needs_reason = !has_framework && !compiles && gaps.empty();
   for (const PythonImport& each : find_imports(project.sources, files.python_sources)) {
     const auto framework = catalogue.framework_modules.find(each.module);
     if (framework != catalogue.framework_modules.end()) {
@@ -84,6 +90,38 @@ void add_import_gaps(const Project& project, const ProjectFiles& files, bool has
                       each.path});
       needs_reason = false;
     }
+  }
+}
+
+// All that the declarations say of versions, indexes and images, as one text.
+std::string declared_choices(const Project& project) {
+  std::set<std::string> words;
+  for (const Declaration& each : project.declarations) {
+    if (!each.counts && !each.is_route) continue;
+    words.insert(each.image.str());
+    for (const Pin& pin : each.pins) {
+      words.insert({pin.admitted, pin.locked.str(), pin.url.str()});
+      for (const Traced& index : pin.indexes) words.insert(variant_of_index(index.str()));
+    }
+  }
+  return join(Texts(words.begin(), words.end()), " ");
+}
+
+// Beside a framework, a command matters only if it asks for a build that no declaration has.
+void add_command_gap(const Project& project, const ProjectFiles& files, bool has_framework,
+                     const Catalogue& catalogue, std::vector<ProjectGap>& gaps) {
+  const std::string declared = declared_choices(project);
+  for (const LooseInstall& each :
+       find_loose_installs(project.sources, files.command_texts, catalogue)) {
+    const auto is_declared = [&](const std::string& choice) { return contains(declared, choice); };
+    if (has_framework && std::ranges::all_of(each.choices, is_declared)) continue;
+    gaps.push_back(
+        {{"an install command", each.place,
+          "it asks for a build of " + each.package +
+              " that no declaration has, and kernfit does not follow this file",
+          false, "if you install that way, put its pins in a requirements.txt and check that"},
+         each.path});
+    return;
   }
 }
 
@@ -124,6 +162,7 @@ std::vector<ProjectGap> find_project_gaps(const Project& project, const ProjectF
         gaps.size() < kMostGaps)
       add_gaps_without_framework(each, gaps);
   }
+  add_command_gap(project, files, !with_framework.empty(), knowledge.catalogue(), gaps);
   add_import_gaps(project, files, !with_framework.empty(), knowledge.catalogue(), gaps);
   if (!files.cuda_source.empty() && !has_list && with_framework.empty())
     gaps.push_back(

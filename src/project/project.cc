@@ -65,6 +65,7 @@ Services find_services(Project& project) {
       if (!is_new && has_other_arguments(service, first->second) &&
           project.options.build_args.empty())
         first->second.rival_place = service.place;
+      if (!is_new) first->second.other_targets.emplace(service.target, service.place);
     }
   }
   return services;
@@ -91,9 +92,13 @@ void read_build_file(Reading& reading, const SourceFile& file) {
 void read_compose_image(Reading& reading, const SourceFile& file) {
   for (const ComposeService& service : read_compose_file(reading.sources, file)) {
     Declaration& declaration = reading.declaration;
-    if (!service.dockerfile.empty() || declaration.image == service.image.str() ||
-        !identify_image(service.image, reading.knowledge).concerns_gpu)
+    if (!service.dockerfile.empty() || declaration.image == service.image.str()) continue;
+    if (!identify_image(service.image, reading.knowledge).concerns_gpu) {
+      if (service.asks_for_gpu)
+        declaration.add_gap({service.image.shown(), service.place, kNeedsUnknown, true,
+                             "check that image by itself"});
       continue;
+    }
     if (declaration.image.empty()) {
       declaration.image = service.image;
       if (service.skips_start_check) declaration.start_check = "";
@@ -139,7 +144,8 @@ void read_file(Reading& reading, const SourceFile& file, const Services& service
   } else if (kind == DeclarationKind::kScript && file.path.ends_with(".py")) {
     read_launcher(reading, file);
   } else if (kind == DeclarationKind::kScript) {
-    if (contains(to_lower(file.text), "arch") || contains(file.text, "install"))
+    if (contains(to_lower(file.text), "arch") || contains(file.text, "install") ||
+        contains(file.text, "--gpus"))
       read_script_file(reading, file);
   } else if (file.path.ends_with(".lock")) {
     read_synced_project(reading, folder, {},

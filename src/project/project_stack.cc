@@ -197,6 +197,15 @@ std::vector<Component> components_of(const Declaration& declaration, const Decla
   }
   for (const Gap& gap : gaps_in(declaration)) components.push_back(gap_component(gap));
   if (!declaration.image.empty()) components.push_back(image_component(declaration, knowledge));
+  if (declaration.image.empty() && !declaration.pins.empty() &&
+      !declaration.start_check.value_or("").empty()) {
+    Declared& declared =
+        *components.emplace_back(named_component("the image", declaration.start_check_place))
+             .declared;
+    declared.id = "image";
+    declared.is_image = true;
+    declared.start_check = *declaration.start_check;
+  }
   if (!declaration.julia_cuda.empty())
     components.push_back(julia_component(declaration, project.sources.shown(declaration.path),
                                          knowledge.catalogue()));

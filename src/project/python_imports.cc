@@ -19,19 +19,28 @@ std::string_view code_of(std::string_view line, bool is_notebook) {
   return line.substr(1, line.find_first_of("\\\"", 1) - 1);
 }
 
-// None for a line of prose that merely has the word.
+// None for prose that merely has the word.
 std::vector<std::string> modules_in(std::string_view line) {
-  static const RE2 kFrom(R"(\s*from\s+([A-Za-z_]\w*)[\w.]*\s+import\s.*)", RE2::Latin1);
+  static const RE2 kFrom(R"(\s*(?:try:\s*)?from\s+([A-Za-z_]\w*)[\w.]*\s+import\s.*)", RE2::Latin1);
   static const RE2 kImport(
-      R"(\s*import\s+((?:[\w.]+(?:\s+as\s+\w+)?\s*,\s*)*[\w.]+(?:\s+as\s+\w+)?)\s*(?:[#;].*)?)",
+      R"(\s*(?:try:\s*)?import\s+((?:[\w.]+(?:\s+as\s+\w+)?\s*,\s*)*[\w.]+(?:\s+as\s+\w+)?)\s*)",
       RE2::Latin1);
-  const re2::StringPiece text(line.data(), line.size());
-  std::string names;
-  if (!RE2::FullMatch(text, kFrom, &names) && !RE2::FullMatch(text, kImport, &names)) return {};
+  static const RE2 kByName(R"(.*\bimport_module\(["'](\w+)[\w.]*["']\).*)", RE2::Latin1);
   std::vector<std::string> modules;
-  for (const std::string_view name : split(names, ','))
-    modules.emplace_back(trim(name).substr(0, trim(name).find_first_of(". \t")));
+  for (const std::string_view statement : split(line.substr(0, line.find('#')), ';')) {
+    const re2::StringPiece text(statement.data(), statement.size());
+    std::string names;
+    if (!RE2::FullMatch(text, kFrom, &names) && !RE2::FullMatch(text, kImport, &names) &&
+        !RE2::FullMatch(text, kByName, &names))
+      continue;
+    for (const std::string_view name : split(names, ','))
+      modules.emplace_back(trim(name).substr(0, trim(name).find_first_of(". \t")));
+  }
   return modules;
+}
+
+bool is_outside_blocks(std::string_view line) {
+  return trim(line).data() == line.data() && !line.starts_with("try");
 }
 
 }  // namespace
@@ -59,7 +68,7 @@ std::vector<PythonImport> find_imports(const Sources& sources,
         if (numbers.try_emplace(module, imports.size()).second)
           imports.push_back({module, path, place(), ""});
         std::string& unconditional = imports[numbers.at(module)].unconditional_place;
-        if (unconditional.empty() && trim(line).data() == line.data()) unconditional = place();
+        if (unconditional.empty() && is_outside_blocks(line)) unconditional = place();
       }
     }
   }

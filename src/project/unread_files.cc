@@ -18,7 +18,7 @@ bool lists_python_packages(const std::string& name) {
 // Empty if it has none.
 std::string_view find_gpu_name(const SourceFile& file, const Reading& reading) {
   static const RE2 kWord(R"(([A-Za-z][\w-]{1,60}))", RE2::Latin1);
-  static const RE2 kAboutCuda("(?i)cuda|cudnn|cublas|nvidia|nvcc");
+  static const RE2 kAboutCuda("(^|-)(lib|go)?(cuda|cudnn|cublas|nvidia|nvcc)");
   std::set<std::string> seen;
   std::string_view first;
   re2::StringPiece rest(file.text);
@@ -52,10 +52,11 @@ void note_unread_file(Reading& reading, const SourceFile& file) {
   const std::string unread = name == "pyproject.toml"
                                  ? "kernfit does not read all of its tools' tables"
                                  : "kernfit does not read this format";
+  const bool is_for_python = is_setup || lists_python_packages(to_lower(name));
   if (!word.empty()) {
     reading.declaration.add_gap({name, file.place(word.data() - file.text.data()),
-                                 unread + ", and this line is about the GPU"});
-  } else if (is_setup || lists_python_packages(to_lower(name))) {
+                                 unread + ", and this line is about the GPU", !is_for_python});
+  } else if (is_for_python) {
     reading.declaration.add_gap({name, file.shown, unread, true});
   }
 }

@@ -94,6 +94,9 @@ ComposeService service_of(const SourceFile& file, const YAML::Node& node,
   ComposeService service;
   service.image = value_of(child(node, "image"));
   service.place = file.place(offset_of(file, 0, std::max(node.Mark().line, 0), 0));
+  service.asks_for_gpu =
+      !child(node, "gpus").IsNull() || value_of(child(node, "runtime")) == "nvidia" ||
+      !child(child(child(child(node, "deploy"), "resources"), "reservations"), "devices").IsNull();
   service.skips_start_check =
       is_true(settings_of(file, child(node, "environment"), variables)["NVIDIA_DISABLE_REQUIRE"]);
   const YAML::Node build = child(node, "build");

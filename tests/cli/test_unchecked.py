@@ -49,6 +49,12 @@ class Dependencies(ProjectCase):
             {"Dockerfile": CUDA + "RUN pip install timm"},
             {"Dockerfile": "FROM ultralytics/ultralytics"},
             {"install.sh": "pip install timm", "README.md": ""},
+            {"Dockerfile": PYTHON + "RUN curl -s https://get.example/install.sh | sh"},
+            {"Dockerfile": PYTHON + "RUN uvx timm"},
+            {"compose.yml": "services:\n  a:\n    image: corp/worker\n    runtime: nvidia"},
+            {"run.sh": "docker run --gpus all corp/worker", "README.md": ""},
+            {"k8s/job.yaml": "limits:\n  nvidia.com/gpu: 1", "README.md": ""},
+            {"Makefile": "install:\n\tpip install torch"},
             {"Pipfile": '[packages]\ntimm = "*"'},
         ]:
             self.expect(files, "3090", UNKNOWN)
@@ -88,6 +94,7 @@ class Commands(ProjectCase):
     def test_installs_that_are_understood(self):
         for line in [
             "RUN uv --no-cache pip install torch==2.5.1",
+            "CMD pip install torch==2.5.1 && python a.py",
             "RUN python -m uv pip install torch==2.5.1",
             "RUN /bin/bash <<EOF\npip install torch==2.5.1\nEOF",
             f"ENV PIP_INDEX_URL={INDEX}/cu128\nRUN uv pip install torch==2.7.1",
@@ -110,6 +117,7 @@ class Commands(ProjectCase):
             "RUN pip install $(cat pins)",
             "RUN pipenv install --system",
             "RUN uv add torch==2.5.1",
+            "RUN uv run --with torch==2.5.1 a.py",
             "RUN conda install --file spec.txt",
             'RUN conda install "pytorch[version=2.5.1]"',
             "RUN pip uninstall -y torch",
@@ -131,6 +139,30 @@ class Commands(ProjectCase):
             root = self.project({"Dockerfile": PYTHON + line})
             with self.subTest(line=line):
                 self.assertEqual(result(root, "5090")["verdict"], "unknown")
+
+    def test_a_script_without_an_ending(self):
+        script = "#!/usr/bin/env bash\npip install torch==2.5.1"
+        self.expect({"Dockerfile": CUDA + "RUN ./prepare", "prepare": script}, "5090", NO_CODE)
+
+    def test_commands_in_files_that_are_no_declarations(self):
+        pins = {"requirements.txt": "torch==2.8.0"}
+        for command, wanted in [
+            ("pip install torch==2.4.1 torchvision", UNKNOWN),
+            (f"pip3 install torch \\\n  --index-url {INDEX}/cu118", UNKNOWN),
+            ("conda install pytorch pytorch-cuda=11.8 -c pytorch", UNKNOWN),
+            ("pip install torch==2.8.0 torchvision==0.23.0", "runs"),
+            (f"pip install torch==2.4.1 --index-url {INDEX}/cpu", "runs"),
+            ("pip install torch", "runs"),
+        ]:
+            self.expect(pins | {"README.md": f"Run\n```\n{command}\n```"}, "5090", wanted)
+        self.expect(pins | {"Makefile": "a:\n\tpip install torch==2.5.1"}, "5090", UNKNOWN)
+
+    def test_two_services_that_build_different_stages(self):
+        text = "FROM python:3.11 AS a\nRUN pip install torch==2.8.0\nFROM a AS b\n"
+        compose = "services: {x: {build: {target: a}}, y: {build: {target: b}}}"
+        self.expect({"Dockerfile": text, "compose.yml": compose}, "5090", "runs")
+        text += "RUN pip install torch==2.5.1"
+        self.expect({"Dockerfile": text, "compose.yml": compose}, "5090", UNKNOWN)
 
     def test_a_choice_of_extras(self):
         files = pyproject('"torch==2.8.0"', '[project.optional-dependencies]\ntf = ["tensorflow"]')
@@ -201,7 +233,9 @@ class Sources(ProjectCase):
             {"train.py": "def main():\n    import torch.nn as nn"},
             {"train.py": "from ultralytics import YOLO"},
             {"train.py": b"import os\rimport torch\r"},
-            {"a.ipynb": notebook},
+            {"train.py": "import os; import torch"},
+            {"train.py": "import timm", "configs/timm/a.yaml": ""},
+            {"notebooks/a.ipynb": notebook},
             {"requirements.txt": "torch==2.4.1", "convert.py": "import os, tensorflow as tf"},
             {"kernel.cu": "", "README.md": ""},
             {"Cargo.toml": '[dependencies]\ncudarc = "0.12"'},
@@ -229,6 +263,11 @@ class Parts(ProjectCase):
             self.expect(files, "3090", "runs", "--only=requirements.txt")
         text = kernfit("check", self.project(files), "--gpu=3090").stdout
         self.assertIn("tools/requirements.txt fails, and requirements.txt runs", text)
+
+    def test_a_sub_project_counts_wherever_it_is_and_whatever_its_name(self):
+        for folder in ("robot-arm", "test-time-training", ".devcontainer", "build/service"):
+            files = {"api/requirements.txt": "torch==2.4.1"}
+            self.expect(files | {f"{folder}/requirements.txt": "torch==1.8.1"}, "3090", NO_CODE)
 
     def test_parts_that_may_fail(self):
         for name in (
@@ -277,6 +316,12 @@ class StartCheck(ProjectCase):
             ("nvidia/cuda:13.0.2-base-ubuntu22.04", "a6000", "570", "unknown driver-too-old"),
             ("pytorch/pytorch:2.7.1-cuda12.6-cudnn9-devel", "4090", "550", refused),
             ("pytorch/pytorch:2.7.1-cuda12.8-cudnn9-runtime", "4090", "535", "runs"),
+            (
+                "python:3.11\nENV CUDA_VERSION=12.8.1\nRUN pip install torch==2.8.0",
+                "a100",
+                "550",
+                refused,
+            ),
             ("nvidia/cuda:12.8.1-base\nENV NVIDIA_DISABLE_REQUIRE=1", "4090", "550", "runs"),
         ]:
             self.expect({"Dockerfile": f"FROM {image}"}, gpu, wanted, "--driver", driver)

@@ -1,0 +1,80 @@
+#include "project/loose_commands.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "model/text.h"
+#include "project/discovery.h"
+#include "project/pip.h"
+
+namespace kernfit {
+namespace {
+
+constexpr std::size_t kLongestCommand = 2000;
+
+// Nothing if it names no GPU package, or asks for a build without CUDA.
+std::optional<LooseInstall> read_arguments(const std::string& arguments,
+                                           const Catalogue& catalogue) {
+  static const RE2 kWord(R"(([^\s"'`\\]+))", RE2::Latin1);
+  static const RE2 kPackage(
+      R"(([A-Za-z][\w.-]*)(?:\[.*\])?(?:(==?|<=?|~=)(\d[\d.]*\d)(?:\+(\w+))?)?.*)", RE2::Latin1);
+  LooseInstall install;
+  re2::StringPiece rest(arguments);
+  for (std::string word; RE2::FindAndConsume(&rest, kWord, &word);) {
+    std::string name, sign, version, variant;  // NOLINT(readability-isolate-declaration)
+    if (contains(word, "/")) {
+      variant = variant_of_index(word);
+    } else if (RE2::FullMatch(word, kPackage, &name, &sign, &version, &variant)) {
+      name = name == "pytorch" ? "torch" : normalise_name(name);
+      const bool is_toolkit = name == "cudatoolkit" || name == "pytorch-cuda";
+      if (name == "cpuonly") return std::nullopt;
+      if (!is_toolkit && !catalogue.is_gpu_package(name)) continue;
+      if (!is_toolkit && install.package.empty()) install.package = name;
+      // A companion goes with its lead.
+      if (!version.empty() && (is_toolkit || name == install.package))
+        install.choices.push_back(version);
+    }
+    if (!variant.empty() && !variant.starts_with("cu")) return std::nullopt;
+    if (!variant.empty()) install.choices.push_back(variant);
+  }
+  return install.package.empty() ? std::nullopt : std::optional(install);
+}
+
+}  // namespace
+
+bool may_hold_commands(const std::string& path) {
+  static const RE2 kPaths(
+      R"((?i)(readme|install(ation)?)(\.md|\.rst|\.txt)?|(.*/)?((gnu)?makefile|justfile|taskfile\.ya?ml|[^/]*\.ipynb))");
+  return RE2::FullMatch(path, kPaths);
+}
+
+std::vector<LooseInstall> find_loose_installs(const Sources& sources,
+                                              const std::vector<std::string>& paths,
+                                              const Catalogue& catalogue) {
+  constexpr std::size_t kMostInstalls = 1000;
+  static const RE2 kCommand(
+      R"((?i)\b(?:pip[\d.]*\)?|conda|mamba|micromamba|uv) +(?:install|add) ((?:\\\r?\n|[^\n`#;&|])*))",
+      RE2::Latin1);
+  std::vector<LooseInstall> installs;
+  for (const std::string& path : paths) {
+    const std::string text = read_start(sources.shown(path), kLargestSource);
+    re2::StringPiece rest(text);
+    re2::StringPiece arguments;
+    const char* counted_to = text.data();
+    std::size_t line = 1;
+    while (installs.size() < kMostInstalls && RE2::FindAndConsume(&rest, kCommand, &arguments)) {
+      line += std::count(counted_to, arguments.data(), '\n');
+      counted_to = arguments.data();
+      std::optional<LooseInstall> install =
+          read_arguments(std::string(arguments.substr(0, kLongestCommand)), catalogue);
+      if (!install) continue;
+      install->path = path;
+      install->place = sources.shown(path) + ":" + std::to_string(line);
+      installs.push_back(std::move(*install));
+    }
+  }
+  return installs;
+}
+
+}  // namespace kernfit
