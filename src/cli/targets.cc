@@ -111,7 +111,9 @@ void add_project_fixes(const Subjects& subjects, const std::vector<Target>& targ
     for (Finding* finding : findings) {
       const bool is_own = finding->where.starts_with(
           project.sources.shown("x").substr(0, project.sources.shown("x").size() - 1));
-      if (!is_fault(finding) || !is_own || finding->cause == Cause::kNotChecked) continue;
+      if (!is_fault(finding) || !is_own || finding->cause == Cause::kNotChecked ||
+          finding->cause == Cause::kOtherPlatform)
+        continue;
       const auto counts = [&](const Declaration& each) {
         return each.counts && each.path == finding->part;
       };

@@ -204,6 +204,11 @@ class CommandReader {
     common.index_slot = IndexSlot::kOption;
     common.slot = slot;
     common.is_conditional = command_.is_conditional;
+    static const RE2 kElsewhere("-t|--(target|prefix|python)");
+    if (after_word(words, "--dry-run")) return;
+    const std::vector<Traced> elsewhere = values_of(words, kElsewhere);
+    common.environment =
+        elsewhere.empty() ? folder_of(command_.words.front().str()) : elsewhere.front().str();
     PipInstall install(reading_, common);
     apply_variables(install, installer == Installer::kUv);
     install.add_arguments(words, [&](const std::string& name) {

@@ -105,6 +105,11 @@ bool is_set_aside(const std::string& path, const Platform& platform) {
          (!platform.is_windows() && RE2::PartialMatch(names, kForWindows));
 }
 
+bool is_for_developers(const std::string& path) {
+  static const RE2 kName("(?i)(^|[^a-z])dev(elop(ment)?)?([^a-z]|$)");
+  return RE2::PartialMatch(std::string(file_name(path)), kName);
+}
+
 void choose_what_counts(Project& project, const Knowledge& knowledge) {
   std::vector<Declaration>& all = project.declarations;
   const bool has_root = std::ranges::any_of(all, [](const Declaration& each) {

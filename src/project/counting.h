@@ -17,6 +17,9 @@ bool is_at_top(const std::string& path);
 // Whether its name or its folder says that it is no way to install the project for this platform.
 bool is_set_aside(const std::string& path, const Platform& platform);
 
+// Such as requirements-dev.txt.
+bool is_for_developers(const std::string& path);
+
 void choose_what_counts(Project& project, const Knowledge& knowledge);
 
 }  // namespace kernfit

@@ -47,6 +47,8 @@ struct Pin {
   // Why the installer may take another build, or another version, than the pin alone says.
   std::string index_doubt;
   std::string version_doubt;
+  std::string pin_doubt;    // why it may not heed the pin at all
+  std::string environment;  // where the command names one
 };
 
 enum class ListSyntax : std::uint8_t { kNvcc, kTorch, kCmake, kNumbers };
@@ -156,7 +158,9 @@ struct Declaration {
   // The first few of the packages whose own needs are not known, and their number.
   std::vector<Traced> other_packages;
   std::size_t other_package_count = 0;
-  std::vector<Traced> uninstalled;  // GPU packages, until they are installed again
+  bool has_unmarked_package = false;  // among them, so every Python gets it
+  Traced held_package;                // the first of them that is held to an old release
+  std::vector<Traced> uninstalled;    // GPU packages, until they are installed again
 
   std::vector<std::string> included;
   std::set<std::string> installed_setups;

@@ -101,8 +101,7 @@ class ProjectSearch {
     if (may_hold_commands(path) && !is_set_aside(path, project_.options.platform) &&
         project_.sources.has_file(path) && has_room(path))
       files_.command_texts.push_back(path);
-    // What setup.py imports is for the build.
-    if ((!is_python && !name.ends_with(".cu")) || name == "setup.py" || is_aside(path)) return;
+    if ((!is_python && !name.ends_with(".cu")) || is_aside(path)) return;
     if (!is_python && files_.cuda_source.empty()) files_.cuda_source = project_.sources.shown(path);
     if (is_python && project_.sources.has_file(path) && has_room(path))
       files_.python_sources.push_back(path);

@@ -11,6 +11,7 @@
 #include "model/text.h"
 #include "project/arch_lists.h"
 #include "project/commands.h"
+#include "project/counting.h"
 #include "project/images.h"
 
 namespace kernfit {
@@ -27,7 +28,7 @@ std::vector<Instruction> split_instructions(const SourceFile& file) {
   static const RE2 kNames(
       "from|arg|env|run|copy|add|workdir|cmd|entrypoint|label|maintainer|expose|volume|user|shell|"
       "onbuild|stopsignal|healthcheck");
-  static const RE2 kDocument(R"((?:^|[^<])<<-?["']?([A-Za-z_]\w*))");
+  static const RE2 kDocument(R"((?:^|\s)\d*<<-?\s*["']?([A-Za-z_][\w.]*)(?:["'\s]|$))");
   static const RE2 kBacktick(R"((?im)^#\s*escape\s*=\s*`)");
   const char escape = RE2::PartialMatch(file.text, kBacktick) ? '`' : '\\';
   const Traced whole(file);
@@ -73,6 +74,7 @@ struct Stage {
   Declaration declaration;
   Shell shell;
   std::set<std::string> copied_from;
+  bool skips_start_check = false;
   bool has_known_base = false;
   std::optional<std::string> has_packages_of;
   std::string doubtful_copy;  // the place of one that may bring another stage's packages
@@ -136,6 +138,13 @@ class DockerfileReader {
     outer_.declaration = target->declaration;
     if (!target->doubtful_copy.empty() && target->declaration.pins.empty())
       outer_.declaration.add_gap(doubt_about_copy(target->doubtful_copy));
+    const Stage& last = stages_.back();
+    if (service_.target.empty() && target != &last && !last.declaration.other_packages.empty() &&
+        !is_set_aside(last.name, outer_.options.platform))
+      outer_.declaration.add_gap({"the last stage", last.declaration.other_packages.front().place(),
+                                  "an earlier stage was judged, and this one has other packages, "
+                                  "whose needs are not known"});
+    if (target->skips_start_check) outer_.declaration.start_check = "";
     note_other_services(*target);
   }
 
@@ -157,11 +166,12 @@ class DockerfileReader {
                                     "build its image, and check that"});
     }
     if (service_.skips_start_check) outer_.declaration.start_check = "";
-    if (!service_.rival_place.empty()) {
-      outer_.declaration.add_gap({"another build of " + std::string(file_name(file_.path)),
-                                  service_.rival_place,
-                                  "it passes other build arguments than the one that was judged",
-                                  false, "pass them with --build-arg, and check again"});
+    for (const auto& [name, place] : service_.other_arguments) {
+      spend_on_search(file_.text, name);
+      if (contains(file_.text, name) && !outer_.options.build_args.contains(name))
+        outer_.declaration.add_gap({"another build of " + std::string(file_name(file_.path)), place,
+                                    "it passes other build arguments than the one that was judged",
+                                    false, "pass them with --build-arg, and check again"});
     }
   }
 
@@ -272,8 +282,8 @@ class DockerfileReader {
     if (const auto own = settings.find("NVIDIA_REQUIRE_CUDA");
         own != settings.end() && !own->second.is_private())
       set(own->first, own->second.str());
-    const Traced* off = stage.shell.variables.find("NVIDIA_DISABLE_REQUIRE");
-    if (off != nullptr && is_true(*off)) declaration.start_check = "";
+    if (const auto off = settings.find("NVIDIA_DISABLE_REQUIRE"); off != settings.end())
+      stage.skips_start_check = is_true(off->second);
   }
 
   // The build's context is mostly the root, and otherwise the Dockerfile's folder.

@@ -19,11 +19,14 @@ namespace {
 // A base image with CUDA alone is none, and nor is conda's toolkit.
 bool names_framework(const Declaration& declaration, const Knowledge& knowledge) {
   const ImageFacts image = identify_image(declaration.image, knowledge);
+  Pythons served = 0;
+  for (const Pin& pin : declaration.pins) {
+    if (!is_cuda_pin(pin) && !pin.is_constraint) served |= pin.pythons;
+  }
+  const bool serves_all = (declaration.pythons & ~served) == 0 || !declaration.python.parts.empty();
   return !declaration.julia_cuda.empty() ||
          (!declaration.image.empty() && image.cuda_image == nullptr) ||
-         std::ranges::any_of(declaration.pins, [](const Pin& pin) {
-           return !is_cuda_pin(pin) && !pin.is_constraint;
-         });
+         (served != 0 && (serves_all || !declaration.has_unmarked_package));
 }
 
 Gap gap_for_other_packages(const Declaration& declaration) {
@@ -45,6 +48,9 @@ void add_gaps_without_framework(const Declaration& declaration, std::vector<Proj
     gaps.push_back({{declaration.optional_package.shown(), declaration.optional_package.place(),
                      "only an extra or a group installs it", false,
                      "name the extra with --extra, and check again"},
+                    declaration.path});
+  if (!declaration.selector_place.empty() && declaration.optional_package.empty())
+    gaps.push_back({{"a choice of extras or groups", declaration.selector_place, kNeedsUnknown},
                     declaration.path});
   for (const Gap& gap : declaration.gaps) {
     if (gap.yields_to_framework) gaps.push_back({gap, declaration.path});
@@ -72,7 +78,11 @@ void add_import_gaps(const Project& project, const ProjectFiles& files, bool has
     return each.counts && !each.lists.empty();
   });
   bool needs_reason = !has_framework && !compiles && gaps.empty();
-  for (const PythonImport& each : find_imports(project.sources, files.python_sources)) {
+  Texts paths = files.python_sources;
+  // What setup.py imports is then for that build.
+  std::erase_if(paths,
+                [&](const std::string& path) { return compiles && file_name(path) == "setup.py"; });
+  for (const PythonImport& each : find_imports(project.sources, paths)) {
     const auto framework = catalogue.framework_modules.find(each.module);
     if (framework != catalogue.framework_modules.end()) {
       const bool is_declared = std::ranges::any_of(
@@ -82,7 +92,8 @@ void add_import_gaps(const Project& project, const ProjectFiles& files, bool has
       gaps.push_back({{each.module, place,
                        "the sources import it, and no declaration that counts installs it"},
                       each.path});
-    } else if (needs_reason && !files.own_modules.contains(each.module) &&
+    } else if (needs_reason && !each.module.starts_with('_') &&
+               !files.own_modules.contains(each.module) &&
                !catalogue.plain_modules.contains(each.module) &&
                !catalogue.is_plain_package(normalise_name(each.module))) {
       gaps.push_back({{each.module, each.place,
@@ -153,13 +164,22 @@ std::vector<ProjectGap> find_project_gaps(const Project& project, const ProjectF
   std::set<std::string> with_framework;  // sub-projects
   bool has_list = false;
   for (const Declaration& each : project.declarations) {
-    if (each.is_main && names_framework(each, knowledge)) with_framework.insert(each.sub_project);
+    const bool is_for_users =
+        project.is_one_file ||
+        (!is_for_developers(each.path) && !is_set_aside(each.path, project.options.platform));
+    if (each.is_main && is_for_users && names_framework(each, knowledge))
+      with_framework.insert(each.sub_project);
     has_list = has_list || (each.counts && !each.lists.empty());
   }
   std::vector<ProjectGap> gaps;
   for (const Declaration& each : project.declarations) {
-    if ((each.counts || each.is_route) && !with_framework.contains(each.sub_project) &&
-        gaps.size() < kMostGaps)
+    const bool matters = each.counts || (each.is_route && !is_for_developers(each.path));
+    if (!matters || gaps.size() >= kMostGaps) continue;
+    // An image has only what its own Dockerfile installs.
+    const bool stands_alone = each.kind == DeclarationKind::kDockerfile && is_at_top(each.path) &&
+                              !each.other_packages.empty();
+    if (!names_framework(each, knowledge) &&
+        (stands_alone || !with_framework.contains(each.sub_project)))
       add_gaps_without_framework(each, gaps);
   }
   add_command_gap(project, files, !with_framework.empty(), knowledge.catalogue(), gaps);

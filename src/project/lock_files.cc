@@ -133,7 +133,7 @@ bool allows_locked(const Pin& pin, const Pin& locked) {
     return each.has_default_index ? "" : variant_of_index(each.indexes.front().str());
   };
   // The lock knows better where kernfit does not follow the manifest's settings.
-  return pin.name != locked.name ||
+  return pin.name != locked.name || !pin.pin_doubt.empty() ||
          (admits(pin.admitted, locked.locked.str()) &&
           (!pin.index_doubt.empty() || variant_of(pin) == variant_of(locked)));
 }
@@ -155,17 +155,17 @@ void lock_pin(std::size_t index, const std::vector<Pin>& entries, bool is_outdat
     Pin& locked = open == pin.pythons ? pins[index] : pins.emplace_back(pin);
     locked.locked = entry.locked;
     locked.pythons = open & entry.pythons;
-    if (!pin.index_doubt.empty()) {
+    if (!pin.index_doubt.empty() || !pin.pin_doubt.empty()) {
       locked.indexes = entry.indexes;
       locked.has_default_index = entry.has_default_index;
     }
     const bool has_one_build = std::ranges::count(entries, pin.name, &Pin::name) == 1;
-    if (has_one_build) locked.index_doubt.clear();
+    if (has_one_build) locked.index_doubt = locked.pin_doubt = "";
     locked.version_doubt.clear();
     open &= ~entry.pythons;
   }
   if (open == pin.pythons && is_listed && !is_outdated)
-    pins[index].index_doubt = "the lock file has another build than the manifest seems to ask for";
+    pins[index].pin_doubt = "the lock file has another build than the manifest seems to ask for";
 }
 
 // Of several builds for one Python, that of the default index is the one for no extra.

@@ -58,6 +58,14 @@ class Pyproject {
   bool lists_dependencies() const {
     return toml_["project"]["dependencies"] || toml_["tool"]["poetry"];
   }
+  // Empty unless the build back end works them out.
+  std::string place_of_dynamic_list() const {
+    if (toml_["tool"]["setuptools"]["dynamic"]["dependencies"]) return "";
+    for (const Node key : items_of(toml_["project"]["dynamic"])) {
+      if (toml_.text(key) == "dependencies") return toml_.text(key).place();
+    }
+    return "";
+  }
   Traced first_dependency() const { return toml_.text(toml_["project"]["dependencies"][0]); }
 
  private:
@@ -122,6 +130,13 @@ class Pyproject {
       for (const Node item : items_of(Node(list)))
         note_grouped(toml_.text(item), name == "dev" || uv["default-groups"]);
     }
+    for (const auto& [name, list] : entries(toml_["tool"]["pdm"]["dev-dependencies"])) {
+      for (const Node item : items_of(Node(list))) note_grouped(toml_.text(item), true);
+    }
+    for (const auto& [name, hatch] : entries(toml_["tool"]["hatch"]["envs"])) {
+      for (const Node item : items_of(Node(hatch)["dependencies"]))
+        note_grouped(toml_.text(item), name == "default");
+    }
     for (const Node item : items_of(uv["dev-dependencies"])) note_grouped(toml_.text(item), true);
     for (const auto& [name, value] : entries(toml_["tool"]["poetry"]["dev-dependencies"]))
       note_grouped(toml_.text(name), true);
@@ -184,7 +199,9 @@ class Pyproject {
     pin.written_name = name;
     pin.is_poetry = true;
     if (!reading_.knowledge.catalogue().is_gpu_package(pin.name))
-      return note_other_package(reading_, name, toml_.text(value["extras"][0]));
+      return note_other_package(
+          reading_, name, toml_.text(value["extras"][0]),
+          from_poetry(toml_.text(value.is_string() ? value : value["version"]).str()));
     spend(kStepsPerRecord + pins_.size() * kStepsPerComparison);
     reading_.declaration.named.insert(pin.name);
     // Since Poetry 2 this table may only add a source to what [project] lists.
@@ -282,7 +299,7 @@ class Pyproject {
     if (std::ranges::any_of(items_of(uv["constraint-dependencies"]), names_it))
       pin.version_doubt = not_followed("constraint-dependencies");
     if (std::ranges::any_of(items_of(uv["override-dependencies"]), names_it))
-      pin.index_doubt = not_followed("override-dependencies");
+      pin.pin_doubt = not_followed("override-dependencies");
   }
 
   Reading& reading_;
@@ -314,6 +331,10 @@ std::vector<Pin> read_dependencies(Reading& reading, const std::string& folder, 
     Pyproject pyproject(reading, *file, extras);
     std::vector<Pin> pins = pyproject.read(installer == Installer::kUv);
     if (pyproject.lists_dependencies()) return pins;
+    const std::string place = pyproject.place_of_dynamic_list();
+    if (!place.empty() && !reading.sources.has_file(resolve_path(folder, "setup.py")))
+      reading.declaration.add_gap(
+          {"dependencies", place, "the build computes this list, and is never run", true});
   }
   if (const SourceFile* settings = reading.sources.open(resolve_path(folder, "setup.cfg")))
     note_unread_file(reading, *settings);
@@ -328,8 +349,6 @@ void read_synced_project(Reading& reading, const std::string& folder,
                          const std::vector<Traced>& extras, Installer installer) {
   Texts names = reading.options.extras;
   for (const Traced& extra : extras) names.push_back(extra.str());
-  Declaration& declaration = reading.declaration;
-  const std::size_t others = declaration.other_package_count;
   std::vector<Pin> pins = read_dependencies(reading, folder, names, installer);
   const bool is_uv = installer == Installer::kUv;
   if (const SourceFile* lock =
@@ -340,9 +359,6 @@ void read_synced_project(Reading& reading, const std::string& folder,
     const bool is_outdated =
         manifest != nullptr && reading.sources.edited().contains(manifest->path);
     apply_lock_file(reading, *lock, names, is_outdated, pins);
-    // The lock file lists all that the others need.
-    declaration.other_package_count = others;
-    declaration.other_packages.resize(std::min(declaration.other_packages.size(), others));
     const Traced sibling = pins.size() > declared && manifest != nullptr
                                ? Pyproject(reading, *manifest, names).first_dependency()
                                : Traced();

@@ -67,10 +67,14 @@ Traced without_options(const Traced& line) {
 
 }  // namespace
 
-void note_other_package(const Reading& reading, const Traced& name, const Traced& extras) {
-  if (!extras.empty() ||
-      !reading.knowledge.catalogue().is_plain_package(normalise_name(name.str())))
-    reading.declaration.add_other_package(name);
+void note_other_package(const Reading& reading, const Traced& name, const Traced& extras,
+                        std::string_view specifier) {
+  const bool is_plain = reading.knowledge.catalogue().is_plain_package(normalise_name(name.str()));
+  if (!is_plain || !extras.empty()) reading.declaration.add_other_package(name);
+  const bool is_held =
+      contains(specifier, "==") || contains(specifier, "<") || contains(specifier, "~");
+  if (!is_plain && is_held && reading.declaration.held_package.empty())
+    reading.declaration.held_package = name;
 }
 
 bool note_optional_requirement(const Reading& reading, const Traced& text) {
@@ -112,7 +116,9 @@ std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading)
     reading.declaration.check_counts();
   }
   if (!reading.knowledge.catalogue().is_gpu_package(pin.name)) {
-    if (pin.url.empty()) note_other_package(reading, pin.written_name, pin.extras);
+    if (pin.url.empty()) note_other_package(reading, pin.written_name, pin.extras, pin.admitted);
+    if (!reading.knowledge.catalogue().is_plain_package(pin.name) && trim(view_of(marker)).empty())
+      reading.declaration.has_unmarked_package = true;
     if (!pin.url.empty())
       reading.declaration.add_gap({"a package from an address", text.place(), kNeedsUnknown, true});
     // Its files and those of the GPU build overwrite each other.
@@ -181,7 +187,7 @@ void PipInstall::add_option(const std::string& name, const Traced& value, const 
     add_listed_file(value, is_constraint, locate);
   } else if (RE2::FullMatch(name, kChoosesVersion)) {
     doubt_version("kernfit does not follow " + name);
-    if (name.starts_with("--override")) doubt_index(common_.version_doubt);
+    if (name.starts_with("--override")) common_.pin_doubt = common_.version_doubt;
   } else if (RE2::FullMatch(name, kSelects)) {
     reading_.declaration.selector_place = common_.slot.place();
   } else if (name == "--index-strategy") {
@@ -294,6 +300,8 @@ void PipInstall::finish() {
     if (pin.index_doubt.empty()) pin.index_doubt = common_.index_doubt;
     if (pin.version_doubt.empty()) pin.version_doubt = common_.version_doubt;
     pin.is_conditional = common_.is_conditional;
+    pin.environment = common_.environment;
+    if (pin.pin_doubt.empty()) pin.pin_doubt = common_.pin_doubt;
     reading_.declaration.pins.push_back(std::move(pin));
     reading_.declaration.check_counts();
   }

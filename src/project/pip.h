@@ -13,7 +13,8 @@ namespace kernfit {
 std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading);
 
 // Notes a package that does not concern the GPU itself, unless the tables know that it brings none.
-void note_other_package(const Reading& reading, const Traced& name, const Traced& extras = {});
+void note_other_package(const Reading& reading, const Traced& name, const Traced& extras = {},
+                        std::string_view specifier = {});
 // Notes a requirement that is not installed, and says whether it names a GPU package.
 bool note_optional_requirement(const Reading& reading, const Traced& text);
 

@@ -43,11 +43,14 @@ std::vector<ComposeService> services_in(const std::string& path, Sources& source
   }
 }
 
-bool has_other_arguments(const ComposeService& service, const ComposeService& first) {
-  return std::ranges::any_of(service.arguments, [&](const auto& each) {
-    const auto own = first.arguments.find(each.first);
-    return own == first.arguments.end() || own->second != each.second.str();
-  });
+void add_other_service(const ComposeService& service, ComposeService& first) {
+  first.other_targets.emplace(service.target, service.place);
+  first.skips_start_check = first.skips_start_check && service.skips_start_check;
+  for (const auto& [name, value] : service.arguments) {
+    const auto own = first.arguments.find(name);
+    if (own == first.arguments.end() || own->second != value.str())
+      first.other_arguments.emplace(name, service.place);
+  }
 }
 
 // For each Dockerfile, the first that is not for the CPU or for AMD.
@@ -62,10 +65,7 @@ Services find_services(Project& project) {
       const std::string dockerfile = service.dockerfile;
       if (service.target == "cpu") continue;
       const auto [first, is_new] = services.try_emplace(dockerfile, service);
-      if (!is_new && has_other_arguments(service, first->second) &&
-          project.options.build_args.empty())
-        first->second.rival_place = service.place;
-      if (!is_new) first->second.other_targets.emplace(service.target, service.place);
+      if (!is_new) add_other_service(service, first->second);
     }
   }
   return services;

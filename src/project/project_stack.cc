@@ -29,20 +29,40 @@ Component gap_component(const Gap& gap) {
   return component;
 }
 
-// Most extras leave the minor releases of ptxas and cuDNN open. The project may pin cuDNN.
+// Null unless the project limits the version of such a package.
+const Pin* find_bystander(const Declaration& declaration, std::string_view start) {
+  return find_first(declaration.bystanders,
+                    [&](const Pin& each) { return each.name.starts_with(start); });
+}
+
+// The newest of that major which the pin allows.
+ToolkitVersion newest_toolkit(int major, const Pin* pin, const Knowledge& knowledge) {
+  ToolkitVersion newest{major, 0};
+  for (const Toolkit& each : knowledge.toolkits()) {
+    const std::string release = each.version.str();
+    if (each.version.major == major && (pin == nullptr || admits(pin->admitted, release + ".1") ||
+                                        exact_version(pin->admitted).starts_with(release + ".")))
+      newest = each.version;
+  }
+  return newest;
+}
+
+// Most extras leave the minor releases of ptxas and cuDNN open, unless the project pins them.
 void use_extra(const Declaration& declaration, const Knowledge& knowledge, Component& component) {
   Binary* cudnn =
       find_first(component.binaries, [](const Binary& each) { return each.library.has_value(); });
   constexpr std::size_t kPartsOfPin = 4;
   if (cudnn == nullptr || cudnn->library->version.parts.size() == kPartsOfPin) return;
-  constexpr int kAnyMinor = 99;
-  for (CompilerChoice& choice : component.loading.compilers)
-    choice.release = knowledge.toolkit_up_to({component.cuda->major, kAnyMinor}).version;
-  const Pin* pin = find_first(declaration.bystanders, [](const Pin& each) {
-    return each.name.starts_with("nvidia-cudnn-cu") && !exact_version(each.admitted).empty();
-  });
-  if (pin != nullptr) cudnn->library->version = release_of(exact_version(pin->admitted));
-  component.declared->takes_newest_cudnn = pin == nullptr;
+  const Pin* compiler = find_bystander(declaration, "nvidia-cuda-nvcc");
+  for (CompilerChoice& choice : component.loading.compilers) {
+    choice.release = newest_toolkit(component.cuda->major, compiler, knowledge);
+    if (compiler != nullptr) choice.copy->path = compiler->written_name.place();
+    if (compiler != nullptr) choice.found_by = "the project's pin";
+  }
+  const Pin* pin = find_bystander(declaration, "nvidia-cudnn-cu");
+  const std::string version = pin != nullptr ? exact_version(pin->admitted) : "";
+  if (!version.empty()) cudnn->library->version = release_of(version);
+  component.declared->takes_newest_cudnn = version.empty();
 }
 
 // A wheel that brings no CUDA libraries needs those of its own release in the image.
@@ -243,8 +263,8 @@ std::pair<std::optional<ToolkitVersion>, Traced> toolkit_for(const ArchList& lis
 Stack stack_of(const Project& project, std::size_t first_subject, const Knowledge& knowledge) {
   Stack stack;
   std::size_t last_subject = first_subject;
-  std::map<std::string, std::size_t>
-      subjects;  // those that count in a sub-project are installed together
+  // Those that count in a sub-project are installed together.
+  std::map<std::string, std::size_t> subjects;
   std::map<std::string, const Declaration*> mains;
   for (const Declaration& each : project.declarations) {
     if (each.is_main) mains[each.sub_project] = &each;

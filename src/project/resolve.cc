@@ -96,6 +96,7 @@ class Request {
   }
 
   std::string doubt_about_choice() const {
+    if (!main_->pin_doubt.empty()) return main_->pin_doubt;
     if (!main_->url.empty()) return "";
     if (!main_->version_doubt.empty() && exact_.empty()) return main_->version_doubt;
     if (contains(exact_, "+")) return "";
@@ -270,9 +271,10 @@ class Request {
   }
 
   std::string origin_of(const Build& build) const {
-    std::string origin = build.is_default && build.cuda && name_ == "torch"
-                             ? "the default wheel, for CUDA " + build.cuda->str()
-                             : build.str();
+    std::string origin =
+        build.is_default && build.cuda && name_ == "torch" && named_variant().empty()
+            ? "the default wheel, for CUDA " + build.cuda->str()
+            : build.str();
     if (!build.channel.empty()) origin += ", of conda's channel " + build.channel;
     if (!main_->locked.empty()) return origin + ", locked at " + main_->locked.place();
     if (!main_->lock_command.empty()) origin += ", once you have run " + main_->lock_command;
@@ -335,6 +337,11 @@ void install(Resolved fresh, Resolved* installed, std::vector<Resolved>& all) {
   if (installed == nullptr) return all.push_back(std::move(fresh));
   const bool lacks_cuda = fresh.build && !fresh.build->cuda;
   const bool had_cuda = !installed->build || installed->build->cuda;
+  const std::string& former = installed->pins.empty() ? fresh.pins.front()->environment
+                                                      : installed->pins.front()->environment;
+  const std::string& latter = fresh.pins.front()->environment;
+  if (!former.empty() && !latter.empty() && former != latter)
+    fresh.conflict = "another environment gets another build at " + installed->place;
   if (!fresh.is_conditional || !had_cuda || (!lacks_cuda && !installed->is_conditional))
     *installed = std::move(fresh);
 }
@@ -355,9 +362,14 @@ void add_doubts(const Declaration& declaration, const LibraryVersion& python,
     if (normalise_name(name.str()) == resolved.name)
       resolved.doubt = "it is uninstalled at " + name.place();
   }
-  if (!resolved.build || !resolved.version.empty() || !python.parts.empty() ||
-      declaration.image.empty())
-    return;
+  if (!resolved.build || !resolved.version.empty()) return;
+  const Traced& held = declaration.held_package;
+  const bool is_open = std::ranges::none_of(
+      resolved.pins, [](const Pin* pin) { return specifier_of(*pin).starts_with("=="); });
+  if (!held.empty() && is_open && resolved.conflict.empty() && resolved.build->cuda)
+    resolved.conflict = "its version is left open, and " + held.shown() + " at " + held.place() +
+                        " may need an older one";
+  if (!python.parts.empty() || declaration.image.empty()) return;
   if (!identify_image(declaration.image, knowledge).cuda)
     resolved.doubt = "the release depends on the image's Python, which the catalogue lacks";
 }

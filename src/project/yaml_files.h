@@ -20,11 +20,12 @@ struct ComposeService {
   std::string context;
   std::string target;
   std::map<std::string, Traced> arguments;
-  std::map<std::string, std::string> other_targets;  // of the same file, with their places
   bool asks_for_gpu = false;
   bool skips_start_check = false;
   std::string place;
-  std::string rival_place;  // of a service that builds the same file with other arguments
+  // What other services that build the same file choose otherwise, each with its place.
+  std::map<std::string, std::string> other_targets;
+  std::map<std::string, std::string> other_arguments;
 };
 
 std::vector<ComposeService> read_compose_file(Sources& sources, const SourceFile& file);

@@ -96,7 +96,9 @@ std::optional<Finding> note_judged_builds(const Stack& stack,
   const Component* first = nullptr;
   for (std::size_t i = 0; i < verdicts.size() && note.evidence.size() < kMostShown; ++i) {
     const Component& each = stack.components[i];
-    if (!each.declared || !each.package || !each.is_loaded || verdicts[i] < Verdict::kJit) continue;
+    if (!each.declared || !each.package || !each.cuda || !each.is_loaded ||
+        verdicts[i] < Verdict::kJit)
+      continue;
     const Declared& declared = *each.declared;
     std::string build = each.str() + (each.cuda ? ", for CUDA " + each.cuda->str() : "");
     if (!declared.pythons.empty()) build += ", on " + declared.pythons;

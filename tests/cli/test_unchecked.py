@@ -59,11 +59,34 @@ class Dependencies(ProjectCase):
         ]:
             self.expect(files, "3090", UNKNOWN)
 
-    def test_plain_packages_and_a_lock_file_leave_nothing_open(self):
+    def test_plain_packages_leave_nothing_open(self):
         plain = {"requirements.txt": "NumPy\nrequests>=2", "a.py": "import os, yaml, b", "b.py": ""}
         self.expect(plain, "3090", "no-gpu-code")
-        lock = LOCKED["uv.lock"].replace("torch", "other")
-        self.expect(LOCKED | {"uv.lock": lock}, "3090", "no-gpu-code")
+        self.expect(plain | {"requirements-dev.txt": "pytest-cov"}, "3090", "no-gpu-code")
+
+    def test_a_framework_elsewhere_does_not_speak_for_it(self):
+        torch = "torch==2.5.1"
+        stages = f"FROM python:3.11 AS a\nRUN pip install {torch}\nFROM python:3.11\n"
+        extra = '[project.optional-dependencies]\nml = ["timm"]'
+        for files in [
+            pyproject('"timm"') | {"uv.lock": '[[package]]\nname = "flask"\nversion = "3"\n'},
+            pyproject("", extra) | {"Dockerfile": PYTHON + "RUN uv sync --all-extras"},
+            {"pyproject.toml": '[project]\ndynamic = ["dependencies"]'},
+            {"Dockerfile": PYTHON + "RUN pip install timm", "requirements.txt": torch},
+            {"Dockerfile": stages + "RUN pip install timm"},
+            {"requirements.txt": "timm", "requirements-dev.txt": torch},
+            {"requirements.txt": f"timm\n{torch}; python_version < '3.10'"},
+        ]:
+            self.expect(files, "1080ti", UNKNOWN)
+
+    def test_another_pin_may_hold_an_open_framework_back(self):
+        self.expect({"requirements.txt": "torch\ntorchtext==0.16.0"}, "5090", UNKNOWN)
+        self.expect({"requirements.txt": "torch\ntimm\ntqdm==4.66.0"}, "5090", "runs")
+
+    def test_a_pinned_ptxas(self):
+        pins = "jax[cuda12]==0.4.33\nnvidia-cuda-nvcc-cu12<=12.2"
+        self.expect({"requirements.txt": pins}, "5090", "fails compiler-too-old")
+        self.expect({"requirements.txt": pins}, "a100", "runs")
 
     def test_a_named_framework_decides(self):
         self.expect({"requirements.txt": "torch==2.4.1\ntimm"}, "3090", "runs")
@@ -94,6 +117,8 @@ class Commands(ProjectCase):
     def test_installs_that_are_understood(self):
         for line in [
             "RUN uv --no-cache pip install torch==2.5.1",
+            "RUN pip install torch==2.5.1 && pip install --dry-run torch==2.8.0",
+            "RUN cat << EOF\nhello\nEOF\nRUN echo $((1<<n)) && pip install torch==2.5.1",
             "CMD pip install torch==2.5.1 && python a.py",
             "RUN python -m uv pip install torch==2.5.1",
             "RUN /bin/bash <<EOF\npip install torch==2.5.1\nEOF",
@@ -121,6 +146,7 @@ class Commands(ProjectCase):
             "RUN conda install --file spec.txt",
             'RUN conda install "pytorch[version=2.5.1]"',
             "RUN pip uninstall -y torch",
+            "RUN /a/bin/pip install torch==2.5.1 && /b/bin/pip install torch==2.8.0",
         ]:
             self.expect({"Dockerfile": fine + line}, "5090", UNKNOWN)
         self.expect({"Dockerfile": fine + "RUN echo pip install torch"}, "5090", "runs")
@@ -187,7 +213,8 @@ class Locks(ProjectCase):
         return {"uv.lock": f'[[package]]\nname = "torch"\nversion = "{version}"\n{more}'}
 
     def test_a_lock_that_the_manifest_seems_to_forbid(self):
-        self.expect(pyproject('"torch>=2.8"') | self.lock("2.5.1"), "5090", UNKNOWN)
+        for pin in ('"torch>=2.8"', '"torch==2.7.1+cu128"'):
+            self.expect(pyproject(pin) | self.lock("2.5.1"), "5090", UNKNOWN)
 
     def test_a_lock_settles_what_the_manifests_settings_leave_open(self):
         manifest = pyproject('"torch"', f'[tool.uv]\nextra-index-url = ["{INDEX}/cu121"]')
