@@ -36,16 +36,22 @@ bool is_named_input(const struct stat& file, const Options& options) {
          });
 }
 
-// Even an empty one is part of a project that is being checked.
-bool is_declaration_in_subject(const Options& options) {
+// Even an empty file may be part of a project, as one that a list includes. An empty .json is
+// rather what an interrupted run has left.
+bool may_be_read_with_subject(const Options& options) {
   std::error_code ignored;
   const std::string real = std::filesystem::canonical(options.report, ignored);
+  const auto is_declaration = [](const std::string& path) {
+    return read_project(path, {}, Knowledge()).has_value();
+  };
   const auto holds_it = [&](const std::string& subject) {
-    const std::string folder = std::filesystem::canonical(subject, ignored);
-    return !folder.empty() && is_within(real, folder);
+    const std::filesystem::path path = std::filesystem::canonical(subject, ignored);
+    if (std::filesystem::is_directory(path, ignored)) return is_within(real, path.string());
+    return std::filesystem::is_regular_file(path, ignored) &&
+           is_within(real, path.parent_path().string()) && is_declaration(path);
   };
   return std::ranges::any_of(options.subjects, holds_it) &&
-         read_project(real, {}, Knowledge()).has_value();
+         (!real.ends_with(".json") || is_declaration(real));
 }
 
 // By its first two keys, which tell it from the output of `host` and from other people's JSON.
@@ -77,12 +83,12 @@ int check_report_path(const Options& options) {
   if (::stat(options.report.c_str(), &status) != 0) return O_CREAT;
   if (S_ISBLK(status.st_mode)) refuse("it is a disk");
   if (!S_ISREG(status.st_mode)) return 0;
-  if (is_named_input(status, options) ||
-      (status.st_size == 0 && is_declaration_in_subject(options)))
-    refuse("it is one of the inputs");
+  if (is_named_input(status, options)) refuse("it is one of the inputs");
   // The shell has emptied it already, unless it was told to append.
   const bool is_standard = options.report == "/dev/stdout" || options.report == "/dev/stderr";
   if (is_standard || is_handed_over(options.report)) return O_APPEND;
+  if (status.st_size == 0 && may_be_read_with_subject(options))
+    refuse("it may be one of the inputs");
   if (status.st_size > 0 && !is_earlier_report(options.report))
     refuse("it exists, and is not an earlier report");
   return O_TRUNC;

@@ -21,8 +21,11 @@ std::string size_of(const std::string& from, const Build& build) {
   const std::vector<int> old = release_of(from).parts;
   const std::vector<int> fresh = release_of(build.version).parts;
   if (old.size() < 2 || old == fresh) return "small: the same code, built for another CUDA";
-  if (old[0] == fresh[0] && old[1] == fresh[1])
-    return old[0] > 0 ? "small: a patch release" : "medium: a later release of the same series";
+  if (old[0] == fresh[0] && old[1] == fresh[1]) {
+    if (old[0] > 0) return "small: a patch release";
+    return fmt::format("medium: {} release of the same series",
+                       old < fresh ? "a later" : "an earlier");
+  }
   const bool is_near = old[0] == fresh[0] && old[0] > 0 && std::abs(old[1] - fresh[1]) <= 2;
   return is_near ? "medium: a neighbouring release" : "large: a distant release";
 }
@@ -322,9 +325,9 @@ const Declaration* main_beside(const std::string& path, const Project& project) 
   });
 }
 
-void for_each_move(const Project& project, const Finding& fault, const std::vector<Target>& targets,
+void for_each_move(const Project& project, const Fault& fault, const std::vector<Target>& targets,
                    const Knowledge& knowledge, const Take& take) {
-  if (contains(fault.declaration, " list ")) {
+  if (fault.kind == Fault::Kind::kList) {
     Move move;
     move.size = "small: only what the compiler is asked for";
     if (!take(std::move(move))) return;
@@ -346,6 +349,24 @@ void for_each_move(const Project& project, const Finding& fault, const std::vect
   } else if (image.cuda_image != nullptr) {
     move_cuda_image(situation, take_unshared);
   }
+}
+
+std::optional<Finding> advice_on_doubt(const Project& project, const Fault& fault,
+                                       const std::vector<Target>& targets,
+                                       const Knowledge& knowledge) {
+  Finding advice = fault;
+  if (fault.cause == Cause::kOtherPlatform) return advice;
+  const std::optional<Resolved> present = package_of(project, fault, knowledge);
+  if (!present || !present->build) return std::nullopt;
+  if (fault.needs_only_cudnn_pin) {
+    advice.fixes.front() = fmt::format("pin nvidia-cudnn-cu{} to one release: {}",
+                                       present->build->cuda->major, fault.fixes.front());
+    return advice;
+  }
+  if (present->doubt.empty()) return std::nullopt;
+  advice.evidence = {{"why", "no edit is made, since the build is in doubt: " + present->doubt}};
+  advice.fixes = other_ways(project, fault, false, targets, knowledge);
+  return advice;
 }
 
 Texts other_ways(const Project& project, const Finding& fault, bool is_mended,

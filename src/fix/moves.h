@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "fix/edits.h"
-#include "model/finding.h"
+#include "fix/faults.h"
 
 namespace kernfit {
 
@@ -21,8 +21,13 @@ struct Move {
 const Declaration* main_beside(const std::string& path, const Project& project);
 
 // Goes on while `take` returns true. A move whose edits are refused is handed over too.
-void for_each_move(const Project& project, const Finding& fault, const std::vector<Target>& targets,
+void for_each_move(const Project& project, const Fault& fault, const std::vector<Target>& targets,
                    const Knowledge& knowledge, const std::function<bool(Move)>& take);
+
+// The remedy for a fault that is too unsure to edit anything for. Nothing for any other fault.
+std::optional<Finding> advice_on_doubt(const Project& project, const Fault& fault,
+                                       const std::vector<Target>& targets,
+                                       const Knowledge& knowledge);
 
 // What only the user can do: another Python, a build from source, another driver, or the CPU.
 Texts other_ways(const Project& project, const Finding& fault, bool is_mended,

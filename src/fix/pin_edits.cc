@@ -177,7 +177,8 @@ bool edit_pip_pins(const PinChange& change, int step, const std::string& local,
   // A companion that is installed by a command of its own needs the index there too.
   std::map<int, std::string> locals = {{step, local}};
   for (const Pin* pin : present.pins) {
-    if (is_only_locked(pin)) continue;
+    const std::optional<SourceSpan> name = pin->written_name.span();
+    if (is_only_locked(pin) || (name && is_for_other_platform(*name, change.project))) continue;
     const bool needs_index = build.package == "torch" && !locals.contains(pin->step) &&
                              !is_repeated(*pin, present) && !build.companion(pin->name).empty();
     if (needs_index && !edit_index(*pin, change, knowledge, locals[pin->step], edits)) return false;

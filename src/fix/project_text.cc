@@ -6,6 +6,7 @@
 
 #include "model/package.h"
 #include "model/text.h"
+#include "project/versions.h"
 
 namespace kernfit {
 namespace {
@@ -90,6 +91,17 @@ std::string_view line_before(const SourceSpan& span) {
 
 std::string_view line_after(const SourceSpan& span) {
   return SourceSpan{span.file, span.end, offset_of(*span.file, span.end, 1, 0)}.text();
+}
+
+bool is_for_other_platform(const SourceSpan& requirement, const Project& project) {
+  // pip passes over a marker that follows an option, but its writer meant it.
+  static const RE2 kMarker(
+      R"(^[ \t]*(?:;?[ \t]*--[^;#"']*)?;((?:[\w \t()<>=!~.]|'[\w. -]*'|"[\w. -]*")+))");
+  const std::string rest(line_after(pin_at(*requirement.file, requirement.begin).whole));
+  spend(rest.size() * kStepsPerMatchedByte);
+  std::string marker;
+  return RE2::PartialMatch(rest, kMarker, &marker) &&
+         marker_holds(marker, project.options.platform, {}) == Pythons{0};
 }
 
 bool WrittenPin::has_ceiling() const {

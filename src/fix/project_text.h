@@ -33,6 +33,9 @@ std::vector<SourceSpan> find_in_code(const SourceFiles& files, const RE2& patter
 std::string_view line_before(const SourceSpan& span);
 std::string_view line_after(const SourceSpan& span);
 
+// Whether a marker after this requirement, or after its name, rules out the project's platform.
+bool is_for_other_platform(const SourceSpan& requirement, const Project& project);
+
 struct WrittenPin {
   std::string name;  // normalised
   SourceSpan whole;  // from its name to its version

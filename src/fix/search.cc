@@ -5,8 +5,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
+#include "fix/faults.h"
 #include "fix/list_edits.h"
 #include "fix/moves.h"
 #include "fix/side_effects.h"
@@ -14,34 +16,24 @@
 #include "project/project_stack.h"
 #include "rules/advice.h"
 #include "rules/build_choice.h"
-#include "rules/component_verdict.h"
 #include "rules/driver_findings.h"
 #include "rules/image_fit.h"
 
 namespace kernfit {
 namespace {
 
-// The worst finding of each declared thing that has a fault, by fault_key.
-using Faults = std::map<std::string, Finding>;
-
-// Two declarations may each have a torch. A list's id names its declaration already.
-std::string fault_key(const Finding& finding) {
-  return contains(finding.declaration, " list ") ? finding.declaration
-                                                 : finding.part + "\n" + finding.declaration;
-}
-
-bool can_be_mended(const Finding& finding) {
-  return finding.verdict < Verdict::kJit && finding.cause != Cause::kNotChecked;
+// Its files and options, with none of its declarations.
+Project without_declarations(const Project& project) {
+  spend(project.declarations.size() * kStepsPerComparison +
+        project.sources.edited().size() * kStepsPerItem);
+  return {project.sources, project.options, {}, project.compose_files, {}, project.is_one_file};
 }
 
 // All that a list's verdict depends on, read afresh: its own declaration and the main one.
-Project part_with_list(const std::string& id, const Project& project, const Knowledge& knowledge) {
-  spend(project.declarations.size() * kStepsPerComparison +
-        project.sources.edited().size() * kStepsPerItem);
-  Project part{project.sources,    project.options, {}, project.compose_files, {},
-               project.is_one_file};
+Project part_with_list(const Fault& fault, const Project& project, const Knowledge& knowledge) {
+  Project part = without_declarations(project);
   for (const Declaration& each : project.declarations) {
-    if (!each.is_main && !id.starts_with(each.path)) continue;
+    if (!each.is_main && each.path != fault.part) continue;
     Declaration& copy = part.declarations.emplace_back(Declaration::of(each.path, each.kind));
     copy.counts = true;
     copy.is_main = each.is_main;
@@ -57,52 +49,122 @@ std::size_t count_lists(const Project& project) {
   return count;
 }
 
+// Under a condition that was not evaluated, an item may be meant for another toolkit than the
+// GPU's.
+ArchList editable_part_of(ArchList list) {
+  if (list.computed == kUnknownCondition)
+    std::erase_if(list.items, [](const ListItem& item) { return !item.is_sure; });
+  return list;
+}
+
+// Another way to install the project, as if it were the only one.
+Project project_of_route(const Declaration& route, const Project& project,
+                         const Knowledge& knowledge) {
+  Project part = without_declarations(project);
+  Declaration& copy = part.declarations.emplace_back(Declaration::of(route.path, route.kind));
+  copy.counts = copy.is_main = true;
+  read_again(part, knowledge);
+  return part;
+}
+
 class Search {
  public:
   Search(const std::vector<Target>& targets, const Knowledge& knowledge)
       : targets_(targets), knowledge_(knowledge) {}
 
-  Plan run(const Project& project) const {
+  Plan run(const Project& project, const std::vector<Declaration>& routes) const {
     constexpr std::uint64_t kStepsPerSearch = 3'000'000'000;
     try {
       const WorkBudget budget(kStepsPerSearch);
-      return mend_all(project);
+      return mend_all(project, routes);
     } catch (const OverLimit&) {
       Plan plan{project, {}, {}, {}};
       for (auto& [id, fault] : faults_of(project)) {
         fault.evidence = {
             {"why", "the search for an edit takes more work than its limit, three billion steps"}};
-        if (can_be_mended(fault)) plan.remedies.push_back(std::move(fault));
+        if (fault.wants_remedy()) plan.remedies.push_back(std::move(fault));
       }
       return plan;
     }
   }
 
  private:
-  Plan mend_all(const Project& project) const {
+  // Those of one sub-project.
+  void mend_each_fault(Plan& plan) const {
     constexpr std::size_t kMostFaults = 12;
-    Plan plan{project, {}, {}, {}};
     std::set<std::string> tried;
     while (tried.size() < kMostFaults) {
       const Faults faults = faults_of(plan.project);
       // Packages come first: moving one may move the toolkit that the lists depend on.
-      const Finding* next = nullptr;
-      const auto order = [](const Finding& each) {
-        return std::pair(contains(each.declaration, " list ") || each.declaration == "image",
-                         each.verdict);
+      const Fault* next = nullptr;
+      const auto order = [](const Fault& each) {
+        return std::pair(each.kind != Fault::Kind::kPackage, each.verdict);
       };
-      for (const auto& [id, fault] : faults) {
-        if (can_be_mended(fault) && !tried.contains(id) &&
+      for (const auto& [key, fault] : faults) {
+        if (fault.wants_remedy() && !tried.contains(key) &&
             (next == nullptr || order(fault) < order(*next)))
           next = &fault;
       }
       if (next == nullptr) break;
-      tried.insert(fault_key(*next));
-      mend(*next, faults, plan);
+      tried.insert(next->key());
+      if (std::optional<Finding> advice =
+              advice_on_doubt(plan.project, *next, targets_, knowledge_)) {
+        plan.remedies.push_back(std::move(*advice));
+      } else {
+        mend(*next, faults, plan);
+      }
     }
+  }
+
+  // Each is installed by itself, so each has a search of its own.
+  Plan mend_sub_projects(const Project& project) const {
+    std::map<std::string, std::vector<Declaration>> groups;
+    for (const Declaration& each : project.declarations) groups[each.sub_project].push_back(each);
+    Plan plan{project, {}, {}, {}};
+    for (auto& [folder, declarations] : groups) {
+      plan.project.declarations = std::move(declarations);
+      if (!plan.project.sources.edited().empty()) read_again(plan.project, knowledge_);
+      mend_each_fault(plan);
+    }
+    if (groups.size() > 1) {
+      plan.project.declarations = project.declarations;
+      if (!plan.project.sources.edited().empty()) read_again(plan.project, knowledge_);
+    }
+    return plan;
+  }
+
+  // A script may install from an edited manifest with an extra, whose index then has to move too.
+  void mend_route(const Declaration& route, Plan& plan) const {
+    const auto& edited = plan.project.sources.edited();
+    const auto is_edited = [&](const std::string& path) { return edited.contains(path); };
+    if (std::ranges::none_of(route.included, is_edited)) return;
+    Plan own{project_of_route(route, plan.project, knowledge_), {}, {}, {}};
+    const Faults faults = faults_of(own.project);
+    for (const auto& [key, fault] : faults) {
+      if (fault.kind == Fault::Kind::kPackage && fault.verdict == Verdict::kFails &&
+          fault.cause != Cause::kCpuOnlyBuild && own.remedies.empty())
+        mend(fault, faults, own);
+    }
+    if (own.remedies.empty() || own.remedies.front().verdict != Verdict::kRuns ||
+        own.project.sources.edited().size() > edited.size())
+      return;
+    Project both = plan.project;
+    both.sources = own.project.sources;
+    read_again(both, knowledge_);
+    if (!keeps_builds(both, plan.project, knowledge_)) return;
+    plan.project = std::move(both);
+    Finding& remedy = plan.remedies.emplace_back(std::move(own.remedies.front()));
+    remedy.evidence.insert(remedy.evidence.begin(),
+                           {"for", plan.project.sources.shown(route.path)});
+    remedy.fixes.resize(1);
+  }
+
+  Plan mend_all(const Project& project, const std::vector<Declaration>& routes) const {
+    Plan plan = mend_sub_projects(project);
     const auto fails = [](const auto& each) { return each.second.verdict <= Verdict::kPartial; };
     if (plan.project.sources.edited().empty()) return plan;
     if (std::ranges::none_of(faults_of(plan.project), fails)) {
+      for (const Declaration& route : routes) mend_route(route, plan);
       plan.doubts = doubts_about(plan.project, project, knowledge_);
       return plan;
     }
@@ -116,28 +178,7 @@ class Search {
   }
 
   Faults faults_of(const Project& project) const {
-    const Stack stack = stack_of(project, 0, knowledge_);
-    spend(stack.components.size() * (targets_.size() + 1) * kStepsPerRecord);
-    const auto neighbours = std::make_shared<const Neighbours>(stack);
-    std::vector<Finding> findings;
-    for (const Target& target : targets_) {
-      const Machine machine(target, knowledge_);
-      for (const Component& component : stack.components) {
-        if (component.is_loaded)
-          judge_component({component, stack, machine, neighbours}, Verdict::kRuns, findings);
-      }
-    }
-    for (const Unreadable& file : stack.unreadable) {
-      if (file.matters)
-        findings.emplace_back(make_finding(Cause::kNotChecked, Verdict::kUnknown, "")).declaration =
-            "unreadable " + file.reason;
-    }
-    sort_findings(findings);
-    Faults faults;
-    for (Finding& finding : findings) {
-      if (finding.verdict <= Verdict::kJit) faults.try_emplace(fault_key(finding), finding);
-    }
-    return faults;
+    return find_faults(project, targets_, knowledge_);
   }
 
   // The edits that give the list machine code for every target, and only what its toolkit knows.
@@ -180,24 +221,30 @@ class Search {
     return join(changes, ", and ") + " the list at " + list.place;
   }
 
-  // Mends the list with this id, if it can. The whole project must then be read again.
-  bool mend_list(const std::string& id, Project& whole, Move& move) const {
-    const Project project = part_with_list(id, whole, knowledge_);
+  // Mends the list that has this fault, if it can. The whole project must then be read again.
+  bool mend_list(const Fault& fault, Project& whole, Move& move) const {
+    const Project project = part_with_list(fault, whole, knowledge_);
+    const std::string key = fault.key();
     std::string list_refusal;
     for (const bool replaces : {false, true}) {
       for (const Declaration& declaration : project.declarations) {
         const ArchList* list = find_first(declaration.lists, [&](const ArchList& each) {
-          return list_id(declaration, each) == id;
+          return list_id(declaration, each) == fault.declaration;
         });
         if (list == nullptr) continue;
+        const ArchList editable = editable_part_of(*list);
         Edits edits;
-        const std::string change =
-            edit_one_list(*list, main_beside(declaration.path, project), project, replaces, edits);
+        if (editable.items.empty() && !list->items.empty())
+          edits.refuse(
+              "the list stands under a condition that only the build can evaluate, and may be "
+              "meant for another CUDA");
+        const std::string change = edit_one_list(editable, main_beside(declaration.path, project),
+                                                 project, replaces, edits);
         std::optional<Project> edited = edits.apply(project, knowledge_);
         if (!edited) list_refusal = edits.refusal();
         if (!edited || count_lists(*edited) < count_lists(project)) continue;
         const Faults after = faults_of(*edited);
-        if (after.contains(id) && after.at(id).verdict < Verdict::kJit) continue;
+        if (after.contains(key) && after.at(key).verdict < Verdict::kJit) continue;
         move.changes.push_back(change);
         if (replaces) move.risks.emplace_back("the GPUs that it was built for until now");
         if (declaration.path.ends_with("setup.py")) {
@@ -216,20 +263,20 @@ class Search {
     return false;
   }
 
-  std::optional<Project> make(Move& move, const Project& project, const Finding& fault,
+  std::optional<Project> make(Move& move, const Project& project, const Fault& fault,
                               const Faults& before) const {
     std::optional<Project> edited =
         move.changes.empty() ? project : move.edits.apply(project, knowledge_);
     if (!edited) return std::nullopt;
     const bool moves_toolkit = !move.changes.empty();
-    const std::string own = fault_key(fault);
+    const std::string own = fault.key();
     if (moves_toolkit) move.edits.refuse(find_obstacle_to(*edited, project, knowledge_));
     if (!move.edits.refusal().empty()) return std::nullopt;
     bool has_new_lists = false;
     for (const auto& [id, finding] : faults_of(*edited)) {
-      if (contains(id, " list ") && finding.cause != Cause::kNotChecked &&
+      if (finding.kind == Fault::Kind::kList && finding.cause != Cause::kNotChecked &&
           (moves_toolkit || id == own))
-        has_new_lists = mend_list(id, *edited, move) || has_new_lists;
+        has_new_lists = mend_list(finding, *edited, move) || has_new_lists;
     }
     if (has_new_lists) read_again(*edited, knowledge_);
     for (const auto& [id, finding] : faults_of(*edited)) {
@@ -244,7 +291,7 @@ class Search {
     return edited;
   }
 
-  void mend(const Finding& fault, const Faults& faults, Plan& plan) const {
+  void mend(const Fault& fault, const Faults& faults, Plan& plan) const {
     constexpr std::size_t kMostMade = 3;
     constexpr int kMostTried = 12;
     const Project project = plan.project;
@@ -255,13 +302,15 @@ class Search {
     std::optional<Move> refused;  // the first, if it came before any that was made
     for_each_move(project, fault, targets_, knowledge_, [&](Move move) {
       if (move.edits.refusal().empty()) ++tried;
+      const bool is_list_alone = move.changes.empty();
       std::optional<Project> edited = make(move, project, fault, faults);
       if (!refused && remedy.fixes.empty() && !move.edits.refusal().empty()) refused = move;
       if (edited) {
         if (remedy.fixes.empty()) take(move, std::move(*edited), remedy, plan);
-        remedy.fixes.push_back(remedy.fixes.empty()
-                                   ? join(move.changes, ";\n")
-                                   : move.changes.front() + " (" + move.size + ")");
+        remedy.fixes.push_back(remedy.fixes.empty() ? join(move.changes, ";\n")
+                                                    : describe_alternative(move, fault));
+        // Another toolkit would need the same change of the list.
+        if (is_list_alone) return false;
       }
       return remedy.fixes.size() < kMostMade && tried < kMostTried;
     });
@@ -277,6 +326,14 @@ class Search {
     for (std::string& way : other_ways(project, fault, !remedy.fixes.empty(), targets_, knowledge_))
       remedy.fixes.push_back(std::move(way));
     plan.remedies.push_back(std::move(remedy));
+  }
+
+  // For a list, the image is only the half of it.
+  static std::string describe_alternative(const Move& move, const Fault& fault) {
+    return fmt::format(
+        "{} ({})",
+        fault.kind == Fault::Kind::kList ? join(move.changes, ", and ") : move.changes.front(),
+        move.size);
   }
 
   static void take(const Move& move, Project edited, Finding& remedy, Plan& plan) {
@@ -305,7 +362,11 @@ Plan plan_fix(const Project& project, const std::vector<Target>& targets,
     const std::optional<Finding> fault = judge_driver_for_gpu(Machine(target, knowledge));
     if (fault && fault->verdict == Verdict::kFails) return {counted, {}, {}, {}};
   }
-  return Search(targets, knowledge).run(counted);
+  std::vector<Declaration> routes;
+  for (const Declaration& each : project.declarations) {
+    if (each.is_route) routes.push_back(each);
+  }
+  return Search(targets, knowledge).run(counted, routes);
 }
 
 }  // namespace kernfit

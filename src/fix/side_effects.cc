@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "fix/other_pins.h"
 #include "fix/project_text.h"
 #include "fix/torch_needs.h"
 #include "model/text.h"
@@ -20,6 +21,7 @@ namespace {
 struct BuildChange {
   Build old;
   Build fresh;
+  bool was_pinned = false;  // to that release
 
   bool is_other_release() const { return release_of(old.version) != release_of(fresh.version); }
 };
@@ -52,7 +54,7 @@ Revision compare_builds(const Declaration& old, const Declaration& fresh,
     if (is == nullptr) {
       revision.lost = was.name;
     } else if (was.build && is->build && was.build->str() != is->build->str()) {
-      revision.changes.push_back({*was.build, *is->build});
+      revision.changes.push_back({*was.build, *is->build, !was.version.empty()});
     }
   }
   return revision;
@@ -125,7 +127,7 @@ std::string obstacle_in(const Revision& revision, const Project& before) {
     return "the digest at " + fresh.image.place() + " would keep the old image";
   for (const BuildChange& change : revision.changes) {
     for (const WrittenPin& pin : bound_pins(change, files_of(old, before))) {
-      if (rules_out(pin, change))
+      if (rules_out(pin, change) && !is_for_other_platform(pin.whole, before))
         return fmt::format("{} goes only with {}, and must move with it", pin.str(),
                            change.old.str());
     }
@@ -139,6 +141,7 @@ class DoubtSearch {
               std::vector<Finding>& doubts)
       : revision_(revision),
         after_(after),
+        knowledge_(knowledge),
         files_(files_of(revision.fresh, after)),
         old_cuda_(identify_image(revision.old.image, knowledge).cuda),
         cuda_(identify_image(revision.fresh.image, knowledge).cuda),
@@ -151,6 +154,9 @@ class DoubtSearch {
       if (change.fresh.package == "torch") weigh_torch_needs(change);
       if (change.fresh.cuda && change.old.cuda != change.fresh.cuda)
         weigh_toolkits(*change.fresh.cuda);
+      if (!change.is_other_release()) continue;
+      weigh_unknown_pins(change.fresh);
+      weigh_python(change);
     }
     if (!cuda_ || !old_cuda_ || cuda_ == old_cuda_) return;
     weigh_toolkits(*cuda_);
@@ -163,10 +169,15 @@ class DoubtSearch {
   }
 
  private:
+  bool is_doubted(const std::string& place) const {
+    spend(doubts_.size() * kStepsPerComparison);
+    return std::ranges::count(doubts_, place, &Finding::where) > 0;
+  }
+
   void add(const std::string& place, const std::string& summary, const std::string& why,
            const std::string& fix) {
-    spend(kStepsPerRecord + doubts_.size() * kStepsPerComparison);
-    if (std::ranges::count(doubts_, place, &Finding::where) > 0) return;
+    spend(kStepsPerRecord);
+    if (is_doubted(place)) return;
     Finding& doubt =
         doubts_.emplace_back(make_finding(Cause::kNotChecked, Verdict::kUnknown, summary, place));
     doubt.basis = Basis::kDeclared;
@@ -175,6 +186,7 @@ class DoubtSearch {
   }
 
   void add_pin(const WrittenPin& pin, const Build& build, const std::string& why) {
+    if (is_for_other_platform(pin.whole, after_)) return;
     add(pin.place(), fmt::format("{} may not go with {}", Traced(pin.whole).shown(), build.str()),
         why, "take a release of it that does, and install to see");
   }
@@ -186,6 +198,36 @@ class DoubtSearch {
     for (const WrittenPin& pin : bound_pins(change, files_))
       add_pin(pin, change.fresh,
               fmt::format("its releases are bound to those of {}", change.fresh.package));
+  }
+
+  void weigh_unknown_pins(const Build& build) {
+    constexpr std::size_t kMostNamed = 8;
+    std::vector<WrittenPin> pins = find_unknown_pins(revision_.fresh, after_, knowledge_);
+    std::erase_if(pins, [&](const WrittenPin& pin) { return is_doubted(pin.place()); });
+    if (pins.empty()) return;
+    Texts names;
+    for (const WrittenPin& pin : pins)
+      names.push_back(Traced(SourceSpan{pin.whole.file, pin.whole.begin, pin.specifier.begin})
+                          .trimmed()
+                          .shown());
+    add(pins.front().place(), "other pins may not go with " + build.str(),
+        "kernfit does not know the needs of " + join_at_most(names, kMostNamed),
+        "install to see, and take releases of them that go with it");
+  }
+
+  // Whoever runs the project now has a Python that the old build has a wheel for.
+  void weigh_python(const BuildChange& change) {
+    const Build& old = change.old;
+    const Build& build = change.fresh;
+    if (!change.was_pinned || !after_.options.stated_python(revision_.fresh).parts.empty() ||
+        old.python_to.parts.empty() || build.python_from.parts.empty() ||
+        !is_older(old.python_to, build.python_from))
+      return;
+    add(after_.sources.shown(revision_.fresh.path), build.str() + " needs a newer Python",
+        fmt::format("{} has no wheel after Python {}, and the project may be bound to that too",
+                    old.str(), old.python_to.str()),
+        fmt::format("install with Python {} to {}, and see whether the other packages follow",
+                    build.python_from.str(), build.python_to.str()));
   }
 
   void weigh_torch_needs(const BuildChange& change) {
@@ -247,6 +289,7 @@ class DoubtSearch {
 
   const Revision& revision_;
   const Project& after_;
+  const Knowledge& knowledge_;
   SourceFiles files_;
   std::optional<ToolkitVersion> old_cuda_;  // the image's
   std::optional<ToolkitVersion> cuda_;
@@ -261,6 +304,13 @@ std::string find_obstacle_to(const Project& after, const Project& before,
     if (std::string obstacle = obstacle_in(revision, before); !obstacle.empty()) return obstacle;
   }
   return "";
+}
+
+bool keeps_builds(const Project& after, const Project& before, const Knowledge& knowledge) {
+  return std::ranges::all_of(revisions_of(after, before, knowledge), [](const Revision& each) {
+    return each.changes.empty() && each.lost.empty() &&
+           each.old.image.str() == each.fresh.image.str();
+  });
 }
 
 std::vector<Finding> doubts_about(const Project& after, const Project& before,

@@ -15,6 +15,9 @@ namespace kernfit {
 std::string find_obstacle_to(const Project& after, const Project& before,
                              const Knowledge& knowledge);
 
+// Whether every declaration that counts gets the same builds as before.
+bool keeps_builds(const Project& after, const Project& before, const Knowledge& knowledge);
+
 // What keeps "it runs" from being known. Each is `unknown`, with the cause not-checked.
 std::vector<Finding> doubts_about(const Project& after, const Project& before,
                                   const Knowledge& knowledge);

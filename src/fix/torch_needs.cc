@@ -111,14 +111,16 @@ Texts edit_torch_needs(const Build& old, const Build& build, const Declaration& 
   Texts changes;
   for (const WrittenPin& pin : unmet_torch_needs(build, files)) {
     const std::string version(need_for(pin.name, build)->version);
-    if (exact_version(pin.specifier.text()).empty() || contains(pin.specifier.text(), "$") ||
-        !pin.specifier.text().starts_with("=="))
+    if (is_for_other_platform(pin.whole, project) || exact_version(pin.specifier.text()).empty() ||
+        contains(pin.specifier.text(), "$") || !pin.specifier.text().starts_with("=="))
       continue;
     edits.name(pin.whole);
     edits.replace(pin.specifier, "==" + version);
     changes.push_back("take " + pin.name + " " + version + ", which that torch needs");
   }
   std::vector<WrittenPin> stale = set_by_old_torch(old, build, declaration, files);
+  std::erase_if(stale,
+                [&](const WrittenPin& pin) { return is_for_other_platform(pin.whole, project); });
   std::set<std::string> names;
   for (const WrittenPin& pin : stale) names.insert(pin.name);
   if (!names.empty())

@@ -1,6 +1,10 @@
+// A condition such as $(shell nvcc --version) cannot be evaluated here. Where such conditions
+// choose the architectures, the file is read again for each branch, and every list that comes of it
+// counts.
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -29,9 +33,13 @@ std::vector<Traced> split_arguments(const Traced& text, std::size_t most) {
   return arguments;
 }
 
+// Answers to conditions that cannot be evaluated, by their text.
+using Assumptions = std::map<std::string, bool>;
+
 class Makefile {
  public:
-  Makefile(Reading& reading, std::string folder) : reading_(reading), folder_(std::move(folder)) {}
+  Makefile(Reading& reading, std::string folder, Assumptions assumed)
+      : reading_(reading), folder_(std::move(folder)), assumed_(std::move(assumed)) {}
 
   void read(const SourceFile& file) {
     const Inclusion inclusion(reading_, file, file.shown);
@@ -44,11 +52,38 @@ class Makefile {
   }
 
   // Only what reaches a recipe counts: a Makefile may define flags that it never uses.
-  void add_lists() {
-    for (const Traced& recipe : recipes_) add_flags(recipe);
-    if (!recipes_.empty()) return;
-    for (const std::string name : {"CUDA_ARCH", "NVCCFLAGS", "NVCC_FLAGS"})
-      add_flags(Traced("$(" + name + ")"));
+  std::vector<ArchList> lists() {
+    std::vector<Traced> recipes = recipes_;
+    if (recipes.empty())
+      recipes = {Traced("$(CUDA_ARCH)"), Traced("$(NVCCFLAGS)"), Traced("$(NVCC_FLAGS)")};
+    std::vector<ArchList> found;
+    for (const Traced& recipe : recipes) {
+      met_doubt_ = false;
+      ArchList list = parse_nvcc_flags(expand(recipe));
+      if (list.items.empty() && !list.is_native && list.computed.empty()) continue;
+      if (met_doubt_ && list.computed.empty()) list.computed = kUnknownCondition;
+      found.push_back(std::move(list));
+    }
+    return found;
+  }
+
+  // For each variable, one way into each branch that gives it architectures, and one into none.
+  std::set<Assumptions> ways() const {
+    std::set<Assumptions> all;
+    for (const auto& [name, paths] : paths_) {
+      constexpr std::size_t kMostBranches = 100;
+      require_at_most(all.size() + paths.size(), kMostBranches, "branches that set architectures");
+      Assumptions none;
+      for (const Assumptions& path : paths) {
+        for (const auto& [condition, holds] : path) none[condition] = false;
+      }
+      for (Assumptions path : paths) {
+        path.insert(none.begin(), none.end());
+        all.insert(std::move(path));
+      }
+      all.insert(std::move(none));
+    }
+    return all;
   }
 
  private:
@@ -56,12 +91,6 @@ class Makefile {
     Traced value;
     bool is_doubtful = false;  // set under a condition that cannot be evaluated
   };
-
-  void add_flags(const Traced& recipe) {
-    met_doubt_ = false;
-    ArchList list = parse_nvcc_flags(expand(recipe));
-    add_list(reading_, std::move(list), met_doubt_);
-  }
 
   std::optional<bool> evaluate(const std::string& word, const Traced& rest) {
     met_doubt_ = false;
@@ -79,14 +108,37 @@ class Makefile {
     std::string otherwise;
     std::string word;
     re2::StringPiece rest;
-    if (line == "endif") branches_.close();
+    if (line == "endif") {
+      branches_.close();
+      if (!open_.empty()) open_.pop_back();
+      return true;
+    }
     if (line.empty() || !RE2::FullMatch(line.str(), kConditional, &otherwise, &word, &rest))
-      return line == "endif";
-    const std::optional<bool> holds =
+      return false;
+    std::optional<bool> holds =
         word.empty() ? true : evaluate(word, line.sub({rest.data(), rest.size()}));
+    if (otherwise.empty() || open_.empty()) open_.emplace_back();
+    spend(open_.back().size() * kStepsPerComparison);
+    for (auto& [condition, is_taken] : open_.back()) is_taken = false;
+    if (!holds) {
+      const std::string condition = word + std::string(rest.data(), rest.size());
+      open_.back()[condition] = true;
+      if (assumed_.contains(condition)) holds = assumed_.at(condition);
+    }
     if (otherwise.empty()) branches_.open(holds);
     if (!otherwise.empty()) branches_.turn(holds);
     return true;
+  }
+
+  void note_branch(const std::string& name, const Traced& value) {
+    static const RE2 kArchitectures(R"(sm_|compute_|-arch\b|^(\d\d?\.?\d[af]?\b[ ;]*)+$)");
+    if (!RE2::PartialMatch(expand(value).str(), kArchitectures)) return;
+    Assumptions path;
+    for (const Assumptions& each : open_) {
+      spend((each.size() + 1) * kStepsPerItem);
+      path.insert(each.begin(), each.end());
+    }
+    paths_[name].insert(std::move(path));
   }
 
   void read_line(const Traced& whole) {
@@ -118,7 +170,13 @@ class Makefile {
   }
 
   void assign(const std::string& name, const std::string& kind, const Traced& value) {
-    if (kind == "?" && variables_.contains(name)) return;
+    // A branch beside this one may be what has set it.
+    const bool is_set = kind == "?" && variables_.contains(name);
+    if (is_set && !variables_.at(name).is_doubtful) return;
+    if (branches_.is_in_doubt() && assumed_.empty()) note_branch(name, value);
+    if (name == "TORCH_CUDA_ARCH_LIST" && assumed_.empty())
+      add_arch_variable(reading_, name, expand(value), branches_.is_in_doubt() || is_set);
+    if (is_set) return;
     met_doubt_ = false;
     Traced text = kind.starts_with(':') ? expand(value) : value;
     if (kind == "!") text = Traced::unknown();
@@ -128,8 +186,6 @@ class Makefile {
         ((branches_.is_in_doubt() || met_doubt_) && tells) || (kind == "+" && variable.is_doubtful);
     if (kind == "+") (variable.value += Traced(" ")) += text;
     if (kind != "+") variable.value = text;
-    if (name == "TORCH_CUDA_ARCH_LIST")
-      add_arch_variable(reading_, name, expand(value), branches_.is_in_doubt());
   }
 
   Traced call(const Traced& inside) {
@@ -196,8 +252,11 @@ class Makefile {
 
   Reading& reading_;
   std::string folder_;
+  Assumptions assumed_;
   std::map<std::string, Variable> variables_;
   Branches branches_;
+  std::vector<Assumptions> open_;  // for each open `if`, what leads into its present branch
+  std::map<std::string, std::set<Assumptions>> paths_;  // to each variable's architectures
   bool is_in_rule_ = false;
   std::vector<Traced> recipes_;
   bool met_doubt_ = false;
@@ -205,12 +264,49 @@ class Makefile {
   std::set<const Variable*> expanding_;
 };
 
+// The same for two lists only if they are written in one place and ask for the same.
+std::string identity_of(const ArchList& list) {
+  std::string identity = list.place + (list.is_native ? " native" : "");
+  for (const ListItem& item : list.items) identity += " " + item.text.str();
+  return identity;
+}
+
+// The branches may share their first flag, or a template, so a list is placed at its own numbers.
+void place_in_branch(ArchList& list, std::set<std::string>& taken) {
+  for (const ListItem& item : list.items) {
+    if (!taken.insert(item.number.place()).second) continue;
+    list.place = item.number.place();
+    return;
+  }
+}
+
 }  // namespace
 
 void read_makefile(Reading& reading, const SourceFile& file) {
-  Makefile makefile(reading, folder_of(file.path));
-  makefile.read(file);
-  makefile.add_lists();
+  Makefile first(reading, folder_of(file.path), {});
+  first.read(file);
+  const std::set<Assumptions> ways = first.ways();
+  if (ways.empty()) {
+    for (ArchList& list : first.lists()) add_list(reading, std::move(list), false);
+    return;
+  }
+  std::vector<ArchList> lists;
+  std::map<std::string, std::set<const Assumptions*>> ways_to;  // by identity
+  for (const Assumptions& way : ways) {
+    Makefile makefile(reading, folder_of(file.path), way);
+    makefile.read(file);
+    for (ArchList& list : makefile.lists()) {
+      std::set<const Assumptions*>& own = ways_to[identity_of(list)];
+      if (own.empty()) lists.push_back(std::move(list));
+      own.insert(&way);
+    }
+  }
+  std::set<std::string> places;
+  for (ArchList& list : lists) {
+    const bool is_conditional = ways_to.at(identity_of(list)).size() < ways.size();
+    if (is_conditional) place_in_branch(list, places);
+    add_list(reading, std::move(list), is_conditional);
+  }
 }
 
 }  // namespace kernfit

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <set>
+#include <tuple>
 
 #include "model/text.h"
 #include "report/text_report.h"
@@ -16,6 +17,15 @@ std::string outlook_of(const Result& result, bool is_predicted, const TextStyle&
                      escape(result.target.describe_gpu()));
 }
 
+// Two declarations may include one file, and a fault of that is told once.
+std::vector<Finding> without_repeats(std::vector<Finding> findings) {
+  std::set<std::tuple<std::string, std::string, std::vector<std::string>>> told;
+  std::erase_if(findings, [&](const Finding& each) {
+    return !told.emplace(each.summary, each.where, each.fixes).second;
+  });
+  return findings;
+}
+
 // What stands after the fix, and has no remedy to tell of it.
 std::vector<Finding> findings_left(const FixReport& report) {
   std::set<std::pair<std::string, std::string>> told;
@@ -23,18 +33,18 @@ std::vector<Finding> findings_left(const FixReport& report) {
   std::vector<Finding> left;
   for (const Result& result : report.results) {
     for (const Finding& finding : result.findings) {
-      if (finding.verdict < Verdict::kJit && told.emplace(finding.summary, finding.part).second)
+      if (finding.verdict < Verdict::kJit && !told.contains({finding.summary, finding.part}))
         left.push_back(finding);
     }
   }
-  return left;
+  return without_repeats(std::move(left));
 }
 
 }  // namespace
 
 std::string fix_as_text(const FixReport& report, const TextStyle& style) {
   if (report.remedies.empty()) return "Nothing to change.\n" + check_as_text(report.results, style);
-  std::vector<Finding> remedies = report.remedies;
+  std::vector<Finding> remedies = without_repeats(report.remedies);
   for (Finding& remedy : remedies) remedy.verdict = Verdict::kFails;  // they are no notes
   std::string text = report.diff.empty() && report.commands.empty()
                          ? "kernfit has no fix that it can make for you.\n"

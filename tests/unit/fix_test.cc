@@ -131,7 +131,15 @@ TEST(Fix, WhatIsProposedPassesCheck) {
     RC_LOG() << text << target.describe_gpu() << "\n"
              << plan.project.sources.edited().begin()->second->text;
     for (const Finding& finding : result.findings) RC_LOG() << finding.summary << "\n";
-    RC_ASSERT(result.verdict == Verdict::kRuns || result.verdict == Verdict::kJit);
+    // A doubt that no edit answers, as about an unpinned cuDNN, stays. None may be new.
+    const Result before = judge(stack_of(project, 0, knowledge()), target, {}, knowledge());
+    RC_ASSERT(result.verdict >= Verdict::kUnknown && result.verdict != Verdict::kNoGpuCode);
+    for (const Finding& finding : result.findings) {
+      const auto is_same = [&](const Finding& old) {
+        return old.summary == finding.summary && old.verdict == finding.verdict;
+      };
+      RC_ASSERT(finding.verdict >= Verdict::kJit || std::ranges::any_of(before.findings, is_same));
+    }
     RC_ASSERT(plan_fix(mended, {target}, knowledge()).project.sources.edited().empty());
   };
   for_all([&] {
