@@ -60,7 +60,7 @@ void remember_own_secrets(const std::vector<std::string>& arguments,
   remember_secrets(join(arguments, " "));
   for (const auto& [name, value] : environment.variables) {
     if (secrecy_of(name) == Secrecy::kSure || contains(value, "@"))
-      remember_secrets(name + "=" + value);
+      remember_secrets(join({name, value}, "="));
   }
 }
 

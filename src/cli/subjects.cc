@@ -6,6 +6,7 @@
 #include "image/image_stack.h"
 #include "model/secrets.h"
 #include "model/text.h"
+#include "project/gaps.h"
 #include "project/project_stack.h"
 #include "readers/named_target.h"
 
@@ -156,7 +157,10 @@ void Subjects::join_projects(const Knowledge& knowledge) {
   constexpr std::size_t kSubjectsEach = 100'000;
   stack = binaries;
   for (std::size_t i = 0; i < projects.size(); ++i) {
-    Stack declared = stack_of(projects[i], (i + 1) * kSubjectsEach, knowledge);
+    const std::size_t first_subject = (i + 1) * kSubjectsEach;
+    Stack declared = stack_of(projects[i], first_subject, knowledge);
+    if (const std::optional<ProjectGap> gap = find_command_gap(projects[i], knowledge))
+      add_gap(*gap, first_subject, declared);
     if (only) keep_only(*only, declared);
     stack.components.insert(stack.components.end(), declared.components.begin(),
                             declared.components.end());

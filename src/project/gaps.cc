@@ -8,8 +8,6 @@
 #include "model/text.h"
 #include "project/counting.h"
 #include "project/images.h"
-#include "project/loose_commands.h"
-#include "project/pip.h"
 #include "project/python_imports.h"
 #include "project/resolve.h"
 
@@ -104,39 +102,46 @@ void add_import_gaps(const Project& project, const ProjectFiles& files, bool has
   }
 }
 
-// All that the declarations say of versions, indexes and images, as one text.
-std::string declared_choices(const Project& project) {
-  std::set<std::string> words;
+// The releases and variants that the declarations come to, in each way of writing them.
+std::set<std::string> declared_choices(const Project& project, const Knowledge& knowledge) {
+  std::set<std::string> choices;
+  const auto add = [&](const std::string& version) {
+    LibraryVersion release = release_of(version);
+    if (release.parts.size() == 2) choices.insert(release.str() + ".0");
+    for (; release.parts.size() > 1; release.parts.pop_back()) choices.insert(release.str());
+  };
   for (const Declaration& each : project.declarations) {
     if (!each.counts && !each.is_route) continue;
-    words.insert(each.image.str());
-    for (const Pin& pin : each.pins) {
-      words.insert({pin.admitted, pin.locked.str(), pin.url.str()});
-      for (const Traced& index : pin.indexes) words.insert(variant_of_index(index.str()));
+    for (const Resolved& resolved : resolve(each, project.options, knowledge)) {
+      add(resolved.build ? resolved.build->version : resolved.version);
+      if (!resolved.build || !resolved.build->cuda) continue;
+      add(resolved.build->cuda->str());
+      choices.insert("cu" + std::to_string(resolved.build->cuda->packed()));
     }
   }
-  return join(Texts(words.begin(), words.end()), " ");
-}
-
-// Beside a framework, a command matters only if it asks for a build that no declaration has.
-void add_command_gap(const Project& project, const ProjectFiles& files, bool has_framework,
-                     const Catalogue& catalogue, std::vector<ProjectGap>& gaps) {
-  const std::string declared = declared_choices(project);
-  for (const LooseInstall& each :
-       find_loose_installs(project.sources, files.command_texts, catalogue)) {
-    const auto is_declared = [&](const std::string& choice) { return contains(declared, choice); };
-    if (has_framework && std::ranges::all_of(each.choices, is_declared)) continue;
-    gaps.push_back(
-        {{"an install command", each.place,
-          "it asks for a build of " + each.package +
-              " that no declaration has, and kernfit does not follow this file",
-          false, "if you install that way, put its pins in a requirements.txt and check that"},
-         each.path});
-    return;
-  }
+  return choices;
 }
 
 }  // namespace
+
+std::optional<ProjectGap> find_command_gap(const Project& project, const Knowledge& knowledge) {
+  if (project.loose_installs.empty()) return std::nullopt;
+  const std::set<std::string> declared = declared_choices(project, knowledge);
+  const bool has_framework = std::ranges::any_of(
+      project.declarations,
+      [&](const Declaration& each) { return each.is_main && names_framework(each, knowledge); });
+  for (const LooseInstall& each : project.loose_installs) {
+    const auto is_declared = [&](const std::string& choice) { return declared.contains(choice); };
+    if (has_framework && std::ranges::all_of(each.choices, is_declared)) continue;
+    return ProjectGap{
+        {"an install command", each.place,
+         "it asks for a build of " + each.package +
+             " that no declaration has, and kernfit does not follow this file",
+         false, "if you install that way, put its pins in a requirements.txt and check that"},
+        each.path};
+  }
+  return std::nullopt;
+}
 
 std::vector<Gap> gaps_in(const Declaration& declaration) {
   std::vector<Gap> gaps;
@@ -163,9 +168,14 @@ std::vector<ProjectGap> find_project_gaps(const Project& project, const ProjectF
   constexpr std::size_t kMostGaps = 20;
   std::set<std::string> with_framework;  // sub-projects
   bool has_list = false;
+  // Then a file for developers or for another platform does not speak for the project.
+  const bool has_plain_list =
+      std::ranges::any_of(project.declarations, [](const Declaration& each) {
+        return each.is_route && !each.other_packages.empty() && !is_for_developers(each.path);
+      });
   for (const Declaration& each : project.declarations) {
     const bool is_for_users =
-        project.is_one_file ||
+        project.is_one_file || !has_plain_list ||
         (!is_for_developers(each.path) && !is_set_aside(each.path, project.options.platform));
     if (each.is_main && is_for_users && names_framework(each, knowledge))
       with_framework.insert(each.sub_project);
@@ -182,7 +192,6 @@ std::vector<ProjectGap> find_project_gaps(const Project& project, const ProjectF
         (stands_alone || !with_framework.contains(each.sub_project)))
       add_gaps_without_framework(each, gaps);
   }
-  add_command_gap(project, files, !with_framework.empty(), knowledge.catalogue(), gaps);
   add_import_gaps(project, files, !with_framework.empty(), knowledge.catalogue(), gaps);
   if (!files.cuda_source.empty() && !has_list && with_framework.empty())
     gaps.push_back(

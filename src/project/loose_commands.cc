@@ -13,28 +13,33 @@ namespace {
 
 constexpr std::size_t kLongestCommand = 2000;
 
+// Gives the variant that the word names, if any.
+std::string add_package(const std::string& word, const Catalogue& catalogue,
+                        LooseInstall& install) {
+  static const RE2 kPackage(
+      R"(([A-Za-z][\w.-]*)(?:\[.*\])?(?:(?:==?|<=?|~=)(\d[\d.]*\d)(?:\+(\w+))?)?.*)", RE2::Latin1);
+  std::string name, version, variant;  // NOLINT(readability-isolate-declaration)
+  if (!RE2::FullMatch(word, kPackage, &name, &version, &variant)) return "";
+  name = name == "pytorch" ? "torch" : normalise_name(name);
+  const bool is_toolkit = name == "cudatoolkit" || name == "pytorch-cuda";
+  if (name == "cpuonly") return "cpu";
+  if (!is_toolkit && !catalogue.is_gpu_package(name)) return "";
+  if (!is_toolkit && install.package.empty()) install.package = name;
+  // A companion goes with its lead.
+  if (!version.empty() && (is_toolkit || name == install.package))
+    install.choices.push_back(version);
+  return variant;
+}
+
 // Nothing if it names no GPU package, or asks for a build without CUDA.
 std::optional<LooseInstall> read_arguments(const std::string& arguments,
                                            const Catalogue& catalogue) {
   static const RE2 kWord(R"(([^\s"'`\\]+))", RE2::Latin1);
-  static const RE2 kPackage(
-      R"(([A-Za-z][\w.-]*)(?:\[.*\])?(?:(==?|<=?|~=)(\d[\d.]*\d)(?:\+(\w+))?)?.*)", RE2::Latin1);
   LooseInstall install;
   re2::StringPiece rest(arguments);
   for (std::string word; RE2::FindAndConsume(&rest, kWord, &word);) {
-    std::string name, sign, version, variant;  // NOLINT(readability-isolate-declaration)
-    if (contains(word, "/")) {
-      variant = variant_of_index(word);
-    } else if (RE2::FullMatch(word, kPackage, &name, &sign, &version, &variant)) {
-      name = name == "pytorch" ? "torch" : normalise_name(name);
-      const bool is_toolkit = name == "cudatoolkit" || name == "pytorch-cuda";
-      if (name == "cpuonly") return std::nullopt;
-      if (!is_toolkit && !catalogue.is_gpu_package(name)) continue;
-      if (!is_toolkit && install.package.empty()) install.package = name;
-      // A companion goes with its lead.
-      if (!version.empty() && (is_toolkit || name == install.package))
-        install.choices.push_back(version);
-    }
+    const std::string variant =
+        contains(word, "/") ? variant_of_index(word) : add_package(word, catalogue, install);
     if (!variant.empty() && !variant.starts_with("cu")) return std::nullopt;
     if (!variant.empty()) install.choices.push_back(variant);
   }
@@ -54,7 +59,7 @@ std::vector<LooseInstall> find_loose_installs(const Sources& sources,
                                               const Catalogue& catalogue) {
   constexpr std::size_t kMostInstalls = 1000;
   static const RE2 kCommand(
-      R"((?i)\b(?:pip[\d.]*\)?|conda|mamba|micromamba|uv) +(?:install|add) ((?:\\\r?\n|[^\n`#;&|])*))",
+      R"((?i)\b(?:pip[\d.]*\)?|conda|mamba|micromamba|uv|poetry) +(?:-\S+ +)*(?:install|add|create) ((?:\\\r?\n|[^\n`#;&|])*))",
       RE2::Latin1);
   std::vector<LooseInstall> installs;
   for (const std::string& path : paths) {

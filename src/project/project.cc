@@ -282,6 +282,8 @@ void read_all(Project& project, const ProjectFiles& files, const Knowledge& know
   choose_what_counts(project, knowledge);
   drop_included(all);
   project.gaps = find_project_gaps(project, files, knowledge);
+  project.loose_installs =
+      find_loose_installs(project.sources, files.command_texts, knowledge.catalogue());
   std::erase_if(all, [](const Declaration& each) {
     return !each.concerns_gpu() && each.problems.empty() && gaps_in(each).empty();
   });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "project/declaration.h"
+#include "project/loose_commands.h"
 
 namespace kernfit {
 
@@ -19,11 +20,14 @@ struct Project {
   // The environments inside it, as the user would type them. They are subjects of their own.
   std::vector<std::string> environments;
   bool is_one_file = false;
+  std::vector<LooseInstall> loose_installs = {};
   std::vector<ProjectGap> gaps = {};  // besides those of each declaration
 
   // The first. Null if no declaration installs anything.
   const Declaration* main() const;
-  bool is_empty() const { return declarations.empty() && gaps.empty() && !is_one_file; }
+  bool is_empty() const {
+    return declarations.empty() && gaps.empty() && loose_installs.empty() && !is_one_file;
+  }
 };
 
 // Of a folder, or of one file that declares something. Nothing for any other subject. Throws

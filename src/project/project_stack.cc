@@ -240,6 +240,17 @@ std::vector<Component> components_of(const Declaration& declaration, const Decla
   return components;
 }
 
+void add_problems(const Declaration& declaration, bool is_subject, Stack& stack) {
+  const bool is_lost = is_subject && !declaration.concerns_gpu();
+  const bool could_decide = declaration.counts || declaration.is_route;
+  for (const Problem& problem : declaration.problems) {
+    if (could_decide || is_lost || !declaration.concerns_gpu())
+      stack.unreadable.push_back({declaration.path, problem.place, problem.reason,
+                                  is_lost && problem.matters, could_decide && problem.matters,
+                                  std::nullopt, problem.fix});
+  }
+}
+
 }  // namespace
 
 std::string list_id(const Declaration& declaration, const ArchList& list) {
@@ -258,6 +269,12 @@ std::pair<std::optional<ToolkitVersion>, Traced> toolkit_for(const ArchList& lis
   const ImageFacts image = identify_image(reference, knowledge);
   return image.has_compiler ? std::pair(image.cuda, reference)
                             : std::pair<std::optional<ToolkitVersion>, Traced>();
+}
+
+void add_gap(const ProjectGap& gap, std::size_t subject, Stack& stack) {
+  Component& component = stack.components.emplace_back(gap_component(gap.gap));
+  component.subject = subject;
+  component.declared->part = gap.path;
 }
 
 Stack stack_of(const Project& project, std::size_t first_subject, const Knowledge& knowledge) {
@@ -285,20 +302,9 @@ Stack stack_of(const Project& project, std::size_t first_subject, const Knowledg
         component.python = project.options.python_for(declaration);
       stack.components.push_back(std::move(component));
     }
-    const bool is_lost = project.is_one_file && !declaration.concerns_gpu();
-    const bool could_decide = declaration.counts || declaration.is_route;
-    for (const Problem& problem : declaration.problems) {
-      if (could_decide || is_lost || !declaration.concerns_gpu())
-        stack.unreadable.push_back({declaration.path, problem.place, problem.reason,
-                                    is_lost && problem.matters, could_decide && problem.matters,
-                                    std::nullopt, problem.fix});
-    }
+    add_problems(declaration, project.is_one_file, stack);
   }
-  for (const ProjectGap& each : project.gaps) {
-    Component& component = stack.components.emplace_back(gap_component(each.gap));
-    component.subject = first_subject;
-    component.declared->part = each.path;
-  }
+  for (const ProjectGap& each : project.gaps) add_gap(each, first_subject, stack);
   return stack;
 }
 

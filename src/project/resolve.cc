@@ -450,8 +450,11 @@ std::vector<Resolved> resolve(const Declaration& declaration, const ProjectOptio
       if (parts.size() > 1) each.pythons = describe_pythons(pythons);
       Resolved* same =
           find_first(all, [&](const Resolved& other) { return is_same_build(other, each); });
-      if (same == nullptr) all.push_back(std::move(each));
-      if (same != nullptr) same->pythons = each.pythons + ", " + same->pythons;
+      if (same != nullptr) {
+        same->pythons = each.pythons + ", " + same->pythons;
+      } else {
+        all.push_back(std::move(each));
+      }
     }
   }
   for (Resolved& each : all) {

@@ -79,9 +79,8 @@ void judge_list(const Trial& trial, Findings& findings) {
       (declared.is_native || !declared.condition.empty())) {
     Finding& note = findings.emplace_back(make_finding(
         Cause::kNotChecked, Verdict::kRuns, "the architectures are chosen during the build"));
-    note.evidence = {{"so", declared.is_native
-                                ? "build it on a machine with this GPU"
-                                : "the verdict goes by the list that it falls back on"}};
+    note.evidence = {{"so", declared.is_native ? "build it on a machine with this GPU"
+                                               : "the verdict goes by the lists that it may take"}};
   }
 }
 
@@ -216,7 +215,7 @@ void reword_fault(const Trial& trial, Finding& finding) {
   finding.verdict = Verdict::kUnknown;
   finding.evidence.push_back(
       {"unknown",
-       declared.condition + (declared.is_list ? "; this is the list that it falls back on" : "")});
+       declared.condition + (declared.is_list ? "; this is a list that it may take" : "")});
 }
 
 }  // namespace

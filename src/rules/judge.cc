@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "model/text.h"
@@ -113,6 +114,11 @@ void judge_components(const Stack& stack, const Machine* machine, Verdict of_tar
     verdicts.push_back(parts.back().verdict);
   }
   allow_for_pythons(stack, verdicts, result.findings);
+  // Two build files may include the same list.
+  std::set<std::pair<std::string, std::string>> said;
+  std::erase_if(result.findings, [&](const Finding& each) {
+    return !each.part.empty() && !said.emplace(each.where, each.summary).second;
+  });
   DeclarationParts declarations;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     parts[i].verdict = verdicts[i];

@@ -90,6 +90,8 @@ class Dependencies(ProjectCase):
 
     def test_a_named_framework_decides(self):
         self.expect({"requirements.txt": "torch==2.4.1\ntimm"}, "3090", "runs")
+        docker = {"Dockerfile.dev": PYTHON + "RUN pip install torch==2.4.1", "a.py": "import torch"}
+        self.expect(docker, "3090", "runs")
 
     def test_an_extra_that_was_not_chosen(self):
         files = pyproject("", '[project.optional-dependencies]\ncuda_12 = ["torch==2.5.1"]')
@@ -182,6 +184,14 @@ class Commands(ProjectCase):
         ]:
             self.expect(pins | {"README.md": f"Run\n```\n{command}\n```"}, "5090", wanted)
         self.expect(pins | {"Makefile": "a:\n\tpip install torch==2.5.1"}, "5090", UNKNOWN)
+
+    def test_a_readme_is_held_against_the_build_that_is_judged(self):
+        readme = {"README.md": "pip -q install torch==2.5.1"}
+        self.expect(readme | {"requirements.txt": "torch>=2.5.1"}, "5090", UNKNOWN)
+        root = self.project(readme | {"requirements.txt": "torch==2.5.1"})
+        self.assertEqual(kernfit("fix", root, "--gpu=5090", "--write").returncode, 3)
+        self.assertNotIn("2.5.1", (root / "requirements.txt").read_text())
+        self.assertEqual(outcome(root, "5090"), UNKNOWN)
 
     def test_two_services_that_build_different_stages(self):
         text = "FROM python:3.11 AS a\nRUN pip install torch==2.8.0\nFROM a AS b\n"
