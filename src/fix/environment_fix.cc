@@ -69,7 +69,8 @@ class CommandCollector {
       plan_.commands.insert(plan_.commands.end(), commands.begin(), commands.end());
     }
     if (shown_.emplace(remedy.summary, is_mended).second || adds_commands) {
-      remedy.evidence.clear();
+      // What was not checked has only its reason to show.
+      if (has_commands || remedy.verdict != Verdict::kUnknown) remedy.evidence.clear();
       if (is_undoing)
         remedy.evidence = {{"why", "its command would undo another: check again after that one"}};
       if (is_mended) remedy.verdict = Verdict::kRuns;

@@ -47,7 +47,8 @@ std::vector<WrittenPin> capped_pins_in(const SourceFile& file, const Project& pr
 std::vector<WrittenPin> find_unknown_pins(const Declaration& declaration, const Project& project,
                                           const Knowledge& knowledge) {
   // Installers need no framework, and NVIDIA's libraries are weighed as the needs of one.
-  static const RE2 kIndependent("pip|wheel|uv|poetry|triton|nvidia-.*|cuda.*|cudnn|pytorch-cuda");
+  static const RE2 kIndependent(
+      "pip|wheel|uv|poetry|conda|mamba|triton|nvidia-.*|cuda.*|cudnn|pytorch-cuda");
   std::set<std::string> seen;
   for (const Resolved& each : resolve(declaration, project.options, knowledge)) {
     for (const Pin* pin : each.pins) {

@@ -24,6 +24,15 @@ struct BuildChange {
   bool was_pinned = false;  // to that release
 
   bool is_other_release() const { return release_of(old.version) != release_of(fresh.version); }
+  // As from 0.4.26 to 0.6.0.
+  bool is_other_series() const {
+    const auto series_of = [](const Build& build) {
+      std::vector<int> parts = release_of(build.version).parts;
+      parts.resize(2);
+      return parts;
+    };
+    return series_of(old) != series_of(fresh);
+  }
 };
 
 // A declaration, before and after the edits.
@@ -80,6 +89,7 @@ std::vector<WrittenPin> bound_pins(const BuildChange& change, const SourceFiles&
       "dgl|fbgemm-gpu|fastai|functorch|autoawq|natten|kaolin"));
   static const RE2 kToTensorflow(pin_pattern(
       "keras|tf-keras|tensorboard|tensorflow-(?:estimator|text|addons|io)|protobuf|numpy"));
+  static const RE2 kToJax(pin_pattern("numpy|scipy|ml-dtypes"));
   static const RE2 kWithLocalVersion(
       R"((?m)(?:^|[\s"'\[,])([\w.-]+)==[\w.]+\+\w*(?:cu|pt|torch)\d)");
   std::vector<WrittenPin> pins;
@@ -91,6 +101,7 @@ std::vector<WrittenPin> bound_pins(const BuildChange& change, const SourceFiles&
   }
   if (change.fresh.package.starts_with("tensorflow") && change.is_other_release())
     pins = find_pins(files, kToTensorflow);
+  if (change.fresh.package == "jaxlib" && change.is_other_series()) pins = find_pins(files, kToJax);
   std::erase_if(pins, [&](const WrittenPin& pin) {
     const bool is_companion = pin.name == "torchvision" || pin.name == "torchaudio";
     if (is_companion && !change.fresh.companion(pin.name).empty()) return true;

@@ -15,7 +15,9 @@ def chain(sign, *values, name="ARCH"):
     """One branch for each value, under conditions that only a build can evaluate."""
     heads = [f"ifeq ($(shell probe {number}),0)" for number in range(len(values) - 1)]
     heads = [heads[0], *("else " + each for each in heads[1:]), "else"]
-    return "".join(f"{h}\n{name} {sign} {v}\n" for h, v in zip(heads, values)) + "endif\n"
+    return (
+        "".join(f"{h}\n{name} {sign} {v}\n" for h, v in zip(heads, values, strict=True)) + "endif\n"
+    )
 
 
 RECIPE = "a:\n\tnvcc $(ARCH) a.cu\n"
@@ -56,7 +58,8 @@ class Branches(Written):
 
     def test_a_branch_of_cmake_is_not_edited(self):
         files = {
-            "CMakeLists.txt": "project(a CUDA)\nif(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER 13)\n"
+            "CMakeLists.txt": "project(a CUDA)\n"
+            "if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER 13)\n"
             "  set(CMAKE_CUDA_ARCHITECTURES 75)\nendif()\nadd_executable(a a.cu)\n"
         }
         self.assertEqual(self.write(files, "1080ti"), files)
@@ -101,6 +104,17 @@ class AnotherRelease(Written):
     def test_another_cuda_alone_is_no_doubt(self):
         self.write({"requirements.txt": "torch==2.7.1\nmy-net==1.0\n"}, "5090")
         self.assert_runs()
+
+    def test_another_series_of_jax_asks_for_its_own_numpy(self):
+        text = "FROM nvidia/cuda:12.2.2-cudnn8-devel-ubuntu22.04\n"
+        text += "RUN pip install numpy==1.24.3 jax[cuda12_local]==0.4.26\n"
+        self.write({"Dockerfile": text}, "5090")
+        self.assertIn("numpy==1.24.3 may not go with jaxlib 0.", self.doubts())
+
+    def test_a_readme_that_still_asks_for_the_old_release(self):
+        files = {"requirements.txt": "torch==2.5.1\n", "README.md": "pip install torch==2.5.1\n"}
+        self.write(files, "5090")
+        self.assertIn("README.md:1", self.doubts())
 
     def test_a_python_that_the_old_pin_never_had(self):
         files = {"requirements.txt": "torch==1.6.0\nscipy==1.5.2\n"}
@@ -152,7 +166,11 @@ class Plans(Written):
             f'[[tool.uv.index]]\nname = "cuda"\nurl = "{INDEX}/cu128"\nexplicit = true\n'
         )
         lock = 'version = 1\n[[package]]\nname = "torch"\nversion = "2.9.1"\n'
-        files = {"pyproject.toml": manifest, "uv.lock": lock, "run.sh": "uv sync --extra gpu\n"}
+        files = {
+            "pyproject.toml": manifest,
+            "uv.lock": lock,
+            "run.sh": "# To install:\nuv sync --extra gpu\n",
+        }
         after = self.write(files, "1080ti")["pyproject.toml"]
         self.assertEqual(after, manifest.replace("2.9.1", "2.7.1").replace("cu128", "cu126"))
         self.assert_runs()
@@ -190,6 +208,25 @@ class Plans(Written):
         }
         run = kernfit("fix", ".", "--gpu=1080ti", cwd=self.project(files))
         self.assertEqual(run.stdout.count("common.mk:2"), 1, run.stdout)
+
+
+class Output(Written):
+    def test_what_was_not_checked_keeps_its_reason(self):
+        files = {"Dockerfile": "FROM python:3.11\nRUN pip install torch==2.8.0 -r absent.txt\n"}
+        run = kernfit("fix", ".", "--gpu=t4", cwd=self.project(files))
+        self.assertIn("absent.txt is not a file of the project", run.stdout)
+
+    def test_an_address_from_dot_env_shows_only_its_variant(self):
+        files = {
+            "Dockerfile": "FROM python:3.11\nARG I\nRUN pip install -i $I torch==2.7.1\n",
+            "compose.yml": "services:\n  a:\n    build:\n      context: .\n"
+            "      args:\n        I: ${I}\n",
+            ".env": "I=https://wheels.example/zebrahorse/whl/cu126\n",
+        }
+        after = self.write(files, "5090")
+        self.assertEqual(after[".env"], files[".env"].replace("cu126", "cu128"))
+        self.assertIn("+I=https://[removed]/cu128", self.answer["diff"])
+        self.assertNotIn("zebrahorse", json.dumps(self.answer))
 
 
 class EmptyInputs(Written):
