@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "files/digest.h"
+#include "fix/plain_lines.h"
 #include "fix/private_lines.h"
 #include "model/text.h"
 
@@ -19,7 +20,9 @@ using Lines = std::vector<std::string_view>;
 struct DiffLine {
   char sign;
   std::string_view text;
-  bool is_private = false;  // as context
+  bool is_private = false;  // it is known to hold a secret, or part of one
+
+  bool ends_context() const { return sign == ' ' && (is_private || !is_plain_line(text)); }
 };
 
 // A diff, and what the secrets in its files keep it from.
@@ -81,7 +84,7 @@ void hide_secrets(std::vector<DiffLine>& lines, const std::vector<ShownLine>& ol
     const ShownLine& shown = line.sign == '+' ? *of_fresh : *of_old;
     patch.is_inexact = patch.is_inexact || (line.sign != ' ' && shown.text != line.text);
     line.text = shown.text;
-    line.is_private = line.sign == ' ' && shown.is_private;
+    line.is_private = shown.is_private || shown.is_in_value;
     if (line.sign != '+') ++of_old;
     if (line.sign != '-') ++of_fresh;
   }
@@ -93,14 +96,15 @@ std::pair<std::size_t, std::size_t> hunk_around(const std::vector<DiffLine>& lin
   constexpr std::size_t kContext = 3;
   std::size_t last = first;
   std::size_t end = first;
-  for (; end < lines.size() && end <= last + 2 * kContext + 1 && !lines[end].is_private; ++end) {
+  for (; end < lines.size() && end <= last + 2 * kContext + 1 && !lines[end].ends_context();
+       ++end) {
     if (lines[end].sign != ' ') last = end;
   }
   end = std::min(end, last + kContext + 1);
   // patch takes less context after than before to mean the end of the file.
   const std::size_t most = end == lines.size() ? kContext : end - last - 1;
   std::size_t begin = first;
-  while (begin > 0 && first - begin < most && !lines[begin - 1].is_private) --begin;
+  while (begin > 0 && first - begin < most && !lines[begin - 1].ends_context()) --begin;
   return {begin, end};
 }
 
@@ -189,7 +193,10 @@ void add_file(const SourceFile& before, const SourceFile& after, bool is_for_too
   const std::string& fresh = is_one_piece ? after.text : fresh_bytes;
   const std::vector<ShownLine> old_shown = shown_lines(after, old);
   const std::vector<ShownLine> fresh_shown = shown_lines(after, fresh);
-  if (is_one_piece && is_for_tools && std::ranges::none_of(fresh_shown, &ShownLine::is_private)) {
+  const auto may_be_context = [](const ShownLine& line) {
+    return !line.is_private && !line.is_in_value && is_plain_line(line.text);
+  };
+  if (is_one_piece && is_for_tools && std::ranges::all_of(fresh_shown, may_be_context)) {
     patch.text += fmt::format("diff --git {} {}\n{}", a, b, binary_patch(old_bytes, fresh_bytes));
     return;
   }

@@ -10,8 +10,9 @@
 namespace kernfit {
 
 struct ShownLine {
-  std::string text;         // with its line end, and without its secrets
-  bool is_private = false;  // it is shown only if it changes
+  std::string text;          // with its line end, and without its secrets
+  bool is_private = false;   // it is shown only if it changes
+  bool is_in_value = false;  // it carries on a value that an earlier line names
 };
 
 // `text` is that of the file, as the diff has it.

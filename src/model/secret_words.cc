@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "model/text.h"
@@ -16,7 +17,8 @@ namespace {
 constexpr std::string_view kSureEndings =
     " password passwords passwd passphrase secret secrets credential credentials apikey accesskey "
     "secretkey privatekey authtoken accesstoken sshpass ";
-constexpr std::string_view kSharedWords = " token key pass pwd pw pat auth creds cookie jwt psk ";
+constexpr std::string_view kSharedWords =
+    " token key pass pwd pw pat auth cred creds cookie jwt psk ";
 constexpr std::string_view kPlurals = " tokens keys ";
 // As a name's last word, these say that the value is only about a secret.
 constexpr std::string_view kAboutWords =
@@ -78,11 +80,27 @@ bool is_shared_word(std::string_view word, bool is_in_capitals) {
          (is_in_capitals && (word.ends_with("pass") || word.ends_with("key")));
 }
 
+// Random letters of both cases change their kind at every other place; CamelCase does so less
+// often.
+bool is_jumbled(std::string_view word) {
+  const auto kind = [](char letter) {
+    return std::tuple(is_capital(letter), is_small_letter(letter), is_numeral(letter));
+  };
+  std::size_t changes = 0;
+  for (std::size_t at = 1; at < word.size(); ++at) {
+    if (kind(word[at]) != kind(word[at - 1]) && kind(word[at]) != kind('-') &&
+        kind(word[at - 1]) != kind('-'))
+      ++changes;
+  }
+  return 5 * changes >= 2 * word.size() && std::ranges::any_of(word, is_capital) &&
+         std::ranges::any_of(word, is_small_letter);
+}
+
 }  // namespace
 
 Secrecy secrecy_of(std::string_view name) {
   constexpr std::size_t kLongestName = 200;
-  if (name.size() > kLongestName || name == "PWD") return Secrecy::kNone;
+  if (name.size() > kLongestName || name.starts_with("Dockerfile.")) return Secrecy::kNone;
   const std::vector<std::string> words = words_of_name(name);
   if (words.empty() || is_among(words.back(), kAboutWords)) return Secrecy::kNone;
   if (std::ranges::any_of(words, has_sure_ending)) return Secrecy::kSure;
@@ -100,7 +118,8 @@ Secrecy secrecy_of(std::string_view name) {
 
 bool is_harmless_value(std::string_view value) {
   static const RE2 kHarmless(
-      R"((?:\$\{\w+\}|\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|%[A-Z_]+%|\.\.\.)+|\$\{\{.*|\$\(.*|\$\{\w+:?\?.*|)"
+      R"((?:\$\{\w+\}|\$[A-Z_][A-Z0-9_]*|%[A-Z_]+%|\.\.\.|)"
+      R"(\$[a-z_]*(?:_|pass|pw|token|key|secret|cred|user)[a-z_]*)+|\$\{\{.*|\$\(.*|\$\{\w+:?\?.*|)"
       R"(os\.(?:environ|getenv).*|\{\{.*|\{\w*\}|<[^<>]*>|\[[A-Z]+\]|\[removed\]|[*xX.]*|(?i:none|null|nil|true|false|yes|no|on|off)|)"
       R"(-?\d{1,3}|[~^<>=!v ]*\d+(?:\.[\d*]+)+(?:[-+=,.]\S*|(?:a|b|rc)\d\S*)?|[~.]{0,2}/[a-z0-9_./-]*)",
       RE2::Latin1);
@@ -111,7 +130,11 @@ bool looks_made_up(std::string_view value) {
   constexpr std::size_t kShortest = 6;
   constexpr std::size_t kLongerThanWords = 20;
   static const RE2 kOfTheField(
-      R"((?:sm|compute|cu|cuda|cudnn|cp|py|python|b?float|u?int|fp|bf|sha|utf|base)[_-]?\d+[a-z]?|)"
+      // sm_120 or cupy-cuda12x, and any pinned package.
+      R"((?:[a-z]+-)*(?:sm|compute|cu|cuda|cudnn|cp|py|python|b?float|u?int|fp|bf|sha|utf|base))"
+      R"([_-]?\d+[a-z]?|[\w.-]+[=<>~]=\d+\.[\w.*+]+|)"
+      // A label of Kubernetes, and a file's path.
+      R"([a-z0-9.-]+\.[a-z]+/[\w.-]+|(?:[\w.=-]+/)+(?:[\w.-]+\.[a-z]+[.\d]*|Dockerfile|Makefile)(?::\d+)?|)"
       R"([a-z_]+\d*(?:\.\w+)+|[\w.]+=?[(\[].*)",
       RE2::Latin1);
   if (value.size() < kShortest) return false;
@@ -120,7 +143,8 @@ bool looks_made_up(std::string_view value) {
   const bool is_mixed = std::ranges::any_of(value, is_numeral)
                             ? has_capital || has_small
                             : has_capital && has_small && value.size() >= kLongerThanWords;
-  return is_mixed && !RE2::FullMatch(re2::StringPiece(value.data(), value.size()), kOfTheField);
+  return (is_mixed || is_opaque(value)) &&
+         !RE2::FullMatch(re2::StringPiece(value.data(), value.size()), kOfTheField);
 }
 
 bool looks_random(std::string_view word) {
@@ -134,6 +158,17 @@ bool looks_random(std::string_view word) {
       ++changes;
   }
   return word.size() >= kShortest && changes >= kChanges;
+}
+
+bool is_opaque(std::string_view word) {
+  constexpr std::size_t kShortest = 16;
+  if (word.size() < kShortest) return false;
+  static const RE2 kUnbroken(
+      R"([[:alnum:]]{20}|[[:xdigit:]]{16}|[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12})",
+      RE2::Latin1);
+  const bool is_one_piece = word.find_first_of("-_./") == std::string_view::npos;
+  return is_jumbled(word) || (is_one_piece && looks_random(word)) ||
+         RE2::PartialMatch(re2::StringPiece(word.data(), word.size()), kUnbroken);
 }
 
 }  // namespace kernfit

@@ -94,10 +94,53 @@ Secrecy secrecy_after_blank(std::string_view before, std::string_view name, std:
   return secrecy == Secrecy::kSure || looks_random(value) ? Secrecy::kPossible : Secrecy::kNone;
 }
 
+// What ends `text`, back to a blank.
+std::string_view last_word(std::string_view text) {
+  constexpr std::size_t kLongestWord = 200;
+  text.remove_prefix(text.size() - std::min(text.size(), kLongestWord));
+  return text.substr(text.find_last_of(" \t\n") + 1);
+}
+
+// Before "=", some of the words that the field shares can only mean a secret.
+Secrecy secrecy_when_assigned(std::string_view before, std::string_view name,
+                              std::string_view value, Secrecy secrecy) {
+  const std::string word = to_lower(name.substr(name.find_first_not_of('-')));
+  // The shell's working folder, and not the password of a connection string.
+  if (word == "pwd" && value.starts_with('/') && !before.ends_with(';')) return Secrecy::kNone;
+  if (contains(" token pwd pw pass cred creds ", " " + word + " ")) return Secrecy::kSure;
+  // A folder such as runs/key=a1.
+  const bool is_folder = before.ends_with('/') && !contains(last_word(before), "://");
+  return is_folder && secrecy == Secrecy::kPossible ? Secrecy::kNone : secrecy;
+}
+
+// "token: x" announces a secret, and "unexpected token: x" does not.
+Secrecy secrecy_after_colon(std::string_view before, std::string_view name, std::string_view value,
+                            Secrecy secrecy) {
+  if (begins_a_sentence(value)) return Secrecy::kNone;
+  if (to_lower(name) != "token") return secrecy;
+  if (before.ends_with(' ')) before.remove_suffix(1);
+  return secrecy_of("a_" + std::string(last_word(before)) + "_token");
+}
+
+// The secret in <name>...</name>, or nothing.
+std::string_view value_of_element(std::string_view text, SecretSpan name, Secrecy secrecy) {
+  static const RE2 kContent(R"(>\s*(?:<!\[CDATA\[([^<\n]*)\]\]>|([^<\s][^<\n]*))\s*</)",
+                            RE2::Latin1);
+  std::array<re2::StringPiece, 3> groups;
+  if (!text.substr(0, name.begin).ends_with('<') ||
+      !kContent.Match(piece_of(text), name.end, text.size(), RE2::ANCHOR_START, groups.data(),
+                      groups.size()))
+    return {};
+  const std::string_view value = view_of(groups[groups[1].empty() ? 2 : 1]);
+  secrecy =
+      secrecy_when_assigned("", text.substr(name.begin, name.end - name.begin), value, secrecy);
+  return secrecy == Secrecy::kSure || looks_made_up(value) ? value : std::string_view();
+}
+
 // The secret that follows the word at `name`, or nothing.
 std::string_view value_named(std::string_view text, SecretSpan name, Secrecy secrecy) {
   static const RE2 kJoint(R"re((:[ \t]*(?:[|>][-+]?[ \t]*)?\r?\n))re"
-                          R"re(|(\\?["']?,?\s+\\?["']?value\\?["']?: *)re"
+                          R"re(|(\\?["']?,?\s+\\?["']?value\\?["']?[:=] *)re"
                           R"re(|\\?["']?\]?[ \t]*(?::=|:-|=>|\?=|=) *|\\?["'] ?: *))re"
                           R"re(|([ \t]*:[ \t]*)|["'], ?|(?: is| was)?(?:[ \t]|\\\r?\n)+)re",
                           RE2::Latin1);
@@ -123,13 +166,13 @@ std::string_view value_named(std::string_view text, SecretSpan name, Secrecy sec
   if (between == "= ") {
     secrecy = Secrecy::kPossible;  // the value may be empty
   } else if (!joint[kAssignment].empty()) {
-    if (word == "token") secrecy = Secrecy::kSure;
+    secrecy = secrecy_when_assigned(before, word, value, secrecy);
   } else if (before.ends_with('/')) {
     secrecy = Secrecy::kNone;  // a file's name
   } else if (joint[kColon].empty()) {
     secrecy = secrecy_after_blank(before, word, value, secrecy);
-  } else if (begins_a_sentence(value)) {
-    secrecy = Secrecy::kNone;
+  } else {
+    secrecy = secrecy_after_colon(before, word, value, secrecy);
   }
   // A long value is not searched again for each name in it.
   constexpr std::size_t kLongestHarmless = 500;
@@ -158,12 +201,13 @@ void find_named(std::string_view text, std::string_view lower, SecretSpans& span
   for (std::size_t at = 0; at < text.size(); ++at) {
     const std::size_t begin = at;
     while (at < text.size() && is_name_letter(text[at])) ++at;
-    if (at == begin || at == text.size() || !contains("=: \t\"'\\?", text.substr(at, 1)) ||
+    if (at == begin || at == text.size() || !contains("=: \t\"'\\?>", text.substr(at, 1)) ||
         !has_any_cue(lower.substr(begin, at - begin), kCues))
       continue;
     const Secrecy secrecy = secrecy_of(text.substr(begin, at - begin));
     if (secrecy == Secrecy::kNone) continue;
-    const std::string_view value = value_named(text, {begin, at}, secrecy);
+    const std::string_view value = text[at] == '>' ? value_of_element(text, {begin, at}, secrecy)
+                                                   : value_named(text, {begin, at}, secrecy);
     if (value.empty()) continue;
     if (!is_harmless_value(value)) spans.push_back(span_in(text, value));
     at = span_in(text, value).end - 1;
@@ -191,6 +235,11 @@ bool is_made_up_value(std::string_view value) {
 bool is_random_in_both_cases(std::string_view word) {
   return looks_random(word) && to_lower(word) != word &&
          std::ranges::any_of(word, [](char letter) { return letter >= 'a' && letter <= 'z'; });
+}
+
+bool is_generated(std::string_view word) {
+  return is_opaque(word) ||
+         (is_random_in_both_cases(word) && word.find_first_of("_/-") == std::string_view::npos);
 }
 
 // Not docker's "-u 1000:1000".
@@ -252,8 +301,12 @@ const auto& secret_patterns() {
         R"(://(?:[^\s/@]+@sha\d+:|([^\s/?#"<>]+)@|([\w.%+@-]+:\d*[^\s\d/"]\S*?)@[\w-]+[.:/][^\s@]*(?:\s|$)))",
         P::kGroup, is_login),
       P("@",
-        R"((?:^|[\s"'=(])([\w.-]+:[^\s/@"']+)@(?:[\w-]+\.[a-zA-Z]|localhost|\d+\.\d+\.\d+\.\d))",
+        R"((?:^|[\s"'=(])([\w.-]+:/?[^\s/@"'][^\s@"']*)@(?:[\w-]+\.[a-zA-Z]|[\w-]+:\d{1,5}\b|localhost|\d+\.\d+\.\d+\.\d))",
         P::kGroup, is_login),
+      P("proxy", R"((?i)proxy["']?[=: ]+["']?([\w.\\-]+:/?[^\s/@"'][^\s@"']*)@)", P::kGroup,
+        is_login),
+      // A password that begins like a port and a path.
+      P("://", R"(://([\w%+-]+:\d*/[^\s@]*)@[\w-]+(?:\.[a-zA-Z]|:\d{1,5}\b))", P::kGroup, is_login),
       P("?", R"([?&](?i:(?:rev|ref|tag|branch|version|subdirectory)=|[\w.%-]+=([^\s&#"'<>]+)))",
         P::kGroup, is_made_up_value),
       P("sig", R"((?i)[?&](?:[\w-]*-)?sig(?:nature)?=([^\s&#"'<>]+))", P::kGroup),
@@ -280,6 +333,9 @@ const auto& secret_patterns() {
         [](std::string_view value) {
           return is_any_value(value) && value.size() > 5 && !value.starts_with('-');
         }),
+      P("password",
+        R"((?:\bmachine +\S+|\bdefault)(?:\s|\\n)+(?:login +\S+(?:\s|\\n)+)?password +)",
+        P::kNextValue),
       P("login(", R"(login\(["']([^\s"']+)["']\))", P::kGroup),
       P("sshpass", command_pattern(R"(\bsshpass(?:~-\w)*?~-p(?:~)?)"), P::kNextValue),
       P("login|twine",
@@ -297,9 +353,11 @@ const auto& secret_patterns() {
       P("stdin|chpasswd|with-token|sudo -s",
         R"re(\becho +(?:-n +)?(?:["']([^|\n]+)["']|([^\s|]+)) *\|[^|;&\n]*(?:password-stdin|chpasswd|with-token|sudo -S))re",
         P::kGroup),
-      // A variable of any name.
-      P("=", R"(\b[A-Z][A-Z0-9_]+=["']?([A-Za-z0-9]{10,})(?:[\s"',;]|$))", P::kGroup,
-        is_random_in_both_cases),
+      // A variable of any name but those of digests and devices.
+      P("=",
+        R"(\b(?:[A-Z0-9_]*(?:COMMIT|SHA\d*|SUM|HASH|DIGEST|MD5|REV|REVISION|REF|UUID|DEVICES|VERSION|TAG)=|)"
+        R"([A-Z][A-Z0-9_]+=["']?([A-Za-z0-9+][\w+/-]{9,}=*)(?:[\s"',;]|$)))",
+        P::kGroup, is_generated),
       // Shapes. A kernel may be named hf_rms_norm_fp16.
       P("hf_|ghp_|gho_|ghu_|ghs_|ghr_|github_pat_|npm_|gsk_|r8_|_live_|dckr_pat_|wandb_v1_",
         R"(\b((?:hf|gh[pousr]|github_pat|npm|gsk|r8|[sr]k_live|dckr_pat|wandb_v1)_[A-Za-z0-9]{16,}[\w-]*|(?:gh[pousr]|github_pat)_\w{8,}))",
@@ -316,6 +374,29 @@ const auto& secret_patterns() {
   return kPatterns;
 }
 
+// Private indexes take a token as a piece of the path.
+void find_in_paths(std::string_view text, SecretSpans& spans) {
+  if (!contains(text, "://")) return;
+  // On a forge, the first two pieces name a repository.
+  static const RE2 kPath(
+      R"(https?://(?:(?:raw\.githubusercontent\.com/[\w.-]+|github\.com|gitlab\.com|huggingface\.co))"
+      R"(/[\w.-]+/[\w.-]+|[^\s/]+)([^\s?#"'<>`]*))",
+      RE2::Latin1);
+  // A commit, a file's digest in an index, or any other piece.
+  static const RE2 kPiece(
+      R"(/(?:commits?|archive|blob|tree|raw|resolve|tarball|zipball|packages/\w\w/\w\w)/[0-9a-f]+\b|)"
+      R"(/([\w+=%~-]+)(\.\w|:\w)?)",
+      RE2::Latin1);
+  re2::StringPiece rest = piece_of(text);
+  for (re2::StringPiece path; RE2::FindAndConsume(&rest, kPath, &path);) {
+    re2::StringPiece piece;
+    for (re2::StringPiece ending; RE2::FindAndConsume(&path, kPiece, &piece, &ending);) {
+      if (ending.empty() && is_opaque(view_of(piece)))
+        spans.push_back(span_in(text, view_of(piece)));
+    }
+  }
+}
+
 void find_again(std::string_view text, std::string_view secret, SecretSpans& spans) {
   for (std::size_t at = 0; (at = text.find(secret, at)) != std::string_view::npos;) {
     spans.push_back({at, at + secret.size()});
@@ -329,7 +410,8 @@ void find_recurring(std::string_view text, SecretSpans& spans) {
   std::set<std::string_view> secrets;
   for (const SecretSpan& span : spans) {
     const std::string_view secret = text.substr(span.begin, span.end - span.begin);
-    if (secrets.size() < kMostSought && looks_random(secret)) secrets.insert(secret);
+    if (secrets.size() < kMostSought && (looks_random(secret) || is_opaque(secret)))
+      secrets.insert(secret);
   }
   for (const std::string_view secret : secrets) find_again(text, secret, spans);
   for (const std::string& secret : remembered_secrets()) find_again(text, secret, spans);
@@ -342,6 +424,7 @@ std::vector<SecretSpan> find_secrets(std::string_view text) {
   const std::string lower = to_lower(text);
   find_named(text, lower, spans);
   for (const SecretPattern& pattern : secret_patterns()) pattern.find(text, lower, spans);
+  find_in_paths(text, spans);
   find_recurring(text, spans);
   return spans;
 }
@@ -350,7 +433,8 @@ std::vector<SecretSpan> find_likely_secrets(std::string_view text) {
   // A digest or a version, which is passed over; a setting's value; or any other word.
   static const RE2 kWord(
       R"((?i:commit|sha\d*|hash|rev|ref|checksum|digest|md5|tag|version|branch)\w*["']? ?[=:] ?["']?[\w.:+-]+)"
-      R"(|\d+\.\d[\w.+=-]*|[=:] *["']?([A-Za-z0-9][\w+-]*)(?:$|[\s"',}=])|(\w+))",
+      R"(|(?:[@/]|checkout |--hard )[0-9a-f]{7,}\b|\d+\.\d[\w.+=-]*)"
+      R"(|[=:] *["']?([A-Za-z0-9][\w+-]*)(?:$|[\s"',}=])|(\w{8}(?:-\w{4}){3}-\w{12}|\w+))",
       RE2::Latin1);
   SecretSpans spans = find_secrets(text);
   re2::StringPiece rest = piece_of(text);
@@ -360,7 +444,11 @@ std::vector<SecretSpan> find_likely_secrets(std::string_view text) {
     const std::string_view word = view_of(value.empty() ? other : value);
     // A tag such as py3-cu121-ubuntu22 has no random piece.
     const std::string pieces = replace_all(word, "_", "-");
-    if (std::ranges::any_of(split(pieces, '-'),
+    // A long word of letters alone may be a function's name, unless it is a value.
+    const bool is_name =
+        value.empty() && word.find_first_of("0123456789") == std::string_view::npos;
+    if ((is_opaque(word) && !is_name) ||
+        std::ranges::any_of(split(pieces, '-'),
                             value.empty() ? is_random_in_both_cases : looks_random))
       spans.push_back(span_in(text, word));
   }

@@ -43,11 +43,13 @@ std::string selection_as_text(const Selection& selection) {
                   selection.able.empty() || selection.unable.empty()
                       ? ""
                       : ": " + escape(abridged_host_list(selection.able)));
+  // These are pasted as they stand, and a node or a label may well have "key" in its name.
   if (!selection.slurm_option.empty())
-    text += "\nWith Slurm:\n  " + escape(selection.slurm_option) + "\n";
-  if (!selection.node_affinity.empty())
-    text += "\nWith Kubernetes, in the pod's spec:\n  " +
-            escape_lines(trim(selection.node_affinity), "  ") + "\n";
+    text += "\nWith Slurm:\n  " + escape_symbol(selection.slurm_option) + "\n";
+  if (selection.node_affinity.empty()) return text;
+  text += "\nWith Kubernetes, in the pod's spec:\n";
+  for (const std::string_view line : split(trim(selection.node_affinity), '\n'))
+    text += "  " + escape_symbol(line) + "\n";
   return text;
 }
 

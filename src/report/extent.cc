@@ -75,13 +75,21 @@ std::string extent_of(const Result& result) {
   }
   const auto worst = std::ranges::count(leads, result.verdict, &Lead::verdict);
   if (worst == 0) return "";
+  // What was not checked may have nothing to do with a GPU.
+  if (result.verdict == Verdict::kUnknown &&
+      std::ranges::count(result.findings, Cause::kNotChecked, &Finding::cause) > 0)
+    return fmt::format(": {} of {} {} {} not fully checked", worst, total, things,
+                       worst == 1 ? "is" : "are");
   return fmt::format(": {} of {} GPU {} {}", worst, total, things, outcome_for(result, worst == 1));
 }
 
 std::vector<std::string> parts_judged(Verdict verdict, const Result& result) {
   std::vector<std::string> names;
   for (const Lead& lead : leads_of(result.parts)) {
-    if (lead.verdict == verdict) names.emplace_back(file_name(part_name(*lead.part)));
+    if (lead.verdict != verdict) continue;
+    // A project has many files of one name.
+    const std::string name = part_name(*lead.part);
+    names.emplace_back(lead.part->is_declaration ? std::string_view(name) : file_name(name));
   }
   return names;
 }

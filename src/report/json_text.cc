@@ -5,9 +5,11 @@
 namespace kernfit {
 namespace {
 
-// Kernels' names hold no secrets. A diff has lost its own, and must keep its other bytes.
+// Kernels' names and the selectors of nodes hold no secrets. A diff has lost its own, and must keep
+// its other bytes.
 bool is_exempt(const std::string& key) {
-  return key == "kernels" || key == "missing_kernels" || key == "diff";
+  return key == "kernels" || key == "missing_kernels" || key == "diff" || key == "kubernetes" ||
+         key == "slurm";
 }
 
 void remove_secrets(Json& value) {

@@ -98,11 +98,20 @@ std::string finding_as_text(const Finding& finding, const std::vector<std::strin
   return text;
 }
 
-// Many files of one folder often share a cause and its fix.
+// Many files of one folder, or declarations of one project, often share a cause and its fix.
 bool are_alike(const Finding& a, const Finding& b) {
-  return a.cause == b.cause && a.verdict == b.verdict && a.cause != Cause::kUnreadable &&
-         a.verdict != Verdict::kPartial && !a.component.empty() && a.component != b.component &&
-         !a.fixes.empty() && !b.fixes.empty() && a.fixes.front() == b.fixes.front();
+  if (a.cause != b.cause || a.verdict != b.verdict || a.cause == Cause::kUnreadable ||
+      a.component.empty() || a.fixes.empty() || b.fixes.empty() ||
+      a.fixes.front() != b.fixes.front())
+    return false;
+  if (!a.part.empty() && a.summary == b.summary && a.where != b.where) return true;
+  return a.verdict != Verdict::kPartial && a.component != b.component;
+}
+
+// What tells a finding from the first of its kind.
+std::string name_beside(const Finding& first, const Finding& other) {
+  if (other.part.empty() || other.where.empty()) return other.component;
+  return other.summary == first.summary ? other.where : other.component + " in " + other.where;
 }
 
 std::string driver_phrase(const Result& result) {
@@ -155,9 +164,8 @@ std::string fine_within(const Result& result) {
   std::string text;
   for (const Part& part : result.parts) {
     if (part.counts && part.verdict == Verdict::kUnknown && !part.fine.empty())
-      text +=
-          escape(fmt::format("Fine in {}: {}", part.name, join_at_most(part.fine, kPinsShown))) +
-          "\n";
+      text += fmt::format("Fine in {}: {}\n", escape(part.name),
+                          escape(join_at_most(part.fine, kPinsShown)));
   }
   return text;
 }
@@ -274,15 +282,18 @@ std::string headline_of(const Result& result, const TextStyle& style) {
 std::string findings_as_text(const std::vector<Finding>& findings, const TextStyle& style) {
   std::string text;
   std::vector<bool> shown(findings.size());
+  std::set<std::string> said;  // two declarations may include one file
   for (std::size_t i = 0; i < findings.size(); ++i) {
     if (shown[i]) continue;
     std::vector<std::string> alike;
     for (std::size_t later = i + 1; later < findings.size() && !style.verbose; ++later) {
       if (shown[later] || !are_alike(findings[i], findings[later])) continue;
       shown[later] = true;
-      alike.push_back(findings[later].component);
+      std::string name = name_beside(findings[i], findings[later]);
+      if (std::ranges::find(alike, name) == alike.end()) alike.push_back(std::move(name));
     }
-    text += "\n" + finding_as_text(findings[i], alike, style);
+    const std::string block = finding_as_text(findings[i], alike, style);
+    if (said.insert(block).second) text += "\n" + block;
   }
   return text;
 }

@@ -20,9 +20,7 @@ std::optional<Change> kind_of_change(const Result& before, const Result& after) 
     return each.verdict == Verdict::kRuns || each.verdict == Verdict::kJit;
   };
   if (before.verdict == Verdict::kUnknown || after.verdict == Verdict::kUnknown)
-    return works(before) || works(after) || before.verdict == after.verdict
-               ? std::optional(Change::kUnknown)
-               : std::nullopt;
+    return Change::kUnknown;
   if (works(before) != works(after)) return works(before) ? Change::kLost : Change::kGained;
   if (!works(after))
     return before.verdict == Verdict::kPartial && after.verdict != before.verdict

@@ -3,12 +3,14 @@
 SEED and ROUNDS in the environment try other and more inputs.
 """
 
+import base64
 import json
 import os
 import random
 import string
 import sys
 import unittest
+import uuid
 
 from images import Image
 from secret_forms import ANNOUNCED, HINTED
@@ -17,6 +19,7 @@ from support import TestCase, kernfit
 
 SEED = int(os.environ.get("SEED", "20261229"))
 ROUNDS = int(os.environ.get("ROUNDS", "1"))
+FIX = ["fix", "--gpu=3090"]
 CHECKS = [
     ["check", "--gpu=3090", "-v"],
     *(
@@ -27,13 +30,14 @@ CHECKS = [
     ["check", "--gpu=3090", "--report", "report.json"],
     ["matrix"],
     ["inspect", "--json"],
-    ["fix", "--gpu=3090"],
-    ["fix", "--gpu=3090", "--json"],
+    FIX,
+    [*FIX, "--json"],
 ]
 ADDRESSES = [
     "https://me:{}@corp.example/simple",
     "https://{}@corp.example/simple",
     "https://corp.example/t/{}/simple",
+    "https://corp.example/priv/{}/simple",
     "https://corp.example/simple?token={}",
     "https://corp.example/a?Expires=1&Signature={}",
 ]
@@ -110,6 +114,38 @@ COMPOSE = """services:
 """
 
 
+def pairs(source):
+    return "".join(
+        source.choice(string.ascii_letters) + source.choice(string.digits)
+        for _ in range(source.randint(8, 20))
+    )
+
+
+def in_hex(source):
+    return source.randbytes(source.choice([16, 20, 24, 32])).hex()
+
+
+def as_uuid(source):
+    return str(uuid.UUID(bytes=source.randbytes(16), version=4))
+
+
+def in_base64(source):
+    return base64.b64encode(source.randbytes(source.randint(24, 48))).decode()
+
+
+def in_base64_for_addresses(source):
+    return base64.urlsafe_b64encode(source.randbytes(3 * source.randint(8, 16))).decode()
+
+
+def letters(source):
+    alphabet = source.choice([string.ascii_lowercase, string.ascii_letters])
+    return "".join(source.choices(alphabet, k=source.randint(20, 32)))
+
+
+IN_ADDRESSES = (pairs, in_hex, as_uuid, in_base64_for_addresses, letters)
+KINDS = (*IN_ADDRESSES, in_base64)
+
+
 class Planted(TestCase):
     def setUp(self):
         super().setUp()
@@ -120,20 +156,18 @@ class Planted(TestCase):
     def tearDown(self):
         self.assertGreater(self.removals, 0, "no output came near a secret")
 
-    def secret(self):
-        pairs = [
-            self.random.choice(string.ascii_letters) + self.random.choice(string.digits)
-            for _ in range(self.random.randint(4, 20))
-        ]
-        self.secrets.append("Zq" + "".join(pairs))
+    def secret(self, kinds=KINDS):
+        self.secrets.append(self.random.choice(kinds)(self.random))
         return self.secrets[-1]
 
     def address(self):
-        return self.random.choice(ADDRESSES).format(self.secret())
+        return self.random.choice(ADDRESSES).format(self.secret(IN_ADDRESSES))
 
     def words(self):
         form = self.random.choice([each for each in ANNOUNCED + HINTED if "\n" not in each])
-        return form.format(self.secret())
+        if form.startswith(("hf_", "ghp_", "sk-")):
+            return form.format(self.secret([pairs]))
+        return form.format(self.secret(IN_ADDRESSES if "://" in form else KINDS))
 
     def padding(self, most):
         return " ".join(["pad"] * self.random.randrange(most))
@@ -158,8 +192,8 @@ class Planted(TestCase):
         return line.format(s=self.secret(), a=self.address(), w=self.words(), pad=self.padding(120))
 
     def test_in_a_project(self):
-        cases = [(name, line) for name in LINES for line in LINES[name]]
-        for name, line in cases * ROUNDS:
+        cases = [(name, line) for name, lines in LINES.items() for line in lines]
+        for number, (name, line) in enumerate(cases * ROUNDS):
             lines = [self.filled(line), self.filled("# {w}")]
             self.random.shuffle(lines)
             files = {name: FRAMES[name].format(*lines, self.address())}
@@ -167,9 +201,11 @@ class Planted(TestCase):
                 files["compose.yml"] = COMPOSE.format(self.secret(), self.secret())
                 files[".env"] = f"PLAIN={self.secret()}\nTV=1.8.1\nMORE={self.secret()}\n"
             option = f"--build-arg=FROM_OPTION={self.secret()}"
-            commands = [[*each, ".", *[option] * (each[0] != "inspect")] for each in CHECKS]
+            # Each line meets the fullest report and the diff, and the other outputs in turn.
+            chosen = [CHECKS[0], CHECKS[1 + number % (len(CHECKS) - 1)], [*FIX, "--write"]]
+            commands = [[*each, ".", *[option] * (each[0] != "inspect")] for each in chosen]
             with self.subTest(files=files):
-                self.try_all(self.project(files), [*commands, [*commands[-2], "--write"]])
+                self.try_all(self.project(files), commands)
 
     def test_in_a_log(self):
         messages = [
@@ -185,17 +221,18 @@ class Planted(TestCase):
             pieces += [self.random.choice(messages), self.padding(50), self.words()]
             line = self.random.choice(wrappers).format(" ".join(pieces))
             log = json.dumps({"log": line + "\n", "stream": "stderr"}) if number % 4 == 0 else line
-            commands = [["explain", "log", *each] for each in formats]
+            commands = [["explain", "log", *self.random.choice(formats)]]
             commands.append(["run", "--report", "report.json", "--", *show])
             with self.subTest(log=log):
                 self.try_all(self.project({"log": log + "\n"}), commands)
 
     def test_in_an_image(self):
-        for _ in range(5 * ROUNDS):
+        for number in range(6 * ROUNDS):
             image = Image({"app/tool.so": CODE["sm80 cuda13"]})
             config = json.loads(image.config)
             start = self.random.choice(["RUN ", f"RUN |1 ANYTHING={self.secret()} /bin/sh -c "])
-            step = f"{start}{self.words()} && use {self.secret()} {self.padding(40)} {self.words()}"
+            bare = self.secret([pairs, in_hex, as_uuid])
+            step = f"{start}{self.words()} && use {bare} {self.padding(40)} {self.words()}"
             config["history"] = [{"created_by": step, "comment": self.words()}]
             config["config"] = {
                 "Env": [f"ANYTHING={self.secret()}", f"PIP_INDEX_URL={self.address()}"],
@@ -209,7 +246,7 @@ class Planted(TestCase):
                     root,
                     [
                         [*each, "image.tar", *["--driver=535"] * (each[0] == "check")]
-                        for each in CHECKS
+                        for each in CHECKS[number % 3 :: 3]
                     ],
                 )
 

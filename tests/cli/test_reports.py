@@ -84,6 +84,35 @@ class Unknown(TestCase):
         self.assertEqual(kernfit("matrix", self.root).stdout.count(doubt["summary"]), 1)
 
 
+class Projects(TestCase):
+    def text(self, pins, *options):
+        root = self.project({f"{name}/requirements.txt": pin + "\n" for name, pin in pins.items()})
+        return kernfit("check", ".", "--gpu=5090", "--driver=580", *options, cwd=root).stdout
+
+    def test_what_is_fine_is_named_by_its_path(self):
+        text = self.text({"a": "torch==2.8.0", "b": "torch==2.8.0", "c": "torch==2.5.1"})
+        self.assertIn("\nFine: a/requirements.txt and b/requirements.txt\n", text)
+
+    def test_one_fault_of_many_declarations_is_told_once(self):
+        pins = dict.fromkeys("abc", "torch==2.5.1")
+        text = self.text(pins)
+        self.assertEqual(text.count("[no-code-for-gpu]"), 1)
+        self.assertIn("also     b/requirements.txt:1 and c/requirements.txt:1 (-v", text)
+        self.assertEqual(self.text(pins, "-v").count("[no-code-for-gpu]"), 3)
+
+    def test_what_is_not_checked_is_not_called_a_gpu_part(self):
+        text = self.text({"a": "some-unknown-tool", "b": "another-unknown-tool"})
+        self.assertIn("driver 580: 2 of 2 parts are not fully checked\n", text)
+
+    def test_a_diff_with_an_unknown_side_is_unknown(self):
+        unknown = self.project({"requirements.txt": "some-unknown-tool\n"})
+        plain = self.project({"requirements.txt": "numpy\n"})
+        for pair in ((plain, unknown), (unknown, plain)):
+            run = kernfit("diff", *pair)
+            self.assertEqual(run.returncode, 3)
+            self.assertRegex(run.stdout, r"\nunknown +sm_80 ")
+
+
 class Sarif(TestCase):
     def run_of(self, root, *options):
         run = kernfit("check", ".", "--format=sarif", *options, cwd=root)

@@ -1,17 +1,21 @@
 """No secret reaches any output, and nothing else is taken for one."""
 
+import json
 import shutil
 import subprocess
 import sys
 import unittest
 
 from secret_forms import ANNOUNCED, HARMLESS, HINTED
-from support import TestCase, kernfit, needs, report
+from stand_ins import CODE
+from support import ROOT, TestCase, kernfit, needs, report
 
 SECRET = "FAKEs3cr3t"
 ERROR = "RuntimeError: CUDA error: out of memory"
 FORMATS = ("text", "sarif", "github", "markdown", "html")
 DOCKERFILE = "FROM python:3.8\nARG TV\nRUN pip install torch==$TV\n"
+INSTALL = "RUN pip install torch==1.8.1\n"
+CONDA = "dependencies: [pip: [torch==1.8.1]]\n"
 COMPOSE = "services:\n  a:\n    build:\n      context: .\n      args:\n        {0}: ${{{1}}}\n"
 
 
@@ -39,6 +43,10 @@ class Logs(TestCase):
         for words in HARMLESS:
             with self.subTest(words):
                 self.assertIn(f"{words} {ERROR}", quoted(words))
+
+    def test_a_password_that_begins_like_a_variable(self):
+        self.assertNotIn("abc", quoted("PASSWORD=$abc"))
+        self.assertIn("PASSWORD=$db_password", quoted("PASSWORD=$db_password"))
 
     def test_keys_are_in_no_format(self):
         log = f"cmd SECRET_KEY={SECRET} private_key={SECRET} --wandb-key={SECRET} failed: {ERROR}\n"
@@ -108,11 +116,36 @@ class Projects(TestCase):
         )
         self.assert_in_no_format(root, ".", "git.corp.example")
 
+    def test_a_token_in_the_path_of_an_include(self):
+        root = self.project({"requirements.txt": "-r https://x.example/0a1b2c3d4e5fFAKE/r.txt\n"})
+        self.assert_in_no_format(root, ".", "x.example")
+
+    def test_a_folder_named_like_a_setting(self):
+        root = self.project({"key=run2024a/requirements.txt": "torch==1.8.1\n"})
+        self.assert_in_no_format(root, ".", "run2024a/requirements.txt")
+
     def test_a_file_outside_the_project_is_named_and_not_quoted(self):
         root = self.project(
             {"out/notes.txt": "my FAKE diary\n", "p/requirements.txt": "-r ../out/notes.txt\n"}
         )
         self.assert_in_no_format(root, "p", "notes.txt")
+
+
+class Clusters(TestCase):
+    def test_the_selector_is_whole(self):
+        label = "karpenter.k8s.aws/instance-gpu-name"
+        nodes = [
+            {
+                "metadata": {"name": gpu, "labels": {label: gpu}},
+                "status": {"capacity": {"nvidia.com/gpu": "1"}},
+            }
+            for gpu in ("a100", "v100")
+        ]
+        root = self.project({"nodes": json.dumps({"items": nodes})})
+        arguments = ["check", CODE["sm80 cuda12"], "--targets", root / "nodes"]
+        wanted = f'{{key: {label}, operator: In, values: ["a100"]}}'
+        self.assertIn(wanted, kernfit(*arguments).stdout)
+        self.assertIn(wanted, report(*arguments)["cluster"]["kubernetes"])
 
 
 class Diffs(TestCase):
@@ -168,6 +201,69 @@ class Diffs(TestCase):
                     git = "git apply --unidiff-zero" if place == 4 else "git apply"
                     self.assertEqual(self.applied(git, diff, root), wanted)
 
+    @needs("patch")
+    def test_a_plain_word_is_no_context_where_it_could_be_a_secret(self):
+        for line in (
+            "ARG LIC=FAKE",
+            "ENV LIC FAKE",
+            'ENV A=1 LIC="two FAKE"',
+            "ENV LIC \\\n  FAKE",
+            "ARG NEXUS=bob:FAKE",
+            'RUN echo "machine h login bob password FAKE" > ~/.netrc',
+            "RUN echo FAKE > /x",
+            "RUN tool login \\\n  FAKE",
+            "RUN tool add bob:FAKE",
+            "RUN curl https://x.example/FAKE/get",
+            "RUN curl https://me:12/FAKE@x.example/simple",
+            "RUN use FAKEabcdefghijklmnopqrstuvw",
+            "COPY <<EOF /root/.netrc\nFAKE\nEOF",
+            "# the password for staging is FAKE",
+        ):
+            with self.subTest(line):
+                text = f"FROM python:3.8\n{line}\nRUN pip install torch==1.8.1\n{line}\n"
+                diff, root, wanted = self.fix({"Dockerfile": text})
+                self.assertEqual(self.applied("patch -p1", diff, root), wanted)
+
+    def test_a_variable_of_a_conda_environment(self):
+        for variables in ("  WANDB: FAKE", "  WANDB: |\n    FAKE", "  tokens:\n    - FAKE"):
+            self.fix({"environment.yml": f"variables:\n{variables}\n{CONDA}variables2:\n"})
+
+    @needs("git")
+    def test_git_applies_the_diff_of_ordinary_files(self):
+        pins = [
+            "tokenizers==0.13.3",
+            "google-auth",
+            "passlib[bcrypt]>=1.7,<2  # for the demo",
+            'pywin32==306 ; sys_platform == "win32"',
+            "tool @ git+https://github.com/a/b.git@" + "0a1b" * 10,
+            "--extra-index-url https://x.example/simple",
+            "# Plotting",
+            "",
+        ]
+        steps = [
+            "COPY --chown=app:app . /app",
+            'CMD ["python", "app.py"]',
+            "ENV PATH=/opt/conda/bin:$PATH LANG=C.UTF-8",
+            "RUN apt-get update && apt-get install -y git",
+        ]
+        for files in (
+            *({"requirements.txt": f"torch==1.8.1\n{each}\nnumpy\n"} for each in pins),
+            *({"Dockerfile": f"FROM python:3.8\n{INSTALL}{each}\n"} for each in steps),
+            {"Dockerfile": (ROOT / "examples/project/Dockerfile").read_text()},
+        ):
+            with self.subTest(files):
+                root = self.project(files)
+                diff = report("fix", ".", "--gpu=3090", "--write", cwd=root)["diff"]
+                self.assertRegex(diff, "^--- ")
+                applied = self.applied("git apply", diff, self.project(files))
+                self.assertEqual(applied, self.contents(root))
+
+    def test_a_changed_address_of_an_env_file(self):
+        install = "FROM python:3.8\nARG I\nRUN pip install torch==1.12.1 -i $I\n"
+        files = {".env": "I=https://x.example/FAKE/whl/cu102\n", "Dockerfile": install}
+        diff = self.fix(files | {"compose.yml": COMPOSE.format("I", "I")})[0]
+        self.assertIn("-I=https://[removed]/cu102\n", diff)
+
     @needs("git")
     def test_a_file_with_cr_line_ends_and_no_secret(self):
         diff, root, wanted = self.fix({"requirements.txt": b"numpy\rtorch==1.8.1\r"})
@@ -181,10 +277,10 @@ class Diffs(TestCase):
     def test_versions_digests_and_variables_are_context(self):
         lines = [
             "ARG COMMIT=0a1b2c3d4e5f",
-            "ENV HF_TOKEN=${HF_TOKEN} FLAVOUR=py3-cu121-ubuntu22",
+            "ENV HF_HOME=${HOME}/hf FLAVOUR=py3-cu121-ubuntu22",
             "RUN pip install torch==1.8.1",
             "RUN sh Miniconda3-py38_4.12.0-Linux-x86_64.sh",
-            "ENV MAX_TOKENS=4096",
+            "ENV MAX_JOBS=4 DEBIAN_FRONTEND=noninteractive",
         ]
         diff = self.fix({"Dockerfile": "\n".join(["FROM python:3.8", *lines, ""])})[0]
         self.assertIn("@@ -1,6 +1,6 @@", diff)
