@@ -62,14 +62,17 @@ bool assigns_only_plain_values(const std::string& line) {
   // A comparison, which is passed over, or a name and its value.
   static const RE2 kAssignment(
       R"re([=<>!~]=+|::|(?:^\s*(?i:ENV)\s+(\w+)\s+|([\w-]*)["']?[ \t]*(?:[:?+]=|:-|=|:)[ \t]*))re"
-      R"re((?:=+[^\s,]*|:|"([^"]*)"|'([^']*)'|([\[{].*[\]}]|[^\s,\\]*)))re",
+      R"re((?:=+[^\s,]*|:|"([^"]*)"|'([^']*)'|(\[.*\]|\{|[^\s,\\]*)))re",
       RE2::Latin1);
   // Settings that tools define, whose values are words.
   static const RE2 kKnownName(
       R"((?i)-*(?:name|description|readme|source|from|chown|platform|target|type|image|dockerfile|)"
       R"(capabilities|channels|extras?|markers?|index|dependencies|(?:install_)?requires|)"
+      R"(\w*flags|\w*gencode|(?:\w*_)?archs?|extra_compile_args|priority|)"
       R"(debian_frontend|lang|lc_all|tz|\w*commit|rev|hash|sha256|todo|note|usage|see))",
       RE2::Latin1);
+  // An extra's packages: the extra has a usual name, or they have versions.
+  static const RE2 kPins(R"(\[(?: *["'][\w.\[\]-]+ ?[=<>~!]+ ?\d[^"']*["'],?)* *\])", RE2::Latin1);
   re2::StringPiece rest(line);
   std::string variable;
   std::string name;
@@ -78,6 +81,7 @@ bool assigns_only_plain_values(const std::string& line) {
   for (std::string bare;
        RE2::FindAndConsume(&rest, kAssignment, &variable, &name, &quoted, &single, &bare);) {
     if (RE2::FullMatch(variable + name, kKnownName) || bare == "[" || bare == "{") continue;
+    if (bare.starts_with('[') && (is_version_or_tag(name) || RE2::FullMatch(bare, kPins))) continue;
     if (!is_plain_value(quoted) || !is_plain_value(single) || !is_plain_value(bare)) return false;
   }
   return true;

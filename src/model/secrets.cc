@@ -379,7 +379,7 @@ void find_in_paths(std::string_view text, SecretSpans& spans) {
   if (!contains(text, "://")) return;
   // On a forge, the first two pieces name a repository.
   static const RE2 kPath(
-      R"(https?://(?:(?:raw\.githubusercontent\.com/[\w.-]+|github\.com|gitlab\.com|huggingface\.co))"
+      R"(https?://(?:(?:raw\.githubusercontent\.com/[\w.-]+|(?:gist\.)?github\.com|gitlab\.com|huggingface\.co))"
       R"(/[\w.-]+/[\w.-]+|[^\s/]+)([^\s?#"'<>`]*))",
       RE2::Latin1);
   // A commit, a file's digest in an index, or any other piece.

@@ -25,7 +25,7 @@ std::string as_uri(const std::string& path) {
 // In a message, braces make a placeholder and "[text](target)" a link. Brackets and backslashes
 // elsewhere are plain text (SARIF 2.1.0, 3.11.5 and 3.11.6).
 std::string as_message(const std::string& text) {
-  const std::string message = replace_all(replace_all(text, "{", "{{"), "}", "}}");
+  std::string message = replace_all(replace_all(text, "{", "{{"), "}", "}}");
   if (!contains(message, "](")) return message;
   std::string escaped;
   for (const char letter : message) {

@@ -226,7 +226,7 @@ class Diffs(TestCase):
 
     def test_a_variable_of_a_conda_environment(self):
         for variables in ("  WANDB: FAKE", "  WANDB: |\n    FAKE", "  tokens:\n    - FAKE"):
-            self.fix({"environment.yml": f"variables:\n{variables}\n{CONDA}variables2:\n"})
+            self.fix({"environment.yml": f"variables:\n{variables}\n{CONDA}"})
 
     @needs("git")
     def test_git_applies_the_diff_of_ordinary_files(self):
@@ -257,6 +257,10 @@ class Diffs(TestCase):
                 self.assertRegex(diff, "^--- ")
                 applied = self.applied("git apply", diff, self.project(files))
                 self.assertEqual(applied, self.contents(root))
+
+    def test_a_value_in_a_table_or_list(self):
+        for line in ("a = { wandb = 'FAKE' }", "a = ['FAKE']", "a = 'FAKE'"):
+            self.fix({"pyproject.toml": f"[project]\ndependencies = ['torch==1.8.1']\n{line}\n"})
 
     def test_a_changed_address_of_an_env_file(self):
         install = "FROM python:3.8\nARG I\nRUN pip install torch==1.12.1 -i $I\n"
