@@ -72,8 +72,8 @@ class Eraser {
   std::size_t next_line(std::size_t index) const {
     return std::min(text_.find('\n', index), text_.size() - 1) + 1;
   }
-  std::string_view between(std::size_t begin, std::size_t end) const {
-    return std::string_view(text_).substr(begin, end - begin);
+  std::string_view between(std::size_t from, std::size_t to) const {
+    return std::string_view(text_).substr(from, to - from);
   }
   void erase(std::size_t begin, std::size_t end) {
     text_.erase(begin, end - begin);

@@ -51,9 +51,13 @@ std::size_t count_lists(const Project& project) {
 
 // Under a condition that was not evaluated, an item may be meant for another toolkit than the
 // GPU's.
-ArchList editable_part_of(ArchList list) {
-  if (list.computed == kUnknownCondition)
-    std::erase_if(list.items, [](const ListItem& item) { return !item.is_sure; });
+ArchList editable_part_of(ArchList list, Edits& edits) {
+  if (list.computed != kUnknownCondition) return list;
+  std::erase_if(list.items, [](const ListItem& item) { return !item.is_sure; });
+  if (list.items.empty())
+    edits.refuse(
+        "the list stands under a condition that only the build can evaluate, and may be meant for "
+        "another CUDA");
   return list;
 }
 
@@ -232,12 +236,8 @@ class Search {
           return list_id(declaration, each) == fault.declaration;
         });
         if (list == nullptr) continue;
-        const ArchList editable = editable_part_of(*list);
         Edits edits;
-        if (editable.items.empty() && !list->items.empty())
-          edits.refuse(
-              "the list stands under a condition that only the build can evaluate, and may be "
-              "meant for another CUDA");
+        const ArchList editable = editable_part_of(*list, edits);
         const std::string change = edit_one_list(editable, main_beside(declaration.path, project),
                                                  project, replaces, edits);
         std::optional<Project> edited = edits.apply(project, knowledge_);
