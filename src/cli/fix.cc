@@ -9,7 +9,6 @@
 #include "fix/search.h"
 #include "fix/write.h"
 #include "model/text.h"
-#include "project/gaps.h"
 #include "readers/named_target.h"
 #include "report/fix_report.h"
 #include "report/json_report.h"
@@ -21,27 +20,6 @@ void add_doubts(const std::vector<Finding>& doubts, Result& result) {
   result.findings.insert(result.findings.end(), doubts.begin(), doubts.end());
   result.verdict = worst_verdict(result.findings, result.verdict);
   sort_findings(result.findings);
-}
-
-// An edit can open a gap or close one, as when a README still asks for the old build.
-void take_edits(const Sources& edited, const Knowledge& knowledge, Project& project) {
-  if (edited.edited().empty()) return;
-  Project searched{project.sources, project.options, {}, {}, {}, false};
-  const ProjectFiles files = project.is_one_file ? ProjectFiles() : search_project(searched);
-  const std::vector<ProjectGap> before = find_project_gaps(project, files, knowledge);
-  project.sources = edited;
-  read_again(project, knowledge);
-  const std::vector<ProjectGap> after = find_project_gaps(project, files, knowledge);
-  const auto has = [](const std::vector<ProjectGap>& gaps, const ProjectGap& wanted) {
-    return std::ranges::any_of(gaps, [&](const ProjectGap& each) {
-      return each.path == wanted.path && each.gap.name == wanted.gap.name;
-    });
-  };
-  std::erase_if(project.gaps,
-                [&](const ProjectGap& each) { return has(before, each) && !has(after, each); });
-  for (const ProjectGap& each : after) {
-    if (!has(before, each)) project.gaps.push_back(each);
-  }
 }
 
 }  // namespace
@@ -64,7 +42,8 @@ int run_fix(const Invocation& invocation) {
     report.remedies = std::move(plan.remedies);
     report.commands = std::move(plan.commands);
     doubts = std::move(plan.doubts);
-    take_edits(plan.project.sources, invocation.knowledge, project);
+    project.sources = plan.project.sources;
+    read_again(project, invocation.knowledge);
     subjects.join_projects(invocation.knowledge);
   } else if (options.write) {
     throw UsageError(

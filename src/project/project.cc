@@ -144,9 +144,9 @@ void read_file(Reading& reading, const SourceFile& file, const Services& service
   } else if (kind == DeclarationKind::kScript && file.path.ends_with(".py")) {
     read_launcher(reading, file);
   } else if (kind == DeclarationKind::kScript) {
-    if (contains(to_lower(file.text), "arch") || contains(file.text, "install") ||
-        contains(file.text, "--gpus"))
-      read_script_file(reading, file);
+    static const RE2 kMayDeclare(
+        "(?i)arch|install|--gpus|uv +(sync|add|run)|(conda|mamba) +(env|create)");
+    if (RE2::PartialMatch(file.text, kMayDeclare)) read_script_file(reading, file);
   } else if (file.path.ends_with(".lock")) {
     read_synced_project(reading, folder, {},
                         file.path.ends_with("uv.lock") ? Installer::kUv : Installer::kPip);

@@ -200,6 +200,10 @@ class Commands(ProjectCase):
         text += "RUN pip install torch==2.5.1"
         self.expect({"Dockerfile": text, "compose.yml": compose}, "5090", UNKNOWN)
 
+    def test_a_script_that_only_syncs(self):
+        files = pyproject("", '[project.optional-dependencies]\ngpu = ["torch==2.5.1"]')
+        self.expect(files | {"run.sh": "uv sync --extra gpu"}, "5090", NO_CODE)
+
     def test_a_choice_of_extras(self):
         files = pyproject('"torch==2.8.0"', '[project.optional-dependencies]\ntf = ["tensorflow"]')
         self.expect(files | {"Dockerfile": CUDA + "RUN uv sync"}, "4090", "runs")
