@@ -126,7 +126,8 @@ std::string_view SignWindow::view(std::uint64_t offset, std::size_t wanted) {
 }
 
 std::vector<SignAt> SignWindow::finish() {
-  if (is_on_ && held_end_ >= last_view_ && held_end_ < size()) view(held_end_, kSignContext);
+  // A sign may reach past the last start. A stream is searched whole, and cannot go back.
+  if (is_on_ && starts_.end() < size() && held_end_ >= last_view_) view(held_end_, kSignContext);
   if (is_on_) search(held_end_);
   return std::move(found_);
 }
