@@ -161,11 +161,12 @@ Finding explain_companion(const Companion& row, const Trial& trial) {
   const std::optional<ToolkitVersion> cuda =
       trial.base() != nullptr ? trial.base()->cuda : trial.component.cuda;
   finding.fixes = {fmt::format("install a release of {} that is not empty", row.package)};
-  if (!row.index.empty() && cuda && is_from_wheel(*trial.component.package)) {
-    finding.fixes = {
-        install_command(*trial.component.package,
-                        {"--upgrade", "--no-deps", row.package, "--index-url",
-                         replace_all(row.index, "{cuda}", std::to_string(cuda->packed()))})};
+  const auto& indexes = trial.machine.knowledge().catalogue().indexes;
+  if (indexes.contains(row.index) && cuda && is_from_wheel(*trial.component.package)) {
+    finding.fixes = {install_command(*trial.component.package,
+                                     {"--upgrade", "--no-deps", row.package, "--index-url",
+                                      replace_all(indexes.at(row.index).address, "{variant}",
+                                                  "cu" + std::to_string(cuda->packed()))})};
   }
   return finding;
 }

@@ -2,12 +2,13 @@
 
 import ast
 import json
+import re
 import unittest
 
-from support import TestCase, kernfit, report
+from support import ROOT, TestCase, kernfit, report
 from test_fix import contents
 
-INDEX = "https://download.pytorch.org/whl"
+INDEX = re.search(r'address = "(.*)/{variant}"', (ROOT / "data/declarations.toml").read_text())[1]
 CU128 = f"--extra-index-url {INDEX}/cu128"
 DIGEST = "@sha256:" + "a" * 64
 

@@ -108,7 +108,7 @@ class Nvrtc(InImage):
         compiler(self.venv.site / f"torch/lib/libnvrtc-1ea278b5.so.{number}", cuda)
 
     def declared(self, requirement, gpu):
-        index = "--extra-index-url https://download.pytorch.org/whl/" + requirement.split("+")[1]
+        index = "--extra-index-url https://wheels.example/whl/" + requirement.split("+")[1]
         project = self.project({"requirements.txt": f"{index}\n{requirement}\n"})
         return outcome(project, gpu, "--driver=535")
 
