@@ -55,7 +55,6 @@ int run_fix(const Invocation& invocation) {
                          installed.remedies.end());
   report.commands.insert(report.commands.end(), installed.commands.begin(),
                          installed.commands.end());
-  report.is_predicted = !installed.commands.empty();
   report.is_written = options.write;
   if (!doubts.empty()) {
     for (Result& result : report.results) add_doubts(doubts, result);

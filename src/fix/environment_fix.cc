@@ -106,7 +106,8 @@ void expect_mended(CommandCollector& collector, Result& result) {
       own->second = std::min(own->second, finding.verdict);
   }
   for (Part& part : result.parts) {
-    if (mended.contains(part.name)) part.verdict = mended.at(part.name);
+    if (mended.contains(part.name))
+      part.verdict = std::min(mended.at(part.name), Verdict::kUnknown);
   }
   result.verdict = worst_verdict(result.findings, Verdict::kRuns);
 }
@@ -118,10 +119,12 @@ EnvironmentPlan plan_commands(std::vector<Result>& results) {
   for (Result& result : results) expect_mended(collector, result);
   if (collector.plan().commands.empty()) return collector.plan();
   for (Result& result : results) {
-    result.findings.push_back(
-        make_finding(Cause::kNotChecked, Verdict::kRuns,
-                     "this is expected, not measured: check again after the commands"));
+    result.is_expected_to_run = result.verdict >= Verdict::kJit;
+    result.verdict = std::min(result.verdict, Verdict::kUnknown);
+    result.findings.push_back(make_finding(Cause::kNotChecked, Verdict::kUnknown,
+                                           "what the commands install was not checked"));
     result.findings.back().basis = Basis::kDeclared;
+    result.findings.back().fixes = {"run them, and check again"};
   }
   return collector.plan();
 }

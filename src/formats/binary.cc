@@ -179,7 +179,9 @@ class Scanner {
   Scan finish(Format format) {
     scan_.binary.format = format;
     scan_.binary.modules = grouper_.take();
-    if (scan_.binary.has_code()) scan_.binary.indirect = {};
+    // Beside kernels, only more code matters: it may be for other GPUs than they are.
+    if (scan_.binary.has_code())
+      std::erase_if(scan_.binary.indirect.signs, [](GpuSign sign) { return !is_code(sign); });
     // The runtime that nvcc links into every program names the driver.
     if (!scan_.binary.modules.empty()) scan_.binary.indirect.signs.erase(GpuSign::kDriver);
     return std::move(scan_);

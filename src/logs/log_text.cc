@@ -112,7 +112,7 @@ std::size_t cutting_width(const std::vector<RawLine>& lines) {
 
 // A line may have been wrapped between a secret and its name.
 std::vector<SecretSpan> secrets_in_wrapped(std::string_view text) {
-  std::vector<SecretSpan> spans = find_secrets(text);
+  std::vector<SecretSpan> spans = find_secrets_in_log(text);
   for (const SecretSpan& span : find_secrets(replace_all(text, "\n", " "))) {
     const std::string_view secret = text.substr(span.begin, span.end - span.begin);
     if (!contains(secret, "\n") && looks_made_up(secret)) spans.push_back(span);

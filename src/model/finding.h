@@ -118,6 +118,8 @@ struct Result {
   std::vector<Part> parts;
   std::vector<std::string> nodes;  // of a cluster, that are this target
 
+  bool is_expected_to_run = false;  // after a fix that was not judged again
+
   std::optional<Driver> assumed_driver;  // set when the target names none
   std::optional<Driver> oldest_driver;   // the oldest that gives the verdict of the newest
 

@@ -14,7 +14,6 @@ struct FixReport {
   std::string diff;
   std::vector<std::string> commands;
   std::vector<Result> results;  // after the fix
-  bool is_predicted = false;    // `results` were not judged again, since commands change them
   bool is_written = false;
 };
 

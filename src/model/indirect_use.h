@@ -11,6 +11,10 @@ namespace kernfit {
 // From the weakest to the strongest.
 enum class GpuSign : std::uint8_t { kDriver, kPythonKernels, kNvenc, kNvrtc, kCubin, kPtx };
 
+inline bool is_code(GpuSign sign) {
+  return sign == GpuSign::kCubin || sign == GpuSign::kPtx;
+}
+
 // What one file shows of it.
 struct IndirectUse {
   std::set<GpuSign> signs;

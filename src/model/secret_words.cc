@@ -160,6 +160,11 @@ bool looks_random(std::string_view word) {
   return word.size() >= kShortest && changes >= kChanges;
 }
 
+bool is_random_in_both_cases(std::string_view word) {
+  return looks_random(word) && to_lower(word) != word &&
+         std::ranges::any_of(word, [](char letter) { return letter >= 'a' && letter <= 'z'; });
+}
+
 bool is_opaque(std::string_view word) {
   constexpr std::size_t kShortest = 16;
   if (word.size() < kShortest) return false;

@@ -25,6 +25,8 @@ bool looks_made_up(std::string_view value);
 // again and again.
 bool looks_random(std::string_view word);
 
+bool is_random_in_both_cases(std::string_view word);
+
 // It is too long and unbroken for a name: a UUID, hex, base64, or twenty letters in a row.
 bool is_opaque(std::string_view word);
 

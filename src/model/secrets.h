@@ -20,6 +20,10 @@ struct SecretSpan {
 // They may overlap, and are in no order.
 std::vector<SecretSpan> find_secrets(std::string_view text);
 
+// Also a short or plain secret where it recurs as a whole word. This is for quoted lines, which
+// hold none of kernfit's own words.
+std::vector<SecretSpan> find_secrets_in_log(std::string_view text);
+
 // Also every word that looks random, unless it is a version or a digest. This is for build
 // instructions and settings; in a log it would take the mangled names.
 std::vector<SecretSpan> find_likely_secrets(std::string_view text);

@@ -64,7 +64,7 @@ struct Binary : Linkage {
   std::string archive;  // the subject that it is a member of, if any
   Format format = Format::kElf;
   std::vector<ModuleGroup> modules;
-  IndirectUse indirect;  // empty where it has kernels in fatbins
+  IndirectUse indirect;  // beside kernels in fatbins, only the signs of more code
 
   std::optional<LibraryIdentity> library;
   std::string linked_in_library;  // the name of one that it has linked statically, if any

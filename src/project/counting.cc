@@ -12,15 +12,6 @@
 namespace kernfit {
 namespace {
 
-// The folder of the project or sub-project that the file belongs to.
-std::string home_of(const std::string& path) {
-  static const RE2 kHome(
-      R"((?i)(?:(.*?)/)??(?:(?:\.?docker(?:files?)?|containers?|requirements|deploy(?:ment)?)/(?:[^/]+/)?)?[^/]+)");
-  std::string home;
-  RE2::FullMatch(path, kHome, &home);
-  return home;
-}
-
 // The least is the main declaration.
 auto rank_of(const Declaration& declaration, const Platform& platform, const Knowledge& knowledge) {
   static const RE2 kOtherUse("(?i)dev(elop)?([^e]|$)|nightly|legacy");
@@ -78,14 +69,16 @@ std::map<std::string, Declaration*> choose_mains(Project& project,
 
 }  // namespace
 
-bool is_at_top(const std::string& path) {
-  return home_of(path).empty();
+std::string home_of(const std::string& path) {
+  static const RE2 kHome(
+      R"((?i)(?:(.*?)/)??(?:(?:\.?docker(?:files?)?|containers?|requirements|deploy(?:ment)?)/(?:[^/]+/)?)?[^/]+)");
+  std::string home;
+  RE2::FullMatch(path, kHome, &home);
+  return home;
 }
 
-bool is_aside(std::string_view path) {
-  static const RE2 kAside(
-      R"((?i)(^|/)(examples?|docs?|tests?|testing|benchmarks?|demos?|samples?|tutorials?|ci|contrib|third_?-?party|3rd_?party|external|extern|vendor)/)");
-  return RE2::PartialMatch(re2::StringPiece(path.data(), path.size()), kAside);
+bool is_at_top(const std::string& path) {
+  return home_of(path).empty();
 }
 
 bool is_set_aside(const std::string& path, const Platform& platform) {

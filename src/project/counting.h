@@ -11,6 +11,9 @@
 
 namespace kernfit {
 
+// The folder of the project or sub-project that the file belongs to.
+std::string home_of(const std::string& path);
+
 // In the root, or in a folder that only groups such files.
 bool is_at_top(const std::string& path);
 

@@ -158,9 +158,9 @@ struct Declaration {
   // The first few of the packages whose own needs are not known, and their number.
   std::vector<Traced> other_packages;
   std::size_t other_package_count = 0;
-  bool has_unmarked_package = false;  // among them, so every Python gets it
-  Traced held_package;                // the first of them that is held to an old release
-  std::vector<Traced> uninstalled;    // GPU packages, until they are installed again
+  Pythons pythons_with_other_packages = 0;
+  Traced held_package;              // the first of them that is held to an old release
+  std::vector<Traced> uninstalled;  // GPU packages, until they are installed again
 
   std::vector<std::string> included;
   std::set<std::string> installed_setups;

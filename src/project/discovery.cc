@@ -59,12 +59,43 @@ class ProjectSearch {
     }
   }
 
+  // A plain clone leaves a submodule's folder empty, and a downloaded archive may lack it.
+  void note_missing_submodules() {
+    static const RE2 kPath(R"re((?m)^\s*path\s*=\s*"?([^"\r\n]*[^"\s]))re", RE2::Latin1);
+    if (!project_.sources.has_file(".gitmodules")) return;
+    const std::string text = read_start(project_.sources.shown(".gitmodules"), kMiB);
+    re2::StringPiece rest(text);
+    for (std::string path; RE2::FindAndConsume(&rest, kPath, &path);) {
+      std::error_code error;
+      if (fs::is_empty(project_.sources.shown(path), error) || error)
+        note_unsearched(path, "it is a submodule that is not checked out",
+                        "run git submodule update --init --recursive, and check again");
+    }
+  }
+
   ProjectFiles files() && { return std::move(files_); }
 
  private:
-  void note_unsearched(const std::string& path) {
-    if (files_.unsearched.empty() && !is_aside(path + "/"))
-      files_.unsearched = project_.sources.shown(path);
+  void note_unsearched(
+      const std::string& path,
+      const char* reason = "it cannot be opened, or lies past the limits of the search",
+      const char* remedy = "check it by its own path") {
+    const auto is_alike = [&](const ProjectGap& each) { return each.gap.reason == reason; };
+    if (is_aside(path + "/") || std::ranges::any_of(files_.unsearched, is_alike)) return;
+    const std::string shown = project_.sources.shown(path);
+    files_.unsearched.push_back(
+        {{std::string(file_name(shown)), shown, reason, false, remedy}, shown});
+  }
+
+  // A link within the project leads to what is searched anyway, and most others lead to data.
+  void note_link(const fs::path& link, const std::string& path) {
+    if (project_.sources.holds(path)) return;
+    std::error_code error;
+    for (const fs::directory_entry& entry : fs::directory_iterator(link, error)) {
+      const std::string name = entry.path().filename();
+      if (kind_of(name) || name.ends_with(".py") || name.ends_with(".cu") || name == ".git")
+        return note_unsearched(path, "it is a link to code outside the project");
+    }
   }
 
   void enter(const fs::directory_entry& entry, const std::string& path, int depth) {
@@ -74,10 +105,9 @@ class ProjectSearch {
     static const RE2 kGenerated(R"((.*/)?build/(lib|temp|bdist|_deps)[^/]*)");
     const std::string name(file_name(path));
     if (is_environment(entry.path())) return project_.environments.push_back(entry.path());
+    if (RE2::FullMatch(name, kSkipped) && name != ".docker" && name != ".devcontainer") return;
     std::error_code error;
-    if (entry.is_symlink(error) ||
-        (RE2::FullMatch(name, kSkipped) && name != ".docker" && name != ".devcontainer"))
-      return;
+    if (entry.is_symlink(error)) return note_link(entry.path(), path);
     // What a build has generated declares nothing of its own.
     if (project_.sources.exists(path + "/CMakeCache.txt") || RE2::FullMatch(path, kGenerated))
       return;
@@ -181,7 +211,7 @@ std::string read_start(const std::string& path, std::size_t most) {
   try {
     std::string mark;
     std::string text = decode_text(File(path).head(most), mark);
-    if (!contains(text, "\n")) std::ranges::replace(text, '\r', '\n');
+    convert_cr_ends(text);
     return text;
   } catch (const ReadError&) {
     return "";
@@ -191,6 +221,7 @@ std::string read_start(const std::string& path, std::size_t most) {
 ProjectFiles search_project(Project& project) {
   ProjectSearch search(project);
   search.search("", 0);
+  search.note_missing_submodules();
   return std::move(search).files();
 }
 

@@ -13,7 +13,7 @@ struct ProjectFiles {
   std::vector<std::string> command_texts;   // READMEs, Makefiles, notebooks and their like
   std::set<std::string> own_modules;        // whatever an import could find in the project
   std::string cuda_source;                  // the first
-  std::string unsearched;                   // the first file or folder past a limit
+  std::vector<ProjectGap> unsearched;       // the first for each reason
 };
 
 std::optional<DeclarationKind> kind_of(const std::string& path);

@@ -10,6 +10,7 @@
 #include "project/images.h"
 #include "project/python_imports.h"
 #include "project/resolve.h"
+#include "project/script_metadata.h"
 
 namespace kernfit {
 namespace {
@@ -21,10 +22,11 @@ bool names_framework(const Declaration& declaration, const Knowledge& knowledge)
   for (const Pin& pin : declaration.pins) {
     if (!is_cuda_pin(pin) && !pin.is_constraint) served |= pin.pythons;
   }
-  const bool serves_all = (declaration.pythons & ~served) == 0 || !declaration.python.parts.empty();
+  const bool serves_all =
+      (declaration.pythons & declaration.pythons_with_other_packages & ~served) == 0 ||
+      !declaration.python.parts.empty();
   return !declaration.julia_cuda.empty() ||
-         (!declaration.image.empty() && image.cuda_image == nullptr) ||
-         (served != 0 && (serves_all || !declaration.has_unmarked_package));
+         (!declaration.image.empty() && image.cuda_image == nullptr) || (served != 0 && serves_all);
 }
 
 Gap gap_for_other_packages(const Declaration& declaration) {
@@ -69,12 +71,8 @@ Texts declared_names(const Project& project) {
 // Beside a framework, only the unconditional import of another one matters. With none, so does any
 // module that the project lacks and the tables do not know.
 void add_import_gaps(const Project& project, const ProjectFiles& files, bool has_framework,
-                     const Catalogue& catalogue, std::vector<ProjectGap>& gaps) {
+                     bool compiles, const Catalogue& catalogue, std::vector<ProjectGap>& gaps) {
   const Texts declared = declared_names(project);
-  // The scripts of a project that compiles its own kernels are mostly its tools.
-  const bool compiles = std::ranges::any_of(project.declarations, [](const Declaration& each) {
-    return each.counts && !each.lists.empty();
-  });
   bool needs_reason = !has_framework && !compiles && gaps.empty();
   Texts paths = files.python_sources;
   // What setup.py imports is then for that build.
@@ -101,6 +99,43 @@ void add_import_gaps(const Project& project, const ProjectFiles& files, bool has
     }
   }
 }
+
+// A README may be all that says what to install.
+void add_command_gap(const Project& project, const ProjectFiles& files,
+                     std::vector<ProjectGap>& gaps) {
+  const auto is_own = [&](const std::string& name) {
+    return files.own_modules.contains(replace_all(name, "-", "_"));
+  };
+  for (const LooseInstall& each : project.loose_installs) {
+    if (!each.package.empty() || std::ranges::all_of(each.others, is_own)) continue;
+    return gaps.push_back({{"an install command", each.place, kNeedsUnknown}, each.path});
+  }
+}
+
+// A folder with a list of packages of its own is installed by itself, so a framework that is named
+// above it says nothing about what those packages bring.
+class SubProjects {
+ public:
+  explicit SubProjects(const Project& project) {
+    for (const Declaration& each : project.declarations) {
+      const bool lists_packages = each.kind <= DeclarationKind::kCompose ||
+                                  each.kind == DeclarationKind::kUnread ||
+                                  (each.path.ends_with("setup.py") && !each.is_installed);
+      if (lists_packages && !each.is_main) folders_.insert(home_of(each.path));
+    }
+  }
+
+  // The innermost.
+  std::string of(const Declaration& declaration) const {
+    std::string folder = folder_of(declaration.path);
+    while (folder.size() > declaration.sub_project.size() && !folders_.contains(folder))
+      folder = folder_of(folder);
+    return folder;
+  }
+
+ private:
+  std::set<std::string> folders_;
+};
 
 // The releases and variants that the declarations come to, in each way of writing them.
 std::set<std::string> declared_choices(const Project& project, const Knowledge& knowledge) {
@@ -166,8 +201,13 @@ std::vector<Gap> gaps_in(const Declaration& declaration) {
 std::vector<ProjectGap> find_project_gaps(const Project& project, const ProjectFiles& files,
                                           const Knowledge& knowledge) {
   constexpr std::size_t kMostGaps = 20;
-  std::set<std::string> with_framework;  // sub-projects
-  bool has_list = false;
+  const SubProjects sub_projects(project);
+  std::set<std::string> with_framework;
+  bool has_framework = false;
+  // The scripts of a project that compiles its own kernels are mostly its tools.
+  const bool compiles = std::ranges::any_of(project.declarations, [](const Declaration& each) {
+    return each.counts && !each.lists.empty();
+  });
   // Then a file for developers or for another platform does not speak for the project.
   const bool has_plain_list =
       std::ranges::any_of(project.declarations, [](const Declaration& each) {
@@ -177,9 +217,12 @@ std::vector<ProjectGap> find_project_gaps(const Project& project, const ProjectF
     const bool is_for_users =
         project.is_one_file || !has_plain_list ||
         (!is_for_developers(each.path) && !is_set_aside(each.path, project.options.platform));
-    if (each.is_main && is_for_users && names_framework(each, knowledge))
-      with_framework.insert(each.sub_project);
-    has_list = has_list || (each.counts && !each.lists.empty());
+    if (!is_for_users || !names_framework(each, knowledge)) continue;
+    has_framework = has_framework || each.is_main;
+    const std::string folder = sub_projects.of(each);
+    if (each.is_main) with_framework.insert(each.sub_project);
+    if (folder != each.sub_project && (each.is_main || each.is_route))
+      with_framework.insert(folder);
   }
   std::vector<ProjectGap> gaps;
   for (const Declaration& each : project.declarations) {
@@ -189,22 +232,21 @@ std::vector<ProjectGap> find_project_gaps(const Project& project, const ProjectF
     const bool stands_alone = each.kind == DeclarationKind::kDockerfile && is_at_top(each.path) &&
                               !each.other_packages.empty();
     if (!names_framework(each, knowledge) &&
-        (stands_alone || !with_framework.contains(each.sub_project)))
+        (stands_alone || !with_framework.contains(sub_projects.of(each))))
       add_gaps_without_framework(each, gaps);
   }
-  add_import_gaps(project, files, !with_framework.empty(), knowledge.catalogue(), gaps);
-  if (!files.cuda_source.empty() && !has_list && with_framework.empty())
+  add_import_gaps(project, files, has_framework, compiles, knowledge.catalogue(), gaps);
+  if (!has_framework && !compiles && gaps.empty()) add_command_gap(project, files, gaps);
+  if (auto gap = find_script_gap(project.sources, files.python_sources, knowledge.catalogue()))
+    gaps.push_back(std::move(*gap));
+  if (!files.cuda_source.empty() && !compiles && !has_framework)
     gaps.push_back(
         {{std::string(file_name(files.cuda_source)), files.cuda_source,
           "it is CUDA source, and no build file that kernfit reads names its architectures", false,
           "build it, and check the result"},
          std::string(file_name(files.cuda_source)),
          true});
-  if (!files.unsearched.empty())
-    gaps.push_back({{std::string(file_name(files.unsearched)), files.unsearched,
-                     "it cannot be opened, or lies past the limits of the search", false,
-                     "check it by its own path"},
-                    files.unsearched});
+  gaps.insert(gaps.end(), files.unsearched.begin(), files.unsearched.end());
   return gaps;
 }
 

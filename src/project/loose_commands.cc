@@ -23,7 +23,11 @@ std::string add_package(const std::string& word, const Catalogue& catalogue,
   name = name == "pytorch" ? "torch" : normalise_name(name);
   const bool is_toolkit = name == "cudatoolkit" || name == "pytorch-cuda";
   if (name == "cpuonly") return "cpu";
-  if (!is_toolkit && !catalogue.is_gpu_package(name)) return "";
+  if (!is_toolkit && !catalogue.is_gpu_package(name)) {
+    if (!catalogue.is_plain_package(name) && !contains(word.substr(0, name.size()), "."))
+      install.others.push_back(name);
+    return "";
+  }
   if (!is_toolkit && install.package.empty()) install.package = name;
   // A companion goes with its lead.
   if (!version.empty() && (is_toolkit || name == install.package))
@@ -31,26 +35,29 @@ std::string add_package(const std::string& word, const Catalogue& catalogue,
   return variant;
 }
 
-// Nothing if it names no GPU package, or asks for a build without CUDA.
+// Nothing if it names only plain packages, or asks for a build without CUDA.
 std::optional<LooseInstall> read_arguments(const std::string& arguments,
                                            const Catalogue& catalogue) {
   static const RE2 kWord(R"(([^\s"'`\\]+))", RE2::Latin1);
   LooseInstall install;
   re2::StringPiece rest(arguments);
-  for (std::string word; RE2::FindAndConsume(&rest, kWord, &word);) {
+  static const RE2 kTakesName("-[ncp]|--(name|channel|prefix|group|extra|python)");
+  std::string previous;
+  for (std::string word; RE2::FindAndConsume(&rest, kWord, &word); previous = word) {
+    if (RE2::FullMatch(previous, kTakesName)) continue;
     const std::string variant =
         contains(word, "/") ? variant_of_index(word) : add_package(word, catalogue, install);
     if (!variant.empty() && !variant.starts_with("cu")) return std::nullopt;
     if (!variant.empty()) install.choices.push_back(variant);
   }
-  return install.package.empty() ? std::nullopt : std::optional(install);
+  return install.package.empty() && install.others.empty() ? std::nullopt : std::optional(install);
 }
 
 }  // namespace
 
 bool may_hold_commands(const std::string& path) {
   static const RE2 kPaths(
-      R"((?i)(readme|install(ation)?)(\.md|\.rst|\.txt)?|(.*/)?((gnu)?makefile|justfile|taskfile\.ya?ml|[^/]*\.ipynb))");
+      R"((?i)(.*/)?((readme|install(ation)?)(\.md|\.rst|\.txt)?|(gnu)?makefile|justfile|taskfile\.ya?ml|[^/]*\.ipynb))");
   return RE2::FullMatch(path, kPaths);
 }
 

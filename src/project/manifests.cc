@@ -111,7 +111,7 @@ class Pyproject {
 
   // Groups are not followed. One that the installer takes unasked may bring a GPU package.
   void note_grouped(const Traced& text, bool is_default) {
-    const Traced written = text.sub(0, text.str().find_first_of(" <>=!~;[(@"));
+    const Traced written = text.sub(name_in_requirement(text.str()));
     const bool is_for_gpu = note_optional_requirement(reading_, text);
     if (written.empty() || !is_default) return;
     if (!is_for_gpu) return note_other_package(reading_, written);

@@ -6,16 +6,13 @@
 #include <set>
 #include <utility>
 
+#include "model/re2_text.h"
 #include "model/text.h"
 #include "project/manifests.h"
 #include "project/versions.h"
 
 namespace kernfit {
 namespace {
-
-std::string_view view_of(const re2::StringPiece& piece) {
-  return {piece.data(), piece.size()};
-}
 
 // What a wheel's file name says.
 void read_wheel_name(Pin& pin) {
@@ -65,6 +62,21 @@ Traced without_options(const Traced& line) {
       .trimmed();
 }
 
+// `pythons` are those that get it.
+void note_other_requirement(const Reading& reading, const Pin& pin, Pythons pythons,
+                            const std::string& place) {
+  Declaration& declaration = reading.declaration;
+  if (pin.url.empty()) {
+    note_other_package(reading, pin.written_name, pin.extras, pin.admitted);
+  } else {
+    declaration.add_gap({"a package from an address", place, kNeedsUnknown, true});
+  }
+  if (!reading.knowledge.catalogue().is_plain_package(pin.name))
+    declaration.pythons_with_other_packages |= pythons;
+  // Its files and those of the GPU build overwrite each other.
+  if (pin.name == "onnxruntime") declaration.named.insert(pin.name);
+}
+
 }  // namespace
 
 void note_other_package(const Reading& reading, const Traced& name, const Traced& extras,
@@ -77,8 +89,12 @@ void note_other_package(const Reading& reading, const Traced& name, const Traced
     reading.declaration.held_package = name;
 }
 
+std::string_view name_in_requirement(std::string_view text) {
+  return text.substr(0, text.find_first_of(" <>=!~;[(@"));
+}
+
 bool note_optional_requirement(const Reading& reading, const Traced& text) {
-  const Traced written = text.sub(0, text.str().find_first_of(" <>=!~;[(@"));
+  const Traced written = text.sub(name_in_requirement(text.str()));
   const std::string name = normalise_name(written.str());
   spend(4 * kStepsPerItem + name.size() * kStepsPerMatchedByte);
   const bool is_for_gpu = reading.knowledge.catalogue().is_gpu_package(name);
@@ -115,20 +131,15 @@ std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading)
     reading.declaration.bystanders.push_back(pin);
     reading.declaration.check_counts();
   }
+  const std::optional<Pythons> pythons =
+      trim(view_of(marker)).empty() ? kAnyPython : reading.pythons_of(view_of(marker));
   if (!reading.knowledge.catalogue().is_gpu_package(pin.name)) {
-    if (pin.url.empty()) note_other_package(reading, pin.written_name, pin.extras, pin.admitted);
-    if (!reading.knowledge.catalogue().is_plain_package(pin.name) && trim(view_of(marker)).empty())
-      reading.declaration.has_unmarked_package = true;
-    if (!pin.url.empty())
-      reading.declaration.add_gap({"a package from an address", text.place(), kNeedsUnknown, true});
-    // Its files and those of the GPU build overwrite each other.
-    if (pin.name == "onnxruntime") reading.declaration.named.insert(pin.name);
+    if (pythons != Pythons(0))
+      note_other_requirement(reading, pin, pythons.value_or(kAnyPython), text.place());
     return std::nullopt;
   }
   spend(kStepsPerRecord);
   reading.declaration.named.insert(pin.name);
-  if (trim(view_of(marker)).empty()) return pin;
-  const std::optional<Pythons> pythons = reading.pythons_of(view_of(marker));
   if (!pythons) throw SyntaxError(text.place(), "the marker of this requirement cannot be parsed");
   pin.pythons = *pythons;
   return *pythons != 0 ? std::optional(pin) : std::nullopt;

@@ -12,6 +12,9 @@ namespace kernfit {
 // not concern the GPU, or whose marker does not hold. Throws SyntaxError.
 std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading);
 
+// "torch" for "torch[x]>=2".
+std::string_view name_in_requirement(std::string_view text);
+
 // Notes a package that does not concern the GPU itself, unless the tables know that it brings none.
 void note_other_package(const Reading& reading, const Traced& name, const Traced& extras = {},
                         std::string_view specifier = {});

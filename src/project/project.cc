@@ -281,9 +281,11 @@ void read_all(Project& project, const ProjectFiles& files, const Knowledge& know
   for (Declaration& each : all) forget_what_says_nothing(each);
   choose_what_counts(project, knowledge);
   drop_included(all);
-  project.gaps = find_project_gaps(project, files, knowledge);
   project.loose_installs =
       find_loose_installs(project.sources, files.command_texts, knowledge.catalogue());
+  project.gaps = find_project_gaps(project, files, knowledge);
+  std::erase_if(project.loose_installs,
+                [](const LooseInstall& each) { return each.package.empty(); });
   std::erase_if(all, [](const Declaration& each) {
     return !each.concerns_gpu() && each.problems.empty() && gaps_in(each).empty();
   });

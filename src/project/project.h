@@ -1,6 +1,7 @@
 // The way into the readers of projects: finds a project's declarations, and says which count.
 #pragma once
 
+#include "model/aside.h"
 #include "project/declaration.h"
 #include "project/loose_commands.h"
 
@@ -44,8 +45,5 @@ std::optional<Project> read_unmarked_project(const std::string& subject,
 // Reads the declarations that count, and the routes, again after its sources were edited. Throws
 // OverLimit if the caller's own WorkBudget runs out.
 void read_again(Project& project, const Knowledge& knowledge);
-
-// Whether the path leads through a folder of examples, docs, tests or other people's code.
-bool is_aside(std::string_view path);
 
 }  // namespace kernfit

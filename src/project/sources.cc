@@ -10,16 +10,6 @@
 #include "model/text.h"
 
 namespace kernfit {
-namespace {
-
-// Links are followed: one in a repository may lead to any file of whoever checks it.
-bool lies_within(const std::string& file, const std::string& root) {
-  std::error_code ignored;
-  return is_within(std::filesystem::canonical(file, ignored).string(),
-                   std::filesystem::canonical(root, ignored).string());
-}
-
-}  // namespace
 
 std::string Sources::shown(const std::string& path) const {
   spend(6 * kStepsPerItem + (root_.size() + path.size()) * kStepsPerMatchedByte / 2);
@@ -34,6 +24,12 @@ bool Sources::has_file(const std::string& path) const {
 bool Sources::exists(const std::string& path) const {
   std::error_code ignored;
   return path.size() < PATH_MAX && std::filesystem::exists(shown(path), ignored);
+}
+
+bool Sources::holds(const std::string& path) const {
+  std::error_code ignored;
+  return is_within(std::filesystem::canonical(shown(path), ignored).string(),
+                   std::filesystem::canonical(shown("."), ignored).string());
 }
 
 const SourceFile* Sources::open(const std::string& path) {
@@ -55,11 +51,10 @@ const SourceFile* Sources::open(const std::string& path) {
     throw SyntaxError(name, error.what());
   }
   if (text.find('\0') != std::string::npos) throw SyntaxError(name, "it is not text");
-  const bool has_cr_ends = contains(text, "\r") && !contains(text, "\n");
-  if (has_cr_ends) std::ranges::replace(text, '\r', '\n');
+  const bool has_cr_ends = convert_cr_ends(text);
   const auto source = std::make_shared<SourceFile>(path, name, std::move(text), mark);
   source->has_cr_ends = has_cr_ends;
-  source->is_private = !lies_within(name, shown("."));
+  source->is_private = !holds(path);
   return read_->emplace(path, source).first->second.get();
 }
 
@@ -68,6 +63,12 @@ void Sources::replace(const SourceFile& file, std::string text) {
   changed->has_cr_ends = file.has_cr_ends;
   changed->is_private = file.is_private;
   edited_[changed->path] = changed;
+}
+
+bool convert_cr_ends(std::string& text) {
+  if (contains(text, "\n") || !contains(text, "\r")) return false;
+  std::ranges::replace(text, '\r', '\n');
+  return true;
 }
 
 std::string resolve_path(std::string_view folder, std::string_view name) {

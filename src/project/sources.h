@@ -36,6 +36,8 @@ class Sources {
   bool has_file(const std::string& path) const;
   // A file, a folder or anything else.
   bool exists(const std::string& path) const;
+  // With links followed: one in a repository may lead to any file of whoever checks it.
+  bool holds(const std::string& path) const;
   void replace(const SourceFile& file, std::string text);
   const std::map<std::string, std::shared_ptr<const SourceFile>>& edited() const { return edited_; }
 
@@ -46,6 +48,9 @@ class Sources {
   std::shared_ptr<Files> read_ = std::make_shared<Files>();
   Files edited_;
 };
+
+// Gives a text with classic Mac line ends the usual ones, and says whether it did.
+bool convert_cr_ends(std::string& text);
 
 // As in files/paths.h, except that the root is "" and not ".".
 std::string resolve_path(std::string_view folder, std::string_view name);

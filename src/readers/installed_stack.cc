@@ -244,6 +244,9 @@ class Assembler {
           !may_use_gpu_indirectly(package, is_named, has_user))
         continue;
       std::map<std::string, IndirectUse> files = find_indirect_use(scene_, package, width);
+      // Its loose files of code have been judged with its kernels.
+      if (has_kernels(package))
+        std::erase_if(files, [](const auto& each) { return is_loose_code(each.first); });
       if (files.empty()) continue;
       Component& component = component_of(package);
       component.indirect_files = std::move(files);
@@ -253,14 +256,19 @@ class Assembler {
     }
   }
 
+  bool has_kernels(const InstalledPackage& package) const {
+    const auto known = of_package_.find(&package);
+    return known != of_package_.end() &&
+           std::ranges::any_of(stack_.components[known->second].binaries, &Binary::has_code);
+  }
+
   bool may_use_gpu_indirectly(const InstalledPackage& package, bool is_named, bool has_user) const {
     const Software& software = scene_.software();
     const auto known = of_package_.find(&package);
-    if (known != of_package_.end() &&
-        std::ranges::any_of(stack_.components[known->second].binaries, &Binary::has_code))
-      return false;
-    if (software.is_supplier(package.package.name) && has_user) return false;
     const Framework* framework = software.framework_of_package(package.package.name);
+    if (has_kernels(package))
+      return is_named && framework == nullptr && !software.is_supplier(package.package.name);
+    if (software.is_supplier(package.package.name) && has_user) return false;
     if (framework == nullptr || software.gpu_user_of_package(package.package) != nullptr)
       return true;
     // A framework's rows cover its use, unless they find nothing in a package that was named.

@@ -1,8 +1,11 @@
 #include "readers/leftovers.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <optional>
 
+#include "model/aside.h"
 #include "model/text.h"
 #include "readers/archive_volume.h"
 
@@ -11,6 +14,12 @@ namespace {
 
 std::string named_folder_of(const FolderEntry& file) {
   return file.path.substr(0, file.path.size() - std::min(file.name.size(), file.path.size()));
+}
+
+// What lies in a folder of data, or of examples and their like, is not what the user runs.
+bool is_put_aside(const std::string& name) {
+  static const RE2 kData(R"((?i)(^|/)(data|datasets?|assets|checkpoints?|weights|models)/)");
+  return is_aside(name) || RE2::PartialMatch(name, kData);
 }
 
 void add_leftover(const FolderEntry& file, Leftovers& left) {
@@ -26,7 +35,7 @@ void add_leftover(const FolderEntry& file, Leftovers& left) {
 }  // namespace
 
 std::map<std::string, Leftovers> sort_leftovers(const std::vector<FolderEntry>& files,
-                                                DiskVolume& disk) {
+                                                bool is_project, DiskVolume& disk) {
   std::map<std::string, Leftovers> folders;
   std::vector<const FolderEntry*> rest;
   for (const FolderEntry& file : files) {
@@ -38,7 +47,11 @@ std::map<std::string, Leftovers> sort_leftovers(const std::vector<FolderEntry>& 
       rest.push_back(&file);
     }
   }
-  for (const FolderEntry* file : rest) add_leftover(*file, folders[named_folder_of(*file)]);
+  for (const FolderEntry* file : rest) {
+    Leftovers& left = folders[named_folder_of(*file)];
+    left.is_judged = left.is_judged || is_project;
+    if (!left.is_judged || !is_put_aside(file->name)) add_leftover(*file, left);
+  }
   return folders;
 }
 

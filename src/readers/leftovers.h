@@ -19,6 +19,6 @@ struct Leftovers {
 
 // By the folder that was named.
 std::map<std::string, Leftovers> sort_leftovers(const std::vector<FolderEntry>& files,
-                                                DiskVolume& disk);
+                                                bool is_project, DiskVolume& disk);
 
 }  // namespace kernfit

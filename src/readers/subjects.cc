@@ -36,7 +36,7 @@ class SubjectReader {
         plain.push_back(subject);
       }
     }
-    read_plain(plain, {}, !request_.skips_documents && !request_.only);
+    read_plain(plain, {}, !request_.only);
     for (const auto& [subject, reading] : others) guarded(subject, true, reading);
     if (request_.python || request_.subjects.empty()) {
       const PythonLayout layout = find_python(disk_.tree(), request_.python, request_.variables);
@@ -98,30 +98,36 @@ class SubjectReader {
     return nullptr;
   }
 
-  void add_unjudged(Unjudged kind, const std::string& name, const std::string& path,
-                    bool matters = true) {
-    if (is_listing()) return;
-    stack_.unreadable.push_back(describe_unjudged(kind, name, path));
-    stack_.unreadable.back().matters = matters;
+  void add_unjudged(Unjudged kind, const std::string& name, const std::string& path) {
+    if (!is_listing()) stack_.unreadable.push_back(describe_unjudged(kind, name, path));
   }
 
-  // Beside GPU code, an archive is most often data or a download of something else, and is only
-  // named. Without any, the archives are what was meant.
+  // Where nothing else has a verdict, the archives are what was meant, whatever their size.
+  // Otherwise a large one is most often data, which would take minutes to read.
   void read_leftovers(const Leftovers& left) {
     constexpr std::size_t kMostOpened = 64;
-    const std::size_t opened = left.is_judged ? 0 : std::min(left.archives.size(), kMostOpened);
+    constexpr std::uint64_t kMostBytesBeside = 256 * kMiB;
     const std::size_t components = stack_.components.size();
-    for (std::size_t i = 0; i < opened; ++i)
-      guarded(left.archives[i].path, false, [&] { read_archive(left.archives[i].path); });
-    if (opened < left.archives.size()) {
-      const FolderEntry& first = left.archives[opened];
-      add_unjudged(Unjudged::kArchive, first.name, first.path, !left.is_judged);
-      if (const std::size_t more = left.archives.size() - opened - 1; more > 0 && !is_listing())
-        stack_.unreadable.back().reason += ", nor " + counted(more, "other");
+    std::size_t opened = 0;
+    std::uint64_t bytes = 0;
+    std::vector<const FolderEntry*> closed;
+    for (const FolderEntry& file : left.archives) {
+      if (opened == kMostOpened || (left.is_judged && bytes + file.size > kMostBytesBeside)) {
+        closed.push_back(&file);
+        continue;
+      }
+      ++opened;
+      bytes += file.size;
+      guarded(file.path, false, [&] { read_archive(file.path, left.is_judged); });
+    }
+    if (!closed.empty() && !is_listing()) {
+      add_unjudged(Unjudged::kArchive, closed.front()->name, closed.front()->path);
+      if (closed.size() > 1)
+        stack_.unreadable.back().reason += ", nor " + counted(closed.size() - 1, "other");
     }
     for (const auto& [kind, file] : left.first_of_kind) {
       if (kind != Unjudged::kWeights || stack_.components.size() == components)
-        add_unjudged(kind, file.name, file.path, !left.is_judged);
+        add_unjudged(kind, file.name, file.path);
     }
   }
 
@@ -140,7 +146,8 @@ class SubjectReader {
     for (const std::string& package : packages)
       guarded(package, false, [&] { read_archive(package); });
     if (!with_leftovers) return;
-    for (const auto& [folder, left] : sort_leftovers(files, disk_)) read_leftovers(left);
+    for (const auto& [folder, left] : sort_leftovers(files, request_.skips_documents, disk_))
+      read_leftovers(left);
   }
 
   void follow_named(const std::set<std::string>& named, Stack& stack) {
@@ -234,7 +241,7 @@ class SubjectReader {
     return installation;
   }
 
-  void read_archive(const std::string& subject) {
+  void read_archive(const std::string& subject, bool lies_beside_code = false) {
     ArchiveVolume archive(subject, request_.depth, request_.http(), knowledge_);
     const Tree& tree = archive.tree();
     const Environment none;
@@ -271,7 +278,9 @@ class SubjectReader {
     const bool is_judged =
         std::any_of(stack_.components.begin() + static_cast<std::ptrdiff_t>(components),
                     stack_.components.end(), has_code);
-    if (!request_.only) name_what_is_left(archive, top, is_judged || has_told, layout.has_value());
+    // Sources beside a project are mostly its own sdist.
+    if (!request_.only && !lies_beside_code)
+      name_what_is_left(archive, top, is_judged || has_told, layout.has_value());
   }
 
   // A declaration at the top makes the archive a project, whatever else it holds. Anything else

@@ -11,8 +11,8 @@
 namespace kernfit {
 namespace {
 
-std::string outlook_of(const Result& result, bool is_predicted, const TextStyle& style) {
-  if (!is_predicted || result.verdict < Verdict::kJit) return headline_of(result, style);
+std::string outlook_of(const Result& result, const TextStyle& style) {
+  if (!result.is_expected_to_run) return headline_of(result, style);
   return fmt::format("it should run on {}, but that was not checked: run check again\n",
                      escape(result.target.describe_gpu()));
 }
@@ -32,6 +32,7 @@ std::vector<Finding> findings_left(const FixReport& report) {
   for (const Finding& remedy : report.remedies) told.emplace(remedy.summary, remedy.part);
   std::vector<Finding> left;
   for (const Result& result : report.results) {
+    if (result.is_expected_to_run) continue;  // the headline says what is left
     for (const Finding& finding : result.findings) {
       if (finding.verdict < Verdict::kJit && !told.contains({finding.summary, finding.part}))
         left.push_back(finding);
@@ -51,7 +52,7 @@ std::string fix_as_text(const FixReport& report, const TextStyle& style) {
                          : "";
   if (text.empty()) {
     for (const Result& result : report.results)
-      text += "After the fix: " + outlook_of(result, report.is_predicted, style);
+      text += "After the fix: " + outlook_of(result, style);
   }
   text += findings_as_text(remedies, style) + findings_as_text(findings_left(report), style);
   if (!report.commands.empty()) {

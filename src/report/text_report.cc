@@ -104,6 +104,10 @@ bool are_alike(const Finding& a, const Finding& b) {
       a.component.empty() || a.fixes.empty() || b.fixes.empty() ||
       a.fixes.front() != b.fixes.front())
     return false;
+  // The reason is all that such a finding says.
+  if (a.cause == Cause::kNotChecked && !a.evidence.empty() && !b.evidence.empty() &&
+      a.evidence.back().text != b.evidence.back().text)
+    return false;
   if (!a.part.empty() && a.summary == b.summary && a.where != b.where) return true;
   return a.verdict != Verdict::kPartial && a.component != b.component;
 }

@@ -72,13 +72,15 @@ std::string describe_use(const IndirectFile& file) {
   return "holds PTX as plain data";
 }
 
-// Its kernels, or its framework's rows, say more than any sign.
-bool is_judged_otherwise(const Trial& trial) {
+// A framework's rows say more than any sign. So do kernels, unless there is more code beside them.
+bool is_judged_otherwise(const IndirectFile& file, const Trial& trial) {
   const Component& component = trial.component;
   const Framework* framework = trial.framework();
+  const bool has_more_code = framework == nullptr && is_code(file.strongest());
   return component.declared || (framework != nullptr && !framework->gpu_files.empty()) ||
-         std::ranges::any_of(component.binaries,
-                             [](const Binary& each) { return each.has_code() || each.library; });
+         std::ranges::any_of(component.binaries, [&](const Binary& each) {
+           return each.library || (each.has_code() && !has_more_code);
+         });
 }
 
 // A program may call the driver for what the runtime lacks, and leave all kernels to a library.
@@ -205,7 +207,7 @@ bool has_better_witness(const IndirectFile& file, const Trial& trial) {
 // Nothing where the signs add nothing to what other rules say.
 std::optional<IndirectFile> file_to_judge(const Trial& trial) {
   const std::optional<IndirectFile> file = telling_file(trial);
-  if (!file || is_judged_otherwise(trial) || only_serves_its_libraries(*file, trial) ||
+  if (!file || is_judged_otherwise(*file, trial) || only_serves_its_libraries(*file, trial) ||
       has_better_witness(*file, trial))
     return std::nullopt;
   return file;

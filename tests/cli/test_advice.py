@@ -110,7 +110,7 @@ class ReadyBuiltWheels(InVenv):
     def test_a_package_whose_source_is_known_keeps_its_command(self):
         self.install("xformers")
         run = kernfit("fix", self.venv.prefix, "--gpu", "t4")
-        self.assertEqual(run.returncode, 0)
+        self.assertEqual(run.returncode, 3)
         self.assertRegex(run.stdout, r"\n  TORCH_CUDA_ARCH_LIST=7.5 .* xformers==1.0\n")
         self.assertRegex(run.stdout, "^After the fix: it should run .*not checked")
         self.assertNotIn("RUNS", run.stdout)

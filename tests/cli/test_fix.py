@@ -1,10 +1,8 @@
 """`fix` and `flags`."""
 
 import re
-import resource
 import shutil
 import subprocess
-import textwrap
 import unittest
 
 import projects
@@ -148,19 +146,6 @@ class Fix(TestCase):
         shown = report("check", ".", "--gpu=3090", cwd=root)["results"][0]["findings"][0]["fixes"]
         self.assertTrue(shown[0].startswith(made[0]))
         self.assertEqual(shown[1:], made[1:])
-
-    def test_nothing_changes_if_one_file_cannot_be_written(self):
-        files = dict(projects.JAX_IN_DOCKER)
-        files["pins.txt"] = textwrap.dedent(files["pins.txt"]) + "# more\n" * 1000
-        root = self.project(files)
-        before = contents(root)
-        run = kernfit(
-            *("fix", ".", "--gpu=a100", "--write"),
-            cwd=root,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
-        )
-        self.assertEqual((run.returncode, contents(root)), (2, before))
-        self.assertRegex(run.stderr, "pins.txt: .*nothing was changed")
 
     def test_nothing_outside_the_project_is_written(self):
         outside = self.folder / "outside.txt"

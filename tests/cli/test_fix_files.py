@@ -102,8 +102,8 @@ class Write(TestCase):
         self.assert_kept()
         self.assertEqual(self.file.readlink().name, "pins")
 
-    def test_linked_files_are_put_back_when_room_runs_out(self):
-        for linked in (["pins.txt"], ["Dockerfile", "pins.txt"]):
+    def test_files_are_put_back_when_room_runs_out(self):
+        for linked in ([], ["pins.txt"], ["Dockerfile", "pins.txt"]):
             root = self.project(projects.JAX_IN_DOCKER)
             with (root / "pins.txt").open("a") as pins:
                 pins.write("# more\n" * 1000)

@@ -106,6 +106,11 @@ class Files(InVenv):
         library = link(self.folder / "a.so", code="sm80 cuda12", needs=["libcuda.so.1"])
         self.assertEqual(outcome(library, "a100"), "runs")
 
+    def test_but_not_for_more_code_that_it_holds_as_data(self):
+        library = link(self.folder / "a.so", code="sm80 cuda12", text=PTX.decode())
+        self.assertEqual(outcome(library, "a100"), UNKNOWN)
+        self.assertEqual(outcome(library, "t4"), "fails no-code-for-gpu")
+
     def test_beside_kernels_it_counts_only_if_named(self):
         kernels = self.copy("sm80.so", "app/kernels.so")
         other = holding(self.folder / "app/other.so", PTX)
@@ -147,6 +152,13 @@ class Packages(InVenv):
         found = result(self.venv.prefix, "a100")
         self.assertEqual((found["verdict"], notes(found)), ("runs", ["jitter"]))
         self.assertEqual(self.outcome("a100", "--only=jitter"), UNKNOWN)
+
+    def test_code_as_data_in_another_file_of_a_package(self):
+        kernels = link(self.folder / "k.so", code="sm80 cuda12").read_bytes()
+        for data, wanted in ((CUBIN, UNKNOWN), (b"\0libcuda.so.1\0", "runs")):
+            other = holding(self.folder / "o.so", data).read_bytes()
+            wheel = self.wheel("mixed", {"mixed/k.so": kernels, "mixed/o.so": other})
+            self.assertEqual(outcome(wheel, "a100"), wanted)
 
     def test_nvidias_libraries_do_not_answer_for_it(self):
         self.venv.extension("jitter", text="libnvrtc.so.12")

@@ -48,6 +48,14 @@ class Logs(TestCase):
         self.assertNotIn("abc", quoted("PASSWORD=$abc"))
         self.assertIn("PASSWORD=$db_password", quoted("PASSWORD=$db_password"))
 
+    def test_a_plain_password_that_recurs(self):
+        self.assertNotIn("swordfish", quoted("password=swordfish; swordfish was refused"))
+        log = f"user admin, tiger, in tigers {ERROR}\n"
+        shown = kernfit("explain", input=log, env={"DB_PASSWORD": "tiger"}).stdout
+        self.assertIn("user admin, [removed], in tigers", shown)
+        shown = kernfit("explain", "--json", input=log, env={"DB_PASSWORD": "cause"}).stdout
+        self.assertNotIn("[removed]", shown)
+
     def test_keys_are_in_no_format(self):
         log = f"cmd SECRET_KEY={SECRET} private_key={SECRET} --wandb-key={SECRET} failed: {ERROR}\n"
         saved = self.folder / "report.json"

@@ -79,6 +79,61 @@ class Dependencies(ProjectCase):
         ]:
             self.expect(files, "1080ti", UNKNOWN)
 
+    def test_a_sub_project_is_installed_by_itself(self):
+        root = {"requirements.txt": "torch==2.5.1"}
+        for worker in [
+            {"worker/requirements.txt": "ultralytics"},
+            {"worker/Dockerfile": PYTHON + "RUN pip install ultralytics"},
+            {"apps/worker/setup.py": "setup(install_requires=['ultralytics'])"},
+            {"worker/Pipfile": '[packages]\nultralytics = "*"'},
+            {"worker/README.md": "pip install torch==2.10.0"},
+            {".gitmodules": '[submodule "w"]\n\tpath = worker\n'},
+        ]:
+            self.expect(root | worker, "1080ti", UNKNOWN)
+        for worker in [
+            {"worker/requirements.txt": "requests"},
+            {"worker/requirements.txt": "ultralytics\ntorch==2.4.1"},
+            {
+                "worker/requirements.txt": "timm",
+                "requirements.txt": "torch==2.5.1\n-r worker/requirements.txt",
+            },
+            {"examples/a/requirements.txt": "ultralytics"},
+            {".gitmodules": "path = worker\npath = third_party/x\n", "worker/a.c": ""},
+        ]:
+            self.expect(root | worker, "1080ti", "runs")
+
+    def test_a_link_to_code_elsewhere(self):
+        for name, wanted in (("requirements.txt", UNKNOWN), ("cat.jpg", "runs")):
+            root = self.project({"requirements.txt": "torch==2.5.1", "src/a.py": ""})
+            (root / "inner").symlink_to("src")
+            (root / "outer").symlink_to(self.project({name: "ultralytics"}))
+            self.assertEqual(outcome(root, "1080ti"), wanted)
+
+    def test_a_script_with_dependencies_of_its_own(self):
+        for listed, wanted in (("timm", UNKNOWN), ("torch>=2", UNKNOWN), ("requests<3", "runs")):
+            script = (
+                f'# /// script\n# dependencies = [\n#   "numpy",\n#   "{listed}",\n# ]\n# ///\n'
+            )
+            self.expect({"requirements.txt": "torch==2.5.1", "a.py": script}, "1080ti", wanted)
+
+    def test_a_readme_that_alone_says_what_to_install(self):
+        self.expect({"README.md": "`pip install ultralytics`"}, "1080ti", UNKNOWN)
+        own = "pip install my-tool numpy -r requirements.txt\nconda create -n work python=3.11"
+        self.expect({"README.md": own, "my_tool/a.py": ""}, "1080ti", "no-gpu-code")
+
+    def test_a_line_for_another_platform_installs_nothing(self):
+        elsewhere = "; sys_platform == 'darwin'"
+        self.expect({"requirements.txt": "timm" + elsewhere}, "3090", "no-gpu-code")
+        self.expect({"requirements.txt": "timm; sys_platform == 'linux'"}, "3090", UNKNOWN)
+        root = self.project(
+            {"requirements.txt": "onnxruntime-gpu==1.18.0\nonnxruntime" + elsewhere}
+        )
+        self.assertNotIn("remove onnxruntime", kernfit("check", root, "--gpu=3090").stdout)
+
+    def test_each_reason_is_shown(self):
+        root = self.project({"requirements.txt": "timm", "a.py": "import torch"})
+        self.assertIn("the sources import it", kernfit("check", root, "--gpu=3090").stdout)
+
     def test_another_pin_may_hold_an_open_framework_back(self):
         self.expect({"requirements.txt": "torch\ntorchtext==0.16.0"}, "5090", UNKNOWN)
         self.expect({"requirements.txt": "torch\ntimm\ntqdm==4.66.0"}, "5090", "runs")

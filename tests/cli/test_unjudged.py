@@ -5,7 +5,7 @@ import unittest
 
 from images import Image
 from stand_ins import CODE, Venv, pack_tar, pack_zip, write
-from support import BIN, TestCase, kernfit, outcome, result
+from support import BIN, TestCase, kernfit, outcome
 
 SM70, SM80 = CODE["sm70 cuda12"], CODE["sm80 cuda12"]
 
@@ -88,22 +88,31 @@ class Unjudged(TestCase):
             self.assert_unknown(saved, name, advice)
         self.assert_unknown(self.packed("m.tar.gz", {"m.onnx": b"\x08"}), "m.onnx", advice)
 
-    def test_they_do_not_spoil_what_was_judged(self):
-        archive = self.packed(
-            "old.tar.gz", {"setup.py": "", "a.so": (BIN / "sm90a.cubin").read_bytes()}
-        )
-        things = {"old.tar.gz": archive.read_bytes(), "m.safetensors": b"\x08", "a.deb": b"x"}
-        folder = self.project(things | {"a.so": SM80.read_bytes()})
-        self.assertEqual(outcome(folder, "a100"), "runs")
-        self.assertIn("old.tar.gz", str(result(folder, "a100")["findings"]))
+    def test_archives_beside_what_was_judged(self):
+        old = self.packed("old.tar.gz", {"a.so": (BIN / "sm90a.cubin").read_bytes()}).read_bytes()
+        notes = self.packed("notes.zip", {"plot.py": "", "a.csv": "1,2"}).read_bytes()
+        for own in ({"a.so": SM80.read_bytes()}, {"requirements.txt": "torch==2.8.0"}):
+            for beside, wanted in [
+                ({"old.tar.gz": old}, "fails no-code-for-gpu"),
+                ({"a.deb": b"x"}, "unknown unreadable"),
+                ({"notes.zip": notes, "m.safetensors": b"\x08"}, "runs"),
+                ({"tests/old.tar.gz": old, "data/a.7z": b"x"}, "runs"),
+            ]:
+                self.assertEqual(outcome(self.project(own | beside), "a100"), wanted, list(beside))
+            folder = self.project(own)
+            with (folder / "large.tar").open("wb") as large:
+                large.truncate(257 << 20)
+            self.assert_unknown(folder, "large.tar", "check that file itself")
 
+    def test_what_is_not_installed_does_not_count(self):
+        archive = self.packed("old.tar.gz", {"a.so": (BIN / "sm90a.cubin").read_bytes()})
+        things = {"old.tar.gz": archive.read_bytes(), "m.safetensors": b"\x08", "a.deb": b"x"}
         venv = Venv(self.folder / "env")
         venv.torch()
         for name, data in things.items():
             (venv.site / name).write_bytes(data)
-        project = self.project(things | {"requirements.txt": "torch==2.8.0"})
         image = self.project(Image(things | {"a.so": SM80}).files())
-        for subject, gpu in ((venv.prefix, "v100"), (project, "a100"), (image, "a100")):
+        for subject, gpu in ((venv.prefix, "v100"), (image, "a100")):
             self.assertEqual(outcome(subject, gpu), "runs", subject)
 
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace kernfit {
+
+// Whether the path leads through a folder of examples, docs, tests or other people's code.
+bool is_aside(std::string_view path);
+
+}  // namespace kernfit
