@@ -5,11 +5,11 @@ set(held_program "${PROJECT_BINARY_DIR}/generated/kernfit.stripped")
 add_custom_command(OUTPUT ${held_program}
   COMMAND ${CMAKE_STRIP} -o ${held_program} $<TARGET_FILE:kernfit> DEPENDS kernfit VERBATIM)
 
-add_library(kernfit_library SHARED src/library/kernfit.c src/library/child.c ${held_program})
-set_source_files_properties(src/library/child.c PROPERTIES OBJECT_DEPENDS ${held_program})
+add_library(kernfit_library SHARED src/capi/kernfit.c src/capi/child.c ${held_program})
+set_source_files_properties(src/capi/child.c PROPERTIES OBJECT_DEPENDS ${held_program})
 set_target_properties(kernfit_library PROPERTIES
   OUTPUT_NAME kernfit EXPORT_NAME kernfit SOVERSION 1 C_VISIBILITY_PRESET hidden
-  PUBLIC_HEADER src/library/kernfit.h
+  PUBLIC_HEADER src/capi/kernfit.h
   # ccache does not see the file that the assembler includes.
   C_COMPILER_LAUNCHER "")
 target_include_directories(kernfit_library PRIVATE src INTERFACE $<INSTALL_INTERFACE:include>)

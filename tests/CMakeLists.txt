@@ -15,9 +15,7 @@ add_library(stand_in_driver MODULE stand_in/driver.c)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cc)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE
-  kernfit_watch kernfit_fix kernfit_report
-  GTest::gtest_main rapidcheck)
+target_link_libraries(unit_tests PRIVATE kernfit_report GTest::gtest_main rapidcheck)
 target_compile_definitions(unit_tests PRIVATE
   FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures/bin"
   STAND_IN_DRIVER="$<TARGET_FILE:stand_in_driver>")

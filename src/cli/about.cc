@@ -1,13 +1,13 @@
 // What kernfit tells about itself: `help`, `schema` and `--version`.
 #include <fmt/format.h>
 
+#include "base/spelling.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "embedded/schema.h"
-#include "model/spelling.h"
-#include "model/text.h"
-#include "readers/named_target.h"
 #include "report/help_report.h"
 #include "report/json_report.h"
+#include "targets/named_target.h"
 
 namespace kernfit {
 namespace {

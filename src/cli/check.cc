@@ -1,13 +1,13 @@
 #include <algorithm>
 
+#include "base/text.h"
 #include "cli/commands.h"
-#include "image/image_name.h"
-#include "model/text.h"
-#include "readers/archive_volume.h"
 #include "report/json_report.h"
 #include "report/overview.h"
 #include "report/text_report.h"
-#include "rules/selection.h"
+#include "rules/host/selection.h"
+#include "subjects/binaries/archive_volume.h"
+#include "subjects/container/image_name.h"
 
 namespace kernfit {
 namespace {

@@ -4,8 +4,8 @@
 #include <deque>
 #include <filesystem>
 
-#include "model/spelling.h"
-#include "readers/named_target.h"
+#include "base/spelling.h"
+#include "targets/named_target.h"
 
 namespace kernfit {
 namespace {

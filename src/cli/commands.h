@@ -7,15 +7,15 @@
 #include <string>
 #include <vector>
 
-#include "files/descriptor.h"
 #include "knowledge/knowledge.h"
 #include "model/cluster.h"
 #include "model/host.h"
 #include "model/stack.h"
-#include "project/project.h"
-#include "readers/gate.h"
-#include "readers/subjects.h"
+#include "os/descriptor.h"
 #include "report/terminal.h"
+#include "subjects/project/project.h"
+#include "subjects/subjects.h"
+#include "targets/gate.h"
 
 namespace kernfit {
 

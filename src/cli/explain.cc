@@ -1,16 +1,16 @@
-#include "rules/explain.h"
+#include "diagnose/causes/explain.h"
 
 #include <fcntl.h>
 
 #include <cerrno>
 
 #include "cli/commands.h"
-#include "files/file.h"
-#include "logs/log.h"
-#include "readers/named_target.h"
+#include "diagnose/logs/log.h"
+#include "io/file.h"
 #include "report/explanation_report.h"
 #include "report/json_report.h"
-#include "rules/host_report.h"
+#include "rules/host/host_report.h"
+#include "targets/named_target.h"
 
 namespace kernfit {
 namespace {

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "cli/commands.h"
-#include "fix/diff.h"
-#include "fix/environment_fix.h"
-#include "fix/search.h"
-#include "fix/write.h"
-#include "model/text.h"
-#include "readers/named_target.h"
+#include "remedy/environment_fix.h"
+#include "remedy/output/diff.h"
+#include "remedy/output/write.h"
+#include "remedy/search.h"
 #include "report/fix_report.h"
 #include "report/json_report.h"
+#include "targets/named_target.h"
 
 namespace kernfit {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "cli/commands.h"
-#include "fix/list_edits.h"
-#include "model/text.h"
+#include "remedy/edits/list_edits.h"
 #include "report/json_report.h"
 #include "rules/advice.h"
-#include "rules/build_choice.h"
+#include "rules/packages/build_choice.h"
 
 namespace kernfit {
 namespace {

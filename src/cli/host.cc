@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "report/json_report.h"
 #include "report/text_report.h"
-#include "rules/host_report.h"
+#include "rules/host/host_report.h"
 
 namespace kernfit {
 

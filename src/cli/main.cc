@@ -3,13 +3,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/secrets/secret_words.h"
+#include "base/secrets/secrets.h"
+#include "base/text.h"
 #include "cli/command_line.h"
 #include "cli/overlay_folder.h"
-#include "files/bytes.h"
-#include "model/secret_words.h"
-#include "model/secrets.h"
-#include "model/text.h"
-#include "tables/row.h"
+#include "io/bytes.h"
+#include "knowledge/rows/row.h"
 
 namespace kernfit {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "rules/deciding_modules.h"
+#include "rules/code/deciding_modules.h"
 #include "rules/judge.h"
 
 namespace kernfit {

@@ -5,10 +5,10 @@
 #include <filesystem>
 #include <set>
 
-#include "files/file.h"
-#include "files/paths.h"
-#include "files/text_stream.h"
-#include "model/text.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "io/file.h"
+#include "io/text_stream.h"
 
 namespace kernfit {
 namespace {

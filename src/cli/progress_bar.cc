@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <system_error>
 
-#include "files/progress.h"
+#include "base/progress.h"
 #include "report/terminal.h"
 
 namespace kernfit {

@@ -9,10 +9,10 @@
 #include <filesystem>
 #include <vector>
 
+#include "base/paths.h"
 #include "cli/commands.h"
-#include "files/file.h"
-#include "files/paths.h"
-#include "readers/named_target.h"
+#include "io/file.h"
+#include "targets/named_target.h"
 
 namespace kernfit {
 namespace {

@@ -5,20 +5,20 @@
 #include <cstdio>
 
 #include "cli/commands.h"
-#include "files/file.h"
-#include "readers/host.h"
-#include "readers/named_target.h"
-#include "readers/run_subjects.h"
+#include "diagnose/causes/explain.h"
+#include "diagnose/causes/ranking.h"
+#include "diagnose/causes/run_explanation.h"
+#include "diagnose/watch/job.h"
+#include "diagnose/watch/watch.h"
+#include "io/file.h"
 #include "report/json_report.h"
 #include "report/run_report.h"
 #include "report/text_report.h"
-#include "rules/explain.h"
-#include "rules/host_report.h"
-#include "rules/ranking.h"
-#include "rules/run_explanation.h"
-#include "rules/visible_devices.h"
-#include "watch/job.h"
-#include "watch/watch.h"
+#include "rules/host/host_report.h"
+#include "rules/host/visible_devices.h"
+#include "subjects/run_subjects.h"
+#include "targets/host.h"
+#include "targets/named_target.h"
 
 namespace kernfit {
 namespace {

@@ -2,11 +2,11 @@
 #include <cstdio>
 #include <set>
 
+#include "base/text.h"
 #include "cli/commands.h"
-#include "files/file.h"
-#include "model/text.h"
-#include "readers/host.h"
-#include "readers/named_target.h"
+#include "io/file.h"
+#include "targets/host.h"
+#include "targets/named_target.h"
 
 namespace kernfit {
 namespace {

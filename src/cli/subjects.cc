@@ -1,14 +1,14 @@
 // Joins what the readers of binaries and of projects find in the subjects.
 #include <algorithm>
 
+#include "base/secrets/secrets.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/progress_bar.h"
-#include "image/image_stack.h"
-#include "model/secrets.h"
-#include "model/text.h"
-#include "project/gaps.h"
-#include "project/project_stack.h"
-#include "readers/named_target.h"
+#include "subjects/container/image_stack.h"
+#include "subjects/project/gaps.h"
+#include "subjects/project/project_stack.h"
+#include "targets/named_target.h"
 
 namespace kernfit {
 namespace {

@@ -1,14 +1,14 @@
 // The targets that a command is about.
 #include <algorithm>
 
+#include "base/text.h"
 #include "cli/commands.h"
-#include "fix/search.h"
-#include "model/text.h"
-#include "readers/cluster.h"
-#include "readers/named_target.h"
-#include "rules/driver_findings.h"
-#include "rules/host_report.h"
+#include "remedy/search.h"
+#include "rules/host/driver_findings.h"
+#include "rules/host/host_report.h"
 #include "rules/judge.h"
+#include "targets/clusters/cluster.h"
+#include "targets/named_target.h"
 
 namespace kernfit {
 

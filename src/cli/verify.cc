@@ -1,15 +1,15 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "image/image_name.h"
-#include "readers/module_bytes.h"
-#include "readers/named_target.h"
+#include "diagnose/watch/driver_trial.h"
 #include "report/json_report.h"
 #include "report/run_report.h"
 #include "report/text_report.h"
-#include "rules/host_report.h"
-#include "rules/verification.h"
-#include "watch/driver_trial.h"
+#include "rules/code/verification.h"
+#include "rules/host/host_report.h"
+#include "subjects/binaries/module_bytes.h"
+#include "subjects/container/image_name.h"
+#include "targets/named_target.h"
 
 namespace kernfit {
 namespace {

@@ -7,16 +7,16 @@
 #include <iterator>
 #include <map>
 
-#include "files/fields.h"
-#include "files/parallel.h"
-#include "formats/archive.h"
-#include "formats/cubin.h"
-#include "formats/elf.h"
-#include "formats/lost_modules.h"
-#include "formats/module_groups.h"
-#include "formats/pe.h"
-#include "formats/ptx.h"
-#include "formats/sign_search.h"
+#include "base/parallel.h"
+#include "formats/cuda/cubin.h"
+#include "formats/cuda/lost_modules.h"
+#include "formats/cuda/module_groups.h"
+#include "formats/cuda/ptx.h"
+#include "formats/cuda/sign_search.h"
+#include "formats/host/archive.h"
+#include "formats/host/elf.h"
+#include "formats/host/pe.h"
+#include "io/fields.h"
 
 namespace kernfit {
 namespace {

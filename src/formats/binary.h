@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "files/window.h"
-#include "formats/sampler.h"
+#include "formats/cuda/sampler.h"
+#include "io/window.h"
 #include "model/stack.h"
 
 namespace kernfit {

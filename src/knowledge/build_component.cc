@@ -1,6 +1,6 @@
 #include "knowledge/build_component.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace kernfit {
 namespace {

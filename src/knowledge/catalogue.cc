@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "knowledge/tables.h"
-#include "model/text.h"
 
 namespace kernfit {
 namespace {

@@ -9,8 +9,8 @@
 #include <cctype>
 #include <span>
 
-#include "model/spelling.h"
-#include "model/text.h"
+#include "base/spelling.h"
+#include "base/text.h"
 
 namespace kernfit {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "knowledge/overlay_checks.h"
 #include "knowledge/tables.h"
-#include "model/text.h"
 
 namespace kernfit {
 namespace {

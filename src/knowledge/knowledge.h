@@ -101,7 +101,8 @@ struct LibraryLimit {
 class Knowledge {
  public:
   // Reads the tables that are compiled in. The large ones wait until they are asked for, unless
-  // there is an overlay: then all are read, and a TableError (tables/row.h) lists every bad row.
+  // there is an overlay: then all are read, and a TableError (knowledge/rows/row.h) lists every bad
+  // row.
   explicit Knowledge(const std::vector<OverlayFile>& overlay);
   Knowledge() : Knowledge(std::vector<OverlayFile>()) {}
 

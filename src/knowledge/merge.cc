@@ -7,9 +7,9 @@
 #include <map>
 #include <set>
 
+#include "base/text.h"
 #include "model/package.h"
 #include "model/platform.h"
-#include "model/text.h"
 
 namespace kernfit {
 namespace {

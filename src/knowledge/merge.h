@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "knowledge/rows/problems.h"
 #include "knowledge/table_format.h"
-#include "tables/problems.h"
 
 namespace kernfit {
 

@@ -1,7 +1,7 @@
 #include "knowledge/messages.h"
 
+#include "base/text.h"
 #include "knowledge/tables.h"
-#include "model/text.h"
 
 namespace kernfit {
 namespace {

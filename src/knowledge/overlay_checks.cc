@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace kernfit {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "knowledge/overlay_checks.h"
-#include "model/text.h"
 
 namespace kernfit {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "knowledge/tables.h"
 #include "model/package.h"
-#include "model/text.h"
 
 namespace kernfit {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "base/text.h"
 #include "embedded/tables.h"
-#include "model/text.h"
 
 namespace kernfit {
 namespace {

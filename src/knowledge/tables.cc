@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "model/spelling.h"
-#include "model/text.h"
-#include "tables/flatten.h"
+#include "base/spelling.h"
+#include "base/text.h"
+#include "knowledge/rows/flatten.h"
 
 namespace kernfit {
 namespace {

@@ -1,6 +1,6 @@
 #include "model/aside.h"
 
-#include "model/re2_text.h"
+#include "base/re2_text.h"
 
 namespace kernfit {
 

@@ -1,8 +1,8 @@
 // A mangled name refers back to its own parts, so one of 200 letters can stand for gigabytes.
 #include <stdexcept>
 
+#include "base/text.h"
 #include "model/gpu_code.h"
-#include "model/text.h"
 
 // GCC's demangler, which hands its output over in pieces and allocates nothing. Zero is success.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)

@@ -1,6 +1,6 @@
 #include "model/gpu_code.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace kernfit {
 

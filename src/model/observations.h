@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "model/gpu_code.h"
 #include "model/package.h"
 #include "model/target.h"
-#include "model/text.h"
 
 namespace kernfit {
 

@@ -1,6 +1,6 @@
 #include "model/platform.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace kernfit {
 

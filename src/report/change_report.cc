@@ -1,8 +1,8 @@
 // The text of `diff`, and of a cluster's nodes.
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "model/gpu_code.h"
-#include "model/text.h"
 #include "report/text_report.h"
 
 namespace kernfit {

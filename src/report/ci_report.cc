@@ -1,7 +1,7 @@
 // Markdown for a comment or a job's summary, and GitHub's annotations.
 #include <fmt/format.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "report/extent.h"
 #include "report/markdown.h"
 #include "report/overview.h"

@@ -6,7 +6,7 @@
 #include <map>
 #include <string_view>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "report/wording.h"
 
 namespace kernfit {

@@ -3,8 +3,8 @@
 
 #include <array>
 
+#include "base/text.h"
 #include "model/gpu_code.h"
-#include "model/text.h"
 #include "report/overview.h"
 #include "report/terminal.h"
 #include "report/text_report.h"

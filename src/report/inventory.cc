@@ -6,7 +6,7 @@
 #include <map>
 #include <tuple>
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace kernfit {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "report/inventory.h"
 #include "report/json_text.h"
 #include "report/run_report.h"

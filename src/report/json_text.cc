@@ -1,6 +1,6 @@
 #include "report/json_text.h"
 
-#include "model/secrets.h"
+#include "base/secrets/secrets.h"
 
 namespace kernfit {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "model/secrets.h"
+#include "base/secrets/secrets.h"
 
 namespace kernfit {
 namespace {

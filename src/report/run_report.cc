@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "model/secrets.h"
-#include "model/text.h"
+#include "base/secrets/secrets.h"
+#include "base/text.h"
 #include "report/explanation_report.h"
 #include "report/wording.h"
 

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "model/secrets.h"
-#include "model/text.h"
+#include "base/secrets/secrets.h"
+#include "base/text.h"
 #include "report/json_text.h"
 #include "report/overview.h"
 #include "report/terminal.h"

@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
+#include "base/text.h"
 #include "model/gpu_code.h"
-#include "model/text.h"
 #include "report/extent.h"
 #include "report/wording.h"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "knowledge/software.h"
-#include "model/text.h"
 
 namespace kernfit {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "model/text.h"
-#include "rules/deciding_modules.h"
-#include "rules/package_advice.h"
+#include "base/text.h"
+#include "rules/code/deciding_modules.h"
+#include "rules/packages/package_advice.h"
 
 namespace kernfit {
 namespace {

@@ -8,15 +8,15 @@
 
 #include "rules/acceptance.h"
 #include "rules/advice.h"
-#include "rules/compiler_findings.h"
-#include "rules/declared_findings.h"
-#include "rules/device_links.h"
-#include "rules/file_findings.h"
-#include "rules/framework_findings.h"
-#include "rules/indirect_findings.h"
-#include "rules/library_conflicts.h"
-#include "rules/missing_libraries.h"
-#include "rules/package_advice.h"
+#include "rules/code/device_links.h"
+#include "rules/code/file_findings.h"
+#include "rules/code/indirect_findings.h"
+#include "rules/packages/compiler_findings.h"
+#include "rules/packages/declared_findings.h"
+#include "rules/packages/framework_findings.h"
+#include "rules/packages/library_conflicts.h"
+#include "rules/packages/missing_libraries.h"
+#include "rules/packages/package_advice.h"
 
 namespace kernfit {
 namespace {

@@ -7,17 +7,17 @@
 #include <set>
 #include <tuple>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "rules/acceptance.h"
-#include "rules/commands.h"
-#include "rules/compiler_findings.h"
 #include "rules/component_verdict.h"
-#include "rules/container_findings.h"
-#include "rules/driver_findings.h"
+#include "rules/container/container_findings.h"
+#include "rules/host/driver_findings.h"
+#include "rules/host/processor.h"
 #include "rules/notes.h"
+#include "rules/packages/commands.h"
+#include "rules/packages/compiler_findings.h"
+#include "rules/packages/project_verdict.h"
 #include "rules/part_traits.h"
-#include "rules/processor.h"
-#include "rules/project_verdict.h"
 
 namespace kernfit {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "model/text.h"
-#include "rules/deciding_modules.h"
-#include "rules/device_links.h"
+#include "base/text.h"
+#include "rules/code/deciding_modules.h"
+#include "rules/code/device_links.h"
 
 namespace kernfit {
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "model/text.h"
-#include "rules/deciding_modules.h"
-#include "rules/indirect_findings.h"
+#include "base/text.h"
+#include "rules/code/deciding_modules.h"
+#include "rules/code/indirect_findings.h"
+#include "rules/host/processor.h"
 #include "rules/make_finding.h"
-#include "rules/processor.h"
 
 namespace kernfit {
 namespace {

@@ -1,6 +1,6 @@
 #include "rules/support_change.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace kernfit {
 namespace {

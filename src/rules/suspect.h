@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
+#include "base/text.h"
 #include "model/finding.h"
 #include "model/stack.h"
-#include "model/text.h"
 #include "rules/machine.h"
 #include "rules/make_finding.h"
 #include "rules/neighbours.h"

@@ -4,7 +4,7 @@ if(KERNFIT_FUZZ)
 endif()
 add_executable(fuzzer ${fuzz_sources})
 target_link_libraries(fuzzer PRIVATE
-  kernfit_image kernfit_logs kernfit_fix kernfit_report $<$<BOOL:${KERNFIT_FUZZ}>:-fsanitize=fuzzer>)
+  kernfit_report $<$<BOOL:${KERNFIT_FUZZ}>:-fsanitize=fuzzer>)
 target_compile_definitions(fuzzer PRIVATE TESTS="${PROJECT_SOURCE_DIR}/tests")
 
 add_test(NAME fuzz.replay COMMAND fuzzer)

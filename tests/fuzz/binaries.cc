@@ -1,14 +1,14 @@
 // Compiled code, as a file and as a stream.
-#include "formats/archive.h"
-#include "formats/cubin.h"
-#include "formats/elf.h"
-#include "formats/loader_cache.h"
-#include "formats/pe.h"
-#include "formats/ptx.h"
-#include "formats/symbols.h"
+#include "formats/cuda/cubin.h"
+#include "formats/cuda/ptx.h"
+#include "formats/host/archive.h"
+#include "formats/host/elf.h"
+#include "formats/host/loader_cache.h"
+#include "formats/host/pe.h"
+#include "formats/host/symbols.h"
 #include "harness.h"
-#include "readers/identify.h"
 #include "report/inventory.h"
+#include "subjects/binaries/identify.h"
 
 namespace kernfit {
 namespace {

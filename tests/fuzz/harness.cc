@@ -7,14 +7,14 @@
 #include <fstream>
 #include <iostream>
 
-#include "files/file.h"
-#include "files/paths.h"
-#include "readers/environment.h"
-#include "readers/named_target.h"
+#include "base/paths.h"
+#include "io/file.h"
+#include "os/environment.h"
 #include "report/json_report.h"
 #include "report/overview.h"
 #include "report/text_report.h"
 #include "rules/judge.h"
+#include "targets/named_target.h"
 
 namespace kernfit {
 namespace {

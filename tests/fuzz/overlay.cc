@@ -1,15 +1,15 @@
 // The tables of --data, and what the rules do with any that are accepted.
-#include "files/temporary_file.h"
+#include "diagnose/causes/explain.h"
+#include "diagnose/logs/log.h"
 #include "harness.h"
+#include "io/temporary_file.h"
 #include "knowledge/build_component.h"
 #include "knowledge/gpu_names.h"
-#include "logs/log.h"
+#include "knowledge/rows/row.h"
 #include "report/explanation_report.h"
 #include "report/help_report.h"
 #include "report/text_report.h"
-#include "rules/explain.h"
 #include "rules/judge.h"
-#include "tables/row.h"
 
 namespace kernfit {
 namespace {

@@ -1,11 +1,11 @@
 // Archives, environments and images.
 #include <fmt/format.h>
 
-#include "files/digest.h"
+#include "base/text.h"
 #include "harness.h"
-#include "image/image_stack.h"
-#include "model/text.h"
-#include "readers/subjects.h"
+#include "io/digest.h"
+#include "subjects/container/image_stack.h"
+#include "subjects/subjects.h"
 
 namespace kernfit {
 namespace {

@@ -1,8 +1,8 @@
 // A project's files. Each target starts from the name of one kind.
-#include "fix/diff.h"
-#include "fix/search.h"
 #include "harness.h"
-#include "project/project_stack.h"
+#include "remedy/output/diff.h"
+#include "remedy/search.h"
+#include "subjects/project/project_stack.h"
 
 namespace kernfit {
 namespace {

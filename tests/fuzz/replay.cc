@@ -2,8 +2,8 @@
 #include <filesystem>
 #include <iostream>
 
-#include "files/file.h"
 #include "harness.h"
+#include "io/file.h"
 
 namespace {
 

@@ -4,13 +4,13 @@
 #include <filesystem>
 #include <fstream>
 
-#include "fix/guard.h"
-#include "fix/search.h"
-#include "fix/write.h"
-#include "project/project_stack.h"
-#include "readers/named_target.h"
+#include "remedy/output/guard.h"
+#include "remedy/output/write.h"
+#include "remedy/search.h"
 #include "rules/judge.h"
+#include "subjects/project/project_stack.h"
 #include "support.h"
+#include "targets/named_target.h"
 
 namespace kernfit {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <filesystem>
 
-#include "files/fields.h"
-#include "files/file.h"
-#include "files/folder.h"
+#include "base/text.h"
 #include "formats/binary.h"
 #include "formats/byte_search.h"
-#include "formats/fatbin.h"
-#include "model/text.h"
-#include "readers/environment.h"
+#include "formats/cuda/fatbin.h"
+#include "io/fields.h"
+#include "io/file.h"
+#include "io/folder.h"
+#include "os/environment.h"
 #include "support.h"
 
 namespace kernfit {

@@ -1,14 +1,14 @@
 // Runs the real probe against a stand-in driver, under a fake /proc, /sys and /dev.
-#include "readers/host.h"
+#include "targets/host.h"
 
 #include <gtest/gtest.h>
 
 #include <filesystem>
 #include <fstream>
 
-#include "model/text.h"
-#include "rules/host_report.h"
-#include "rules/visible_devices.h"
+#include "base/text.h"
+#include "rules/host/host_report.h"
+#include "rules/host/visible_devices.h"
 #include "support.h"
 
 namespace kernfit {

@@ -2,12 +2,12 @@
 
 #include <map>
 
+#include "base/text.h"
 #include "knowledge/gpu_names.h"
-#include "model/text.h"
-#include "readers/library_names.h"
-#include "readers/named_target.h"
+#include "knowledge/rows/flatten.h"
+#include "subjects/binaries/library_names.h"
 #include "support.h"
-#include "tables/flatten.h"
+#include "targets/named_target.h"
 
 namespace kernfit {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include "logs/excerpt.h"
-#include "logs/log.h"
-#include "logs/sightings.h"
-#include "model/text.h"
-#include "rules/explain.h"
+#include "base/text.h"
+#include "diagnose/causes/explain.h"
+#include "diagnose/logs/excerpt.h"
+#include "diagnose/logs/log.h"
+#include "diagnose/logs/sightings.h"
 #include "support.h"
 
 namespace kernfit {

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "model/text.h"
-#include "readers/named_target.h"
+#include "base/text.h"
 #include "rules/judge.h"
 #include "support.h"
+#include "targets/named_target.h"
 
 namespace kernfit {
 namespace {

@@ -3,16 +3,16 @@
 #include <filesystem>
 #include <set>
 
-#include "files/file.h"
-#include "files/member_tree.h"
-#include "files/paths.h"
-#include "files/url.h"
-#include "formats/loader_cache.h"
-#include "formats/symbols.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "formats/host/loader_cache.h"
+#include "formats/host/symbols.h"
+#include "io/archive/member_tree.h"
+#include "io/file.h"
+#include "io/net/url.h"
 #include "model/package.h"
-#include "model/text.h"
-#include "readers/dpkg.h"
-#include "readers/entry_points.h"
+#include "subjects/python/dpkg.h"
+#include "subjects/python/entry_points.h"
 #include "support.h"
 
 namespace kernfit {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "files/file.h"
+#include "io/file.h"
 
 namespace kernfit {
 

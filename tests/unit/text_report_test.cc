@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 namespace kernfit {
 namespace {

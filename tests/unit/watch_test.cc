@@ -5,10 +5,10 @@
 #include <filesystem>
 #include <fstream>
 
-#include "logs/wide_scan.h"
-#include "rules/run_explanation.h"
+#include "diagnose/causes/run_explanation.h"
+#include "diagnose/logs/wide_scan.h"
+#include "diagnose/watch/memory_log.h"
 #include "support.h"
-#include "watch/memory_log.h"
 
 namespace kernfit {
 namespace {

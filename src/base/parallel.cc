@@ -1,0 +1,90 @@
+#include "base/parallel.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+namespace kernfit {
+namespace {
+
+int usable_cores() {
+  // Memory bandwidth is spent long before this, and each thread holds buffers.
+  constexpr int kMostThreads = 8;
+  cpu_set_t allowed;
+  if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 1;
+  return std::min(CPU_COUNT(&allowed), kMostThreads);
+}
+
+// The kernel may queue a new thread behind its parent for milliseconds, which is much of a run.
+void move_to_another_core(std::thread& thread) {
+  cpu_set_t allowed;
+  const int current = ::sched_getcpu();
+  if (current < 0 || ::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(current, &others);
+  ::pthread_setaffinity_np(thread.native_handle(), sizeof others, &others);
+  ::pthread_setaffinity_np(thread.native_handle(), sizeof allowed, &allowed);
+}
+
+std::atomic<int>& idle_cores() {
+  static std::atomic<int> idle = usable_cores() - 1;
+  return idle;
+}
+
+bool claim_idle_core() {
+  int idle = idle_cores();
+  while (idle > 0) {
+    if (idle_cores().compare_exchange_weak(idle, idle - 1)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task) {
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::exception_ptr> errors(count);
+  const auto run_next = [&] {
+    const std::size_t index = next++;
+    if (index >= count) return false;
+    try {
+      task(index);
+    } catch (...) {
+      errors[index] = std::current_exception();
+    }
+    return true;
+  };
+  const auto help = [&] {
+    while (run_next()) {
+    }
+    ++idle_cores();
+  };
+
+  std::vector<std::thread> helpers;
+  do {
+    try {
+      while (next + helpers.size() + 1 < count && claim_idle_core()) {
+        move_to_another_core(helpers.emplace_back(help));
+      }
+    } catch (const std::system_error&) {
+      // A limit on threads only costs time. The claimed core stays out of use.
+    }
+  } while (run_next());
+
+  if (!helpers.empty()) {
+    ++idle_cores();  // this thread's own, while it waits
+    for (std::thread& helper : helpers) helper.join();
+    --idle_cores();
+  }
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+}  // namespace kernfit

@@ -1,0 +1,116 @@
+#include "diagnose/causes/logged_stack.h"
+
+#include "base/text.h"
+#include "rules/advice.h"
+
+namespace kernfit {
+namespace {
+
+Binary binary_for(const std::vector<Arch>& archs, std::optional<ToolkitVersion> cuda) {
+  std::vector<Image> code;
+  code.reserve(archs.size());
+  for (const Arch& arch : archs) code.push_back({ImageKind::kCubin, arch, Compression::kNone, {}});
+  return binary_with(code, cuda);
+}
+
+std::vector<Arch> archs_of_toolkit(ToolkitVersion cuda, const Knowledge& knowledge) {
+  std::vector<Arch> archs;
+  for (const Architecture& row : knowledge.architectures()) {
+    if (can_build_for(row, cuda)) archs.push_back({row.capability});
+  }
+  return archs;
+}
+
+Component component_of(const LoggedPackage& logged, const Software& software) {
+  Component component;
+  component.name = logged.package.name;
+  component.package = logged.package;
+  component.cuda = logged.cuda;
+  if (const Framework* framework = software.framework_of_package(component.name)) {
+    component.framework = FrameworkFacts{framework->name, logged.lacks_cuda, {logged.package}, ""};
+    component.extends = framework->extends;
+  }
+  return component;
+}
+
+void add_program(const Incident& incident, LoggedStack& logged) {
+  const Observations& seen = incident.seen();
+  Component program;
+  program.name = kNamelessProgram;
+  if (incident.torch() != nullptr)
+    program = component_of(*incident.torch(), incident.knowledge().software());
+  if (const LoggedPackage* python = seen.package("python"))
+    program.python = release_of(python->package.version);
+  if (incident.program_cuda()) program.cuda = incident.program_cuda()->version;
+
+  std::vector<Arch> archs = seen.archs;
+  if (!archs.empty()) {
+    logged.code = CodeSource::kLog;
+  } else if (const Build* build = incident.torch_build();
+             build != nullptr && build->cuda == program.cuda && !build->code.empty()) {
+    for (const Image& image : build->code) {
+      if (image.kind == ImageKind::kCubin) archs.push_back(image.arch);
+    }
+    logged.code = CodeSource::kTable;
+  } else if (program.cuda) {
+    archs = archs_of_toolkit(*program.cuda, incident.knowledge());
+    logged.code = CodeSource::kToolkit;
+  }
+  if (!program.framework || !program.framework->lacks_cuda)
+    program.binaries = {binary_for(archs, program.cuda)};
+  logged.stack.components.push_back(std::move(program));
+}
+
+// torchvision and the like, with the torch that the tables pair them with.
+void add_companions(const Incident& incident, Stack& stack) {
+  const Software& software = incident.knowledge().software();
+  for (const LoggedPackage& logged : incident.seen().packages) {
+    Component component = component_of(logged, software);
+    if (component.extends.empty() || incident.torch() == nullptr) continue;
+    component.binaries = {binary_for({}, std::nullopt)};
+    for (const Build& build : incident.knowledge().catalogue().builds) {
+      const auto is_this = [&](const std::string& pin) {
+        return pin.starts_with(component.name + "==") &&
+               satisfies(logged.package.version, pin.substr(component.name.size()), 2) == true;
+      };
+      const bool is_installed =
+          satisfies(incident.torch()->package.version, "==" + build.version, 2) == true;
+      std::vector<Requirement>& wanted = component.package->requirements;
+      if (find_first(build.companions, is_this) != nullptr && (wanted.empty() || is_installed))
+        wanted = {{build.package, "==" + build.version}};
+    }
+    stack.components.push_back(std::move(component));
+  }
+}
+
+// Only the library that complained: a list of packages names many that were never loaded.
+void add_library(const Incident& incident, Stack& stack) {
+  const std::string message = to_lower(incident.lead().line.text);
+  const std::vector<std::pair<std::string, Texts>> words = {
+      {"cuDNN", {"dnn", "engine to execute", "convolution"}},
+      {"cuBLAS", {"blas"}},
+      {"TensorRT", {"trt", "tensorrt"}}};
+  for (const auto& [name, telling] : words) {
+    if (find_first(telling, [&](const std::string& word) { return contains(message, word); }) ==
+        nullptr)
+      continue;
+    const LoggedPackage* logged = incident.seen().package(to_lower(name));
+    Component component;
+    component.name = name;
+    Binary& binary = component.binaries.emplace_back(binary_for({}, stack.components.front().cuda));
+    binary.library = {name, release_of(logged != nullptr ? logged->package.version : "")};
+    stack.components.push_back(std::move(component));
+  }
+}
+
+}  // namespace
+
+LoggedStack stack_of(const Incident& incident) {
+  LoggedStack logged;
+  add_program(incident, logged);
+  add_companions(incident, logged.stack);
+  add_library(incident, logged.stack);
+  return logged;
+}
+
+}  // namespace kernfit

@@ -1,0 +1,246 @@
+#include "diagnose/causes/ranking.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace kernfit {
+namespace {
+
+// Each meaning of a message is this likely beside the one before it.
+constexpr double kNextMeaning = 0.7;
+constexpr double kLikely = 3;
+constexpr double kUnlikely = 0.3;
+constexpr double kProven = 12;
+
+// What a message can mean here.
+struct Reading {
+  const Sighting& sighting;
+  const Signature& signature;
+  std::vector<const Diagnosis*> meanings;
+
+  bool is_error() const { return signature.weight <= Weight::kError; }
+  bool has_one_cause() const {
+    return std::ranges::all_of(
+        meanings, [&](const Diagnosis* each) { return each->cause == meanings.front()->cause; });
+  }
+  bool is_decisive() const { return is_error() && has_one_cause() && !signature.is_unsure; }
+};
+
+Reading read_message(const Sighting& sighting, const Incident& incident) {
+  const Messages& messages = incident.knowledge().messages();
+  Reading reading{sighting, messages.signatures[sighting.signature], {}};
+  const auto* special = find_first(reading.signature.cases,
+                                   [&](const auto& each) { return incident.holds(each.first); });
+  for (const std::string& id : special != nullptr ? special->second : reading.signature.diagnoses)
+    reading.meanings.push_back(&messages.diagnosis(id));
+  return reading;
+}
+
+double circumstances_factor(const Diagnosis& diagnosis, const Incident& incident) {
+  const auto holds = [&](const Condition& condition) { return incident.holds(condition); };
+  return (std::ranges::any_of(diagnosis.likely_if, holds) ? kLikely : 1) *
+         (std::ranges::any_of(diagnosis.unlikely_if, holds) ? kUnlikely : 1);
+}
+
+// The best diagnosis of each cause.
+std::vector<Candidate> candidates_of(const Reading& reading, const Incident& incident) {
+  std::vector<Candidate> candidates;
+  double prior = 1;
+  for (const Diagnosis* diagnosis : reading.meanings) {
+    const Candidate candidate{
+        diagnosis, {&reading.sighting}, prior * circumstances_factor(*diagnosis, incident), {}};
+    prior *= kNextMeaning;
+    Candidate* same = find_first(candidates, [&](const Candidate& each) {
+      return each.diagnosis->cause == diagnosis->cause;
+    });
+    if (same == nullptr) candidates.push_back(candidate);
+    if (same != nullptr && same->score < candidate.score) *same = candidate;
+  }
+  return candidates;
+}
+
+class Scales {
+ public:
+  Scales(const Incident& incident, const Testimonies& testimonies)
+      : incident_(incident),
+        testimonies_(testimonies),
+        lead_(narrowed(read_message(incident.lead(), incident))),
+        candidates_(candidates_of(lead_, incident)) {
+    if (lead_.is_decisive()) proven_ = {lead_.meanings.front()->cause};
+  }
+
+  void add(const Sighting& sighting) {
+    const Reading other = narrowed(read_message(sighting, incident_));
+    if (other.meanings.empty()) return;
+    for (Candidate& offered : candidates_of(other, incident_)) {
+      Candidate* known = find(offered.diagnosis->cause);
+      if (known != nullptr) {
+        support(*known, other, offered);
+      } else if (const double weight = weight_of_stranger(other); weight > 0) {
+        offered.score = weight * std::min(offered.score, 1.0);
+        if (other.is_decisive()) rivals_.insert(offered.diagnosis->cause);
+        candidates_.push_back(std::move(offered));
+      }
+    }
+  }
+
+  Ranking finish() {
+    admit_host_faults();
+    for (Candidate& candidate : candidates_) {
+      const auto found = testimonies_.find(candidate.diagnosis->cause);
+      if (found != testimonies_.end()) candidate.testimony = found->second;
+      const Support support = candidate.testimony.support;
+      // However far down the lead's list a cause stands, facts can lift it to the top.
+      if (support >= Support::kLikely) candidate.score *= 2;
+      if (support >= Support::kLikely && lead_can_mean(candidate.diagnosis->cause))
+        candidate.score += support == Support::kConfirmed ? kProven / 2 : 0.8;
+      if (support <= Support::kUnlikely && !proven_.contains(candidate.diagnosis->cause))
+        candidate.score *= kUnlikely;
+    }
+    std::ranges::stable_sort(candidates_, std::greater(), &Candidate::score);
+    const bool is_certain = settles();
+    return {std::move(candidates_), is_certain};
+  }
+
+ private:
+  Reading narrowed(Reading reading) const {
+    const auto is_refuted = [&](const Diagnosis* each) {
+      return testimonies_.contains(each->cause) &&
+             testimonies_.at(each->cause).support == Support::kRefuted;
+    };
+    if (!std::ranges::all_of(reading.meanings, is_refuted))
+      std::erase_if(reading.meanings, is_refuted);
+    return reading;
+  }
+
+  bool lead_can_mean(Cause cause) const {
+    return std::ranges::any_of(lead_.meanings,
+                               [&](const Diagnosis* each) { return each->cause == cause; });
+  }
+
+  Candidate* find(Cause cause) {
+    return find_first(candidates_,
+                      [&](const Candidate& each) { return each.diagnosis->cause == cause; });
+  }
+
+  void support(Candidate& known, const Reading& other, const Candidate& offered) {
+    const Cause cause = known.diagnosis->cause;
+    if (!other.has_one_cause()) {
+      // One failure mostly prints several vague lines, which are no independent witnesses.
+      if (other.signature.weight != Weight::kAfterEffect && vaguely_backed_.insert(cause).second)
+        known.score += 0.15 * std::min(offered.score, 1.0);
+      return;
+    }
+    if (other.is_decisive() && !lead_can_mean(cause) && rivals_.insert(cause).second)
+      known.score += weight_of_stranger(other);
+    // The more exact message gives the wording.
+    const bool is_more_exact =
+        other.is_decisive() ? !proven_.contains(cause) || other.signature.weight == Weight::kRoot
+                            : !lead_.has_one_cause() && known.sightings.size() == 1;
+    if (is_more_exact) known.diagnosis = offered.diagnosis;
+    known.sightings.insert(is_more_exact ? known.sightings.begin() : known.sightings.end(),
+                           &other.sighting);
+    if (other.is_decisive() && !rivals_.contains(cause) && proven_.insert(cause).second) {
+      // Of two that the lead can mean, the earlier wins.
+      known.score += kProven / static_cast<double>(proven_.size());
+    } else if (!other.is_decisive() && other.signature.weight != Weight::kAfterEffect &&
+               warned_.insert(cause).second) {
+      known.score += 1.1;
+    }
+  }
+
+  // Of a message that means something that the lead cannot.
+  double weight_of_stranger(const Reading& other) const {
+    if (other.signature.weight == Weight::kRoot && other.has_one_cause() &&
+        lead_.signature.weight != Weight::kRoot)
+      return kProven * kProven;
+    if (other.is_decisive()) return lead_.is_decisive() ? 0.5 : 1.3;
+    if (lead_.is_decisive() || other.signature.weight == Weight::kAfterEffect) return 0;
+    if (!other.has_one_cause()) return lead_.is_error() && !other.is_error() ? 0 : 0.3;
+    return lead_.is_error() ? 0.3 : 0.8;
+  }
+
+  // A message about one fault of the driver may stem from any.
+  void admit_host_faults() {
+    const auto of_host = [](const Diagnosis* each) { return is_about_host(each->cause); };
+    if (std::ranges::none_of(lead_.meanings, of_host)) return;
+    for (const auto& [cause, testimony] : testimonies_) {
+      if (!is_about_host(cause) || testimony.support != Support::kConfirmed ||
+          find(cause) != nullptr)
+        continue;
+      const Diagnosis& general =
+          incident_.knowledge().messages().diagnosis(std::string(name_of(cause)));
+      candidates_.push_back({&general, {&lead_.sighting}, 0, {}});
+      lead_.meanings.push_back(&general);
+    }
+  }
+
+  bool settles() const {
+    const Candidate& first = candidates_.front();
+    const Cause cause = first.diagnosis->cause;
+    const Signature& signature =
+        incident_.knowledge().messages().signatures[first.sightings.front()->signature];
+    std::set<Cause> settled = proven_;
+    settled.insert(rivals_.begin(), rivals_.end());
+    if (signature.weight == Weight::kRoot && settled.contains(cause) && !signature.is_unsure) {
+      std::erase_if(settled, [&](Cause other) {
+        return other != cause && other != Cause::kNotCompatibility && !is_root(other);
+      });
+      return settled.size() == 1;
+    }
+    for (const Candidate& candidate : candidates_) {
+      if (candidate.testimony.support == Support::kConfirmed &&
+          lead_can_mean(candidate.diagnosis->cause))
+        settled.insert(candidate.diagnosis->cause);
+    }
+    return settled.size() == 1 && settled.contains(cause) && !rivals_.contains(cause);
+  }
+
+  bool is_root(Cause cause) const {
+    const Candidate* candidate = find_first(
+        candidates_, [&](const Candidate& each) { return each.diagnosis->cause == cause; });
+    return incident_.knowledge()
+               .messages()
+               .signatures[candidate->sightings.front()->signature]
+               .weight == Weight::kRoot;
+  }
+
+  const Incident& incident_;
+  const Testimonies& testimonies_;
+  Reading lead_;
+  std::vector<Candidate> candidates_;
+  std::set<Cause> proven_;  // the lead can mean it, and a decisive message does
+  std::set<Cause> rivals_;  // a decisive message means it, and the lead cannot
+  std::set<Cause> warned_;
+  std::set<Cause> vaguely_backed_;
+};
+
+}  // namespace
+
+const Sighting* find_lead(const Observations& seen, const Knowledge& knowledge) {
+  const Sighting* lead = nullptr;
+  Weight best = Weight::kHarmless;
+  for (const Sighting& sighting : seen.sightings) {
+    const Weight weight =
+        std::max(knowledge.messages().signatures[sighting.signature].weight, Weight::kError);
+    if (weight >= best) continue;
+    const Incident incident(seen, sighting, seen.gpus.empty() ? Target() : seen.gpus.front(),
+                            knowledge);
+    if (read_message(sighting, incident).meanings.empty()) continue;
+    lead = &sighting;
+    best = weight;
+  }
+  return lead;
+}
+
+Ranking rank(const Incident& incident, const Testimonies& testimonies) {
+  if (read_message(incident.lead(), incident).meanings.empty()) return {};
+  Scales scales(incident, testimonies);
+  for (const Sighting& sighting : incident.seen().sightings) {
+    if (&sighting != &incident.lead()) scales.add(sighting);
+  }
+  return scales.finish();
+}
+
+}  // namespace kernfit

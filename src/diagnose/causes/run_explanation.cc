@@ -1,0 +1,181 @@
+#include "diagnose/causes/run_explanation.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "diagnose/causes/explain.h"
+#include "diagnose/causes/memory_history.h"
+#include "diagnose/causes/ranking.h"
+#include "rules/judge.h"
+#include "rules/make_finding.h"
+
+namespace kernfit {
+namespace {
+
+std::set<std::string> loaded_names(const RunRecord& run) {
+  std::set<std::string> names;
+  for (const SeenProgram& program : run.programs) {
+    for (const std::string& path : program.libraries) names.emplace(file_name(path));
+    names.emplace(file_name(program.file));
+  }
+  return names;
+}
+
+bool has_used_gpu(const RunRecord& run) {
+  return std::ranges::any_of(run.gpus, &GpuMemory::is_used);
+}
+
+// A worker that is killed makes its parent fail in words of its own.
+bool host_ran_out(const RunRecord& run) {
+  return run.oom_kills && run.oom_kills->count > 0 && run.ending.is_failure() &&
+         (run.oom_kills->is_of_group || run.ending.was_killed());
+}
+
+Finding host_memory_finding(const RunRecord& run) {
+  Finding finding = make_finding(Cause::kOutOfMemory, Verdict::kFails,
+                                 "the host's memory ran out, not the GPU's");
+  finding.basis = Basis::kObserved;
+  finding.evidence = {
+      {"why", "while the command ran, the kernel killed " +
+                  counted(run.oom_kills->count, "program") +
+                  (run.oom_kills->is_of_group ? " in its control group" : " on this machine") +
+                  " for want of memory"}};
+  finding.fixes = {"use fewer data-loading workers, or hold less data in memory",
+                   "ask for more: docker run --memory, sbatch --mem, or a pod's memory limit"};
+  return finding;
+}
+
+bool has_fallen_back(const RunRecord& run, const Observations& seen) {
+  return run.ending.exit_code == 0 && seen.has("cpu-fallback") && !has_used_gpu(run) &&
+         !run.is_meant_for_cpu;
+}
+
+// For a program that fails without a word that the tables know.
+std::vector<Finding> suspects(const Explanation& explanation, const Witnesses& witnesses,
+                              const Knowledge& knowledge) {
+  constexpr std::size_t kMostCauses = 3;
+  if (witnesses.stack == nullptr) return {};
+  const std::vector<Finding> of_host =
+      witnesses.host != nullptr ? witnesses.host->findings : std::vector<Finding>();
+  std::vector<Finding> findings =
+      judge(*witnesses.stack, explanation.target, of_host, knowledge).findings;
+  std::erase_if(findings, [](const Finding& each) { return each.verdict > Verdict::kPartial; });
+  findings.resize(std::min(findings.size(), kMostCauses));
+  for (Finding& finding : findings)
+    finding.evidence.push_back(
+        {"test", "the output shows no GPU error that kernfit knows: mend this, and see"});
+  return findings;
+}
+
+void add_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& seen,
+                RunExplanation& whole) {
+  std::vector<Finding>& findings = whole.explanation.findings;
+  const Testimony testimony = hear_memory(gpu, run, seen);
+  whole.memory = gpu;
+  Finding* own =
+      find_first(findings, [](const Finding& each) { return each.cause == Cause::kOutOfMemory; });
+  if (own == nullptr && findings.empty() && testimony.support >= Support::kLikely &&
+      seen.has("gpu-error")) {
+    own = &findings.emplace_back(
+        make_finding(Cause::kOutOfMemory, Verdict::kFails, "the GPU ran out of memory"));
+    own->basis = Basis::kObserved;
+    own->evidence = testimony.remarks;
+    own->fixes = {"use a smaller batch, input or model"};
+  }
+  if (own == nullptr) {
+    whole.memory_remark = (testimony.support < Support::kOpen ? "Memory was not the cause: " : "") +
+                          testimony.remarks.front().text;
+    return;
+  }
+  if (whole.explanation.certain && testimony.support != Support::kConfirmed)
+    std::erase_if(own->evidence, [](const Evidence& each) { return each.label == "sure"; });
+  const std::string other = main_other_holder(gpu);
+  if (!other.empty() || others_hold_little(gpu))
+    std::erase_if(own->fixes, [](const std::string& fix) { return contains(fix, "other pro"); });
+  if (!other.empty()) {
+    own->fixes.insert(
+        own->fixes.begin(),
+        "stop " + other + " or wait for it, or choose another GPU with CUDA_VISIBLE_DEVICES");
+  }
+}
+
+void mark_as_loaded(const RunRecord& run, Finding& finding) {
+  if (finding.basis != Basis::kMeasured ||
+      !loaded_names(run).contains(std::string(file_name(finding.where))))
+    return;
+  const auto test = std::ranges::find(finding.evidence, "test", &Evidence::label);
+  finding.evidence.insert(test, {"seen", "the command had this file loaded"});
+}
+
+}  // namespace
+
+bool deserves_explanation(const RunRecord& run, const Observations& seen,
+                          const Knowledge& knowledge) {
+  if (!run.ending.is_failure()) return has_fallen_back(run, seen);
+  return host_ran_out(run) || find_lead(seen, knowledge) != nullptr || seen.has("gpu-error") ||
+         !run.driver_log.empty() || !seen.has("python");
+}
+
+void assume_run(const RunRecord& run, const Knowledge& knowledge, Observations& seen) {
+  seen.was_watched = true;
+  const std::set<std::string> names = loaded_names(run);
+  for (const FactRow& fact : knowledge.messages().facts) {
+    const auto shows_it = [&](const std::string& name) {
+      return matches_any(fact.libraries, name);
+    };
+    if (std::ranges::any_of(names, shows_it)) seen.clues.try_emplace(fact.clue);
+  }
+  if (const GpuMemory* gpu = gpu_in_question(run)) assume_memory(*gpu, seen);
+}
+
+void keep_what_was_loaded(const RunRecord& run, const Observations& seen, Stack& stack) {
+  const std::set<std::string> names = loaded_names(run);
+  // A link's name is the start of its target's.
+  const auto was_seen = [&](const Binary& binary) {
+    const std::string name(file_name(binary.path));
+    const auto next = names.lower_bound(name);
+    return next != names.end() && next->starts_with(name);
+  };
+  const auto was_loaded = [&](const Component& each) {
+    return std::ranges::any_of(each.binaries, was_seen);
+  };
+  const bool saw_enough = std::ranges::any_of(
+      stack.components, [&](const Component& each) { return each.package && was_loaded(each); });
+  if (!saw_enough) return;
+  std::erase_if(stack.components, [&](const Component& each) {
+    const auto names_it = [&](const Sighting& sighting) {
+      return normalise_name(sighting.caller) == normalise_name(each.name) ||
+             contains(sighting.line.text, each.name);
+    };
+    return each.package && !each.binaries.empty() && each.brought_by.empty() && !was_loaded(each) &&
+           std::ranges::none_of(seen.sightings, names_it);
+  });
+  stack.unreadable.clear();
+}
+
+RunExplanation explain_run(const Observations& seen, Witnesses witnesses,
+                           const Knowledge& knowledge) {
+  const RunRecord& run = *witnesses.run;
+  // Whatever kernfit's own probe finds, the driver worked for the command.
+  HostReport working;
+  if (has_used_gpu(run)) witnesses.host = &working;
+  RunExplanation whole;
+  Explanation& explanation = whole.explanation = explain(seen, witnesses, knowledge);
+  std::erase_if(explanation.missing, [](const MissingFact& each) {
+    return each.name == "gpu" || each.name == "driver" || each.name == "memory";
+  });
+  if (host_ran_out(run) && (run.ending.was_killed() || explanation.findings.empty())) {
+    explanation.findings = {host_memory_finding(run)};
+    explanation.certain = run.ending.was_killed();
+    explanation.missing.clear();
+    return whole;
+  }
+  if (explanation.findings.empty())
+    explanation.findings = suspects(explanation, witnesses, knowledge);
+  for (Finding& finding : explanation.findings) mark_as_loaded(run, finding);
+  const GpuMemory* gpu = gpu_in_question(run);
+  if (gpu != nullptr && run.ending.is_failure()) add_memory(*gpu, run, seen, whole);
+  return whole;
+}
+
+}  // namespace kernfit

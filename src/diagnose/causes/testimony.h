@@ -1,0 +1,37 @@
+// What the facts say for and against each cause, whatever the message.
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "diagnose/causes/incident.h"
+#include "model/host.h"
+#include "model/run.h"
+#include "model/stack.h"
+
+namespace kernfit {
+
+enum class Support : std::uint8_t { kRefuted, kUnlikely, kOpen, kLikely, kConfirmed };
+
+struct Testimony {
+  Support support = Support::kOpen;
+  std::optional<Finding> finding;  // of the rules of `check`
+  std::vector<Evidence> remarks;
+  bool is_first_hand = false;  // from a subject or this machine, rather than from the log
+};
+
+using Testimonies = std::map<Cause, Testimony>;
+
+// What the user vouched for, besides the log. Each may be null.
+struct Witnesses {
+  const Stack* stack = nullptr;
+  const HostReport* host = nullptr;
+  const RunRecord* run = nullptr;
+};
+
+Testimonies hear(const Incident& incident, const Witnesses& witnesses);
+
+// Whether it lies in the machine's driver, rather than in the software.
+bool is_about_host(Cause cause);
+
+}  // namespace kernfit

@@ -1,0 +1,39 @@
+// The way into the log reader: text of any size to Observations.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "diagnose/logs/excerpt.h"
+#include "knowledge/knowledge.h"
+#include "model/observations.h"
+
+namespace kernfit {
+
+// The input is empty, or is not text.
+class NotALog : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Takes a log piece by piece.
+class LogReader {
+ public:
+  explicit LogReader(const Knowledge& knowledge);
+
+  void add(std::string_view text) { excerpt_.add(text); }
+  void hurry(bool is_hurried) { excerpt_.hurry(is_hurried); }
+  // A quick test, ahead of finish(). It may be wrong only by saying yes.
+  bool may_show(std::string_view clue) const;
+  Observations finish(std::string name);
+
+ private:
+  const Knowledge& knowledge_;
+  Excerpt excerpt_;
+};
+
+// Reads to the end of a file or pipe. Throws NotALog or ReadError.
+Observations read_log(int descriptor, std::string name, const Knowledge& knowledge);
+
+}  // namespace kernfit

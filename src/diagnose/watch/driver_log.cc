@@ -1,0 +1,87 @@
+#include "diagnose/watch/driver_log.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "base/text.h"
+#include "io/file.h"
+
+namespace kernfit {
+namespace {
+
+constexpr std::uint64_t kKept = 64 * kKiB;
+
+std::uint64_t size_of(const std::string& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
+}
+
+// Of "[07:31:40.213]...".
+int second_of_day(std::string_view line) {
+  int second = 0;
+  for (std::size_t at = 1; at < std::min<std::size_t>(line.size(), 8); at += 3)
+    second = 60 * second + parse_number(line.substr(at, 2)).value_or(0);
+  return second;
+}
+
+// Frameworks ask all the time whether there is a context.
+bool is_routine(std::string_view line) {
+  return contains(line, "No CUDA context is current") ||
+         contains(line, "INVALID_CONTEXT) from cuCtxGet");
+}
+
+}  // namespace
+
+// A file in memory leaves nothing behind, however kernfit ends.
+DriverLog::DriverLog(Environment& environment) {
+  if (const std::optional<std::string> users = environment.get("CUDA_LOG_FILE")) {
+    if (users != "stdout" && users != "stderr") path_ = *users;
+    start_ = size_of(path_);
+    return;
+  }
+  own_ = Descriptor(::memfd_create("cuda-log", MFD_CLOEXEC));
+  const std::string path =
+      "/proc/" + std::to_string(::getpid()) + "/fd/" + std::to_string(own_.get());
+  if (::access(path.c_str(), W_OK) == 0) environment.variables["CUDA_LOG_FILE"] = path_ = path;
+}
+
+void DriverLog::trim() const {
+  const std::uint64_t size = own_.is_open() ? size_of(path_) : 0;
+  if (size > 2 * kKept) {
+    ::fallocate(own_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                static_cast<off_t>(size - kKept));
+  }
+}
+
+std::vector<std::string> DriverLog::last_lines() const {
+  constexpr std::size_t kMostLines = 3;
+  constexpr int kRecentSeconds = 10;
+  constexpr int kDay = 24 * 60 * 60;
+  struct stat status {};
+  if (::stat(path_.c_str(), &status) != 0) return {};
+  const std::time_t age = std::time(nullptr) - status.st_mtime;
+  std::string text;
+  try {
+    const File file(path_);
+    const std::uint64_t begin =
+        std::max(file.size() < start_ ? 0 : start_, file.size() - std::min(file.size(), kKept));
+    text = file.read({begin, file.size() - begin}, "the driver's log");
+  } catch (const ReadError&) {
+    return {};  // the driver had nothing to say
+  }
+  std::erase(text, '\0');
+  std::vector<std::string> lines;
+  const std::vector<std::string_view> all = split(kernfit::trim(text), '\n');
+  for (auto line = all.rbegin(); line != all.rend() && lines.size() < kMostLines; ++line) {
+    if (age + (second_of_day(all.back()) - second_of_day(*line) + kDay) % kDay > kRecentSeconds)
+      break;
+    if (!line->empty() && !is_routine(*line)) lines.emplace(lines.begin(), *line);
+  }
+  return lines;
+}
+
+}  // namespace kernfit

@@ -1,0 +1,30 @@
+// Hands modules to the real driver, in a child process.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "model/verification.h"
+#include "os/descriptor.h"
+#include "os/environment.h"
+
+namespace kernfit {
+
+// The modules for one GPU, in a file in memory.
+class DriverTrial {
+ public:
+  // Throws if there can be no such file.
+  explicit DriverTrial(const std::vector<ModuleTrial>& modules);
+
+  void fill(std::size_t index, const std::string& bytes);
+  // `gpu` is CUDA's number for it. Fills in the answers.
+  void run(std::size_t gpu, Environment environment, std::chrono::seconds time_limit,
+           Verification& verification) const;
+
+ private:
+  Descriptor file_;
+  std::vector<std::uint64_t> offsets_;
+};
+
+}  // namespace kernfit

@@ -1,0 +1,59 @@
+#include "formats/cuda/unpack.h"
+
+#include <lz4.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "io/bytes.h"
+
+namespace kernfit {
+namespace {
+
+using ZstdContext = std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)>;
+
+ZSTD_DCtx* fresh_context() {
+  thread_local const ZstdContext context(ZSTD_createDCtx(), &ZSTD_freeDCtx);
+  if (!context) throw std::bad_alloc();
+  ZSTD_DCtx_reset(context.get(), ZSTD_reset_session_only);
+  return context.get();
+}
+
+}  // namespace
+
+std::string unpack(Compression compression, std::string_view packed, std::size_t size) {
+  std::string bytes(size, '\0');
+  bool whole = false;
+  if (compression == Compression::kLz4) {
+    whole = LZ4_decompress_safe(packed.data(), bytes.data(), static_cast<int>(packed.size()),
+                                static_cast<int>(size)) == static_cast<int>(size);
+  } else {
+    whole = ZSTD_decompressDCtx(fresh_context(), bytes.data(), size, packed.data(),
+                                packed.size()) == size;
+  }
+  if (!whole) {
+    throw ReadError("corrupt: a GPU image does not decompress as " +
+                    std::string(name_of(compression)));
+  }
+  return bytes;
+}
+
+std::string unpack_start(Compression compression, std::string_view packed, std::size_t size) {
+  if (compression == Compression::kNone) return std::string(packed.substr(0, size));
+  std::string bytes(size, '\0');
+  if (compression == Compression::kLz4) {
+    const int wanted = static_cast<int>(size);
+    const int got = LZ4_decompress_safe_partial(packed.data(), bytes.data(),
+                                                static_cast<int>(packed.size()), wanted, wanted);
+    bytes.resize(static_cast<std::size_t>(std::max(got, 0)));
+  } else {
+    ZSTD_inBuffer in{packed.data(), packed.size(), 0};
+    ZSTD_outBuffer out{bytes.data(), size, 0};
+    ZSTD_decompressStream(fresh_context(), &out, &in);
+    bytes.resize(out.pos);
+  }
+  return bytes;
+}
+
+}  // namespace kernfit

@@ -1,0 +1,22 @@
+// Decompresses the payloads of fatbin entries.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "io/bytes.h"
+#include "model/gpu_code.h"
+
+namespace kernfit {
+
+// The whole of an LZ4 or zstd payload, which must come to exactly `size` bytes.
+std::string unpack(Compression compression, std::string_view packed, std::size_t size);
+
+// Holds a whole zstd block, which is the least that can be decoded.
+inline constexpr std::size_t kPayloadStart = 132 * kKiB;
+
+// Up to `size` bytes from the start of a payload, of which `packed` may itself be only the start.
+std::string unpack_start(Compression compression, std::string_view packed, std::size_t size);
+
+}  // namespace kernfit

@@ -1,0 +1,125 @@
+#include "formats/host/symbols.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "formats/host/elf.h"
+#include "io/fields.h"
+
+namespace kernfit {
+namespace {
+
+constexpr std::uint16_t kHiddenVersion = 0x8000;
+constexpr std::size_t kMostVersions = 4096;
+constexpr std::size_t kLongestVersion = 256;
+// Stands for the version of a symbol that has none, and so answers to any.
+constexpr std::string_view kAnyVersion = "*";
+
+std::uint64_t key_of(std::uint64_t name_hash, std::string_view version) {
+  return name_hash * 31 + std::hash<std::string_view>()(version);
+}
+
+struct Version {
+  std::string_view name;
+  std::string_view library;
+};
+
+using Versions = std::map<std::uint16_t, Version>;
+
+void read_defined_versions(std::string_view table, std::string_view names, Versions& versions) {
+  for (std::size_t at = 0, seen = 0; at < table.size() && seen < kMostVersions; ++seen) {
+    const auto record = field<Elf64_Verdef>(table, at);
+    if ((record.vd_flags & VER_FLG_BASE) == 0) {
+      versions[record.vd_ndx] = {text_at(names, u32(table, at + record.vd_aux), kLongestVersion),
+                                 {}};
+    }
+    if (record.vd_next == 0) break;
+    at += record.vd_next;
+  }
+}
+
+void read_needed_versions(std::string_view table, std::string_view names, Versions& versions) {
+  for (std::size_t at = 0, seen = 0; at < table.size() && seen < kMostVersions; ++seen) {
+    const auto record = field<Elf64_Verneed>(table, at);
+    std::size_t item_at = at + record.vn_aux;
+    for (int i = 0; i < record.vn_cnt && seen < kMostVersions; ++i, ++seen) {
+      const auto item = field<Elf64_Vernaux>(table, item_at);
+      versions[item.vna_other] = {text_at(names, item.vna_name, kLongestVersion),
+                                  text_at(names, record.vn_file, kLongestVersion)};
+      item_at += item.vna_next;
+    }
+    if (record.vn_next == 0) break;
+    at += record.vn_next;
+  }
+}
+
+const ElfSection* section_of_type(const ElfFile& file, std::uint32_t type) {
+  return find_first(file.sections(), [&](const ElfSection& each) { return each.type == type; });
+}
+
+}  // namespace
+
+std::optional<Symbols> Symbols::read(const ByteSource& source) {
+  if (source.head(kElfMagic.size()) != kElfMagic) return std::nullopt;
+  const ElfFile file(source);
+  const ElfSection* section = section_of_type(file, SHT_DYNSYM);
+  if (!file.header().wide || section == nullptr || section->link >= file.sections().size()) {
+    return std::nullopt;
+  }
+  const Range names_range = file.sections()[section->link].range;
+  if (std::max(section->range.size, names_range.size) > kLargestTable) return std::nullopt;
+  const auto bytes_of = [&](std::uint32_t type) {
+    const ElfSection* found = section_of_type(file, type);
+    if (found == nullptr || found->range.size > kLargestTable) return std::string();
+    return source.read(found->range, "the table of dynamic symbols");
+  };
+  const std::string names = source.read(names_range, "the table of symbol names");
+  const std::string table = bytes_of(SHT_DYNSYM);
+  const std::string indices = bytes_of(SHT_GNU_versym);
+
+  Symbols symbols;
+  Versions versions;
+  read_defined_versions(bytes_of(SHT_GNU_verdef), names, versions);
+  for (const auto& [index, version] : versions) symbols.versions_.emplace(version.name);
+  read_needed_versions(bytes_of(SHT_GNU_verneed), names, versions);
+
+  std::size_t name_bytes = 0;
+  for (std::size_t i = 1; i < table.size() / sizeof(Elf64_Sym); ++i) {
+    const auto symbol = field<Elf64_Sym>(table, i * sizeof(Elf64_Sym));
+    const std::string_view name = text_at(names, symbol.st_name);
+    const std::uint16_t index = indices.empty() ? VER_NDX_GLOBAL : u16(indices, 2 * i);
+    const auto found = versions.find(index & ~kHiddenVersion);
+    const Version version = found == versions.end() ? Version{} : found->second;
+    // Names may share their bytes, but real ones do so only a little.
+    name_bytes += name.size() + version.name.size() + version.library.size();
+    if (name_bytes > 4 * kLargestTable)
+      throw ReadError("too large: its symbols' names are too long");
+
+    if (symbol.st_shndx != SHN_UNDEF) {
+      const std::uint64_t hash = std::hash<std::string_view>()(name);
+      symbols.exports_.push_back(key_of(hash, version.name.empty() ? kAnyVersion : version.name));
+      if (!version.name.empty()) symbols.exports_.push_back(key_of(hash, ""));
+    } else if (ELF64_ST_BIND(symbol.st_info) == STB_GLOBAL) {
+      symbols.imports_.push_back(
+          {std::string(name), std::string(version.name), std::string(version.library)});
+    }
+  }
+  std::sort(symbols.exports_.begin(), symbols.exports_.end());
+  return symbols;
+}
+
+bool Symbols::defines(const Import& wanted) const {
+  const std::uint64_t hash = std::hash<std::string_view>()(wanted.name);
+  const auto has = [&](std::string_view version) {
+    return std::binary_search(exports_.begin(), exports_.end(), key_of(hash, version));
+  };
+  // A library that has versions must have the one that is asked for.
+  const bool version_is_no_bar =
+      wanted.version.empty() || versions_.empty() || versions_.contains(wanted.version);
+  return has(wanted.version) || (version_is_no_bar && has(kAnyVersion));
+}
+
+}  // namespace kernfit

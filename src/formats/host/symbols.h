@@ -1,0 +1,43 @@
+// What a shared object takes from others and offers to them, as the dynamic loader matches it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "io/bytes.h"
+
+namespace kernfit {
+
+struct Import {
+  std::string name;
+  std::string version;  // both empty for a symbol without a version
+  std::string library;
+};
+
+class Symbols {
+ public:
+  // Nothing for a file that is not a 64-bit ELF with a section for its dynamic symbols.
+  static std::optional<Symbols> read(const ByteSource& source);
+
+  // Weak ones are left out, since they may stay undefined.
+  const std::vector<Import>& imports() const { return imports_; }
+  bool defines(const Import& wanted) const;
+
+  // For the cache of layers.
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(imports_, versions_, exports_);
+  }
+
+ private:
+  std::vector<Import> imports_;
+  std::set<std::string> versions_;
+  // Hashes of each name with each version that it answers to, sorted: a framework exports 100,000
+  // names of hundreds of letters.
+  std::vector<std::uint64_t> exports_;
+};
+
+}  // namespace kernfit

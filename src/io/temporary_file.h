@@ -1,0 +1,38 @@
+// A file that is written once, then read, and that leaves nothing behind unless it is to be kept.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "io/file.h"
+
+namespace kernfit {
+
+// All of it throws ReadError.
+class TemporaryFile {
+ public:
+  // In /tmp, if `folder` is empty.
+  explicit TemporaryFile(const std::string& folder);
+  static TemporaryFile in_memory();
+  // finish() gives it that path, so that others find it whole or not at all.
+  static TemporaryFile to_become(const std::string& path);
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile();
+
+  int descriptor() const { return file_.get(); }
+  void write(std::string_view bytes);
+  std::unique_ptr<File> finish();
+
+ private:
+  TemporaryFile(std::string folder, std::string final_path);
+  explicit TemporaryFile(Descriptor file);
+  [[noreturn]] void fail() const;
+
+  std::string folder_;
+  std::string path_;  // while it has one
+  std::string final_path_;
+  Descriptor file_;
+};
+
+}  // namespace kernfit

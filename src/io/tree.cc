@@ -1,0 +1,163 @@
+#include "io/tree.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <memory>
+
+#include "base/paths.h"
+#include "io/file.h"
+#include "io/text_stream.h"
+
+namespace kernfit {
+namespace {
+
+FileKind kind_of(mode_t mode) {
+  if (S_ISREG(mode)) return FileKind::kFile;
+  if (S_ISDIR(mode)) return FileKind::kFolder;
+  return S_ISLNK(mode) ? FileKind::kLink : FileKind::kOther;
+}
+
+void unify_line_ends(std::string& text) {
+  if (text.find('\r') == std::string::npos) return;
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\r' && text[i + 1] == '\n') continue;
+    text[kept++] = text[i] == '\r' ? '\n' : text[i];
+  }
+  text.resize(kept);
+}
+
+std::optional<std::string> as_literal(std::string_view pattern) {
+  std::string text;
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern[i] == '*' || pattern[i] == '?' || pattern[i] == '[') return std::nullopt;
+    if (pattern[i] == '\\' && i + 1 < pattern.size()) ++i;
+    text += pattern[i];
+  }
+  return text;
+}
+
+void add_matches(const Tree& tree, const std::string& folder, const std::string& step,
+                 std::vector<std::string>& found) {
+  if (const std::optional<std::string> name = as_literal(step)) {
+    found.push_back(join_path(folder, *name));
+    return;
+  }
+  try {
+    for (const Child& child : tree.list(folder)) {
+      if (matches_text(step, child.name)) found.push_back(join_path(folder, child.name));
+    }
+  } catch (const ReadError&) {
+    // A program that looked here would find nothing either.
+  }
+}
+
+}  // namespace
+
+bool Tree::is_file(const std::string& path) const {
+  const std::optional<FileStatus> found = status(path);
+  return found && found->kind == FileKind::kFile;
+}
+
+bool Tree::is_folder(const std::string& path) const {
+  const std::optional<FileStatus> found = status(path);
+  return found && found->kind == FileKind::kFolder;
+}
+
+std::optional<std::string> Tree::text(const std::string& path) const {
+  std::optional<std::string> text = bytes(path);
+  if (!text) return std::nullopt;
+  std::string mark;
+  text = decode_text(*text, mark);
+  unify_line_ends(*text);
+  if (std::count(text->begin(), text->end(), '\n') > 500'000)
+    throw ReadError("too large: it has over 500,000 lines");
+  return text;
+}
+
+std::vector<std::string> Tree::glob(const std::string& pattern) const {
+  std::vector<std::string> found = {"/"};
+  for (std::size_t start = 0; start < pattern.size();) {
+    const std::string step = pattern.substr(start, pattern.find('/', start) - start);
+    start += step.size() + 1;
+    if (step.empty()) continue;
+    std::vector<std::string> deeper;
+    for (const std::string& folder : found) {
+      add_matches(*this, folder, step, deeper);
+      // Links to their own folder multiply the matches at each step.
+      if (deeper.size() > 100'000)
+        throw ReadError("too large: over 100,000 files match " + shown(pattern));
+    }
+    found = std::move(deeper);
+  }
+  std::erase_if(found, [&](const std::string& path) { return !status(path); });
+  return found;
+}
+
+std::vector<std::string> Tree::glob(const std::string& folder, const std::string& pattern) const {
+  return glob(join_path(literal_pattern(folder), pattern));
+}
+
+DiskTree::DiskTree() {
+  std::error_code ignored;
+  current_folder_ = std::filesystem::current_path(ignored);
+}
+
+std::optional<FileStatus> DiskTree::status(const std::string& path) const {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+  return FileStatus{kind_of(status.st_mode), static_cast<std::uint64_t>(status.st_size)};
+}
+
+std::optional<std::string> DiskTree::real_path(const std::string& path) const {
+  std::error_code error;
+  std::string real = std::filesystem::canonical(path, error);
+  return error ? std::nullopt : std::optional(std::move(real));
+}
+
+std::vector<Child> DiskTree::list(const std::string& folder) const {
+  const auto close = [](DIR* stream) { ::closedir(stream); };
+  const std::unique_ptr<DIR, decltype(close)> stream(::opendir(folder.c_str()), close);
+  if (!stream && (errno == ENOENT || errno == ENOTDIR)) return {};
+  if (!stream) throw ReadError(describe_error(errno));
+  std::vector<Child> children;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream
+  while (const dirent* entry = ::readdir(stream.get())) {
+    const std::string_view name = entry->d_name;
+    if (name == "." || name == "..") continue;
+    struct stat status {};
+    status.st_mode = DTTOIF(entry->d_type);
+    if (entry->d_type == DT_UNKNOWN) ::lstat(join_path(folder, name).c_str(), &status);
+    children.push_back({std::string(name), kind_of(status.st_mode)});
+  }
+  std::sort(children.begin(), children.end(),
+            [](const Child& a, const Child& b) { return a.name < b.name; });
+  return children;
+}
+
+std::optional<std::string> DiskTree::bytes(const std::string& path) const {
+  if (!status(path)) return std::nullopt;
+  const File file(path);
+  if (file.size() > kLargestText) throw ReadError("too large: it is over 32 MiB");
+  return file.head(kLargestText);
+}
+
+std::string DiskTree::shown(const std::string& path) const {
+  const bool is_below =
+      current_folder_ != "/" && path != current_folder_ && is_within(path, current_folder_);
+  return is_below ? std::string(path_below(path, current_folder_)) : path;
+}
+
+std::string DiskTree::absolute(const std::string& path) const {
+  const std::string whole = join_path(current_folder_, path);
+  // ".." after a link leads elsewhere than the text suggests.
+  if (whole.find("..") == std::string::npos) return tidy_path(whole);
+  const std::string name = whole.substr(whole.rfind('/') + 1);
+  return tidy_path(join_path(real_path(parent_path(whole)).value_or(parent_path(whole)), name));
+}
+
+}  // namespace kernfit

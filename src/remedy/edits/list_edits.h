@@ -1,0 +1,16 @@
+// Rewrites a list of architectures in its own syntax.
+#pragma once
+
+#include "remedy/edits/edits.h"
+
+namespace kernfit {
+
+// Adds `wanted`, and takes out the items in `unwanted`. With `replaces`, the first that is wanted
+// takes the place of the list's last number, for a list that can hold only one.
+void edit_list(const ArchList& list, const std::vector<Image>& wanted,
+               const std::vector<const ListItem*>& unwanted, bool replaces, Edits& edits);
+
+// "sm_86 and compute_90" in the words of a tool's list: "8.6", "9.0+PTX".
+std::string list_item_for(const Image& image, ListSyntax syntax);
+
+}  // namespace kernfit

@@ -1,0 +1,91 @@
+#include "remedy/edits/variables.h"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "base/text.h"
+
+namespace kernfit {
+namespace {
+
+// The variable whose value starts at the span, in a script, a Dockerfile or a Compose file.
+std::string variable_set_at(const SourceSpan& value) {
+  static const RE2 kSetting(
+      R"((?:(?i:^\s*ENV)\s+(\w+)\s+|(\w+)(?:=|:\s+))["']?(?:\$\{\w+:?[-=])?$)");
+  const std::string_view lead = line_before(value);
+  spend(kStepsPerItem + lead.size() * kStepsPerMatchedByte);
+  std::string of_env;
+  std::string name;
+  RE2::PartialMatch(std::string(lead), kSetting, &of_env, &name);
+  return of_env + name;
+}
+
+SourceSpan word_around(SourceSpan span) {
+  const std::string& text = span.file->text;
+  span.begin = text.find_last_of(" \t\n,", span.begin) + 1;
+  span.end = std::min(text.find_first_of(" \t\r\n,", span.end), text.size());
+  spend(span.text().size() * kStepsPerMatchedByte);
+  return span;
+}
+
+class UseSearch {
+ public:
+  UseSearch(const SourceFiles& files, std::span<const SourceSpan> named, bool moves_image)
+      : files_(files), named_(named), moves_image_(moves_image) {}
+
+  std::string other_use_of(const std::string& name) {
+    if (!followed_.insert(name).second) return "";
+    const Nesting nesting;
+    for (const SourceSpan& use : uses_of(name)) {
+      if (belongs(word_around(use))) continue;
+      const std::string copy = variable_set_at(use);
+      std::string place =
+          copy.empty() || uses_of(copy).empty() ? use.file->place(use.begin) : other_use_of(copy);
+      if (!place.empty()) return place;
+    }
+    return "";
+  }
+
+ private:
+  std::vector<SourceSpan> uses_of(const std::string& name) const {
+    spend(10 * kStepsPerRecord + name.size() * kStepsPerItem);
+    return find_in_code(files_, RE2(R"((\$\{?)" + name + R"()\b)"));
+  }
+
+  bool belongs(const SourceSpan& word) const {
+    static const RE2 kOfImage("(?i)cud(a|nn)|nccl|ubuntu");
+    static const RE2 kEcho(R"((^|\s)echo\s[^&|;>]*$)");
+    const auto overlaps = [&](const SourceSpan& each) {
+      return each.file == word.file && each.begin < word.end && word.begin < each.end;
+    };
+    spend(named_.size() * kStepsPerComparison + line_before(word).size() * kStepsPerByte);
+    const bool is_only_shown = RE2::PartialMatch(std::string(line_before(word)), kEcho) &&
+                               line_after(word).find_first_of(">|\\") == std::string_view::npos;
+    return is_only_shown || std::ranges::any_of(named_, overlaps) ||
+           (moves_image_ && (RE2::PartialMatch(std::string(word.text()), kOfImage) ||
+                             to_lower(line_before(word)).starts_with("from ")));
+  }
+
+  const SourceFiles& files_;
+  std::span<const SourceSpan> named_;
+  bool moves_image_;
+  std::set<std::string> followed_;
+};
+
+}  // namespace
+
+std::string find_other_use(const SourceSpan& edited, const SourceFiles& files,
+                           std::span<const SourceSpan> named, bool moves_image) {
+  const std::string& text = edited.file->text;
+  const auto is_in_version = [](char byte) {
+    return std::isalnum(static_cast<unsigned char>(byte)) != 0 || byte == '.' || byte == '+';
+  };
+  SourceSpan value = edited;
+  while (value.begin > 0 && is_in_version(text[value.begin - 1])) --value.begin;
+  if (std::isdigit(static_cast<unsigned char>(text[value.begin])) == 0) return "";
+  const std::string name = variable_set_at(value);
+  return name.empty() ? "" : UseSearch(files, named, moves_image).other_use_of(name);
+}
+
+}  // namespace kernfit

@@ -1,0 +1,60 @@
+#include "remedy/faults.h"
+
+#include <memory>
+
+#include "rules/component_verdict.h"
+#include "subjects/project/project_stack.h"
+
+namespace kernfit {
+namespace {
+
+Fault::Kind kind_of_fault_in(const Declared& declared) {
+  if (declared.is_list) return Fault::Kind::kList;
+  return declared.is_image ? Fault::Kind::kImage : Fault::Kind::kPackage;
+}
+
+}  // namespace
+
+Faults find_faults(const Project& project, const std::vector<Target>& targets,
+                   const Knowledge& knowledge) {
+  const Stack stack = stack_of(project, 0, knowledge);
+  spend(stack.components.size() * (targets.size() + 1) * kStepsPerRecord);
+  const auto neighbours = std::make_shared<const Neighbours>(stack);
+  std::vector<Machine> machines;
+  machines.reserve(targets.size());
+  for (const Target& target : targets) machines.emplace_back(target, knowledge);
+  const auto findings_of = [&](const Component& component) {
+    std::vector<Finding> findings;
+    for (const Machine& machine : machines)
+      judge_component({component, stack, machine, neighbours}, Verdict::kRuns, findings);
+    sort_findings(findings);
+    return findings;
+  };
+
+  Faults faults;
+  const auto add = [&](const Fault& fault) {
+    Fault& known = faults.try_emplace(fault.key(), fault).first->second;
+    if (fault.verdict < known.verdict) known = fault;
+  };
+  for (const Component& component : stack.components) {
+    if (!component.is_loaded) continue;
+    const std::vector<Finding> findings = findings_of(component);
+    if (findings.empty() || findings.front().verdict > Verdict::kJit) continue;
+    Fault fault{findings.front(), kind_of_fault_in(*component.declared)};
+    if (component.declared->takes_newest_cudnn && fault.verdict == Verdict::kUnknown) {
+      Component pinned = component;
+      pinned.declared->takes_newest_cudnn = false;
+      fault.needs_only_cudnn_pin =
+          worst_verdict(findings_of(pinned), Verdict::kRuns) >= Verdict::kJit;
+    }
+    add(fault);
+  }
+  for (const Unreadable& file : stack.unreadable) {
+    Fault fault{make_finding(Cause::kNotChecked, Verdict::kUnknown, ""), Fault::Kind::kUnreadable};
+    fault.declaration = "unreadable " + file.reason;
+    if (file.matters) add(fault);
+  }
+  return faults;
+}
+
+}  // namespace kernfit

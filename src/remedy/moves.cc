@@ -1,0 +1,409 @@
+#include "remedy/moves.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "remedy/edits/image_edits.h"
+#include "remedy/edits/pin_edits.h"
+#include "remedy/edits/torch_needs.h"
+#include "rules/packages/build_choice.h"
+#include "subjects/project/images.h"
+#include "subjects/project/versions.h"
+
+namespace kernfit {
+namespace {
+
+using Take = std::function<bool(Move)>;
+
+std::string size_of(const std::string& from, const Build& build) {
+  const std::vector<int> old = release_of(from).parts;
+  const std::vector<int> fresh = release_of(build.version).parts;
+  if (old.size() < 2 || old == fresh) return "small: the same code, built for another CUDA";
+  if (old[0] == fresh[0] && old[1] == fresh[1]) {
+    if (old[0] > 0) return "small: a patch release";
+    return fmt::format("medium: {} release of the same series",
+                       old < fresh ? "a later" : "an earlier");
+  }
+  const bool is_near = old[0] == fresh[0] && old[0] > 0 && std::abs(old[1] - fresh[1]) <= 2;
+  return is_near ? "medium: a neighbouring release" : "large: a distant release";
+}
+
+struct Situation {
+  const Project& project;
+  const Declaration& declaration;
+  const std::vector<Target>& targets;
+  const Knowledge& knowledge;
+
+  const LibraryVersion& python() const { return project.options.python_for(declaration); }
+
+  Verdict verdict(const Build& build) const {
+    Verdict worst = Verdict::kNoGpuCode;
+    for (const Target& target : targets)
+      worst = std::min(worst, verdict_of(build, Machine(target, knowledge)));
+    return worst;
+  }
+
+  // The driver would take the better part of an hour to compile torch.
+  bool passes(const Build& build) const {
+    const Verdict found = verdict(build);
+    return found == Verdict::kRuns || (found == Verdict::kJit && build.package != "torch");
+  }
+};
+
+// jaxlib's follows from the pin of jax.
+std::string version_of(const Resolved& present, const Knowledge& knowledge) {
+  std::string own = present.build ? present.build->version : present.version;
+  for (const Pin* pin : present.pins) {
+    const std::string pinned = exact_version(pin->admitted);
+    if (!own.empty() || pinned.empty()) continue;
+    for (const Build* build : knowledge.catalogue().builds_of(present.name)) {
+      if (build->companion(pin->name) == pinned) own = build->version;
+    }
+  }
+  return own;
+}
+
+// Of the same kind as the present one, whatever their Python.
+std::vector<const Build*> builds_for(const Resolved& present, const Situation& situation) {
+  const std::string family = present.name.substr(0, present.name.find('-'));
+  const std::string channel = present.build ? present.build->channel : "";
+  const Software& software = situation.knowledge.software();
+  const Framework* framework = software.framework_of_package(present.name);
+  // torch-scatter is no build of torch, as tensorflow-gpu is of tensorflow.
+  const auto is_kin = [&](const std::string& name) {
+    return name == present.name || (framework != nullptr && name.starts_with(family) &&
+                                    software.framework_of_package(name) == framework);
+  };
+  std::vector<const Build*> builds;
+  for (const Build& build : situation.knowledge.catalogue().builds) {
+    if (is_kin(build.package) && build.cuda && build.is_listed && build.channel == channel &&
+        build.platform == situation.project.options.platform) {
+      builds.push_back(&build);
+    }
+  }
+  move_to_front(builds, [&](const Build* build) { return build->package == present.name; });
+  sort_by_disruption(builds, version_of(present, situation.knowledge),
+                     present.build ? present.build->cuda : std::nullopt);
+  if (const auto& preferred = situation.knowledge.catalogue().preferred_cuda;
+      preferred.contains(present.name))
+    move_to_front(builds,
+                  [&](const Build* build) { return build->cuda >= preferred.at(present.name); });
+  return builds;
+}
+
+void follow_image(std::optional<ToolkitVersion> cuda, const Situation& situation, Move& move) {
+  const Declaration& declaration = situation.declaration;
+  const std::optional<ToolkitVersion> old =
+      identify_image(declaration.image, situation.knowledge).cuda;
+  if (old && cuda && edit_toolkit_names(declaration, *old, *cuda, situation.project, move.edits))
+    move.changes.push_back("name CUDA " + cuda->str() + " in its folders and apt packages");
+  if (contains(declaration.image.str(), "@"))
+    move.risks.emplace_back("the image is no longer pinned by a digest");
+}
+
+void add_image(const CudaImage& image, const Situation& situation, Move& move) {
+  const Declaration& declaration = situation.declaration;
+  const std::string reference = edit_image(declaration, image, situation.knowledge, move.edits);
+  move.changes.push_back(
+      "take the image " + reference +
+      (std::ranges::all_of(declaration.apt_pins, &Traced::empty, &AptPin::version)
+           ? ""
+           : ", with its cuDNN and NCCL"));
+  follow_image(image.cuda(), situation, move);
+  move.listed.push_back(fmt::format("the image as of {} (NVIDIA deletes old tags)", image.listed));
+  if (!contains(reference, identify_image(declaration.image, situation.knowledge).system.str()))
+    move.risks.emplace_back("the image has a newer Ubuntu, whose packages may have other names");
+}
+
+// The image moves with the build. Where no image fits, a build that brings its own CUDA can do
+// without.
+bool couple_image(const Build& build, bool brings_cuda, const Situation& situation, Move& move) {
+  const ImageFacts present = identify_image(situation.declaration.image, situation.knowledge);
+  if (present.cuda_image == nullptr) return true;
+  const CudaImage* image =
+      image_for(build, possible_images(situation.declaration, situation.knowledge));
+  const bool is_fitting =
+      brings_cuda ? present.cuda == build.cuda : image != nullptr && present.cuda == image->cuda();
+  if (image != nullptr && !is_fitting) add_image(*image, situation, move);
+  return image != nullptr || is_fitting ||
+         (brings_cuda && (!present.has_compiler || present.cuda->major == build.cuda->major));
+}
+
+// CuPy loads the toolkit that conda installs for the framework.
+bool couple_cupy(const Build& build, const Situation& situation, Move& move) {
+  if (build.channel.empty()) return true;
+  for (const Resolved& other :
+       resolve(situation.declaration, situation.project.options, situation.knowledge)) {
+    if (!other.build || !other.build->cuda_to || other.brings_cuda) continue;
+    const std::vector<const Build*> builds = builds_for(other, situation);
+    const auto* found = find_first(builds, [&](const Build* each) {
+      return each->cuda <= build.cuda && build.cuda <= each->cuda_to &&
+             each->has_wheel_for(situation.python()) && situation.passes(*each);
+    });
+    if (found == nullptr || !edit_pins({other, **found, situation.declaration, situation.project},
+                                       situation.knowledge, move.edits))
+      return false;
+    if ((*found)->str() != other.build->str()) move.changes.push_back("take " + (*found)->str());
+  }
+  return true;
+}
+
+std::string name_with_companions(const Build& build, const Resolved& present) {
+  Texts companions;
+  for (const Pin* pin : present.pins) {
+    const std::string companion = pin->name + " " + build.companion(pin->name);
+    if (!companion.ends_with(' ') && std::ranges::count(companions, companion) == 0)
+      companions.push_back(companion);
+  }
+  return build.str() + (companions.empty() ? "" : ", with " + join_in_prose(companions));
+}
+
+void add_risks_of(const Build& build, const Resolved& present, const Situation& situation,
+                  Move& move) {
+  const Build& old = *present.build;
+  const bool loses_a_python =
+      !build.python_from.parts.empty() &&
+      (!build.has_wheel_for(old.python_from) || !build.has_wheel_for(old.python_to));
+  if (situation.python().parts.empty() && loses_a_python)
+    move.risks.push_back(
+        fmt::format("it needs Python {} to {}", build.python_from.str(), build.python_to.str()));
+  const auto is_before_volta = [](const Target& each) {
+    return each.capability < Capability{7, 0};
+  };
+  if (is_set_by_torch("triton", build) && std::ranges::any_of(situation.targets, is_before_volta))
+    move.risks.emplace_back(
+        "code that uses torch.compile, Triton or FlashAttention: they need a newer GPU");
+}
+
+// Nothing if the declaration cannot be made to ask for that build.
+std::optional<Move> move_to(const Build& build, const Resolved& present, VersionSite site,
+                            const Situation& situation) {
+  const std::string from = version_of(present, situation.knowledge);
+  Move move;
+  const bool stays = build.package == present.name && build.str() == present.build->str();
+  if (!stays) {
+    if (!edit_pins({present, build, situation.declaration, situation.project, site},
+                   situation.knowledge, move.edits))
+      return std::nullopt;
+    move.changes = {"take " + name_with_companions(build, present)};
+    for (std::string& change : edit_torch_needs(*present.build, build, situation.declaration,
+                                                situation.project, move.edits))
+      move.changes.push_back(std::move(change));
+  }
+  for (const Pin* pin : present.pins) {
+    if (!pin->lock_command.empty() && (from != build.version || pin->selector.empty()))
+      move.commands = {pin->lock_command};
+  }
+  const bool brings_cuda =
+      !build.needs_system_cuda() ||
+      (!build.extra.empty() && (present.brings_cuda || build.package == "jaxlib"));
+  if (!couple_image(build, brings_cuda, situation, move) || !couple_cupy(build, situation, move) ||
+      move.changes.empty())
+    return std::nullopt;
+  move.size = stays ? "small: only the CUDA libraries" : size_of(from, build);
+  if (!move.size.starts_with("small"))
+    move.risks.push_back(
+        fmt::format("code and pins that are written for {} {}", present.name, from));
+  add_risks_of(build, present, situation, move);
+  if (!brings_cuda && situation.declaration.image.empty())
+    move.risks.push_back(
+        fmt::format("it needs the libraries of CUDA {} on the machine", build.cuda->str()));
+  move.listed.insert(
+      move.listed.begin(),
+      "the build as of " + situation.knowledge.catalogue().indexes.at("torch").listed);
+  return move;
+}
+
+std::string shared_variable_of(const Move& move, const Situation& situation) {
+  SourceFiles files = files_of(situation.declaration, situation.project);
+  for (const std::string& path : situation.project.compose_files) {
+    if (const SourceFile* file = text_file(path, situation.project)) files.push_back(file);
+  }
+  return move.edits.find_shared_variable(files);
+}
+
+void move_package(const Resolved& present, const Situation& situation, const Take& take) {
+  const std::string from = version_of(present, situation.knowledge);
+  std::vector<const Build*> builds = builds_for(present, situation);
+  std::erase_if(builds,
+                [&](const Build* each) { return !each->has_wheel_for(situation.python()); });
+  // A slow start is worth it only to keep the version.
+  move_to_front(builds, [&](const Build* each) {
+    return each->package == "torch" || each->version == from ||
+           situation.verdict(*each) == Verdict::kRuns;
+  });
+  for (const Build* build : builds) {
+    if (!situation.passes(*build)) continue;
+    std::optional<Move> move = move_to(*build, present, VersionSite::kDefinition, situation);
+    if (move && !shared_variable_of(*move, situation).empty())
+      move = move_to(*build, present, VersionSite::kUse, situation);
+    if (move && !take(std::move(*move))) return;
+  }
+}
+
+void move_framework_image(const Situation& situation, const Take& take) {
+  const ImageFacts present = identify_image(situation.declaration.image, situation.knowledge);
+  std::map<const Build*, const FrameworkImage*> images;
+  std::vector<const Build*> builds;
+  for (const FrameworkImage& image : situation.knowledge.catalogue().images) {
+    if (image.repository != present.framework_image->repository || image.build.version.empty())
+      continue;
+    images[&image.build] = &image;
+    builds.push_back(&image.build);
+  }
+  sort_by_disruption(builds, present.framework_image->build.version, present.cuda);
+  for (const Build* build : builds) {
+    const FrameworkImage& image = *images.at(build);
+    Declaration bare;
+    bare.image = Traced(image.repository + ":" + image.tag);
+    const std::optional<Build> own =
+        resolve(bare, situation.project.options, situation.knowledge).front().build;
+    if (!own || !situation.passes(*own)) continue;
+    Move move;
+    const Traced& reference = situation.declaration.image;
+    const Traced tagged = reference.before("@");
+    move.edits.name_image(reference);
+    move.edits.replace(present.version, image.tag);
+    // A digest would outrank the tag.
+    move.edits.replace(reference.sub(tagged.size()), "");
+    move.changes = {"take the image " +
+                    replace_all(tagged.shown(), present.version.str(), image.tag)};
+    follow_image(build->cuda, situation, move);
+    move.size = size_of(present.framework_image->build.version, *build);
+    if (image.python != present.python) move.risks.emplace_back("the image has another Python");
+    if (!move.size.starts_with("small"))
+      move.risks.push_back("code that is written for " + present.framework_image->build.str());
+    if (!image.listed.empty()) move.listed = {"the image as of " + image.listed};
+    if (!take(std::move(move))) return;
+  }
+}
+
+// The nearest that the drivers allow, and whose compiler knows every GPU.
+void move_cuda_image(const Situation& situation, const Take& take) {
+  const std::optional<ToolkitVersion> present =
+      identify_image(situation.declaration.image, situation.knowledge).cuda;
+  std::vector<const CudaImage*> images =
+      possible_images(situation.declaration, situation.knowledge);
+  std::ranges::stable_sort(images, {}, [&](const CudaImage* image) {
+    return std::abs(image->cuda().packed() - present->packed());
+  });
+  for (const CudaImage* image : images) {
+    const bool serves_all = std::ranges::all_of(situation.targets, [&](const Target& target) {
+      const std::vector<Image> code = covering_code({target}, image->cuda(), situation.knowledge);
+      return !code.empty() && code.front().kind == ImageKind::kCubin &&
+             Machine(target, situation.knowledge).runs_programs_of(image->cuda()) == Answer::kYes;
+    });
+    if (!serves_all || image->cuda() == present) continue;
+    Move move;
+    add_image(*image, situation, move);
+    move.size = image->cuda().major == present->major ? "small: another minor release of CUDA"
+                                                      : "medium: another major release of CUDA";
+    if (!take(std::move(move))) return;
+  }
+}
+
+std::optional<Resolved> package_of(const Project& project, const Finding& fault,
+                                   const Knowledge& knowledge) {
+  const Declaration* declaration = main_beside(fault.part, project);
+  if (declaration == nullptr) return std::nullopt;
+  const std::vector<Resolved> all = resolve(*declaration, project.options, knowledge);
+  const Resolved* found =
+      find_first(all, [&](const Resolved& each) { return each.name == fault.declaration; });
+  return found != nullptr ? std::optional(*found) : std::nullopt;
+}
+
+}  // namespace
+
+const Declaration* main_beside(const std::string& path, const Project& project) {
+  spend(2 * project.declarations.size() * kStepsPerComparison);
+  const Declaration* own =
+      find_first(project.declarations, [&](const Declaration& each) { return each.path == path; });
+  return find_first(project.declarations, [&](const Declaration& each) {
+    return each.is_main && (own == nullptr || each.sub_project == own->sub_project);
+  });
+}
+
+void for_each_move(const Project& project, const Fault& fault, const std::vector<Target>& targets,
+                   const Knowledge& knowledge, const Take& take) {
+  if (fault.kind == Fault::Kind::kList) {
+    Move move;
+    move.size = "small: only what the compiler is asked for";
+    if (!take(std::move(move))) return;
+  }
+  const Declaration* main = main_beside(fault.part, project);
+  if (main == nullptr) return;
+  const Situation situation{project, *main, targets, knowledge};
+  const ImageFacts image = identify_image(situation.declaration.image, knowledge);
+  const std::optional<Resolved> present = package_of(project, fault, knowledge);
+  const Take take_unshared = [&](Move move) {
+    if (const std::string place = shared_variable_of(move, situation); !place.empty())
+      move.edits.refuse("the version is a variable, which is used for something else at " + place);
+    return take(std::move(move));
+  };
+  if (present && !present->pins.empty()) {
+    if (present->build) move_package(*present, situation, take_unshared);
+  } else if (image.framework_image != nullptr) {
+    move_framework_image(situation, take_unshared);
+  } else if (image.cuda_image != nullptr) {
+    move_cuda_image(situation, take_unshared);
+  }
+}
+
+std::optional<Finding> advice_on_doubt(const Project& project, const Fault& fault,
+                                       const std::vector<Target>& targets,
+                                       const Knowledge& knowledge) {
+  Finding advice = fault;
+  if (fault.cause == Cause::kOtherPlatform) return advice;
+  const std::optional<Resolved> present = package_of(project, fault, knowledge);
+  if (!present || !present->build) return std::nullopt;
+  if (fault.needs_only_cudnn_pin) {
+    advice.fixes.front() = fmt::format("pin nvidia-cudnn-cu{} to one release: {}",
+                                       present->build->cuda->major, fault.fixes.front());
+    return advice;
+  }
+  if (present->doubt.empty()) return std::nullopt;
+  advice.evidence = {{"why", "no edit is made, since the build is in doubt: " + present->doubt}};
+  advice.fixes = other_ways(project, fault, false, targets, knowledge);
+  return advice;
+}
+
+Texts other_ways(const Project& project, const Finding& fault, bool is_mended,
+                 const std::vector<Target>& targets, const Knowledge& knowledge) {
+  Texts ways;
+  const std::string* driver = find_first(
+      fault.fixes, [](const std::string& fix) { return fix.starts_with("upgrade the driver"); });
+  const std::optional<Resolved> present = package_of(project, fault, knowledge);
+  if (is_mended) return driver != nullptr ? Texts{*driver} : ways;
+  if (!present || !present->build) return fault.fixes;
+
+  const Situation situation{project, *main_beside(fault.part, project), targets, knowledge};
+  const std::vector<const Build*> builds = builds_for(*present, situation);
+  if (const auto* nearest =
+          find_first(builds, [&](const Build* each) { return situation.passes(*each); })) {
+    const Build& build = **nearest;
+    const std::string python = build.has_wheel_for(situation.python())
+                                   ? ""
+                                   : fmt::format(", which needs Python {} to {}",
+                                                 build.python_from.str(), build.python_to.str());
+    const bool needs_image = build.needs_system_cuda() && !situation.declaration.image.empty();
+    ways.push_back(fmt::format("move by hand to {}{}{} ({})", build.str(), python,
+                               needs_image ? ", in an image of CUDA " + build.cuda->str() : "",
+                               python.empty() ? size_of(version_of(*present, knowledge), build)
+                                              : "large: another release and another Python"));
+  }
+  if (fault.cause == Cause::kNoCodeForGpu) {
+    Texts archs;
+    for (const Image& image : covering_code(targets, std::nullopt, knowledge))
+      archs.push_back(image.arch.capability.str());
+    ways.push_back(fmt::format("build {} from source, for compute capability {}", present->name,
+                               join_in_prose(archs)));
+  }
+  if (driver != nullptr) ways.push_back(*driver);
+  if (ways.empty()) ways = fault.fixes;
+  if (fault.cause != Cause::kCpuOnlyBuild) ways.emplace_back("run on the CPU");
+  return ways;
+}
+
+}  // namespace kernfit

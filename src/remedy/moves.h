@@ -1,0 +1,36 @@
+// The changes that might mend one declared thing, least disruptive first.
+#pragma once
+
+#include <functional>
+
+#include "remedy/edits/edits.h"
+#include "remedy/faults.h"
+
+namespace kernfit {
+
+struct Move {
+  Edits edits;
+  Texts changes;  // in words; none for a move that only mends lists
+  std::string size;
+  Texts risks;
+  Texts listed;
+  Texts commands;
+};
+
+// The main declaration of the sub-project that has this one, or null.
+const Declaration* main_beside(const std::string& path, const Project& project);
+
+// Goes on while `take` returns true. A move whose edits are refused is handed over too.
+void for_each_move(const Project& project, const Fault& fault, const std::vector<Target>& targets,
+                   const Knowledge& knowledge, const std::function<bool(Move)>& take);
+
+// The remedy for a fault that is too unsure to edit anything for. Nothing for any other fault.
+std::optional<Finding> advice_on_doubt(const Project& project, const Fault& fault,
+                                       const std::vector<Target>& targets,
+                                       const Knowledge& knowledge);
+
+// What only the user can do: another Python, a build from source, another driver, or the CPU.
+Texts other_ways(const Project& project, const Finding& fault, bool is_mended,
+                 const std::vector<Target>& targets, const Knowledge& knowledge);
+
+}  // namespace kernfit

@@ -1,0 +1,28 @@
+// A file's values as the program that reads it would take them apart, each with its key or command.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "remedy/edits/project_text.h"
+
+namespace kernfit {
+
+struct Outline {
+  struct Value {
+    std::string key;
+    std::string text;
+
+    auto operator<=>(const Value&) const = default;
+  };
+
+  std::multiset<Value> values;
+  // Quotes and brackets that are left open, and commas that are missing or doubled.
+  int flaws = 0;
+};
+
+// Nothing if it does not parse.
+std::optional<Outline> outline_of(const SourceFile& file, FileSyntax syntax);
+
+}  // namespace kernfit

@@ -1,0 +1,372 @@
+// Each *move* is a set of edits. It is made in memory, the project is read and judged again, and it
+// stands if the fault is gone and no other has come.
+#include "remedy/search.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "remedy/edits/list_edits.h"
+#include "remedy/faults.h"
+#include "remedy/moves.h"
+#include "remedy/side_effects.h"
+#include "rules/advice.h"
+#include "rules/code/image_fit.h"
+#include "rules/host/driver_findings.h"
+#include "rules/packages/build_choice.h"
+#include "subjects/project/project_stack.h"
+
+namespace kernfit {
+namespace {
+
+// Its files and options, with none of its declarations.
+Project without_declarations(const Project& project) {
+  spend(project.declarations.size() * kStepsPerComparison +
+        project.sources.edited().size() * kStepsPerItem);
+  return {project.sources, project.options, {}, project.compose_files, {}, project.is_one_file};
+}
+
+// All that a list's verdict depends on, read afresh: its own declaration and the main one.
+Project part_with_list(const Fault& fault, const Project& project, const Knowledge& knowledge) {
+  Project part = without_declarations(project);
+  for (const Declaration& each : project.declarations) {
+    if (!each.is_main && each.path != fault.part) continue;
+    Declaration& copy = part.declarations.emplace_back(Declaration::of(each.path, each.kind));
+    copy.counts = true;
+    copy.is_main = each.is_main;
+    copy.sub_project = each.sub_project;
+  }
+  read_again(part, knowledge);
+  return part;
+}
+
+std::size_t count_lists(const Project& project) {
+  std::size_t count = 0;
+  for (const Declaration& each : project.declarations) count += each.lists.size();
+  return count;
+}
+
+// Under a condition that was not evaluated, an item may be meant for another toolkit than the
+// GPU's.
+ArchList editable_part_of(ArchList list, Edits& edits) {
+  if (list.computed != kUnknownCondition) return list;
+  std::erase_if(list.items, [](const ListItem& item) { return !item.is_sure; });
+  if (list.items.empty())
+    edits.refuse(
+        "the list stands under a condition that only the build can evaluate, and may be meant for "
+        "another CUDA");
+  return list;
+}
+
+// Another way to install the project, as if it were the only one.
+Project project_of_route(const Declaration& route, const Project& project,
+                         const Knowledge& knowledge) {
+  Project part = without_declarations(project);
+  Declaration& copy = part.declarations.emplace_back(Declaration::of(route.path, route.kind));
+  copy.counts = copy.is_main = true;
+  read_again(part, knowledge);
+  return part;
+}
+
+class Search {
+ public:
+  Search(const std::vector<Target>& targets, const Knowledge& knowledge)
+      : targets_(targets), knowledge_(knowledge) {}
+
+  Plan run(const Project& project, const std::vector<Declaration>& routes) const {
+    constexpr std::uint64_t kStepsPerSearch = 3'000'000'000;
+    try {
+      const WorkBudget budget(kStepsPerSearch);
+      return mend_all(project, routes);
+    } catch (const OverLimit&) {
+      Plan plan{project, {}, {}, {}};
+      for (auto& [id, fault] : faults_of(project)) {
+        fault.evidence = {
+            {"why", "the search for an edit takes more work than its limit, three billion steps"}};
+        if (fault.wants_remedy()) plan.remedies.push_back(std::move(fault));
+      }
+      return plan;
+    }
+  }
+
+ private:
+  // Those of one sub-project.
+  void mend_each_fault(Plan& plan) const {
+    constexpr std::size_t kMostFaults = 12;
+    std::set<std::string> tried;
+    while (tried.size() < kMostFaults) {
+      const Faults faults = faults_of(plan.project);
+      // Packages come first: moving one may move the toolkit that the lists depend on.
+      const Fault* next = nullptr;
+      const auto order = [](const Fault& each) {
+        return std::pair(each.kind != Fault::Kind::kPackage, each.verdict);
+      };
+      for (const auto& [key, fault] : faults) {
+        if (fault.wants_remedy() && !tried.contains(key) &&
+            (next == nullptr || order(fault) < order(*next)))
+          next = &fault;
+      }
+      if (next == nullptr) break;
+      tried.insert(next->key());
+      if (std::optional<Finding> advice =
+              advice_on_doubt(plan.project, *next, targets_, knowledge_)) {
+        plan.remedies.push_back(std::move(*advice));
+      } else {
+        mend(*next, faults, plan);
+      }
+    }
+  }
+
+  // Each is installed by itself, so each has a search of its own.
+  Plan mend_sub_projects(const Project& project) const {
+    std::map<std::string, std::vector<Declaration>> groups;
+    for (const Declaration& each : project.declarations) groups[each.sub_project].push_back(each);
+    Plan plan{project, {}, {}, {}};
+    for (auto& [folder, declarations] : groups) {
+      plan.project.declarations = std::move(declarations);
+      if (!plan.project.sources.edited().empty()) read_again(plan.project, knowledge_);
+      mend_each_fault(plan);
+    }
+    if (groups.size() > 1) {
+      plan.project.declarations = project.declarations;
+      if (!plan.project.sources.edited().empty()) read_again(plan.project, knowledge_);
+    }
+    return plan;
+  }
+
+  // A script may install from an edited manifest with an extra, whose index then has to move too.
+  void mend_route(const Declaration& route, Plan& plan) const {
+    const auto& edited = plan.project.sources.edited();
+    const auto is_edited = [&](const std::string& path) { return edited.contains(path); };
+    if (std::ranges::none_of(route.included, is_edited)) return;
+    Plan own{project_of_route(route, plan.project, knowledge_), {}, {}, {}};
+    const Faults faults = faults_of(own.project);
+    for (const auto& [key, fault] : faults) {
+      if (fault.kind == Fault::Kind::kPackage && fault.verdict == Verdict::kFails &&
+          fault.cause != Cause::kCpuOnlyBuild && own.remedies.empty())
+        mend(fault, faults, own);
+    }
+    if (own.remedies.empty() || own.remedies.front().verdict != Verdict::kRuns ||
+        own.project.sources.edited().size() > edited.size())
+      return;
+    Project both = plan.project;
+    both.sources = own.project.sources;
+    read_again(both, knowledge_);
+    if (!keeps_builds(both, plan.project, knowledge_)) return;
+    plan.project = std::move(both);
+    Finding& remedy = plan.remedies.emplace_back(std::move(own.remedies.front()));
+    remedy.evidence.insert(remedy.evidence.begin(),
+                           {"for", plan.project.sources.shown(route.path)});
+    remedy.fixes.resize(1);
+  }
+
+  Plan mend_all(const Project& project, const std::vector<Declaration>& routes) const {
+    Plan plan = mend_sub_projects(project);
+    const auto fails = [](const auto& each) { return each.second.verdict <= Verdict::kPartial; };
+    if (plan.project.sources.edited().empty()) return plan;
+    if (std::ranges::none_of(faults_of(plan.project), fails)) {
+      for (const Declaration& route : routes) mend_route(route, plan);
+      plan.doubts = doubts_about(plan.project, project, knowledge_);
+      return plan;
+    }
+    // Half a fix is only advice.
+    for (Finding& remedy : plan.remedies) {
+      if (remedy.verdict != Verdict::kRuns) continue;
+      remedy.verdict = Verdict::kFails;
+      remedy.evidence = {{"why", "no edit is made, since another fault would remain"}};
+    }
+    return {project, std::move(plan.remedies), {}, {}};
+  }
+
+  Faults faults_of(const Project& project) const {
+    return find_faults(project, targets_, knowledge_);
+  }
+
+  // The edits that give the list machine code for every target, and only what its toolkit knows.
+  std::string edit_one_list(const ArchList& list, const Declaration* main, const Project& project,
+                            bool replaces, Edits& edits) const {
+    const std::optional<ToolkitVersion> toolkit =
+        toolkit_for(list, main, project.options, knowledge_).first;
+    std::vector<const ListItem*> unwanted;
+    std::vector<Image> kept;
+    Texts words;
+    for (const ListItem& item : list.items) {
+      const Architecture* row = knowledge_.architecture(item.compiled);
+      if (toolkit && row != nullptr && (list.computed.empty() || item.is_sure) &&
+          can_build_for(*row, *toolkit) == (row->capability != item.compiled)) {
+        unwanted.push_back(&item);
+        if (std::ranges::count(words, sm_name(item.compiled)) == 0)
+          words.push_back(sm_name(item.compiled));
+      } else if (!replaces || &item != &list.items.back()) {
+        kept.insert(kept.end(), item.code.begin(), item.code.end());
+      }
+    }
+    std::vector<Target> unserved;
+    for (const Target& target : targets_) {
+      const std::vector<Image> own = covering_code({target}, toolkit, knowledge_);
+      const auto serves = [&](const Image& image) {
+        return (image.kind == ImageKind::kCubin || own.front().kind == ImageKind::kPtx) &&
+               fits_gpu(image, Machine(target, knowledge_));
+      };
+      if (!own.empty() && std::ranges::none_of(kept, serves)) unserved.push_back(target);
+    }
+    const std::vector<Image> wanted = covering_code(unserved, toolkit, knowledge_);
+    edit_list(list, wanted, unwanted, replaces, edits);
+    Texts added;
+    for (const Image& image : wanted) added.push_back(image.arch_name());
+    Texts changes;
+    if (!added.empty())
+      changes.push_back((replaces ? "put " : "add ") + join_in_prose(added) +
+                        (replaces ? " in" : " to"));
+    if (!words.empty()) changes.push_back("take " + join_in_prose(words) + " out of");
+    return join(changes, ", and ") + " the list at " + list.place;
+  }
+
+  // Mends the list that has this fault, if it can. The whole project must then be read again.
+  bool mend_list(const Fault& fault, Project& whole, Move& move) const {
+    const Project project = part_with_list(fault, whole, knowledge_);
+    const std::string key = fault.key();
+    std::string list_refusal;
+    for (const bool replaces : {false, true}) {
+      for (const Declaration& declaration : project.declarations) {
+        const ArchList* list = find_first(declaration.lists, [&](const ArchList& each) {
+          return list_id(declaration, each) == fault.declaration;
+        });
+        if (list == nullptr) continue;
+        Edits edits;
+        const ArchList editable = editable_part_of(*list, edits);
+        const std::string change = edit_one_list(editable, main_beside(declaration.path, project),
+                                                 project, replaces, edits);
+        std::optional<Project> edited = edits.apply(project, knowledge_);
+        if (!edited) list_refusal = edits.refusal();
+        if (!edited || count_lists(*edited) < count_lists(project)) continue;
+        const Faults after = faults_of(*edited);
+        if (after.contains(key) && after.at(key).verdict < Verdict::kJit) continue;
+        move.changes.push_back(change);
+        if (replaces) move.risks.emplace_back("the GPUs that it was built for until now");
+        if (declaration.path.ends_with("setup.py")) {
+          const auto beside = [&](std::string_view name) {
+            return shell_quote(
+                project.sources.shown(resolve_path(folder_of(declaration.path), name)));
+          };
+          move.commands.push_back(fmt::format("rm -rf {} {}", beside("build"), beside("dist")));
+          move.changes.emplace_back("delete build/ and dist/, and build again");
+        }
+        whole.sources = edited->sources;
+        return true;
+      }
+    }
+    if (move.changes.empty()) move.edits.refuse(list_refusal);
+    return false;
+  }
+
+  std::optional<Project> make(Move& move, const Project& project, const Fault& fault,
+                              const Faults& before) const {
+    std::optional<Project> edited =
+        move.changes.empty() ? project : move.edits.apply(project, knowledge_);
+    if (!edited) return std::nullopt;
+    const bool moves_toolkit = !move.changes.empty();
+    const std::string own = fault.key();
+    if (moves_toolkit) move.edits.refuse(find_obstacle_to(*edited, project, knowledge_));
+    if (!move.edits.refusal().empty()) return std::nullopt;
+    bool has_new_lists = false;
+    for (const auto& [id, finding] : faults_of(*edited)) {
+      if (finding.kind == Fault::Kind::kList && finding.cause != Cause::kNotChecked &&
+          (moves_toolkit || id == own))
+        has_new_lists = mend_list(finding, *edited, move) || has_new_lists;
+    }
+    if (has_new_lists) read_again(*edited, knowledge_);
+    for (const auto& [id, finding] : faults_of(*edited)) {
+      const bool is_as_before =
+          id != own && before.contains(id) && before.at(id).verdict <= finding.verdict;
+      if (finding.verdict < Verdict::kJit && !is_as_before) return std::nullopt;
+      if (finding.verdict == Verdict::kJit && id == own)
+        move.risks.emplace_back("its first start is slow, while the driver compiles its PTX");
+      if (finding.cause == Cause::kNotChecked && moves_toolkit && !finding.component.empty())
+        move.risks.push_back(finding.component + ", which kernfit cannot judge");
+    }
+    return edited;
+  }
+
+  void mend(const Fault& fault, const Faults& faults, Plan& plan) const {
+    constexpr std::size_t kMostMade = 3;
+    constexpr int kMostTried = 12;
+    const Project project = plan.project;
+    Finding remedy = fault;
+    remedy.evidence.clear();
+    remedy.fixes.clear();
+    int tried = 0;
+    std::optional<Move> refused;  // the first, if it came before any that was made
+    for_each_move(project, fault, targets_, knowledge_, [&](Move move) {
+      if (move.edits.refusal().empty()) ++tried;
+      const bool is_list_alone = move.changes.empty();
+      std::optional<Project> edited = make(move, project, fault, faults);
+      if (!refused && remedy.fixes.empty() && !move.edits.refusal().empty()) refused = move;
+      if (edited) {
+        if (remedy.fixes.empty()) take(move, std::move(*edited), remedy, plan);
+        remedy.fixes.push_back(remedy.fixes.empty() ? join(move.changes, ";\n")
+                                                    : describe_alternative(move, fault));
+        // Another toolkit would need the same change of the list.
+        if (is_list_alone) return false;
+      }
+      return remedy.fixes.size() < kMostMade && tried < kMostTried;
+    });
+    if (remedy.fixes.empty()) {
+      remedy.evidence.push_back(
+          {"why", refused ? refused->edits.refusal()
+                          : "no edit of the project's files can mend this safely"});
+    } else if (refused && !refused->changes.empty()) {
+      remedy.fixes.push_back(fmt::format("by hand, {} ({});\nkernfit does not, since {}",
+                                         refused->changes.front(), refused->size,
+                                         refused->edits.refusal()));
+    }
+    for (std::string& way : other_ways(project, fault, !remedy.fixes.empty(), targets_, knowledge_))
+      remedy.fixes.push_back(std::move(way));
+    plan.remedies.push_back(std::move(remedy));
+  }
+
+  // For a list, the image is only the half of it.
+  static std::string describe_alternative(const Move& move, const Fault& fault) {
+    return fmt::format(
+        "{} ({})",
+        fault.kind == Fault::Kind::kList ? join(move.changes, ", and ") : move.changes.front(),
+        move.size);
+  }
+
+  static void take(const Move& move, Project edited, Finding& remedy, Plan& plan) {
+    plan.project = std::move(edited);
+    remedy.verdict = Verdict::kRuns;
+    remedy.evidence.push_back({"size", move.size});
+    for (const std::string& risk : move.risks) remedy.evidence.push_back({"risk", risk});
+    if (!move.listed.empty()) remedy.evidence.push_back({"listed", join(move.listed, "; ")});
+    for (const std::string& command : move.commands) {
+      if (std::ranges::count(plan.commands, command) == 0) plan.commands.push_back(command);
+    }
+  }
+
+  const std::vector<Target>& targets_;
+  const Knowledge& knowledge_;
+};
+
+}  // namespace
+
+Plan plan_fix(const Project& project, const std::vector<Target>& targets,
+              const Knowledge& knowledge) {
+  Project counted = project;
+  std::erase_if(counted.declarations, [](const Declaration& each) { return !each.counts; });
+  for (const Target& target : targets) {
+    // No edit helps while the driver does not know the GPU.
+    const std::optional<Finding> fault = judge_driver_for_gpu(Machine(target, knowledge));
+    if (fault && fault->verdict == Verdict::kFails) return {counted, {}, {}, {}};
+  }
+  std::vector<Declaration> routes;
+  for (const Declaration& each : project.declarations) {
+    if (each.is_route) routes.push_back(each);
+  }
+  return Search(targets, knowledge).run(counted, routes);
+}
+
+}  // namespace kernfit

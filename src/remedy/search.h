@@ -1,0 +1,21 @@
+// Searches for the least disruptive edit of a project that the rules pass on every target.
+#pragma once
+
+#include "model/finding.h"
+#include "subjects/project/project.h"
+
+namespace kernfit {
+
+struct Plan {
+  Project project;  // with the edits
+  // One for each fault. Its first fix is the one that was made, if its verdict is `runs`.
+  std::vector<Finding> remedies;
+  std::vector<std::string> commands;  // to run after the edits
+  std::vector<Finding> doubts;        // what keeps the result from being known
+};
+
+// Every target must have a capability.
+Plan plan_fix(const Project& project, const std::vector<Target>& targets,
+              const Knowledge& knowledge);
+
+}  // namespace kernfit

@@ -1,0 +1,259 @@
+#include "rules/code/code_findings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "rules/advice.h"
+#include "rules/code/device_links.h"
+#include "rules/code/general_kernels.h"
+
+namespace kernfit {
+namespace {
+
+// The deciding modules of one file that fare alike.
+struct Case {
+  const Suspect& suspect;
+  const Binary& binary;
+  const Machine& machine;
+  std::vector<JudgedModules> modules;
+  bool is_whole_file = true;
+
+  // "libfoo.so", or "part of libfoo.so".
+  std::string subject() const { return is_whole_file ? suspect.name : "part of " + suspect.name; }
+
+  std::set<Image> images() const {
+    std::set<Image> images;
+    for (const JudgedModules& judged : modules) {
+      for (const auto& [image, totals] : judged.group->images) images.insert(image);
+      if (judged.relinked) images.insert(*judged.choice.image);
+    }
+    return images;
+  }
+
+  const Image& chosen() const { return *modules.front().choice.image; }
+};
+
+// "sm_70 and sm_75 machine code, and compute_75 PTX".
+std::string describe(const std::set<Image>& images) {
+  std::map<ImageKind, std::vector<std::string>> names;
+  for (const Image& image : images) {
+    std::vector<std::string>& of_kind = names[image.kind];
+    if (of_kind.empty() || of_kind.back() != image.arch_name())
+      of_kind.push_back(image.arch_name());
+  }
+  const std::map<ImageKind, std::string> nouns = {{ImageKind::kCubin, "machine code"},
+                                                  {ImageKind::kPtx, "PTX"},
+                                                  {ImageKind::kLto, "LTO-IR"},
+                                                  {ImageKind::kOther, "code of an unknown kind"}};
+  std::vector<std::string> parts;
+  parts.reserve(names.size());
+  for (const auto& [kind, archs] : names) parts.push_back(join(archs, ", ") + " " + nouns.at(kind));
+  return join_in_prose(parts);
+}
+
+std::string why_nothing_fits(const std::set<Image>& images, const Machine& machine) {
+  const Capability gpu = machine.capability();
+  std::vector<std::string> reasons;
+  const auto add = [&](const std::string& reason) {
+    if (std::find(reasons.begin(), reasons.end(), reason) == reasons.end())
+      reasons.push_back(reason);
+  };
+  bool has_ptx = false;
+  bool has_newer = false;
+  for (const Image& image : images) {
+    const Capability built_for = image.arch.capability;
+    has_ptx = has_ptx || image.kind == ImageKind::kPtx;
+    if (built_for > gpu) {
+      has_newer = true;
+    } else if (image.arch.suffix == ArchSuffix::kSpecific) {
+      add(fmt::format("{} is for {} alone", image.arch_name(), sm_name(built_for)));
+    } else if (image.arch.suffix == ArchSuffix::kFamily) {
+      add(fmt::format("{} is for its own family alone", image.arch_name()));
+    } else if (built_for.major == gpu.major) {
+      add("a Jetson shares no machine code with other GPUs");
+    } else {
+      add("machine code runs only within its own generation");
+    }
+  }
+  if (reasons.empty()) return "all of that is for newer GPUs, and code never runs on an older one";
+  if (has_newer) add("code for newer GPUs never runs on an older one");
+  if (!has_ptx) add("there is no PTX to compile");
+  return join(reasons, "; ");
+}
+
+std::string no_image_errors(const Case& c) {
+  if (c.modules.front().group->role == ModuleRole::kLinked)
+    return R"("named symbol not found" or "no kernel image is available")";
+  return R"("no kernel image is available", "invalid device function" or "invalid device symbol")";
+}
+
+void explain_no_code(const Case& c, Finding& finding) {
+  finding.summary = c.subject() + " has no code for this GPU";
+  finding.evidence.push_back({"why", why_nothing_fits(c.images(), c.machine)});
+  finding.evidence.push_back({"you see", no_image_errors(c)});
+  finding.fixes = advise_build_for_gpu(c.suspect);
+}
+
+void explain_switch(const Case& c, Finding& finding) {
+  const JitSwitches& jit = c.machine.target().jit;
+  const bool forced = !jit.forced_by.empty();
+  const std::string& variable = forced ? jit.forced_by : jit.disabled_by;
+  finding.summary = fmt::format("{} leaves {} with no code for this GPU", variable, c.subject());
+  finding.evidence.push_back(
+      {"why", forced ? "that variable makes the driver ignore machine code, and no usable PTX fits"
+                     : "only PTX fits, and that variable forbids the driver to compile it"});
+  finding.evidence.push_back(
+      {"you see", forced ? no_image_errors(c) : "\"PTX JIT compilation was disabled\""});
+  finding.fixes = {"unset " + variable};
+}
+
+void explain_ptx_too_new(const Case& c, Finding& finding) {
+  PtxVersion needed;
+  for (const JudgedModules& judged : c.modules) needed = std::max(needed, judged.choice.image->ptx);
+  const Driver& driver = c.machine.driver();
+  finding.cause = Cause::kPtxTooNew;
+  finding.summary = c.subject() + " needs its PTX here, and the driver is too old for that";
+  finding.evidence.push_back(
+      {"why", fmt::format("only the {} PTX fits; it is version {}, and {} compiles up to {}",
+                          c.chosen().arch_name(), needed.str(), driver.str(),
+                          driver.ptx.value_or(PtxVersion{}).str())});
+  add_symptom(finding, driver.cuda < ToolkitVersion{11, 1}
+                           ? "a PTX JIT compilation failed"
+                           : "the provided PTX was compiled with an unsupported toolchain");
+  if (const Toolkit* toolkit = c.machine.knowledge().toolkit_with_ptx(needed)) {
+    add_fix(finding, advise_newer_driver(c.machine, toolkit->version,
+                                         c.machine.driver_for(toolkit->version)));
+  } else if (!c.machine.last_cuda()) {
+    finding.fixes.emplace_back("upgrade to the newest driver");
+  }
+  if (c.binary.format == Format::kPtx) {
+    add_fix(finding, advise_older_build(c.suspect));
+    return;
+  }
+  for (std::string& fix : advise_build_for_gpu(c.suspect)) finding.fixes.push_back(std::move(fix));
+}
+
+void explain_codec(const Case& c, Finding& finding) {
+  const ToolkitVersion floor = c.machine.knowledge().zstd_floor();
+  finding.cause = Cause::kDriverTooOld;
+  finding.summary = c.subject() + " is compressed in a way that the driver cannot read";
+  finding.evidence.push_back(
+      {"why",
+       fmt::format("its {} image uses zstd, which drivers read from CUDA {} on; {} is CUDA {}",
+                   c.chosen().arch_name(), floor.str(), c.machine.driver().str(),
+                   c.machine.driver().cuda.str())});
+  add_symptom(finding, "device kernel image is invalid");
+  add_fix(finding, advise_newer_driver(c.machine, floor, c.machine.driver_for(floor)));
+  if (!comes_ready_built(c.suspect))
+    finding.fixes.emplace_back("rebuild it with nvcc --compress-mode=speed");
+}
+
+void explain_jit(const Case& c, Finding& finding) {
+  const std::string& forced_by = c.machine.target().jit.forced_by;
+  finding.cause = Cause::kJitCompile;
+  finding.summary = c.subject() + " runs once the driver has compiled it";
+  std::string why = "no machine code fits";
+  if (!forced_by.empty()) why = forced_by + " is set";
+  why += c.modules.front().relinked
+             ? ", so the driver links its relocatable code again"
+             : fmt::format(", so the driver compiles the {} PTX", c.chosen().arch_name());
+  finding.evidence.push_back({"why", why});
+  finding.evidence.push_back({"you see", "a slow first start; the driver caches the result"});
+  finding.fixes = forced_by.empty() ? advise_build_for_gpu(c.suspect) : Texts{"unset " + forced_by};
+}
+
+void explain_unknown(const Case& c, Finding& finding) {
+  const Image& image = c.chosen();
+  const JitSwitches& jit = c.machine.target().jit;
+  finding.summary = fmt::format("whether {} has code for this GPU cannot be told", c.subject());
+  std::string why = "it holds code of a kind, or in a compression, that kernfit does not know";
+  std::string fix = "try a newer kernfit, or run the program on the GPU";
+  if (!c.binary.linked_in_library.empty()) {
+    why = fmt::format(
+        "it has {} linked in, which never uses such modules here; but one may be the program's own",
+        c.binary.linked_in_library);
+    fix = "check the program's own object files, or link that library dynamically";
+  } else if (is_device_link_object(c.binary)) {
+    why =
+        "it is the output of a device link, and the inputs that could serve here are in other "
+        "files";
+    fix = "check the linked program or library";
+  } else if (image.kind == ImageKind::kLto) {
+    why = "LTO-IR is the input of a link step, which decides what GPUs the result is for";
+    fix = "check the linked program or library";
+  } else if (!jit.forced_by.empty() && !jit.disabled_by.empty()) {
+    why = fmt::format("{} and {} contradict each other", jit.forced_by, jit.disabled_by);
+    fix = "unset one of them";
+  } else if (image.kind == ImageKind::kPtx && image.compression != Compression::kOther) {
+    finding.cause = Cause::kPtxTooNew;
+    why = fmt::format("both its PTX ({}) and the driver are newer than kernfit's tables",
+                      image.ptx.str());
+  }
+  finding.evidence.push_back({"why", why});
+  finding.fixes = {fix};
+}
+
+void name_missing_kernels(const Case& c, Finding& finding) {
+  std::set<std::string> names;
+  for (const JudgedModules& judged : c.modules) {
+    finding.missing_kernels_complete &= judged.group->kernels_complete;
+    for (const auto& [name, images] : judged.group->kernels) names.insert(demangle(name));
+  }
+  finding.missing_kernels.assign(names.begin(), names.end());
+}
+
+Finding explain(Load load, const Case& c) {
+  const Verdict unless_it_fails = load == Load::kJit ? Verdict::kJit : Verdict::kUnknown;
+  Finding finding = make_finding(
+      Cause::kNoCodeForGpu, fails(load) ? Verdict::kFails : unless_it_fails, "", c.binary.path);
+  std::string holds = describe(c.images());
+  if (!c.is_whole_file) holds += ", in that part";
+  finding.evidence.push_back({"holds", holds});
+  switch (load) {
+    case Load::kNoCode:
+      explain_no_code(c, finding);
+      break;
+    case Load::kSwitchedOff:
+      explain_switch(c, finding);
+      break;
+    case Load::kPtxTooNew:
+      explain_ptx_too_new(c, finding);
+      break;
+    case Load::kCodecTooNew:
+      explain_codec(c, finding);
+      break;
+    case Load::kJit:
+      explain_jit(c, finding);
+      break;
+    default:
+      explain_unknown(c, finding);
+  }
+  return finding;
+}
+
+}  // namespace
+
+std::vector<Finding> judge_code(const Suspect& suspect, const std::vector<JudgedModules>& judged) {
+  std::map<Load, std::vector<JudgedModules>> by_load;
+  for (const JudgedModules& modules : judged) by_load[modules.choice.load].push_back(modules);
+  const bool some_may_load = !by_load.empty() && !fails(by_load.begin()->first);
+
+  std::vector<Finding> findings;
+  for (const auto& [load, modules] : by_load) {
+    if (load == Load::kNative) continue;
+    const Case c{suspect, suspect.binary, suspect.trial.machine, modules, by_load.size() == 1};
+    Finding finding = explain(load, c);
+    if (fails(load) && some_may_load && !lacks_general_kernels(suspect, judged)) {
+      finding.verdict = Verdict::kPartial;
+      name_missing_kernels(c, finding);
+    }
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+}  // namespace kernfit

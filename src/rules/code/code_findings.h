@@ -1,0 +1,14 @@
+// Findings about a file's GPU code: no-code-for-gpu, ptx-too-new, zstd's driver floor, and JIT.
+#pragma once
+
+#include <vector>
+
+#include "model/finding.h"
+#include "rules/code/deciding_modules.h"
+#include "rules/suspect.h"
+
+namespace kernfit {
+
+std::vector<Finding> judge_code(const Suspect& suspect, const std::vector<JudgedModules>& judged);
+
+}  // namespace kernfit

@@ -1,0 +1,225 @@
+#include "rules/code/file_findings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "rules/advice.h"
+#include "rules/code/code_findings.h"
+#include "rules/code/device_links.h"
+#include "rules/code/library_limits.h"
+#include "rules/host/driver_findings.h"
+#include "rules/packages/package_advice.h"
+
+namespace kernfit {
+namespace {
+
+// "torch 2.4.1", "libfoo.so", or "libcudnn_ops.so.9 (cuDNN 9.19.0)".
+std::string display_name(const Component& component, const Binary& binary) {
+  const std::string name = component.str();
+  const bool name_says_it_all =
+      component.package || !binary.library || contains(name, binary.library->version.str());
+  return name_says_it_all ? name : fmt::format("{} ({})", name, binary.library->str());
+}
+
+bool lacks_code(const Finding& finding) {
+  return finding.cause == Cause::kNoCodeForGpu && finding.verdict == Verdict::kFails;
+}
+
+std::vector<Finding> judge_binary(const Binary& binary, const Trial& trial) {
+  const Machine& machine = trial.machine;
+  const Suspect suspect{display_name(trial.component, binary), binary, trial};
+  std::vector<Finding> findings = judge_code(suspect, judge_deciding_modules(binary, machine));
+  if (std::optional<Finding> too_old = judge_driver_for_toolkit(suspect)) {
+    // The runtime does not start, so the driver's other shortcomings are only after-effects.
+    if (too_old->verdict == Verdict::kFails) {
+      std::erase_if(findings,
+                    [](const Finding& other) { return other.cause != Cause::kNoCodeForGpu; });
+    }
+    // No driver helps a toolkit that has dropped the GPU.
+    const std::optional<std::string> older_build = advise_older_build(suspect);
+    const std::optional<ToolkitVersion> last =
+        machine.architecture() != nullptr ? machine.architecture()->last_toolkit : std::nullopt;
+    if (older_build && last && built_with(binary, machine.knowledge()) > last &&
+        std::any_of(findings.begin(), findings.end(), lacks_code))
+      too_old->fixes = {*older_build};
+    findings.push_back(std::move(*too_old));
+  }
+  if (std::optional<Finding> limit = judge_library_limits(suspect.name, binary, machine)) {
+    if (auto release = advise_other_release(trial)) limit->fixes = {std::move(*release)};
+    const auto no_code = std::find_if(findings.begin(), findings.end(), lacks_code);
+    if (no_code == findings.end()) {
+      findings.push_back(std::move(*limit));
+    } else if (limit->verdict == Verdict::kFails) {
+      no_code->fixes = limit->fixes;  // the table knows which release to take
+    }
+  }
+  // A slow start is no news about something that will not start.
+  if (worst_verdict(findings, Verdict::kRuns) == Verdict::kFails) {
+    std::erase_if(findings, [](const Finding& other) { return other.verdict == Verdict::kJit; });
+  }
+  return findings;
+}
+
+// A framework links cuSPARSELt and the like for a few functions that are for newer GPUs anyway.
+bool is_accessory(const Binary& binary, const Trial& trial) {
+  const Component* importer =
+      trial.component.brought_by.empty() ? &trial.component : trial.importer();
+  if (importer == nullptr || !importer->package || trial.software().is_supplier(importer->name))
+    return false;
+  const Family* family = trial.software().family_of_file(file_name(binary.path));
+  return family != nullptr && family->accessory;
+}
+
+// A package such as vLLM chooses among whole files too. One that is narrower than another of the
+// same package serves some GPUs only, and is not missed on the rest.
+// That does not hold for one that the others link, such as libtorch_cuda.so.
+bool is_optional_backend(const Binary& binary, const Trial& trial) {
+  if (!binary.library || trial.machine.knowledge().library(binary.library->name)->nvidia ||
+      width(binary) >= trial.neighbours->widest_file(trial.component, *binary.library))
+    return false;
+  const auto links_it = [&](const Binary& other) {
+    return other.has_code() && std::ranges::count(other.needed, file_name(binary.path)) > 0;
+  };
+  const auto holds_one = [&](const Component& each) {
+    return std::ranges::any_of(each.binaries, links_it);
+  };
+  return !holds_one(trial.component) &&
+         (trial.component.package || trial.find_neighbour(holds_one) == nullptr);
+}
+
+// On some GPUs the framework prefers other kernels, and keeps this file for the rare cases.
+void allow_for_fallback(const Binary& binary, const Trial& trial, std::vector<Finding>& findings) {
+  const Component& component = trial.component;
+  if (!component.framework) return;
+  const Fallback* row = find_first(trial.software().fallbacks, [&](const Fallback& each) {
+    return each.releases.hold(component.framework->name, component.package->version) &&
+           matches_any({each.file}, std::string(file_name(binary.path)));
+  });
+  if (row == nullptr) return;
+  const bool is_spared = std::ranges::count(row->spared, trial.machine.capability()) > 0;
+  for (Finding& finding : findings) {
+    if (finding.verdict != Verdict::kFails || finding.cause == Cause::kDriverTooOld) continue;
+    if (is_spared) {
+      finding.verdict = Verdict::kPartial;
+      finding.evidence.push_back({"so", row->effect});
+    } else {
+      finding.fixes.insert(finding.fixes.begin(), row->fix);
+    }
+  }
+}
+
+// Whether other files of the stack make up for what this one lacks.
+bool is_dispensable(const Binary& binary, const std::vector<Finding>& findings,
+                    const Trial& trial) {
+  if (is_device_link_object(binary)) {
+    return worst_verdict(findings, Verdict::kRuns) == Verdict::kUnknown &&
+           trial.neighbours->has_link_inputs();
+  }
+  const auto is_about_code = [](const Finding& finding) {
+    return finding.cause == Cause::kNoCodeForGpu || finding.cause == Cause::kJitCompile;
+  };
+  return (std::ranges::any_of(findings, is_about_code) &&
+          (binary.is_plug_in || is_accessory(binary, trial))) ||
+         (std::ranges::any_of(findings, lacks_code) && is_optional_backend(binary, trial));
+}
+
+struct JudgedFile {
+  const Binary* binary;
+  std::vector<Finding> findings;
+};
+
+// The option that is taken for each choice: the newest toolkit that the driver allows where that
+// decides, and otherwise the one that fares best.
+std::map<std::string, std::string> choose_options(const std::vector<JudgedFile>& files,
+                                                  const Machine& machine) {
+  std::map<std::pair<std::string, std::string>, int> merits;
+  for (const auto& [binary, findings] : files) {
+    const Alternative& alternative = binary->alternative;
+    int merit = static_cast<int>(worst_verdict(findings, Verdict::kRuns));
+    if (alternative.toolkit) {
+      const bool is_allowed = machine.may_run_programs_of(*alternative.toolkit);
+      merit = alternative.toolkit->packed() * (is_allowed ? 1 : -1);
+    }
+    int& least = merits.try_emplace({alternative.choice, alternative.option}, merit).first->second;
+    least = std::min(least, merit);
+  }
+  std::map<std::string, std::string> chosen;
+  for (const auto& [key, merit] : merits) {
+    std::string& best = chosen.try_emplace(key.first, key.second).first->second;
+    if (merit >= merits[{key.first, best}]) best = key.second;
+  }
+  return chosen;
+}
+
+std::size_t module_count(const Binary& binary) {
+  std::size_t count = 0;
+  for (const ModuleGroup& group : binary.modules) count += group.count;
+  return count;
+}
+
+// For each finding that can stand for others, by its index, the files of those.
+using Likewise = std::map<std::size_t, std::vector<std::string>>;
+
+// The files of a package mostly share their faults, so its largest stands for the rest.
+void add_findings(JudgedFile file, const Component& component, Likewise& others,
+                  std::vector<Finding>& all) {
+  for (Finding& finding : file.findings) {
+    if (component.package && finding.verdict != Verdict::kPartial) {
+      auto* same = find_first(others, [&](const auto& entry) {
+        const Finding& each = all[entry.first];
+        return each.cause == finding.cause && each.verdict == finding.verdict &&
+               each.where != finding.where;
+      });
+      if (same != nullptr) {
+        same->second.emplace_back(file_name(finding.where));
+        continue;
+      }
+      others.try_emplace(all.size());
+    }
+    all.push_back(std::move(finding));
+  }
+}
+
+}  // namespace
+
+FileFindings judge_files(const Trial& trial) {
+  const Component& component = trial.component;
+  std::vector<JudgedFile> files;
+  files.reserve(component.binaries.size());
+  for (const Binary& binary : component.binaries)
+    files.push_back({&binary, judge_binary(binary, trial)});
+  std::stable_sort(files.begin(), files.end(), [](const JudgedFile& a, const JudgedFile& b) {
+    return module_count(*a.binary) > module_count(*b.binary);
+  });
+  const std::map<std::string, std::string> chosen = choose_options(files, trial.machine);
+
+  FileFindings result;
+  Likewise others;
+  for (JudgedFile& file : files) {
+    const Alternative& alternative = file.binary->alternative;
+    // It downloads another toolkit rather than use one that the driver cannot run.
+    const auto is_allowed = [&](ToolkitVersion cuda) {
+      return trial.machine.may_run_programs_of(cuda);
+    };
+    const bool is_replaced = alternative.toolkit && !is_allowed(*alternative.toolkit) &&
+                             find_first(component.downloadable, is_allowed) != nullptr;
+    if (chosen.at(alternative.choice) != alternative.option || is_replaced) continue;
+    if (is_dispensable(*file.binary, file.findings, trial)) {
+      result.set_aside = worst_verdict(file.findings, result.set_aside);
+      continue;
+    }
+    result.counted.push_back(file.binary);
+    allow_for_fallback(*file.binary, trial, file.findings);
+    add_findings(std::move(file), component, others, result.findings);
+  }
+  for (const auto& [index, names] : others) {
+    if (!names.empty())
+      result.findings[index].evidence.push_back({"likewise", join_at_most(names, 2)});
+  }
+  return result;
+}
+
+}  // namespace kernfit

@@ -1,0 +1,14 @@
+// Tells the loss of a framework's everyday kernels from that of a few special ones.
+#pragma once
+
+#include <vector>
+
+#include "rules/code/deciding_modules.h"
+#include "rules/suspect.h"
+
+namespace kernfit {
+
+// Whether a framework's file is of no use on this GPU, although some of its modules load.
+bool lacks_general_kernels(const Suspect& suspect, const std::vector<JudgedModules>& judged);
+
+}  // namespace kernfit

@@ -1,0 +1,257 @@
+// What such software hands to the driver exists only at run time, so only a row of gpu_users.toml
+// can pass it. Yet much software has a GPU path that few of its users take. So it counts where it
+// was asked about: by name, or as the only thing that the question can be about. Otherwise it is a
+// note.
+#include "rules/code/indirect_findings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <tuple>
+
+#include "base/text.h"
+#include "knowledge/evident_use.h"
+#include "rules/advice.h"
+#include "rules/packages/framework_findings.h"
+
+namespace kernfit {
+namespace {
+
+// The file that speaks for a component.
+struct IndirectFile {
+  const std::string* path;
+  const IndirectUse* use;
+  const GpuUser* row;  // may be null
+  bool is_bundled;     // the row is about the file, and not about its package
+
+  GpuSign strongest() const { return *use->signs.rbegin(); }
+  bool is_optional() const { return row != nullptr && row->optional; }
+};
+
+// What no row excuses comes first, then what states its needs.
+std::optional<IndirectFile> telling_file(const Trial& trial) {
+  const Component& component = trial.component;
+  const GpuUser* of_package =
+      component.package ? trial.software().gpu_user_of_package(*component.package) : nullptr;
+  std::vector<IndirectFile> files;
+  const auto add = [&](const std::string& path, const IndirectUse& use) {
+    if (use.signs.empty()) return;
+    const GpuUser* row =
+        of_package != nullptr ? of_package : trial.software().gpu_user_of_file(file_name(path));
+    files.push_back({&path, &use, row, component.package && of_package == nullptr});
+  };
+  for (const Binary& binary : component.binaries) add(binary.path, binary.indirect);
+  for (const auto& [path, use] : component.indirect_files) add(path, use);
+  if (files.empty()) return std::nullopt;
+  return std::ranges::max(files, {}, [](const IndirectFile& file) {
+    return std::tuple(!file.is_optional(), !file.use->nvenc_driver.empty(), file.strongest());
+  });
+}
+
+// Follows "it".
+std::string describe_use(const IndirectFile& file) {
+  if (file.row != nullptr)
+    return file.is_bundled ? fmt::format("has {}, which {}", file.row->name, file.row->use)
+                           : file.row->use;
+  switch (file.strongest()) {
+    case GpuSign::kDriver:
+      return "calls NVIDIA's driver itself";
+    case GpuSign::kPythonKernels:
+      return "has kernels in Python, which are compiled at run time";
+    case GpuSign::kNvenc:
+      return "encodes video with NVENC";
+    case GpuSign::kNvrtc:
+      return "compiles kernels at run time, with NVRTC";
+    case GpuSign::kCubin:
+      return "holds GPU machine code as plain data";
+    case GpuSign::kPtx:
+      break;
+  }
+  return "holds PTX as plain data";
+}
+
+// A framework's rows say more than any sign. So do kernels, unless there is more code beside them.
+bool is_judged_otherwise(const IndirectFile& file, const Trial& trial) {
+  const Component& component = trial.component;
+  const Framework* framework = trial.framework();
+  const bool has_more_code = framework == nullptr && is_code(file.strongest());
+  return component.declared || (framework != nullptr && !framework->gpu_files.empty()) ||
+         std::ranges::any_of(component.binaries, [&](const Binary& each) {
+           return each.library || (each.has_code() && !has_more_code);
+         });
+}
+
+// A program may call the driver for what the runtime lacks, and leave all kernels to a library.
+bool only_serves_its_libraries(const IndirectFile& file, const Trial& trial) {
+  const auto is_its_library = [&](const Component& other) {
+    return other.brought_by == trial.component.name &&
+           std::ranges::any_of(other.binaries, &Binary::has_code);
+  };
+  return file.row == nullptr && file.strongest() == GpuSign::kDriver &&
+         (uses_gpu(trial) ||
+          (trial.component.is_followed && trial.find_neighbour(is_its_library) != nullptr));
+}
+
+bool is_asked_about(const IndirectFile& file, const Trial& trial) {
+  const Component& component = trial.component;
+  if (component.interest == Interest::kNamed || (file.row != nullptr && !file.row->optional))
+    return true;
+  // A folder holds what was put there, unlike an image with its whole system.
+  const bool is_chosen =
+      component.interest == Interest::kChosen ||
+      (!component.package && component.brought_by.empty() && trial.stack.containers.empty());
+  if (file.is_optional() && (!file.row->counts_if_chosen || file.is_bundled || !is_chosen))
+    return false;
+  return std::ranges::none_of(trial.neighbours->possible_gpu_users(), [&](const Component* other) {
+    return other != &component && is_evident_gpu_user(*other, trial.machine.knowledge());
+  });
+}
+
+Finding cannot_tell(const IndirectFile& file, const Trial& trial, const std::string& why) {
+  Finding finding = make_finding(
+      Cause::kNotChecked, Verdict::kUnknown,
+      fmt::format("{} uses the GPU in a way that kernfit cannot check", trial.component.str()),
+      *file.path);
+  finding.evidence = {{"why", "it " + describe_use(file)}, {"unknown", why}};
+  finding.fixes = {"try it on that GPU, under kernfit run"};
+  return finding;
+}
+
+// Nothing if the driver implements `cuda`.
+std::optional<Finding> judge_stated_cuda(const IndirectFile& file, const Trial& trial,
+                                         ToolkitVersion cuda, const std::string& why) {
+  const Machine& machine = trial.machine;
+  if (machine.driver().cuda >= cuda) return std::nullopt;
+  Finding finding = make_finding(
+      Cause::kDriverTooOld, file.is_optional() ? Verdict::kPartial : Verdict::kFails,
+      fmt::format("{} needs a driver for CUDA {} or later", trial.component.str(), cuda.str()),
+      *file.path);
+  finding.basis = Basis::kDeclared;
+  finding.evidence = {{"why", fmt::format("{}, and {} implements CUDA {}", why,
+                                          machine.driver().str(), machine.driver().cuda.str())}};
+  add_fix(finding, advise_newer_driver(machine, cuda, machine.driver_for(cuda)));
+  finding.fixes.push_back("install an older build of " + trial.component.name);
+  return finding;
+}
+
+std::optional<Finding> judge_conda_record(const IndirectFile& file, const Trial& trial) {
+  const std::optional<Package>& package = trial.component.package;
+  if (!package || !package->driver_cuda) return std::nullopt;
+  return judge_stated_cuda(file, trial, *package->driver_cuda,
+                           "its conda record asks for __cuda >=" + package->driver_cuda->str());
+}
+
+Finding without_nvenc(const IndirectFile& file, Cause cause, std::string summary) {
+  Finding finding = make_finding(cause, Verdict::kPartial, std::move(summary), *file.path);
+  finding.evidence = {{"so", "encoders such as h264_nvenc fail; those for the CPU still work"}};
+  return finding;
+}
+
+std::optional<Finding> judge_nvenc(const IndirectFile& file, const Trial& trial) {
+  const Machine& machine = trial.machine;
+  if (std::ranges::count(file.row->lacking, machine.capability()) > 0) {
+    Finding finding =
+        without_nvenc(file, Cause::kFeatureNeedsNewerGpu,
+                      fmt::format("{} finds no NVENC on this GPU", trial.component.str()));
+    finding.basis = Basis::kDeclared;
+    add_symptom(finding, "OpenEncodeSessionEx failed: unsupported device");
+    finding.fixes = {"encode on the CPU, or on a GPU that has NVENC, such as an L4"};
+    return finding;
+  }
+  const std::optional<DriverVersion> floor = DriverVersion::parse(file.use->nvenc_driver);
+  if (!floor || !machine.driver().version) {
+    if (trial.component.package && trial.component.package->driver_cuda)
+      return judge_conda_record(file, trial);
+    return cannot_tell(file, trial, "the driver that its NVENC needs is not established");
+  }
+  if (machine.driver().version->at_least(*floor)) return std::nullopt;
+  Finding finding = without_nvenc(
+      file, Cause::kDriverTooOld,
+      fmt::format("{} needs driver {} or later for NVENC", trial.component.str(), floor->str()));
+  add_symptom(finding, "Driver does not support the required nvenc API version");
+  add_fix(finding, advise_newer_driver(
+                       machine, machine.knowledge().toolkit_of_driver(*floor).version, floor));
+  finding.fixes.push_back(fmt::format("install a build of {} for an older NVENC", file.row->name));
+  return finding;
+}
+
+std::optional<Finding> judge_use(const IndirectFile& file, const Trial& trial) {
+  const GpuUser* row = file.row;
+  if (row != nullptr && row->nvenc && file.use->signs.contains(GpuSign::kNvenc))
+    return judge_nvenc(file, trial);
+  if (auto finding = judge_conda_record(file, trial)) return finding;
+  if (row == nullptr || !row->driver_cuda)
+    return cannot_tell(file, trial, "what it hands to the driver is decided at run time");
+  if (trial.machine.capability() < row->min_capability.value_or(Capability{}))
+    return cannot_tell(file, trial,
+                       "it has trouble on GPUs before " + sm_name(*row->min_capability));
+  if (const std::string& variable = trial.machine.target().jit.disabled_by; !variable.empty())
+    return cannot_tell(file, trial, variable + " forbids the driver to compile PTX");
+  return judge_stated_cuda(file, trial, *row->driver_cuda, "it " + row->use);
+}
+
+// A file that merely calls the driver must not outweigh the one beside it that states its needs.
+bool has_better_witness(const IndirectFile& file, const Trial& trial) {
+  if (file.row == nullptr || !file.row->nvenc || file.use->signs.contains(GpuSign::kNvenc) ||
+      trial.component.interest == Interest::kNamed)
+    return false;
+  return trial.find_neighbour([](const Component& other) {
+    return std::ranges::any_of(other.binaries, [](const Binary& each) {
+      return each.indirect.signs.contains(GpuSign::kNvenc);
+    });
+  }) != nullptr;
+}
+
+// Nothing where the signs add nothing to what other rules say.
+std::optional<IndirectFile> file_to_judge(const Trial& trial) {
+  const std::optional<IndirectFile> file = telling_file(trial);
+  if (!file || is_judged_otherwise(*file, trial) || only_serves_its_libraries(*file, trial) ||
+      has_better_witness(*file, trial))
+    return std::nullopt;
+  return file;
+}
+
+Finding note_on(const IndirectFile& file, const Component& component) {
+  Finding note = make_finding(
+      Cause::kNotChecked, Verdict::kRuns,
+      fmt::format("{} can use a GPU, which was not checked", component.str()), *file.path);
+  note.component = component.name;
+  note.evidence = {{"why", "it " + describe_use(file)}};
+  note.fixes = {component.package ? "if you rely on that, add --only " + shell_quote(component.name)
+                                  : "if you rely on that, check this file by its name"};
+  return note;
+}
+
+}  // namespace
+
+IndirectFindings judge_indirect_use(const Trial& trial) {
+  const std::optional<IndirectFile> file = file_to_judge(trial);
+  if (!file || !is_asked_about(*file, trial)) return {};
+  IndirectFindings result{true, {}};
+  if (auto finding = judge_use(*file, trial)) result.findings.push_back(std::move(*finding));
+  return result;
+}
+
+std::vector<Finding> note_indirect_use(const Stack& stack, const Machine& machine) {
+  std::vector<Finding> notes;
+  Finding together = make_finding(Cause::kNotChecked, Verdict::kRuns, "");
+  const auto neighbours = std::make_shared<const Neighbours>(stack);
+  for (const Component& component : stack.components) {
+    const Trial trial{component, stack, machine, neighbours};
+    const std::optional<IndirectFile> file = file_to_judge(trial);
+    if (!file || !component.is_loaded || is_asked_about(*file, trial) ||
+        trial.software().is_supplier(component.name))
+      continue;
+    notes.push_back(note_on(*file, component));
+    together.evidence.push_back({"which", component.str() + " " + describe_use(*file)});
+  }
+  constexpr std::size_t kMostApart = 2;
+  if (notes.size() <= kMostApart) return notes;
+  together.summary = fmt::format("{} others can use a GPU, which was not checked", notes.size());
+  together.fixes = {"if you rely on one of them, name it after --only"};
+  return {together};
+}
+
+}  // namespace kernfit

@@ -1,0 +1,203 @@
+#include "rules/packages/compiler_findings.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/text.h"
+#include "rules/advice.h"
+#include "rules/packages/commands.h"
+#include "rules/packages/missing_libraries.h"
+#include "rules/packages/package_advice.h"
+
+namespace kernfit {
+namespace {
+
+struct CompilerCase {
+  const CompilerChoice& choice;
+  const CompilerRow& row;
+  const Trial& trial;
+
+  // "ptxas 12.1".
+  std::string name() const { return row.tool + " " + choice.release->str(); }
+};
+
+// The releases that suit the framework, the GPU and the driver.
+std::optional<std::pair<ToolkitVersion, ToolkitVersion>> usable_releases(const CompilerCase& c) {
+  const Machine& machine = c.trial.machine;
+  const std::optional<ToolkitVersion> own = c.trial.component.cuda;
+  auto newest = newest_usable_cuda(machine, own ? std::optional(own->major) : std::nullopt);
+  if (!newest) return std::nullopt;
+  if (c.row.emits_ptx) newest = std::min(*newest, machine.driver().cuda);
+  const ToolkitVersion oldest =
+      std::max({machine.architecture()->first_toolkit, ToolkitVersion{newest->major, 0},
+                c.row.least_cuda.value_or(ToolkitVersion{})});
+  return oldest <= newest ? std::optional(std::pair(oldest, *newest)) : std::nullopt;
+}
+
+std::string advise_compiler(const CompilerCase& c) {
+  const Component& component = c.trial.component;
+  const auto usable = usable_releases(c);
+  if (c.row.bundled) {
+    return advise_other_release(c.trial).value_or(
+        fmt::format("take a build of {} for {}", component.name, toolkits_for(c.trial.machine)));
+  }
+  if (!usable) {
+    return advise_other_release(c.trial).value_or(fmt::format("move {} and its {} together to {}",
+                                                              component.name, c.row.tool,
+                                                              toolkits_for(c.trial.machine)));
+  }
+  const auto [oldest, newest] = *usable;
+  const std::string wanted =
+      fmt::format("the {} of {}", c.row.tool, toolkits_between(oldest, newest));
+  if (!c.row.variable.empty()) return fmt::format("set {} to {}", c.row.variable, wanted);
+  const std::optional<Copy>& copy = c.choice.copy;
+  const Package& package = copy && copy->package ? *copy->package : *component.package;
+  const Supply* supply = c.trial.software().tool(c.row.tool, newest);
+  const bool is_conda = package.installer == Installer::kConda;
+  const auto is_in_packages = [](const std::string& place) { return place.starts_with("{site}"); };
+  const bool looks_there =
+      is_conda || (is_from_wheel(package) && find_first(c.row.search, is_in_packages) != nullptr);
+  if (supply == nullptr || !looks_there || (is_conda ? supply->conda : supply->pip).empty()) {
+    return fmt::format("install {}, where {} looks first", wanted, component.name);
+  }
+  const std::string range =
+      fmt::format(">={},<{}.{}", oldest.str(), newest.major, newest.minor + 1);
+  const std::string command =
+      install_command(package, {(is_conda ? supply->conda : supply->pip) + range});
+  const bool is_outside = copy && !copy->package;
+  return fmt::format("install {}{}:\n{}", wanted,
+                     is_outside ? ", and keep that copy from coming first" : "", command);
+}
+
+Finding explain(const CompilerCase& c, Cause cause, Verdict verdict, std::string summary,
+                const std::string& why) {
+  Finding finding =
+      make_finding(cause, verdict, std::move(summary), c.choice.copy ? c.choice.copy->path : "");
+  if (c.choice.copy) {
+    const std::optional<Package>& package = c.choice.copy->package;
+    finding.evidence.push_back({"from", package ? package->str() : c.choice.found_by});
+  }
+  if (!why.empty()) finding.evidence.push_back({"why", why});
+  if (verdict != Verdict::kFails && !c.row.effect.empty())
+    finding.evidence.push_back({"so", c.row.effect});
+  finding.fixes = {advise_compiler(c)};
+  return finding;
+}
+
+std::optional<Finding> judge_absent(const CompilerCase& c) {
+  const auto is_this_tool = [&](const MissingLibrary& library) {
+    return library.family == c.row.tool;
+  };
+  if (!c.row.if_missing || find_first(c.trial.component.loading.missing, is_this_tool) != nullptr)
+    return std::nullopt;
+  Finding finding =
+      explain(c, Cause::kLibraryMissing, *c.row.if_missing,
+              fmt::format("{} cannot find {}", c.trial.component.str(), c.row.tool), "");
+  add_places(finding, c.choice.searched);
+  add_symptom(finding, c.row.missing_symptom);
+  return finding;
+}
+
+std::optional<Finding> judge_age(const CompilerCase& c) {
+  const Machine& machine = c.trial.machine;
+  const Architecture* architecture = machine.architecture();
+  const ToolkitVersion release = *c.choice.release;
+  const std::string user = c.trial.component.str();
+  const std::string sm = sm_name(machine.capability());
+  if (release < c.row.least_cuda.value_or(release)) {
+    if (!c.row.if_missing) return std::nullopt;
+    return explain(
+        c, Cause::kCompilerTooOld, *c.row.if_missing,
+        fmt::format("{} is too old for {}", c.name(), user),
+        fmt::format("it takes none older than {}, and finds no other", c.row.least_cuda->str()));
+  }
+  if (!c.row.bundled && architecture != nullptr &&
+      release > architecture->last_toolkit.value_or(release)) {
+    return explain(c, Cause::kCompilerDroppedArch, c.row.otherwise,
+                   fmt::format("{} no longer knows this GPU", c.name()),
+                   fmt::format("{} compiles with it at run time, and {} ends with CUDA {}", user,
+                               sm, architecture->last_toolkit->str()));
+  }
+  const bool is_too_old =
+      architecture != nullptr
+          ? release < architecture->first_toolkit && !architecture->former_capability
+          : release <= machine.knowledge().toolkits().back().version;
+  if (!is_too_old || !c.row.if_too_old) return std::nullopt;
+  Finding finding =
+      explain(c, Cause::kCompilerTooOld, *c.row.if_too_old,
+              fmt::format("{} is older than this GPU", c.name()),
+              fmt::format("{} compiles with it at run time, and {} came {}", user, sm,
+                          architecture != nullptr ? "with CUDA " + architecture->first_toolkit.str()
+                                                  : "later"));
+  add_symptom(finding, replace_all(c.row.too_old_symptom, "{sm}",
+                                   std::to_string(machine.capability().packed())));
+  return finding;
+}
+
+std::optional<Finding> judge_against_driver(const CompilerCase& c) {
+  const Machine& machine = c.trial.machine;
+  const ToolkitVersion release = *c.choice.release;
+  const Answer suits = c.row.emits_ptx
+                           ? machine.compiles(machine.knowledge().toolkit_up_to(release).ptx)
+                           : machine.runs_programs_of(release);
+  if (suits != Answer::kNo) return std::nullopt;
+  Finding finding = explain(
+      c, c.row.emits_ptx ? Cause::kPtxTooNew : Cause::kDriverTooOld, c.row.otherwise,
+      fmt::format("{} is too new for the driver", c.name()),
+      fmt::format("{} compiles with it at run time, and {} implements CUDA {}",
+                  c.trial.component.str(), machine.driver().str(), machine.driver().cuda.str()));
+  const ToolkitVersion needed = c.row.emits_ptx ? release : ToolkitVersion{release.major, 0};
+  const auto floor =
+      c.row.emits_ptx ? machine.driver_for(release) : machine.driver_for_programs_of(release);
+  if (const auto upgrade = advise_newer_driver(machine, needed, floor))
+    finding.fixes.insert(finding.fixes.begin(), *upgrade);
+  return finding;
+}
+
+std::optional<Finding> judge_choice(const CompilerCase& c) {
+  if (!c.choice.copy) return judge_absent(c);
+  if (c.choice.release) {
+    std::optional<Finding> finding = judge_age(c);
+    if (finding && c.choice.is_in_fork) {
+      finding->verdict = Verdict::kRuns;
+      finding->evidence.push_back(
+          {"but", "that is what its releases do, and this build is a fork"});
+    }
+    // One that came with the framework suits whatever driver that does.
+    return finding || c.row.bundled ? finding : judge_against_driver(c);
+  }
+  if (c.row.if_too_old != Verdict::kFails) return std::nullopt;
+  return explain(c, Cause::kCompilerTooOld, Verdict::kUnknown,
+                 fmt::format("whether the {} of {} knows this GPU cannot be told", c.row.tool,
+                             c.trial.component.str()),
+                 "the file does not state its release");
+}
+
+}  // namespace
+
+std::vector<const CompilerChoice*> compilers_used(const Component& component,
+                                                  const Machine& machine) {
+  std::vector<const CompilerChoice*> used;
+  std::set<std::string> tools;
+  for (const CompilerChoice& choice : component.loading.compilers) {
+    const std::optional<Capability> floor =
+        machine.knowledge().software().compilers[choice.row].min_capability;
+    if (machine.capability() >= floor.value_or(Capability{}) && tools.insert(choice.tool).second) {
+      used.push_back(&choice);
+    }
+  }
+  return used;
+}
+
+std::vector<Finding> judge_compilers(const Trial& trial) {
+  std::vector<Finding> findings;
+  for (const CompilerChoice* choice : compilers_used(trial.component, trial.machine)) {
+    if (auto finding = judge_choice({*choice, trial.software().compilers[choice->row], trial})) {
+      findings.push_back(std::move(*finding));
+    }
+  }
+  return findings;
+}
+
+}  // namespace kernfit

@@ -1,0 +1,222 @@
+#include "rules/packages/library_conflicts.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "rules/packages/commands.h"
+#include "rules/packages/package_advice.h"
+
+namespace kernfit {
+namespace {
+
+LibraryVersion first_parts(LibraryVersion version, std::size_t count) {
+  version.parts.resize(std::min(count, version.parts.size()));
+  return version;
+}
+
+std::string describe_copy(const Copy& copy) {
+  if (copy.package) return fmt::format("{}, from {}", copy.path, copy.package->str());
+  return copy.version.parts.size() > 1
+             ? fmt::format("{}, version {}", copy.path, copy.version.str())
+             : copy.path;
+}
+
+// `found_by` is then the name of the variable.
+bool is_users_choice(const LoadedLibrary& library) {
+  return library.found_by == "LD_LIBRARY_PATH" || library.found_by == "LD_PRELOAD";
+}
+
+void add_how_it_won(Finding& finding, const LoadedLibrary& library) {
+  finding.evidence.push_back({"through", library.found_by});
+  if (library.shadowed) finding.evidence.push_back({"not", describe_copy(*library.shadowed)});
+}
+
+void add_winner(Finding& finding, const LoadedLibrary& library) {
+  finding.evidence.push_back({"loads", describe_copy(library.copy)});
+  add_how_it_won(finding, library);
+}
+
+// __nvJitLinkComplete_12_4 came with CUDA 12.4.
+std::string floor_in_symbol(std::string_view symbol) {
+  const std::vector<std::string_view> words = split(symbol, '_');
+  if (words.size() < 3 || !parse_number(words.back()) || !parse_number(words[words.size() - 2]))
+    return "";
+  return fmt::format("{}.{}", words[words.size() - 2], words.back());
+}
+
+// `floor` is the oldest release that would do, if that is known.
+std::string advise_right_copy(const LoadedLibrary& library, const std::string& floor,
+                              const Trial& trial) {
+  const Copy& copy = library.copy;
+  if (is_users_choice(library)) {
+    const std::string entry =
+        library.found_by == "LD_PRELOAD" ? copy.path : copy.path.substr(0, copy.path.rfind('/'));
+    return fmt::format("take {} out of {}, or clear that:\nunset {}", entry, library.found_by,
+                       library.found_by);
+  }
+  if (library.shadowed) {
+    return "put the environment's copy first:\n" + library_path_command(library.shadowed->folder);
+  }
+  std::string general = fmt::format(
+      "install {}", floor.empty() ? "a newer " + library.family
+                                  : fmt::format("{} {} or later", library.family, floor));
+  if (!copy.package || !has_install_command(*copy.package)) return general;
+  if (auto pinned = advise_pinned_release(trial.component, *copy.package)) return *pinned;
+  const Package& package = *copy.package;
+  const std::string& name = is_from_wheel(package) ? package.name : package.conda_name;
+  if (!floor.empty()) return general + ":\n" + install_command(package, {name + ">=" + floor});
+  return general + ":\n" +
+         (is_from_wheel(package) ? install_command(package, {"--upgrade", name})
+                                 : "conda update " + shell_quote(name));
+}
+
+Finding explain_symbols(const MissingSymbols& missing, const Trial& trial) {
+  const LoadedLibrary& library = *missing.library;
+  const std::string& symbol = missing.symbols.front();
+  const std::string holder = library.copy.package ? library.copy.package->str() : library.name;
+  Finding finding = make_finding(Cause::kLibraryConflict, Verdict::kFails,
+                                 fmt::format("{} does not fit {}", holder, trial.component.str()),
+                                 library.copy.path);
+  finding.evidence.push_back({"lacks", join_at_most(missing.symbols, 3)});
+  finding.evidence.push_back({"for", describe_copy(missing.importer)});
+  add_how_it_won(finding, library);
+  add_symptom(finding, "undefined symbol: " + symbol +
+                           (missing.version.empty() ? "" : ", version " + missing.version));
+  finding.fixes = {advise_right_copy(library, floor_in_symbol(symbol), trial)};
+  return finding;
+}
+
+bool is_older_than_bundled(const LoadedLibrary& library) {
+  return library.shadowed && library.copy.version.parts.size() > 1 &&
+         is_older(first_parts(library.copy.version, 2), first_parts(library.shadowed->version, 2));
+}
+
+Finding explain_older(const LoadedLibrary& library, const Trial& trial) {
+  Finding finding = make_finding(
+      Cause::kLibraryConflict, Verdict::kFails,
+      fmt::format("an older {} shadows that of {}", library.family, trial.component.str()),
+      library.copy.path);
+  add_winner(finding, library);
+  finding.evidence.push_back(
+      {"why",
+       fmt::format("{} must be at least the release that was built against", library.family)});
+  finding.fixes = {advise_right_copy(library, "", trial)};
+  return finding;
+}
+
+bool are_of_different_releases(const LoadedLibrary& a, const LoadedLibrary& b) {
+  if (a.copy.folder == b.copy.folder) return false;
+  constexpr std::size_t kPartsThatMatter = 3;
+  const std::size_t known =
+      std::min({a.copy.version.parts.size(), b.copy.version.parts.size(), kPartsThatMatter});
+  if (known > 1) return first_parts(a.copy.version, known) != first_parts(b.copy.version, known);
+  // Without versions, a file of another size than the one that it replaces is another build.
+  const auto replaces_other = [](const LoadedLibrary& each) {
+    return each.shadowed && each.shadowed->size != each.copy.size;
+  };
+  return replaces_other(a) || replaces_other(b);
+}
+
+Finding explain_mixture(const LoadedLibrary& first, const LoadedLibrary& second,
+                        const Trial& trial) {
+  const bool blames_first = (is_users_choice(first) || first.shadowed) && !is_users_choice(second);
+  const LoadedLibrary& stranger = blames_first ? first : second;
+  Finding finding = make_finding(
+      Cause::kLibraryConflict, Verdict::kFails,
+      fmt::format("{} loads parts of two {} releases", trial.component.str(), first.family),
+      stranger.copy.path);
+  add_winner(finding, stranger);
+  finding.evidence.push_back({"with", describe_copy((blames_first ? second : first).copy)});
+  add_symptom(finding, trial.software().family(first.family)->mixed_symptom);
+  finding.fixes = {
+      is_users_choice(stranger) || stranger.shadowed
+          ? advise_right_copy(stranger, "", trial)
+          : fmt::format("keep one install of {} where the loader looks", first.family)};
+  return finding;
+}
+
+// A wheel's private copy has a hash in its name, and keeps to its own kind.
+bool is_shared_by_name(const std::string& name) {
+  return name.find_first_of(".-") == name.find(".so.") && contains(name, ".so.");
+}
+
+void judge_copies(const Trial& trial, std::set<std::string>& families,
+                  std::vector<Finding>& findings) {
+  std::map<std::string, const LoadedLibrary*> first_of_release;
+  for (const LoadedLibrary& library : trial.component.loading.libraries) {
+    const Family& family = *trial.software().family(library.family);
+    if (!is_shared_by_name(library.name) || families.contains(family.name)) continue;
+    const std::string release = family.name + library.name.substr(library.name.find(".so."));
+    const bool only_dispatches = library_stem(library.name) == family.dispatcher;
+    const LoadedLibrary& first =
+        only_dispatches ? library : *first_of_release.try_emplace(release, &library).first->second;
+    if (family.never_older && is_older_than_bundled(library)) {
+      findings.push_back(explain_older(library, trial));
+    } else if (family.together && are_of_different_releases(first, library)) {
+      findings.push_back(explain_mixture(first, library, trial));
+    } else {
+      continue;
+    }
+    families.insert(family.name);
+  }
+}
+
+bool wanted_the_loser(const Overwrite& overwrite, const Component& component) {
+  const std::string winner = normalise_name(overwrite.winner.name);
+  const std::string loser = normalise_name(overwrite.loser.name);
+  if (winner == loser || !component.package) return false;
+  if (loser == normalise_name(component.name)) return true;
+  if (component.package->requirement(loser) != nullptr)
+    return component.package->requirement(winner) == nullptr;
+  const std::optional<int> major = cuda_major_in_name(winner);
+  return component.cuda && major && major != component.cuda->major &&
+         cuda_major_in_name(loser) == component.cuda->major;
+}
+
+Finding explain_overwrite(const Overwrite& overwrite, const Trial& trial) {
+  Finding finding = make_finding(
+      Cause::kLibraryConflict, Verdict::kFails,
+      fmt::format("{} has overwritten {}", overwrite.winner.name, overwrite.loser.name),
+      overwrite.path);
+  finding.evidence.push_back(
+      {"why", fmt::format("both install this file; {} needs that of {}, and gets that of {}",
+                          trial.component.name, overwrite.loser.str(), overwrite.winner.str())});
+  finding.fixes = {uninstall_command(overwrite.winner, {overwrite.winner.name}) + "\n" +
+                   reinstall_command(overwrite.loser)};
+  if (cuda_major_in_name(normalise_name(overwrite.winner.name))) {
+    finding.fixes.emplace_back(
+        "if another package needs that one, take builds for the same CUDA major of both");
+  }
+  return finding;
+}
+
+}  // namespace
+
+std::vector<Finding> judge_library_conflicts(const Trial& trial) {
+  const Loading& loading = trial.component.loading;
+  std::vector<Finding> findings;
+  // One finding for each product: the others follow from it.
+  std::set<std::string> families;
+  std::set<std::string> winners;
+  for (const Overwrite& overwrite : loading.overwritten) {
+    if (!wanted_the_loser(overwrite, trial.component) ||
+        !winners.insert(overwrite.winner.name).second)
+      continue;
+    findings.push_back(explain_overwrite(overwrite, trial));
+    if (const Family* family = trial.software().family_of_file(file_name(overwrite.path)))
+      families.insert(family->name);
+  }
+  judge_copies(trial, families, findings);
+  for (const MissingSymbols& missing : loading.unresolved) {
+    if (missing.library && families.insert(missing.library->family).second) {
+      findings.push_back(explain_symbols(missing, trial));
+    }
+  }
+  return findings;
+}
+
+}  // namespace kernfit

@@ -1,0 +1,89 @@
+// A tree of files, with the facts about the binaries in it. Each file is read once.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "formats/cuda/sampler.h"
+#include "formats/host/symbols.h"
+#include "io/tree.h"
+#include "knowledge/knowledge.h"
+#include "model/stack.h"
+
+namespace kernfit {
+
+struct FileFacts {
+  std::optional<Binary> binary;  // without its path
+  std::string problem;           // why there is none
+  // It is damaged, or is named like a binary and is none. Otherwise it is just another kind of
+  // file.
+  bool is_faulty = false;
+
+  bool has_code() const { return binary && binary->has_code(); }
+  bool is_built_with_cuda() const { return binary && binary->is_built_with_cuda(); }
+
+  static FileFacts of_other_file(const std::string& path, std::string_view head);
+  static FileFacts of_error(const ReadError& error) { return {std::nullopt, error.what(), true}; }
+};
+
+// For one thread, which uses the other cores itself. Paths must lead to files.
+class Volume {
+ public:
+  explicit Volume(const Knowledge& knowledge) : knowledge_(knowledge) {}
+  virtual ~Volume() = default;
+
+  virtual const Tree& tree() const = 0;
+  // The subject that the files are members of; empty for this machine's own.
+  virtual std::string archive() const { return ""; }
+
+  // Reads these on all cores, ahead of facts().
+  virtual void prepare(const std::vector<std::string>& paths) = 0;
+  const FileFacts& facts(const std::string& path);
+  // The binary of facts(), with its path and its full version.
+  std::optional<Binary> binary(const std::string& path);
+
+  // Null if it cannot be read. On a disk this costs much less than facts().
+  virtual const Linkage* linkage(const std::string& path);
+  // Null where they cannot be had.
+  virtual const Symbols* symbols(const std::string& /*path*/) { return nullptr; }
+
+  const Knowledge& knowledge() const { return knowledge_; }
+  const Software& software() const { return knowledge_.software(); }
+  // The path itself if it leads nowhere.
+  const std::string& real(const std::string& path) const;
+  // With the links among its folders resolved, and its own name kept.
+  std::string located(const std::string& path) const;
+
+ protected:
+  std::map<std::string, FileFacts> facts_;  // by real path
+
+ private:
+  LibraryVersion version_from_siblings(const std::string& path, const LibraryIdentity& library);
+
+  const Knowledge& knowledge_;
+  mutable std::unordered_map<std::string, std::string> real_paths_;
+};
+
+class DiskVolume final : public Volume {
+ public:
+  DiskVolume(Depth depth, const Knowledge& knowledge) : Volume(knowledge), depth_(depth) {}
+
+  const DiskTree& tree() const override { return tree_; }
+  void prepare(const std::vector<std::string>& paths) override;
+  const Linkage* linkage(const std::string& path) override;
+  const Symbols* symbols(const std::string& path) override;
+
+ private:
+  FileFacts read(const std::string& path, const std::string& real_path) const;
+
+  DiskTree tree_;
+  Depth depth_;
+  std::map<std::string, std::optional<Linkage>> linkages_;
+  std::map<std::string, std::optional<Symbols>> symbols_;
+};
+
+}  // namespace kernfit

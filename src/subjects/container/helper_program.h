@@ -1,0 +1,23 @@
+// Runs one of the user's container tools: `docker save`, or a credential helper.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "io/net/http.h"
+
+namespace kernfit {
+
+struct HelperOutcome {
+  bool has_succeeded = false;
+  std::string output;  // its errors, where its output goes to a descriptor
+};
+
+// Throws ReadError if it is not installed, floods its output, or writes nothing for as long as
+// `patience`.
+HelperOutcome run_helper(std::vector<std::string> command, const std::string& input,
+                         const HttpSettings& settings, std::chrono::seconds patience,
+                         int output = -1);
+
+}  // namespace kernfit

@@ -1,0 +1,16 @@
+// How libraries are found inside an image, and what that means for the driver.
+#pragma once
+
+#include "subjects/container/image_volume.h"
+#include "subjects/loader/loader.h"
+
+namespace kernfit {
+
+LoaderSetting loader_setting_of(const ImageVolume& volume, const Environment& variables,
+                                const std::string& folder);
+
+// Its requirements, and the copies of libcuda that would stand in the host's way.
+Container describe_container(const ImageVolume& volume, const Environment& variables,
+                             const LoaderSetting& setting);
+
+}  // namespace kernfit

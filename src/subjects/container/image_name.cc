@@ -1,0 +1,89 @@
+#include "subjects/container/image_name.h"
+
+#include <array>
+#include <filesystem>
+
+#include "base/text.h"
+#include "io/archive/members.h"
+#include "io/file.h"
+#include "subjects/container/sif.h"
+
+namespace kernfit {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, Transport>, 12> kPrefixes = {{
+    {"docker://", Transport::kRegistry},
+    {"registry:", Transport::kRegistry},
+    {"docker-archive:", Transport::kArchive},
+    {"oci-archive:", Transport::kArchive},
+    {"oci:", Transport::kLayout},
+    {"oci-dir:", Transport::kLayout},
+    {"docker-daemon:", Transport::kDocker},
+    {"docker:", Transport::kDocker},
+    {"containers-storage:", Transport::kPodman},
+    {"podman:", Transport::kPodman},
+    {"sif:", Transport::kSif},
+    {"singularity:", Transport::kSif},
+}};
+
+// Such an archive has nothing but these, so its first few members tell.
+bool is_saved_image(const ByteSource& source) {
+  constexpr std::size_t kNamesSeen = 4;
+  constexpr std::size_t kDigits = 64;
+  bool has_own_name = false;
+  for (const std::string& path : first_tar_names(source, kNamesSeen)) {
+    const std::string_view name = std::string_view(path).substr(1);
+    const std::size_t digits = std::min(name.find_first_not_of("0123456789abcdef"), name.size());
+    const bool is_own = name == "oci-layout" || name.starts_with("blobs/sha256") ||
+                        name.starts_with("sha256:") || digits == kDigits;
+    if (!is_own && !name.empty() && name != "blobs" && name != "index.json" &&
+        name != "manifest.json" && name != "repositories")
+      return false;
+    has_own_name = has_own_name || is_own;
+  }
+  return has_own_name;
+}
+
+std::optional<Transport> transport_by_content(const std::string& path) {
+  std::error_code error;
+  if (std::filesystem::is_regular_file(path + "/oci-layout", error)) return Transport::kLayout;
+  if (!std::filesystem::is_regular_file(path, error)) return std::nullopt;
+  try {
+    const File file(path);
+    const std::string head = file.head(kKiB);
+    if (looks_like_sif(head)) return Transport::kSif;
+    if (looks_like_tar(head) && is_saved_image(file)) return Transport::kArchive;
+  } catch (const ReadError&) {
+    return std::nullopt;  // whoever reads it next reports that
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<ImageName> recognise_image(const std::string& subject) {
+  std::error_code error;
+  if (std::filesystem::exists(subject, error)) {
+    const std::optional<Transport> transport = transport_by_content(subject);
+    return transport ? std::optional(ImageName{*transport, subject, "", subject}) : std::nullopt;
+  }
+  const auto* known =
+      find_first(kPrefixes, [&](const auto& each) { return subject.starts_with(each.first); });
+  if (known == nullptr) return std::nullopt;
+  ImageName name{known->second, subject.substr(known->first.size()), "", subject};
+  if (name.transport == Transport::kRegistry) {
+    if (name.location.starts_with("//")) name.location.erase(0, 2);
+    const std::size_t sign = name.location.rfind('@', name.location.rfind("@sha256:") - 1);
+    if (sign != std::string::npos)
+      name.shown = std::string(known->first) + name.location.substr(sign + 1);
+  }
+  const bool is_path =
+      name.transport == Transport::kArchive || name.transport == Transport::kLayout;
+  if (is_path && contains(name.location, ":") && !std::filesystem::exists(name.location, error)) {
+    name.tag = name.location.substr(name.location.find(':') + 1);
+    name.location.resize(name.location.find(':'));
+  }
+  return name;
+}
+
+}  // namespace kernfit

@@ -1,0 +1,188 @@
+// The file is zstd blocks of text and of entries, one more with their index, and a trailer. Only
+// the build of kernfit that wrote it reads it, so its layout needs no version.
+#include "subjects/container/layer_facts.h"
+
+#include <zlib.h>
+#include <zstd.h>
+
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/map.hpp>
+#include <cereal/types/memory.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/set.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/vector.hpp>
+
+#include "io/fields.h"
+
+namespace kernfit {
+
+// Binding every field by name makes a new one an error here, rather than a fact that gets lost.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define KERNFIT_STORED(Type, ...)                 \
+  template <class Archive>                        \
+  void serialize(Archive& archive, Type& value) { \
+    auto& [__VA_ARGS__] = value;                  \
+    archive(__VA_ARGS__);                         \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+KERNFIT_STORED(Capability, major, minor)
+KERNFIT_STORED(ToolkitVersion, major, minor)
+KERNFIT_STORED(PtxVersion, major, minor)
+KERNFIT_STORED(LibraryVersion, parts)
+KERNFIT_STORED(Platform, os, cpu)
+KERNFIT_STORED(Range, offset, size)
+KERNFIT_STORED(Extent, offset, size)
+KERNFIT_STORED(Arch, capability, suffix)
+KERNFIT_STORED(Image, kind, arch, compression, ptx)
+KERNFIT_STORED(ImageTotals, count, stored, unpacked)
+KERNFIT_STORED(ModuleGroup, section, role, images, count, sample, has_code, toolkit, kernels,
+               complete)
+KERNFIT_STORED(IndirectUse, signs, nvenc_driver)
+KERNFIT_STORED(LibraryIdentity, name, version)
+KERNFIT_STORED(Linkage, platform, is_object, is_program, soname, needed, rpath, runpath,
+               skips_system)
+KERNFIT_STORED(FileFacts, binary, problem, is_faulty)
+KERNFIT_STORED(Import, name, version, library)
+KERNFIT_STORED(CodeFacts, file, symbols, compat_note)
+KERNFIT_STORED(LayerEntry, member, code, block, text_offset)
+KERNFIT_STORED(MemberTotals, count, name_bytes)
+KERNFIT_STORED(LayerIndex, totals, text_blocks, entry_blocks)
+
+// Its other fields are set when it joins a stack.
+template <class Archive>
+void serialize(Archive& archive, Binary& binary) {
+  archive(static_cast<Linkage&>(binary), binary.format, binary.modules, binary.library,
+          binary.linked_in_library, binary.shared_runtime, binary.needed_gpu_libraries,
+          binary.compiler_release, binary.opened_parts, binary.indirect);
+}
+
+template <class Archive>
+void serialize(Archive& archive, Member& member) {
+  archive(member.path, member.kind, member.size, member.link_target, member.is_hard_link);
+}
+
+namespace {
+
+constexpr std::size_t kBlockSize = 128 * kKiB;
+
+struct Trailer {
+  Range index;
+  std::uint64_t checksum = 0;  // of all before it
+};
+
+std::uint32_t add_to_checksum(std::uint32_t checksum, std::string_view bytes) {
+  return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+std::string read_block(const ByteSource& file, Range range) {
+  constexpr std::uint64_t kLargestBlock = 256 * kMiB;
+  require_within(range, file.size(), "a block");
+  if (range.size > kLargestBlock) throw ReadError("a damaged block");
+  std::string stored(range.size, '\0');
+  file.fill(range.offset, stored);
+  const auto size = ZSTD_getFrameContentSize(stored.data(), stored.size());
+  if (size > kLargestBlock) throw ReadError("a damaged block");
+  std::string bytes(size, '\0');
+  if (ZSTD_decompress(bytes.data(), size, stored.data(), stored.size()) != size)
+    throw ReadError("a damaged block");
+  return bytes;
+}
+
+}  // namespace
+
+void MemberTotals::add(const MemberTotals& more) {
+  constexpr std::uint64_t kMostImageMembers = 2'000'000;
+  if ((count += more.count) > kMostImageMembers)
+    throw ReadError("too large: the image has over 2,000,000 members");
+  if ((name_bytes += more.name_bytes) > 256 * kMiB)
+    throw ReadError("too large: the names of the image's members take over 256 MiB");
+}
+
+LayerFacts::LayerFacts(std::shared_ptr<const ByteSource> file) : file_(std::move(file)) {
+  if (file_->size() < sizeof(Trailer)) throw ReadError("cut off");
+  const std::uint64_t end = file_->size() - sizeof(Trailer);
+  const auto trailer = field<Trailer>(file_->read({end, sizeof(Trailer)}, "its trailer"), 0);
+  std::uint32_t checksum = 0;
+  for (std::uint64_t at = 0; at < end; at += kMiB)
+    checksum = add_to_checksum(
+        checksum, file_->read({at, std::min<std::uint64_t>(kMiB, end - at)}, "its content"));
+  if (checksum != trailer.checksum || trailer.index.end() != end) throw ReadError("damaged");
+  std::istringstream stream(read_block(*file_, trailer.index));
+  cereal::BinaryInputArchive archive(stream);
+  archive(index_);
+}
+
+std::vector<LayerEntry> LayerFacts::read_entries() const {
+  std::vector<LayerEntry> entries;
+  entries.reserve(index_.totals.count);
+  for (const Range block : index_.entry_blocks) {
+    std::istringstream stream(read_block(*file_, block));
+    cereal::BinaryInputArchive archive(stream);
+    while (stream.peek() != std::istringstream::traits_type::eof()) archive(entries.emplace_back());
+  }
+  return entries;
+}
+
+std::string LayerFacts::text(const LayerEntry& entry) const {
+  const Range block = index_.text_blocks.at(entry.block.value());
+  // Each layer keeps one block open, which must not be a large one.
+  if (entry.member.size > kBlockSize)
+    return read_block(*file_, block).substr(entry.text_offset, entry.member.size);
+  const std::lock_guard lock(mutex_);
+  if (open_block_ != entry.block) open_text_ = read_block(*file_, block);
+  open_block_ = entry.block;
+  return open_text_.substr(entry.text_offset, entry.member.size);
+}
+
+Range LayerFactsWriter::write_block(std::string_view bytes) {
+  std::string stored(ZSTD_compressBound(bytes.size()), '\0');
+  const std::size_t size =
+      ZSTD_compress(stored.data(), stored.size(), bytes.data(), bytes.size(), 1);
+  if (ZSTD_isError(size) != 0) throw std::bad_alloc();
+  stored.resize(size);
+  file_.write(stored);
+  checksum_ = add_to_checksum(checksum_, stored);
+  return {std::exchange(size_, size_ + size), size};
+}
+
+void LayerFactsWriter::write_entries() {
+  index_.entry_blocks.push_back(write_block(pending_entries_.view()));
+  pending_entries_.str("");
+}
+
+void LayerFactsWriter::write_text() {
+  index_.text_blocks.push_back(write_block(std::exchange(pending_text_, {})));
+}
+
+void LayerFactsWriter::add(LayerEntry entry, const std::optional<std::string>& text) {
+  constexpr std::ptrdiff_t kDeepestMember = 128;
+  const Member& member = entry.member;
+  if (std::ranges::count(member.path, '/') > kDeepestMember)
+    throw ReadError("too large: a member lies over 128 folders deep");
+  index_.totals.add({1, member.path.size() + member.link_target.size()});
+  if (text) {
+    if (text->size() > kBlockSize) write_text();
+    entry.block = index_.text_blocks.size();
+    entry.text_offset = pending_text_.size();
+    pending_text_ += *text;
+  }
+  cereal::BinaryOutputArchive archive(pending_entries_);
+  archive(entry);
+  if (pending_text_.size() >= kBlockSize) write_text();
+  if (pending_entries_.view().size() >= kBlockSize) write_entries();
+}
+
+void LayerFactsWriter::finish() {
+  write_text();
+  write_entries();
+  std::ostringstream stream;
+  cereal::BinaryOutputArchive archive(stream);
+  archive(index_);
+  Trailer trailer{write_block(stream.view()), 0};
+  trailer.checksum = checksum_;
+  file_.write({reinterpret_cast<const char*>(&trailer), sizeof trailer});
+}
+
+}  // namespace kernfit

@@ -1,0 +1,29 @@
+// Reads a layer in one pass, checks its digest, and keeps its facts in a cache by that digest.
+#pragma once
+
+#include "os/environment.h"
+#include "subjects/container/image.h"
+#include "subjects/container/layer_facts.h"
+
+namespace kernfit {
+
+class LayerReader {
+ public:
+  LayerReader(Depth depth, const Environment& variables, const Knowledge& knowledge);
+
+  // Several threads, and several kernfits, may read at once. Throws ReadError.
+  std::unique_ptr<LayerFacts> read(const Layer& layer) const;
+
+ private:
+  std::unique_ptr<LayerFacts> read_cached(const Layer& layer, const std::string& path) const;
+  void scan(const Layer& layer, TemporaryFile& file) const;
+  std::string path_for(const std::string& key) const;
+
+  Depth depth_;
+  const Knowledge& knowledge_;
+  std::string temporary_folder_;
+  std::string cache_folder_;  // empty if none can be used
+  std::string build_;         // facts depend on kernfit's code and tables
+};
+
+}  // namespace kernfit

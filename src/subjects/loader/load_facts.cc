@@ -1,0 +1,222 @@
+#include "subjects/loader/load_facts.h"
+
+#include <algorithm>
+
+#include "base/paths.h"
+#include "base/text.h"
+#include "subjects/binaries/library_names.h"
+#include "subjects/loader/compilers.h"
+
+namespace kernfit {
+namespace {
+
+// Whether a symbol starts so; a prefix that ends in "::" is a C++ namespace.
+bool has_prefix(std::string_view symbol, std::string_view prefix) {
+  if (!prefix.ends_with("::")) return symbol.starts_with(prefix);
+  prefix.remove_suffix(2);
+  // _ZN3c10, and _ZNK3c10 or _ZTVN3c10 for a const member or a class's tables.
+  const std::size_t name = symbol.find_first_not_of("_ZTVISNKROG");
+  return symbol.starts_with("_Z") && name != std::string_view::npos &&
+         symbol.substr(name).starts_with(std::to_string(prefix.size()) + std::string(prefix));
+}
+
+bool has_any_prefix(std::string_view symbol, const Texts& prefixes) {
+  return std::any_of(prefixes.begin(), prefixes.end(),
+                     [&](const std::string& prefix) { return has_prefix(symbol, prefix); });
+}
+
+class Describer {
+ public:
+  Describer(const Scene& scene, const Preloads& preloads, const PackageImport& import)
+      : scene_(scene), preloads_(preloads), import_(import), files_(import.process.files()) {
+    for (const LoadedFile& file : files_) families_.push_back(cuda_family(file.name));
+  }
+
+  Loading describe() {
+    for (const LoadedFile& file : import_.files()) {
+      if (const Family* family = cuda_family(file.name))
+        loading_.libraries.push_back(library(file, *family));
+      check_symbols(file);
+      check_claims(file);
+    }
+    for (const NotFound& lost :
+         std::span(import_.process.not_found()).subspan(import_.first_not_found)) {
+      add_missing(lost);
+    }
+    loading_.compilers = find_compilers(scene_, import_);
+    if (import_.framework != nullptr && scene_.is_complete()) check_companions();
+    return std::move(loading_);
+  }
+
+ private:
+  // Its metadata is no proof: a package may be an empty placeholder.
+  void check_companions() {
+    const std::vector<Companion>& rows = scene_.software().companions;
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      if (rows[index].releases.hold(import_.framework->name, import_.main()->package.version) &&
+          scene_.in_sites(rows[index].file).empty())
+        loading_.absent_companions.push_back(index);
+    }
+  }
+
+  const Family* cuda_family(const std::string& name) const {
+    return scene_.software().cuda_family_of_file(file_name(name));
+  }
+
+  std::string shown(std::optional<std::size_t> index) const {
+    return index ? scene_.tree().shown(scene_.volume.located(files_[*index].path)) : "";
+  }
+
+  LoadedLibrary library(const LoadedFile& file, const Family& family) const {
+    LoadedLibrary library{
+        file.name,   family.name, scene_.copy_at(file.path), shown(file.asked_by), file.found_by,
+        file.on_use, std::nullopt};
+    const std::string* own = preloads_.find(file.name, import_.main());
+    if (own != nullptr && scene_.owner(file.path) == nullptr)
+      library.shadowed = scene_.copy_at(*own);
+    return library;
+  }
+
+  void add_missing(const NotFound& lost) {
+    const Family* family = scene_.software().family_of_file(lost.name);
+    // The driver is the target's. What another module loads may have been imported earlier.
+    const std::optional<std::size_t> later = import_.process.index_of(lost.name);
+    if ((family != nullptr && family->driver) || (later && *later >= lost.end_of_opening)) return;
+    const Framework* framework = scene_.software().framework_providing(lost.name);
+    const bool is_for_gpu =
+        family != nullptr || find_library(lost.name, scene_.volume.knowledge()) != nullptr;
+    if (!scene_.is_complete() && !is_for_gpu) return;
+
+    MissingLibrary& missing = loading_.missing.emplace_back();
+    missing.name = lost.name;
+    missing.needed_by = shown(lost.asked_by);
+    missing.searched = lost.searched;
+    missing.symptom = lost.symptom;
+    missing.may_be_elsewhere = !scene_.is_complete();
+    if (const auto row = import_.partial_loads.find(lost.name); row != import_.partial_loads.end())
+      missing.partial_load = row->second;
+    if (family != nullptr) missing.family = family->name;
+    if (framework != nullptr) missing.framework = framework->name;
+    if (const std::string* path = preloads_.find(lost.name, import_.main())) {
+      missing.elsewhere = scene_.copy_at(*path);
+    }
+    const Installation& installation = scene_.installation;
+    if (const auto listed = installation.lost_libraries.find(lost.name);
+        listed != installation.lost_libraries.end())
+      missing.lost_from = installation.packages[listed->second].package;
+  }
+
+  // Nothing if a file's symbols cannot be read. The libraries that it links are asked first.
+  std::optional<bool> is_defined(const Import& wanted,
+                                 const std::vector<const LoadedFile*>& linked) const {
+    bool is_certain = true;
+    const auto defines = [&](const LoadedFile& file) {
+      const Symbols* symbols = scene_.volume.symbols(file.real_path);
+      is_certain = is_certain && symbols != nullptr;
+      return symbols != nullptr && symbols->defines(wanted);
+    };
+    if (std::ranges::any_of(linked, [&](const LoadedFile* file) { return defines(*file); }))
+      return true;
+    constexpr std::size_t kFilesForStep = 128;
+    scene_.work.add_steps(files_.size() / kFilesForStep);
+    if (std::ranges::any_of(files_, defines)) return true;
+    return is_certain ? std::optional(false) : std::nullopt;
+  }
+
+  // The linked CUDA library that the symbol is meant to come from.
+  const LoadedFile* supplier_of(const Import& wanted,
+                                const std::vector<const LoadedFile*>& linked) const {
+    const LoadedFile* best = nullptr;
+    std::size_t longest = 0;
+    for (const LoadedFile* file : linked) {
+      const Family* family = families_[file - files_.data()];
+      if (family == nullptr) continue;
+      if (!wanted.library.empty() &&
+          import_.process.index_of(wanted.library) == file - files_.data())
+        return file;
+      for (const std::string& prefix : family->symbols) {
+        if (!wanted.library.empty() || prefix.size() <= longest || !wanted.name.starts_with(prefix))
+          continue;
+        best = file;
+        longest = prefix.size();
+      }
+    }
+    return best;
+  }
+
+  bool is_of_base(const std::string& library) const {
+    return import_.base != nullptr && has_stem(library, import_.base->framework->provides);
+  }
+
+  // Those that are CUDA's or the base's.
+  std::vector<const LoadedFile*> libraries_linked_by(const LoadedFile& file) {
+    std::vector<const LoadedFile*> linked;
+    for (const std::string& name : file.linkage->needed) {
+      if (!is_of_base(name) && cuda_family(name) == nullptr) continue;
+      const std::optional<std::size_t> index = import_.process.index_of(name);
+      if (index) linked.push_back(&files_[*index]);
+      // All of a missing library's symbols are missing, which is no news.
+      lacks_library_ = lacks_library_ || !index;
+    }
+    return linked;
+  }
+
+  void check_symbols(const LoadedFile& file) {
+    if (file.linkage == nullptr) return;
+    const std::vector<const LoadedFile*> linked = libraries_linked_by(file);
+    const bool links_base = find_first(linked, [&](const LoadedFile* each) {
+                              return is_of_base(each->name);
+                            }) != nullptr;
+    const Symbols* symbols = linked.empty() ? nullptr : scene_.volume.symbols(file.real_path);
+    if (symbols == nullptr) return;
+
+    std::map<const LoadedFile*, MissingSymbols> by_supplier;
+    for (const Import& wanted : symbols->imports()) {
+      const LoadedFile* supplier = supplier_of(wanted, linked);
+      const bool is_from_base = supplier == nullptr && links_base &&
+                                has_any_prefix(wanted.name, import_.base->framework->symbols);
+      const bool is_in_doubt = supplier != nullptr && wanted.library.empty() && lacks_library_;
+      if ((supplier == nullptr && !is_from_base) || is_in_doubt ||
+          is_defined(wanted, linked) != false)
+        continue;
+      MissingSymbols& missing = by_supplier[supplier];
+      if (missing.symbols.empty()) missing.version = wanted.version;
+      missing.symbols.push_back(wanted.name);
+    }
+    for (auto& [supplier, missing] : by_supplier) {
+      missing.importer = scene_.copy_at(file.path);
+      if (supplier != nullptr) missing.library = library(*supplier, *cuda_family(supplier->name));
+      loading_.unresolved.push_back(std::move(missing));
+    }
+  }
+
+  void check_claims(const LoadedFile& file) {
+    const Installation& installation = scene_.installation;
+    const auto found = installation.claims.find(scene_.volume.located(file.path));
+    if (found == installation.claims.end()) return;
+    const Claim& winner = found->second.front();
+    for (const Claim& loser : found->second) {
+      if (!loser.is_overwritten) continue;
+      loading_.overwritten.push_back({scene_.tree().shown(found->first),
+                                      installation.packages[winner.package].package,
+                                      installation.packages[loser.package].package});
+    }
+  }
+
+  const Scene& scene_;
+  const Preloads& preloads_;
+  const PackageImport& import_;
+  const std::vector<LoadedFile>& files_;
+  std::vector<const Family*> families_;  // of each file
+  bool lacks_library_ = false;
+  Loading loading_;
+};
+
+}  // namespace
+
+Loading describe_loading(const Scene& scene, const Preloads& preloads,
+                         const PackageImport& import) {
+  return Describer(scene, preloads, import).describe();
+}
+
+}  // namespace kernfit

@@ -1,0 +1,51 @@
+// Looks for a file where a framework's own code would. data/frameworks.toml defines the places.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "subjects/loader/loader.h"
+#include "subjects/python/installation.h"
+
+namespace kernfit {
+
+// All that the readers of one environment or package work with.
+struct Scene {
+  Volume& volume;
+  const Installation& installation;
+  const Environment& variables;
+  const LoaderSetting& setting;
+  mutable LoaderWork work = {};
+  mutable std::map<const InstalledPackage*, std::vector<std::string>> modules =
+      {};  // see extension_modules()
+
+  Process new_process() const { return {volume, setting, work}; }
+  const Tree& tree() const { return volume.tree(); }
+  const Software& software() const { return volume.software(); }
+  // Whether every library that will be there at run time is in sight.
+  bool is_complete() const { return setting.has_system_folders; }
+
+  const InstalledPackage* owner(const std::string& path) const;
+  // The files that match in the first site that has any.
+  std::vector<std::string> in_sites(const std::string& pattern) const;
+  Copy copy_at(const std::string& path) const;
+};
+
+inline constexpr std::string_view kFoundInPackages = "the installed packages";
+
+struct Search {
+  const Texts& places;
+  std::string file;  // a pattern
+  std::optional<ToolkitVersion> cuda;
+  std::optional<std::size_t> caller;
+  // Turns a file down, if it is given.
+  std::function<bool(const std::string&)> accepts;
+};
+
+// What was tried is added to `searched`.
+std::optional<Found> search_places(const Scene& scene, const Process& process, const Search& search,
+                                   std::vector<std::string>& searched);
+
+}  // namespace kernfit

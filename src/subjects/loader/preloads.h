@@ -1,0 +1,37 @@
+// Many packages open their libraries from Python before the loader asks for them. Without running
+// that code, kernfit takes a package that can do so to do it right.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "subjects/loader/places.h"
+
+namespace kernfit {
+
+class Preloads {
+ public:
+  explicit Preloads(const Scene& scene);
+
+  // Both must outlive the result.
+  Process::Preloader preloader_for(const InstalledPackage& package);
+
+  // A file of this name anywhere in the environment, by choice one of `near`. Null if there is
+  // none.
+  const std::string* find(const std::string& name, const InstalledPackage* near) const;
+
+ private:
+  // The files of one name, each the first of its package. Packages compare by their order.
+  struct Copies {
+    std::map<const InstalledPackage*, const std::string*> by_package;
+    std::map<std::string, const InstalledPackage*> packages;  // by normalised name
+  };
+
+  bool opens_libraries(const InstalledPackage& package);
+
+  const Scene& scene_;
+  std::map<std::string, Copies> by_name_;
+  std::map<const InstalledPackage*, bool> opens_libraries_;
+};
+
+}  // namespace kernfit

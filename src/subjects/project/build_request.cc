@@ -1,0 +1,294 @@
+#include "subjects/project/build_request.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "subjects/project/syntax/pip.h"
+#include "subjects/project/versions.h"
+
+namespace kernfit {
+namespace {
+
+// What one run of an installer is told about one package.
+class BuildRequest {
+ public:
+  BuildRequest(std::string name, Pins pins, const Pins& step, const LibraryVersion& python,
+               const ProjectOptions& options, const Catalogue& catalogue)
+      : name_(std::move(name)),
+        pins_(std::move(pins)),
+        step_(step),
+        python_(python),
+        options_(options),
+        catalogue_(catalogue) {
+    const auto* own = find_first(
+        pins_, [&](const Pin* pin) { return pin->name == name_ && !pin->admitted.empty(); });
+    if (own == nullptr) own = find_first(pins_, [&](const Pin* pin) { return pin->name == name_; });
+    main_ = own != nullptr ? *own : pins_.front();
+    exact_ = main_->name == name_ ? exact_version(specifier_of(*main_)) : "";
+    extras_ = cuda_extras();
+    conda_cuda_ = conda_cuda();
+    spend(catalogue.builds.size() * kStepsPerComparison + step.size() * kStepsPerComparison);
+  }
+
+  Resolved answer() const {
+    Resolved resolved{name_,   std::nullopt, exact_, pins_,
+                      place(), "",           false,  main_->is_conditional};
+    const std::string variant = named_variant();
+    resolved.doubt = doubt_about_choice();
+    if (main_->specifier.is_private() || main_->locked.is_private() || main_->url.is_private())
+      resolved.version = release_of(exact_).parts.size() > 1 ? release_of(exact_).str() : "";
+    if (!std::ranges::all_of(
+            pins_,
+            [](const Pin* pin) { return pin->specifier.is_known() && pin->url.is_known(); }) ||
+        contains(variant, {&Traced::kUnknown, 1})) {
+      resolved.origin = "its version or index is computed during the build";
+    } else if (is_for_cpu(variant)) {
+      resolved.build.emplace().package = name_;
+      resolved.build->version = resolved.version;
+      resolved.origin = name_ == "jaxlib" ? "nothing asks for its CUDA plugin"
+                                          : "this asks for a build without CUDA";
+    } else if (const std::string doubt = find_doubt(variant); !doubt.empty()) {
+      resolved.origin = doubt;
+    } else if (const Build* build = choose(variant)) {
+      resolved.build = *build;
+      resolved.origin = origin_of(*build);
+      resolved.conflict = find_conflict(*build);
+      resolved.brings_cuda =
+          !build->needs_system_cuda() ||
+          (!extras_.empty() && !contains(extras_, "local") &&
+           (!build->extra.empty() || contains(extras_, "pip") || name_ != "jaxlib"));
+    } else {
+      resolved.origin = "kernfit's catalogue has no such build";
+    }
+    return resolved;
+  }
+
+ private:
+  std::string place() const {
+    if (!main_->locked.empty() && main_->specifier.empty()) return main_->locked.place();
+    return main_->written_name.place();
+  }
+
+  std::string doubt_about_choice() const {
+    if (!main_->pin_doubt.empty()) return main_->pin_doubt;
+    if (!main_->url.empty()) return "";
+    if (!main_->version_doubt.empty() && exact_.empty()) return main_->version_doubt;
+    if (contains(exact_, "+")) return "";
+    if (!main_->index_doubt.empty()) return main_->index_doubt;
+    std::set<std::string> variants;
+    for (const Traced& index : main_->indexes) variants.insert(variant_of_index(index.str()));
+    variants.erase("");
+    if (variants.size() > 1) return "its indexes have different builds";
+    const auto is_second = [](const Traced& index) { return !is_makers_index(index.str()); };
+    if (main_->installer == Installer::kUv && !variants.empty() &&
+        std::ranges::any_of(main_->indexes, is_second))
+      return "kernfit does not follow the order of uv's indexes";
+    const bool is_outranked =
+        is_conda() && name_ == "torch" && first_channel() == "conda-forge" &&
+        has_index("pytorch") && main_->build.empty() &&
+        std::ranges::none_of(step_, [](const Pin* pin) { return pin->name == "pytorch-cuda"; });
+    return is_outranked
+               ? "conda-forge outranks the channel pytorch, and its build may be for the CPU"
+               : "";
+  }
+
+  // Companions are mostly made for one release of their lead.
+  std::string find_conflict(const Build& build) const {
+    for (const Pin* pin : pins_) {
+      const std::string own = build.companion(pin->name);
+      if (name_ == "torch" && !own.empty() && !specifier_of(*pin).empty() && !allows(*pin, build))
+        return pin->name + " " + own + " goes with it, and " + pin->written_name.place() +
+               " asks for another";
+    }
+    return "";
+  }
+
+  std::string first_channel() const {
+    spend(main_->indexes.size() * kStepsPerComparison);
+    const Traced* first = find_first(main_->indexes, [](const Traced& each) {
+      return each == "pytorch" || each == "conda-forge";
+    });
+    return first != nullptr ? first->str() : "";
+  }
+
+  std::string cuda_extras() const {
+    std::string all;
+    for (const Pin* pin : pins_)
+      all += pin->name.starts_with("jax-") ? pin->name.substr(4) : pin->extras.str();
+    return contains(all, "cuda") || contains(all, "ctk") ? all : "";
+  }
+
+  // "cu111" or "cpu", where a version, an address or the only index says so.
+  std::string named_variant() const {
+    for (const Pin* pin : pins_) {
+      const std::string version = exact_version(specifier_of(*pin));
+      if (contains(version, "+") && (pin == main_ || exact_.empty()))
+        return version.substr(version.find('+') + 1);
+    }
+    if (!main_->url.empty()) return variant_of_index(main_->url.str());
+    for (const Traced& index : main_->indexes) {
+      if (!main_->has_default_index && is_makers_index(index.str()))
+        return variant_of_index(index.str());
+    }
+    return "";
+  }
+
+  bool is_conda() const { return main_->installer == Installer::kConda; }
+
+  bool is_for_cpu(const std::string& variant) const {
+    if (is_conda())
+      return contains(main_->build.str(), "cpu") ||
+             std::ranges::any_of(step_, [](const Pin* pin) { return pin->name == "cpuonly"; });
+    const bool has_cpu_index = std::ranges::any_of(
+        main_->indexes, [](const Traced& index) { return variant_of_index(index.str()) == "cpu"; });
+    if (name_ == "torch" && (variant.empty() ? has_cpu_index : !variant.starts_with("cu")))
+      return true;
+    if (name_ == "jaxlib") return variant.empty() && extras_.empty() && main_->url.empty();
+    const auto is_default = [&](const CpuDefault& row) {
+      return row.package == name_ && row.platform == options_.platform &&
+             row.versions.holds(exact_.empty() ? "999" : exact_);
+    };
+    return name_ == "tensorflow-cpu" ||
+           (variant.empty() && main_->indexes.empty() &&
+            find_first(catalogue_.cpu_defaults, is_default) != nullptr);
+  }
+
+  bool has_index(std::string_view part) const {
+    return std::ranges::any_of(main_->indexes, [&](const Traced& index) {
+      spend(kStepsPerComparison + index.size());
+      return contains(index.str(), part);
+    });
+  }
+
+  // "10.1" from the build string, or from the toolkit's pin.
+  std::string conda_cuda() const {
+    static const RE2 kInBuild(R"(cuda(\d{1,2})\.?(\d)(?:\D|$))");
+    std::string major;
+    std::string minor;
+    if (RE2::PartialMatch(main_->build.str(), kInBuild, &major, &minor))
+      return "==" + major + "." + minor + ".*";
+    const auto* pin = find_first(
+        step_, [](const Pin* each) { return is_cuda_pin(*each) && !each->admitted.empty(); });
+    if (pin == nullptr) return "";
+    LibraryVersion version = release_of((*pin)->admitted.substr(2));
+    version.parts.resize(std::min<std::size_t>(version.parts.size(), 2));
+    return (*pin)->admitted.starts_with("==") ? "==" + version.str() + ".*" : (*pin)->admitted;
+  }
+
+  std::string find_doubt(const std::string& variant) const {
+    if (!main_->url.empty() && exact_.empty())
+      return "it is built from source, or comes from an address that does not tell its build";
+    if (name_ == "torch" && has_index("nightly")) return "nightly builds change daily";
+    if (is_conda() && name_ == "torch" && conda_cuda_.empty())
+      return "nothing pins its CUDA version, so conda chooses by the machine that it runs on";
+    const bool is_among_rocm = variant.empty() && has_index("torch_stable") &&
+                               !is_older(release_of(exact_), {{1, 8}}) &&
+                               is_older(release_of(exact_), {{2, 4}});
+    return is_among_rocm
+               ? "that page of links has many builds of this version, and the pin names none"
+               : "";
+  }
+
+  bool is_offered(const Build& build, const std::string& variant) const {
+    if (build.platform != options_.platform || build.channel.empty() == is_conda()) return false;
+    if (is_conda()) {
+      const bool is_listed = std::ranges::count(main_->indexes, build.channel, &Traced::str) > 0;
+      return is_listed && (build.channel == first_channel() || build.channel == "pytorch") &&
+             admits(conda_cuda_, build.cuda->str());
+    }
+    if (!variant.empty())
+      return build.variant == variant ||
+             (main_->url.empty() ? false : build.file.starts_with(variant + "/"));
+    if (name_ == "jaxlib") {
+      static const RE2 kRelease(R"(cuda(\d+))");
+      std::string digits;
+      spend(extras_.size() * kStepsPerMatchedByte);
+      RE2::PartialMatch(extras_, kRelease, &digits);
+      return digits.empty() ? build.cuda->major < 13
+                            : std::to_string(build.cuda->packed()).starts_with(digits);
+    }
+    const bool is_linked =
+        has_index("torch_stable") && is_older(release_of(build.version), {{1, 8}});
+    return build.is_default || (!exact_.empty() && build.variant.empty()) ||
+           (!build.variant.empty() && (is_linked || has_index("/" + build.variant)));
+  }
+
+  // The newest, and of one version the last by its local version, as pip orders them.
+  const Build* choose(const std::string& variant) const {
+    const auto order = [&](const Build* build) {
+      const bool is_wheel = build->channel.empty();
+      return std::tuple(
+          release_of(build->version).parts, !build->extra.empty(), build->channel == "pytorch",
+          is_wheel && !build->is_plain && !(build->is_default && !has_index("/" + build->variant))
+              ? build->variant
+              : "",
+          build->is_default, build->cuda);
+    };
+    const bool is_pinned = main_->name == name_ && !specifier_of(*main_).empty();
+    for (const bool heeds_companions : {true, false}) {
+      const Build* best = nullptr;
+      for (const Build* build : catalogue_.builds_of(name_)) {
+        const auto is_allowed = [&](const Pin* pin) {
+          spend(kStepsPerItem);
+          return specifier_of(*pin).empty() || (!heeds_companions && pin->name != name_) ||
+                 allows(*pin, *build);
+        };
+        if ((!exact_.empty() || build->has_wheel_for(python_)) && is_offered(*build, variant) &&
+            std::ranges::all_of(pins_, is_allowed) &&
+            (best == nullptr || order(best) < order(build))) {
+          best = build;
+        }
+      }
+      if (best != nullptr || !is_pinned) return best;
+    }
+    return nullptr;
+  }
+
+  std::string origin_of(const Build& build) const {
+    std::string origin =
+        build.is_default && build.cuda && name_ == "torch" && named_variant().empty()
+            ? "the default wheel, for CUDA " + build.cuda->str()
+            : build.str();
+    if (!build.channel.empty()) origin += ", of conda's channel " + build.channel;
+    if (!main_->locked.empty()) return origin + ", locked at " + main_->locked.place();
+    if (!main_->lock_command.empty()) origin += ", once you have run " + main_->lock_command;
+    if (!exact_.empty() || main_->admitted == "==" + build.version + ".*") return origin;
+    return origin + "; the newest that this allows" +
+           (python_.parts.empty() ? "" : " on Python " + python_.str());
+  }
+
+  std::string name_;
+  Pins pins_;
+  const Pins& step_;
+  const LibraryVersion& python_;
+  const ProjectOptions& options_;
+  const Catalogue& catalogue_;
+  const Pin* main_ = nullptr;
+  std::string exact_;
+  std::string extras_;
+  std::string conda_cuda_;
+};
+
+}  // namespace
+
+std::string specifier_of(const Pin& pin) {
+  return pin.locked.empty() ? pin.admitted : "==" + pin.locked.str();
+}
+
+bool allows(const Pin& pin, const Build& build) {
+  const bool is_own = pin.name == build.package || pin.name.starts_with("jax-");
+  const std::string version = is_own ? build.version : build.companion(pin.name);
+  return !version.empty() &&
+         admits(specifier_of(pin), version + (build.variant.empty() ? "" : "+" + build.variant));
+}
+
+Resolved request_build(const std::string& name, const Pins& pins, const Pins& step,
+                       const LibraryVersion& python, const ProjectOptions& options,
+                       const Catalogue& catalogue) {
+  return BuildRequest(name, pins, step, python, options, catalogue).answer();
+}
+
+}  // namespace kernfit

@@ -1,0 +1,143 @@
+#include "subjects/project/counting.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "subjects/project/images.h"
+
+namespace kernfit {
+namespace {
+
+// The least is the main declaration.
+auto rank_of(const Declaration& declaration, const Platform& platform, const Knowledge& knowledge) {
+  static const RE2 kOtherUse("(?i)dev(elop)?([^e]|$)|nightly|legacy");
+  static const RE2 kForGpu("(?i)gpu|cuda|nvidia");
+  static const RE2 kPlainList(R"((?i)(.*/)?(requirements|base|main|prod|common)\.\w+)");
+  const std::string path = declaration.path.substr(declaration.sub_project.size());
+  const bool is_for_gpu = declaration.kind != DeclarationKind::kDockerfile ||
+                          identify_image(declaration.image, knowledge).concerns_gpu;
+  DeclarationKind kind = path.ends_with("setup.py") ? DeclarationKind::kManifest : declaration.kind;
+  // A list with a suffix, such as requirements-min.txt, is a variant of the manifest.
+  const bool is_variant = kind == DeclarationKind::kRequirements &&
+                          !RE2::FullMatch(path, kPlainList) && !RE2::PartialMatch(path, kForGpu);
+  if (is_variant) kind = DeclarationKind::kManifest;
+  return std::tuple(is_set_aside(path, platform), !declaration.concerns_gpu(),
+                    RE2::PartialMatch(path, kOtherUse), kind, is_variant, !is_for_gpu,
+                    !RE2::PartialMatch(path, kForGpu), path.size());
+}
+
+bool installs(const Declaration& declaration) {
+  const bool declares = declaration.concerns_gpu() || !declaration.problems.empty();
+  return declares && !is_aside(declaration.path) &&
+         (declaration.kind < DeclarationKind::kScript || !declaration.pins.empty());
+}
+
+// The outermost of these folders that holds the path, or "".
+std::string outermost(const std::string& path, const std::set<std::string>& folders) {
+  std::string found;
+  for (std::string folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
+    if (folders.contains(folder)) found = folder;
+  }
+  return found;
+}
+
+// By sub-project.
+std::map<std::string, Declaration*> choose_mains(Project& project,
+                                                 const std::set<std::string>& homes, bool has_root,
+                                                 const Knowledge& knowledge) {
+  const Platform& platform = project.options.platform;
+  const bool has_own = std::ranges::any_of(project.declarations, [&](const Declaration& each) {
+    return installs(each) && !is_set_aside(each.path, platform);
+  });
+  std::map<std::string, Declaration*> mains;
+  for (Declaration& each : project.declarations) {
+    if (!has_root) each.sub_project = outermost(each.path, homes);
+    if (!installs(each) || (has_own && is_set_aside(each.path, platform))) continue;
+    if (has_root ? !is_at_top(each.path)
+                 : each.kind < DeclarationKind::kCompose && home_of(each.path) != each.sub_project)
+      continue;
+    Declaration*& main = mains[each.sub_project];
+    if (main == nullptr || rank_of(each, platform, knowledge) < rank_of(*main, platform, knowledge))
+      main = &each;
+  }
+  return mains;
+}
+
+}  // namespace
+
+std::string home_of(const std::string& path) {
+  static const RE2 kHome(
+      R"((?i)(?:(.*?)/)??(?:(?:\.?docker(?:files?)?|containers?|requirements|deploy(?:ment)?)/(?:[^/]+/)?)?[^/]+)");
+  std::string home;
+  RE2::FullMatch(path, kHome, &home);
+  return home;
+}
+
+bool is_at_top(const std::string& path) {
+  return home_of(path).empty();
+}
+
+bool is_set_aside(const std::string& path, const Platform& platform) {
+  static const RE2 kOtherUse(
+      R"((?i)(^|[^a-z])(test(s|ing)?|docs?|lint(ing)?|examples?|cpu|rocm|amd|mac(os)?|osx|darwin|apple|mps|mlx|intel|ipex|xpu|tpu|npu|hpu|ascend|gaudi|neuron|openvino|directml|vulkan|s390x|ppc64le)($|[^a-z6]|6[^4]))");
+  static const RE2 kForArm(R"((?i)(^|[^a-z])(jetson|jetpack|l4t|arm|aarch)($|[^a-z]))");
+  static const RE2 kForWindows(R"((?i)(^|[^a-z])win(dows)?($|[^a-z]))");
+  // A folder such as robot-arm is a project, so only those of one word count, and Docker's.
+  static const RE2 kTellingFolder(R"((?i)[a-z]+[\d.]*|.*docker.*)");
+  std::string names(file_name(path));
+  const std::string folder = folder_of(path);
+  for (const std::string_view part : split(folder, '/')) {
+    if (RE2::FullMatch(std::string(part), kTellingFolder)) names.append("/").append(part);
+  }
+  return is_aside(path) || RE2::PartialMatch(names, kOtherUse) ||
+         (platform.cpu != "arm64" && RE2::PartialMatch(names, kForArm)) ||
+         (!platform.is_windows() && RE2::PartialMatch(names, kForWindows));
+}
+
+bool is_for_developers(const std::string& path) {
+  static const RE2 kName("(?i)(^|[^a-z])dev(elop(ment)?)?([^a-z]|$)");
+  return RE2::PartialMatch(std::string(file_name(path)), kName);
+}
+
+void choose_what_counts(Project& project, const Knowledge& knowledge) {
+  std::vector<Declaration>& all = project.declarations;
+  const bool has_root = std::ranges::any_of(all, [](const Declaration& each) {
+    return is_at_top(each.path) && each.concerns_gpu() &&
+           (installs(each) || (each.kind == DeclarationKind::kBuildFile &&
+                               !to_lower(each.path).ends_with("makefile")));
+  });
+  std::set<std::string> homes;
+  for (const Declaration& each : all) {
+    if (each.kind < DeclarationKind::kCompose && installs(each)) homes.insert(home_of(each.path));
+  }
+  const std::map<std::string, Declaration*> mains =
+      choose_mains(project, homes, has_root, knowledge);
+  // Beside a build file, a script in some folder is for a special machine or another project.
+  const bool has_build_file = std::ranges::any_of(all, [](const Declaration& each) {
+    return !each.lists.empty() && each.kind != DeclarationKind::kScript && !is_aside(each.path);
+  });
+  for (Declaration& each : all) {
+    const Declaration* main =
+        mains.contains(each.sub_project) ? mains.at(each.sub_project) : nullptr;
+    const bool is_overridden =
+        main != nullptr && main != &each && each.path.ends_with("CMakeLists.txt") &&
+        std::ranges::count(main->lists, ListSyntax::kCmake, &ArchList::syntax) > 0;
+    const bool is_of_other = has_root && !outermost(each.path, homes).empty();
+    const bool builds = each.kind == DeclarationKind::kBuildFile
+                            ? !each.lists.empty() || each.pins.empty()
+                            : each.kind == DeclarationKind::kScript && each.pins.empty() &&
+                                  !each.lists.empty() &&
+                                  (!has_build_file || !contains(each.path, "/"));
+    each.is_main = &each == main;
+    each.counts =
+        each.is_main || (builds && !is_aside(each.path) && !is_of_other && !is_overridden);
+    each.is_route =
+        !each.counts && !is_overridden && !is_set_aside(each.path, project.options.platform);
+  }
+}
+
+}  // namespace kernfit

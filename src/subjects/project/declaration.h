@@ -1,0 +1,229 @@
+// What one independent file of a project, with all that it includes, asks to be installed and
+// built.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "knowledge/knowledge.h"
+#include "subjects/project/sources.h"
+#include "subjects/project/versions.h"
+
+namespace kernfit {
+
+// How a fix can name another index for a pin.
+enum class IndexSlot : std::uint8_t { kNone, kLine, kYamlItem, kOption, kUvTable };
+
+struct Pin {
+  std::string name;  // normalised
+  Traced written_name;
+  Traced extras;
+  Traced specifier;      // as written
+  std::string admitted;  // the same in the terms of PEP 440
+  Traced url;
+  Traced build;  // conda's build string
+  Installer installer = Installer::kPip;
+  bool is_poetry = false;
+
+  std::vector<Traced> indexes;  // pip's indexes and links, or conda's channels
+  bool has_default_index = true;
+  Traced selector;  // the extra or option that chose the index, such as "cu126"
+  IndexSlot index_slot = IndexSlot::kNone;
+  Traced slot;  // the word after which an option can stand
+
+  Traced locked;  // its version in the lock file
+  std::string lock_command;
+  Traced sibling;  // a dependency in the manifest, for a pin that only the lock file has
+
+  int step = 0;  // pins of one step are solved together
+  bool is_constraint = false;
+  bool upgrades = false;
+  bool is_conditional = false;   // under a condition that cannot be evaluated
+  Pythons pythons = kAnyPython;  // that its marker holds for
+
+  // Why the installer may take another build, or another version, than the pin alone says.
+  std::string index_doubt;
+  std::string version_doubt;
+  std::string pin_doubt;    // why it may not heed the pin at all
+  std::string environment;  // where the command names one
+};
+
+enum class ListSyntax : std::uint8_t { kNvcc, kTorch, kCmake, kNumbers };
+
+struct ListItem {
+  Traced text;    // the whole flag, or the item
+  Traced number;  // its first number: "86" or "8.6"
+  std::vector<Image> code;
+  Capability compiled;   // what the compiler is asked for
+  bool is_sure = false;  // it is there however the rest of the list is computed
+};
+
+inline constexpr const char* kUnknownCondition =
+    "it depends on a condition that only the build can evaluate";
+
+struct ArchList {
+  ListSyntax syntax = ListSyntax::kNvcc;
+  std::vector<ListItem> items;
+  std::string place;
+  std::string computed;  // how the build arrives at another list, if it can
+  bool is_native = false;
+  bool extends_torch = false;
+  Traced image;  // whose compiler builds it
+};
+
+struct AptPin {
+  Traced name;
+  Traced version;
+};
+
+struct Problem {
+  std::string place;
+  std::string reason;
+  bool matters = true;
+  std::string fix = {};  // where nothing is wrong with the file
+};
+
+inline constexpr const char* kNeedsUnknown =
+    "the project names no GPU framework itself, and kernfit does not know what this holds or needs";
+
+inline constexpr const char* kInDefaultGroup =
+    "a group or another package's extra may install it, and kernfit does not follow those";
+
+// Something that kernfit did not read or does not understand, and that could change the verdict.
+struct Gap {
+  std::string name;
+  std::string place;
+  std::string reason;
+  // It could only bring a framework, so it does not matter where the project names one.
+  bool yields_to_framework = false;
+  std::string remedy = "install the project, and check the environment";
+};
+
+enum class DeclarationKind : std::uint8_t {
+  kDockerfile,
+  kLock,
+  kConda,
+  kRequirements,
+  kManifest,
+  kCompose,
+  kScript,
+  kBuildFile,
+  kUnread,  // a tool's own format, which is only searched for names
+};
+
+struct Declaration {
+  static Declaration of(std::string path, DeclarationKind kind) {
+    Declaration declaration;
+    declaration.path = std::move(path);
+    declaration.kind = kind;
+    return declaration;
+  }
+
+  std::string path;
+  DeclarationKind kind = DeclarationKind::kManifest;
+  bool counts = false;
+  bool is_main = false;       // the others that count give only their architectures
+  bool is_route = false;      // it does not count, but is another way to install the project
+  bool is_installed = false;  // a setup.py whose requirements the main declaration has taken
+  std::string sub_project;    // the folder that it counts for, where the root declares nothing
+
+  Traced image;                            // that it runs in, if that concerns the GPU
+  std::optional<std::string> start_check;  // where it replaces the image's; empty for none
+  std::string start_check_place;
+  std::vector<Traced> builder_images;
+  std::vector<Pin> pins;  // only those that concern the GPU
+  // Not judged, but they can stand in the way of a fix: the frozen needs of a framework, and the
+  // pins of other extras.
+  std::vector<Pin> bystanders;
+  std::vector<AptPin> apt_pins;
+  std::vector<ArchList> lists;
+  Traced julia_cuda;  // the version or the bounds of CUDA.jl
+  bool has_julia_manifest = false;
+  LibraryVersion python;          // where it is stated
+  Pythons pythons = kAnyPython;   // that it allows
+  LibraryVersion newest_python;   // of those, if they have an upper bound
+  bool has_system_python = true;  // which changes with the image
+  int steps = 0;
+
+  std::vector<Problem> problems;
+  std::vector<Gap> gaps;
+  std::set<std::string> named;  // every GPU package, whether it is installed or not
+  // The first GPU package of an extra or a group that is left out, and the place of something that
+  // may select it after all.
+  Traced optional_package;
+  std::string selector_place;
+  // The first few of the packages whose own needs are not known, and their number.
+  std::vector<Traced> other_packages;
+  std::size_t other_package_count = 0;
+  Pythons pythons_with_other_packages = 0;
+  Traced held_package;              // the first of them that is held to an old release
+  std::vector<Traced> uninstalled;  // GPU packages, until they are installed again
+
+  std::vector<std::string> included;
+  std::set<std::string> installed_setups;
+  bool is_over_limit = false;  // then it holds only that problem
+
+  bool concerns_gpu() const {
+    return !image.empty() || !pins.empty() || !lists.empty() || !julia_cuda.empty();
+  }
+
+  // Past a hundred, one stands for all the rest.
+  void add_problem(Problem problem);
+  // Only the first few are kept: one is enough for the verdict.
+  void add_gap(Gap gap);
+  void add_other_package(const Traced& name);
+  void add_optional_package(const std::string& name, const Traced& written);
+  // By a specifier of PEP 440. One that leaves none is passed over.
+  void allow_pythons(std::string_view specifier);
+  // Throws OverLimit if it holds more than can be judged.
+  void check_counts() const;
+};
+
+struct ProjectOptions {
+  std::map<std::string, std::string> build_args;
+  std::optional<ToolkitVersion> toolkit;
+  LibraryVersion python;
+  Platform platform{"linux", "amd64"};
+  std::vector<std::string> extras;
+
+  const LibraryVersion& stated_python(const Declaration& declaration) const {
+    return python.parts.empty() ? declaration.python : python;
+  }
+  // Or else the newest that it allows. No parts if nothing bounds it.
+  const LibraryVersion& python_for(const Declaration& declaration) const {
+    const LibraryVersion& stated = stated_python(declaration);
+    return stated.parts.empty() ? declaration.newest_python : stated;
+  }
+};
+
+// What every reader of a project's files works with.
+struct Reading {
+  Sources& sources;
+  const ProjectOptions& options;
+  const Knowledge& knowledge;
+  Declaration& declaration;
+  std::vector<std::string> open_files;
+
+  // Those for which it holds. Nothing for a marker that cannot be parsed.
+  std::optional<Pythons> pythons_of(std::string_view marker) const {
+    return marker_holds(marker, options.platform, options.stated_python(declaration));
+  }
+};
+
+// Marks a file as being read, for as long as it lives. Throws SyntaxError for a cycle.
+class Inclusion {
+ public:
+  Inclusion(Reading& reading, const SourceFile& file, const std::string& place);
+  Inclusion(const Inclusion&) = delete;
+  Inclusion& operator=(const Inclusion&) = delete;
+  ~Inclusion() { reading_.open_files.pop_back(); }
+
+ private:
+  Nesting nesting_;
+  Reading& reading_;
+};
+
+}  // namespace kernfit

@@ -1,0 +1,390 @@
+#include "subjects/project/project.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "base/text.h"
+#include "subjects/project/counting.h"
+#include "subjects/project/discovery.h"
+#include "subjects/project/gaps.h"
+#include "subjects/project/images.h"
+#include "subjects/project/resolve.h"
+#include "subjects/project/syntax/build_files.h"
+#include "subjects/project/syntax/commands.h"
+#include "subjects/project/syntax/dockerfile.h"
+#include "subjects/project/syntax/julia_project.h"
+#include "subjects/project/syntax/manifests.h"
+#include "subjects/project/syntax/pip.h"
+#include "subjects/project/syntax/setup_py.h"
+#include "subjects/project/syntax/unread_files.h"
+#include "subjects/project/syntax/yaml_files.h"
+
+namespace kernfit {
+namespace {
+
+namespace fs = std::filesystem;
+// By the Dockerfile that each builds.
+using Services = std::map<std::string, ComposeService>;
+
+constexpr std::uint64_t kStepsPerDeclaration = 1'000'000'000;
+constexpr std::uint64_t kStepsPerProject = 8 * kStepsPerDeclaration;
+
+// None if it cannot be read, which is reported where it is read as a declaration.
+std::vector<ComposeService> services_in(const std::string& path, Sources& sources) {
+  try {
+    const WorkBudget budget(kStepsPerDeclaration);
+    const SourceFile* file = sources.open(path);
+    return file != nullptr ? read_compose_file(sources, *file) : std::vector<ComposeService>();
+  } catch (const ReadError&) {
+    return {};
+  }
+}
+
+void add_other_service(const ComposeService& service, ComposeService& first) {
+  first.other_targets.emplace(service.target, service.place);
+  first.skips_start_check = first.skips_start_check && service.skips_start_check;
+  for (const auto& [name, value] : service.arguments) {
+    const auto own = first.arguments.find(name);
+    if (own == first.arguments.end() || own->second != value.str())
+      first.other_arguments.emplace(name, service.place);
+  }
+}
+
+// For each Dockerfile, the first that is not for the CPU or for AMD.
+Services find_services(Project& project) {
+  Services services;
+  if (std::ranges::count(project.declarations, DeclarationKind::kDockerfile, &Declaration::kind) ==
+      0)
+    return services;
+  for (const std::string& path : project.compose_files) {
+    if (contains(path, "cpu") || contains(path, "rocm")) continue;
+    for (ComposeService& service : services_in(path, project.sources)) {
+      const std::string dockerfile = service.dockerfile;
+      if (service.target == "cpu") continue;
+      const auto [first, is_new] = services.try_emplace(dockerfile, service);
+      if (!is_new) add_other_service(service, first->second);
+    }
+  }
+  return services;
+}
+
+void add_pins(Reading& reading, std::vector<Pin> pins) {
+  for (Pin& pin : pins) reading.declaration.pins.push_back(std::move(pin));
+}
+
+void read_build_file(Reading& reading, const SourceFile& file) {
+  const std::string text = to_lower(file.text);
+  const bool may_name_gpus = contains(text, "arch") || contains(text, "include");
+  if (file.path.ends_with("setup.py")) {
+    if (!reading.declaration.is_installed)
+      add_pins(reading, read_setup_requirements(reading, file));
+    read_setup_flags(reading, file);
+  } else if (file.path.ends_with(".txt")) {
+    if (may_name_gpus && contains(text, "cuda")) read_cmake_file(reading, file);
+  } else if (may_name_gpus) {
+    read_makefile(reading, file);
+  }
+}
+
+void read_compose_image(Reading& reading, const SourceFile& file) {
+  for (const ComposeService& service : read_compose_file(reading.sources, file)) {
+    Declaration& declaration = reading.declaration;
+    if (!service.dockerfile.empty() || declaration.image == service.image.str()) continue;
+    if (!identify_image(service.image, reading.knowledge).concerns_gpu) {
+      if (service.asks_for_gpu)
+        declaration.add_gap({service.image.shown(), service.place, kNeedsUnknown, true,
+                             "check that image by itself"});
+      continue;
+    }
+    if (declaration.image.empty()) {
+      declaration.image = service.image;
+      if (service.skips_start_check) declaration.start_check = "";
+    } else {
+      declaration.add_gap({service.image.shown(), service.place,
+                           "only the first GPU image of a Compose file is judged", false,
+                           "check that image by itself"});
+    }
+  }
+}
+
+// pip and uv read these unasked, and kernfit does not follow them.
+void note_installer_settings(Reading& reading, const std::string& folder) {
+  static const RE2 kChoosesBuild(
+      R"((?m)^[^#\n]*(/(cu\d+|cpu|rocm[\d.]*)\b|torch-backend|constraint|override))");
+  for (const char* name : {"uv.toml", "pip.conf"}) {
+    const SourceFile* file = reading.sources.open(resolve_path(folder, name));
+    if (file == nullptr || !RE2::PartialMatch(file->text, kChoosesBuild)) continue;
+    for (Pin& pin : reading.declaration.pins) {
+      if (pin.installer != Installer::kConda && pin.locked.empty())
+        pin.index_doubt = "kernfit does not follow " + file->shown;
+    }
+  }
+}
+
+void read_file(Reading& reading, const SourceFile& file, const Services& services) {
+  const std::string folder = folder_of(file.path);
+  const DeclarationKind kind = reading.declaration.kind;
+  if (kind == DeclarationKind::kDockerfile)
+    return read_dockerfile(
+        reading, file, services.contains(file.path) ? services.at(file.path) : ComposeService());
+  if (kind == DeclarationKind::kConda) return read_conda_file(reading, file, file.shown);
+  if (kind == DeclarationKind::kUnread) return note_unread_file(reading, file);
+  if (kind == DeclarationKind::kRequirements || file.path.ends_with("setup.py"))
+    read_python_version(reading, folder);
+  if (kind == DeclarationKind::kBuildFile) return read_build_file(reading, file);
+  if (kind == DeclarationKind::kRequirements) {
+    PipInstall install(reading, {});
+    install.add_file(file, file.shown);
+    install.finish();
+  } else if (kind == DeclarationKind::kCompose) {
+    read_compose_image(reading, file);
+  } else if (kind == DeclarationKind::kScript && file.path.ends_with(".py")) {
+    read_launcher(reading, file);
+  } else if (kind == DeclarationKind::kScript) {
+    static const RE2 kMayDeclare(
+        "(?i)arch|install|--gpus|uv +(sync|add|run)|(conda|mamba) +(env|create)");
+    if (RE2::PartialMatch(file.text, kMayDeclare)) read_script_file(reading, file);
+  } else if (file.path.ends_with(".lock")) {
+    read_synced_project(reading, folder, {},
+                        file.path.ends_with("uv.lock") ? Installer::kUv : Installer::kPip);
+  } else if (file.path.ends_with("pyproject.toml")) {
+    add_pins(reading,
+             read_dependencies(reading, folder, reading.options.extras,
+                               contains(file.text, "tool.uv") ? Installer::kUv : Installer::kPip));
+  } else {
+    read_julia_file(reading, file);
+  }
+}
+
+// Keeps its path and whether it counts.
+void forget_content(Declaration& declaration) {
+  Declaration empty = Declaration::of(declaration.path, declaration.kind);
+  empty.counts = declaration.counts;
+  empty.is_main = declaration.is_main;
+  empty.is_installed = declaration.is_installed;
+  empty.is_route = declaration.is_route;
+  empty.sub_project = declaration.sub_project;
+  declaration = std::move(empty);
+}
+
+// Gives the number of packages, images and lists to judge.
+std::size_t read_within_limits(Reading& reading, const Services& services,
+                               const std::string& shown) {
+  const WorkBudget budget(kStepsPerDeclaration);
+  Declaration& declaration = reading.declaration;
+  try {
+    const SourceFile* file = reading.sources.open(declaration.path);
+    if (file == nullptr) throw SyntaxError(shown, "it is not a regular file");
+    read_file(reading, *file, services);
+    if (!declaration.pins.empty())
+      note_installer_settings(reading, is_at_top(file->path) ? "" : folder_of(file->path));
+  } catch (const SyntaxError& error) {
+    declaration.add_problem({error.place(), error.what()});
+  }
+  declaration.check_counts();
+  // Each pin keeps a copy of these for as long as the project lives.
+  for (const Pin& pin : declaration.pins) {
+    spend((pin.sibling.size() + pin.selector.size()) * kStepsPerMatchedByte);
+    for (const Traced& index : pin.indexes)
+      spend(4 * kStepsPerItem + index.size() * kStepsPerMatchedByte);
+  }
+  // Only here can pins that take too long to resolve be refused.
+  return resolve(declaration, reading.options, reading.knowledge).size() +
+         declaration.lists.size() + (declaration.image.empty() ? 0 : 1);
+}
+
+std::size_t read_declaration(Declaration& declaration, Project& project, const Services& services,
+                             const Knowledge& knowledge) {
+  Reading reading{project.sources, project.options, knowledge, declaration, {}};
+  const std::string shown = project.sources.shown(declaration.path);
+  try {
+    return read_within_limits(reading, services, shown);
+  } catch (const OverLimit& error) {
+    // A later line might have undone what was read.
+    forget_content(declaration);
+    declaration.is_over_limit = true;
+    declaration.add_problem({shown, error.what()});
+    return 0;
+  }
+}
+
+void read_every_declaration(Project& project, const Knowledge& knowledge) {
+  constexpr std::size_t kMostJudged = 5000;
+  constexpr std::size_t kMostProblems = 20'000;
+  require_at_most(project.declarations.size(), kMostDeclarations, "files that declare something");
+  std::size_t judged = 0;
+  std::size_t problems = 0;
+  try {
+    const WorkBudget budget(kStepsPerProject);
+    const Services services = find_services(project);
+    for (Declaration& each : project.declarations) {
+      judged += read_declaration(each, project, services, knowledge);
+      problems +=
+          each.kind == DeclarationKind::kScript && !each.concerns_gpu() ? 0 : each.problems.size();
+    }
+  } catch (const OverLimit&) {
+    throw OverLimit("it takes more work than the limit for one project, eight billion steps");
+  }
+  require_at_most(judged, kMostJudged, "GPU packages, images and lists");
+  require_at_most(problems, kMostProblems, "lines that cannot be read");
+}
+
+// A script that is about something else may have lines that are hard to read.
+void forget_what_says_nothing(Declaration& declaration) {
+  if (declaration.kind != DeclarationKind::kScript || declaration.concerns_gpu() ||
+      declaration.is_over_limit)
+    return;
+  declaration.problems.clear();
+  for (Gap& gap : declaration.gaps) gap.yields_to_framework = true;
+}
+
+// What another declaration includes is no declaration of its own.
+void drop_included(std::vector<Declaration>& all) {
+  std::set<std::string> included;
+  std::set<std::string> setups;
+  for (const Declaration& each : all) {
+    if (each.is_main) setups.insert(each.installed_setups.begin(), each.installed_setups.end());
+    for (const std::string& path : each.included) {
+      if (path != each.path && (each.is_main || each.kind == DeclarationKind::kLock ||
+                                (each.counts && !each.path.ends_with(".py"))))
+        included.insert(path);
+    }
+  }
+  for (Declaration& each : all) {
+    each.is_installed = setups.contains(each.path) && !each.is_main;
+    if (!each.is_installed) continue;
+    each.pins.clear();
+    each.gaps.clear();
+    each.other_packages.clear();
+  }
+  std::erase_if(
+      all, [&](const Declaration& each) { return included.contains(each.path) && !each.is_main; });
+}
+
+void read_all(Project& project, const ProjectFiles& files, const Knowledge& knowledge) {
+  std::vector<Declaration>& all = project.declarations;
+  for (const Declaration& each : all) {
+    if (each.kind == DeclarationKind::kCompose && !is_aside(each.path) &&
+        project.sources.has_file(each.path))
+      project.compose_files.push_back(each.path);
+  }
+  std::ranges::stable_sort(project.compose_files, {}, &std::string::size);
+  try {
+    read_every_declaration(project, knowledge);
+  } catch (const OverLimit& error) {
+    throw ReadError(project.sources.root() + ": " + error.what() +
+                    "; name a folder or a file in it");
+  }
+  for (Declaration& each : all) forget_what_says_nothing(each);
+  choose_what_counts(project, knowledge);
+  drop_included(all);
+  project.loose_installs =
+      find_loose_installs(project.sources, files.command_texts, knowledge.catalogue());
+  project.gaps = find_project_gaps(project, files, knowledge);
+  std::erase_if(project.loose_installs,
+                [](const LooseInstall& each) { return each.package.empty(); });
+  std::erase_if(all, [](const Declaration& each) {
+    return !each.concerns_gpu() && each.problems.empty() && gaps_in(each).empty();
+  });
+}
+
+bool is_marked_as_project(const Project& project) {
+  const auto marks = [](const Declaration& each) {
+    return is_at_top(each.path) && each.kind != DeclarationKind::kScript;
+  };
+  return std::ranges::any_of(project.declarations, marks) || project.sources.exists(".git") ||
+         project.sources.exists("README.md");
+}
+
+std::optional<Project> read_folder(const std::string& subject, bool wants_mark,
+                                   const ProjectOptions& options, const Knowledge& knowledge) {
+  std::error_code error;
+  if (!fs::is_directory(subject, error) || is_environment(subject)) return std::nullopt;
+  // A folder of installed packages has sources too, which their metadata speaks for.
+  for (const fs::directory_entry& entry : fs::directory_iterator(subject, error)) {
+    if (!wants_mark && entry.path().extension() == ".dist-info") return std::nullopt;
+  }
+  Project project{Sources(subject), options, {}, {}, {}, false};
+  const ProjectFiles files = search_project(project);
+  if (is_marked_as_project(project) != wants_mark) return std::nullopt;
+  read_all(project, files, knowledge);
+  return project;
+}
+
+// The repository's root, so that a diff applies there; or else the folder of the file.
+std::string root_of(const std::string& file) {
+  std::error_code error;
+  fs::path folder = fs::path(file).parent_path();
+  const std::string own =
+      contains(to_lower(folder.filename().string()), "docker") ? folder.parent_path() : folder;
+  for (; !folder.empty() && folder != folder.root_path(); folder = folder.parent_path()) {
+    if (fs::exists(folder / ".git", error)) return folder;
+  }
+  return folder.empty() && !file.starts_with("..") && fs::exists(".git", error) ? "" : own;
+}
+
+std::optional<Project> read_one_file(const std::string& subject, const ProjectOptions& options,
+                                     const Knowledge& knowledge) {
+  constexpr std::uintmax_t kLargestGuessed = 1 << 20;
+  const std::string tidy = fs::path(subject).lexically_normal();
+  Project project{Sources(root_of(tidy)), options, {}, {}, {}, true};
+  const std::string& root = project.sources.root();
+  const std::string path = root.empty() ? tidy : fs::path(tidy).lexically_relative(root).string();
+  std::optional<DeclarationKind> kind = kind_of(path);
+  std::error_code error;
+  try {
+    if (!kind && fs::file_size(subject, error) < kLargestGuessed)
+      kind = kind_by_content(*project.sources.open(path));
+  } catch (const SyntaxError&) {
+    return std::nullopt;  // it is no text, so perhaps a binary
+  }
+  if (!kind) return std::nullopt;
+  Declaration& declaration = project.declarations.emplace_back(Declaration::of(path, *kind));
+  // A Compose file stands for the first Dockerfile that it builds.
+  if (kind == DeclarationKind::kCompose) {
+    project.compose_files = {path};
+    for (const ComposeService& service : services_in(path, project.sources)) {
+      if (declaration.kind == DeclarationKind::kCompose &&
+          project.sources.has_file(service.dockerfile))
+        declaration = Declaration::of(service.dockerfile, DeclarationKind::kDockerfile);
+    }
+  }
+  declaration.counts = declaration.is_main = true;
+  read_again(project, knowledge);
+  project.gaps = find_project_gaps(project, {}, knowledge);
+  return project;
+}
+
+}  // namespace
+
+const Declaration* Project::main() const {
+  return find_first(declarations, [](const Declaration& each) { return each.is_main; });
+}
+
+std::optional<Project> read_project(const std::string& subject, const ProjectOptions& options,
+                                    const Knowledge& knowledge) {
+  std::error_code error;
+  if (fs::is_regular_file(subject, error)) return read_one_file(subject, options, knowledge);
+  return read_folder(subject, true, options, knowledge);
+}
+
+std::optional<Project> read_unmarked_project(const std::string& subject,
+                                             const ProjectOptions& options,
+                                             const Knowledge& knowledge) {
+  return read_folder(subject, false, options, knowledge);
+}
+
+void read_again(Project& project, const Knowledge& knowledge) {
+  const Services services = find_services(project);
+  for (Declaration& declaration : project.declarations) {
+    if (!declaration.counts && !declaration.is_route) continue;
+    forget_content(declaration);
+    read_declaration(declaration, project, services, knowledge);
+    if (!project.is_one_file) forget_what_says_nothing(declaration);
+  }
+}
+
+}  // namespace kernfit

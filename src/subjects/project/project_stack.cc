@@ -1,0 +1,311 @@
+#include "subjects/project/project_stack.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "knowledge/build_component.h"
+#include "subjects/project/gaps.h"
+#include "subjects/project/images.h"
+#include "subjects/project/resolve.h"
+#include "subjects/project/versions.h"
+
+namespace kernfit {
+namespace {
+
+Component named_component(const std::string& name, const std::string& place) {
+  Component component;
+  component.name = name;
+  component.declared.emplace().place = place;
+  return component;
+}
+
+Component gap_component(const Gap& gap) {
+  Component component = named_component(gap.name, gap.place);
+  Declared& declared = *component.declared;
+  declared.id = "gap " + gap.name;
+  declared.is_gap = true;
+  declared.doubt = gap.reason;
+  declared.remedy = gap.remedy;
+  return component;
+}
+
+// Null unless the project limits the version of such a package.
+const Pin* find_bystander(const Declaration& declaration, std::string_view start) {
+  return find_first(declaration.bystanders,
+                    [&](const Pin& each) { return each.name.starts_with(start); });
+}
+
+// The newest of that major which the pin allows.
+ToolkitVersion newest_toolkit(int major, const Pin* pin, const Knowledge& knowledge) {
+  ToolkitVersion newest{major, 0};
+  for (const Toolkit& each : knowledge.toolkits()) {
+    const std::string release = each.version.str();
+    if (each.version.major == major && (pin == nullptr || admits(pin->admitted, release + ".1") ||
+                                        exact_version(pin->admitted).starts_with(release + ".")))
+      newest = each.version;
+  }
+  return newest;
+}
+
+// Most extras leave the minor releases of ptxas and cuDNN open, unless the project pins them.
+void use_extra(const Declaration& declaration, const Knowledge& knowledge, Component& component) {
+  Binary* cudnn =
+      find_first(component.binaries, [](const Binary& each) { return each.library.has_value(); });
+  constexpr std::size_t kPartsOfPin = 4;
+  if (cudnn == nullptr || cudnn->library->version.parts.size() == kPartsOfPin) return;
+  const Pin* compiler = find_bystander(declaration, "nvidia-cuda-nvcc");
+  for (CompilerChoice& choice : component.loading.compilers) {
+    choice.release = newest_toolkit(component.cuda->major, compiler, knowledge);
+    if (compiler != nullptr) choice.copy->path = compiler->written_name.place();
+    if (compiler != nullptr) choice.found_by = "the project's pin";
+  }
+  const Pin* pin = find_bystander(declaration, "nvidia-cudnn-cu");
+  const std::string version = pin != nullptr ? exact_version(pin->admitted) : "";
+  if (!version.empty()) cudnn->library->version = release_of(version);
+  component.declared->takes_newest_cudnn = version.empty();
+}
+
+// A wheel that brings no CUDA libraries needs those of its own release in the image.
+void use_image(const Build& build, const Declaration& declaration, const Knowledge& knowledge,
+               Component& component) {
+  const ImageFacts image = identify_image(declaration.image, knowledge);
+  if (!image.cuda) return;
+  const std::string place = declaration.image.place();
+  for (CompilerChoice& choice : component.loading.compilers) {
+    choice.release = image.cuda;
+    choice.copy->path = place;
+    choice.found_by = "the image " + declaration.image.shown();
+  }
+  if (build.cuda_to) component.declared->toolkit = image.cuda;
+  const bool has_other_source = std::ranges::any_of(declaration.pins, [&](const Pin& pin) {
+    return is_cuda_pin(pin) || (pin.name == "torch" && build.package == "onnxruntime-gpu");
+  });
+  if (image.cuda_image == nullptr || has_other_source) return;
+  Texts names;
+  for (const std::string pattern : {"libcudart.so.{}", "libcusolver.so.{}"}) {
+    const std::optional<std::string> wanted = knowledge.software().fill(pattern, build.cuda);
+    const bool is_used =
+        names.empty() && (contains(pattern, "cudart") || build.package.starts_with("tensorflow"));
+    if (wanted && is_used && wanted != knowledge.software().fill(pattern, image.cuda))
+      names.push_back(*wanted);
+  }
+  const bool installs_cudnn = std::ranges::any_of(
+      declaration.apt_pins, [](const AptPin& pin) { return contains(pin.name.str(), "cudnn"); });
+  if (!build.cudnn.parts.empty() && !image.cudnn.parts.empty() && !installs_cudnn &&
+      !build.cuda_to && build.cudnn.parts[0] != image.cudnn.parts[0])
+    names.push_back("libcudnn.so." + std::to_string(build.cudnn.parts[0]));
+  for (const std::string& name : names) {
+    MissingLibrary& library = component.loading.missing.emplace_back();
+    library.name = name;
+    library.family = "CUDA";
+    library.needed_by = component.declared->place;
+    library.searched = {declaration.image.shown() + " (" + place + ")"};
+  }
+}
+
+Component package_component(const Resolved& resolved, const Declaration& declaration,
+                            const Knowledge& knowledge) {
+  Build unknown;
+  const bool is_private = !resolved.build && !resolved.pins.empty() &&
+                          resolved.pins.front()->written_name.is_private() &&
+                          !knowledge.catalogue().built_packages.contains(resolved.name);
+  unknown.package = is_private ? "a GPU package" : resolved.name;
+  unknown.version = resolved.version;
+  Component component = component_of(resolved.build.value_or(unknown), resolved.place, knowledge);
+  Declared& declared = *component.declared;
+  declared.id = resolved.name;
+  if (resolved.is_conditional) declared.condition = kUnknownCondition;
+  declared.pythons = resolved.pythons;
+  if (!resolved.build) {
+    declared.doubt = resolved.origin;
+    if (component.framework) component.framework->lacks_cuda = false;
+    return component;
+  }
+  declared.origin = resolved.origin;
+  declared.doubt = resolved.doubt.empty() ? resolved.conflict : resolved.doubt;
+  if (!resolved.doubt.empty()) declared.condition = resolved.doubt;
+  declared.platform = resolved.build->cuda ? std::optional(resolved.build->platform) : std::nullopt;
+  if (resolved.brings_cuda && resolved.build->needs_system_cuda() && !resolved.pins.empty())
+    use_extra(declaration, knowledge, component);
+  if (resolved.build->cuda && !resolved.brings_cuda)
+    use_image(*resolved.build, declaration, knowledge, component);
+  return component;
+}
+
+Component image_component(const Declaration& declaration, const Knowledge& knowledge) {
+  const Traced& reference = declaration.image;
+  const ImageFacts image = identify_image(reference, knowledge);
+  Component component = named_component(reference.shown(), reference.place());
+  component.declared->id = "image";
+  component.declared->is_image = true;
+  component.declared->start_check = declaration.start_check.value_or(image.start_check);
+  component.declared->has_compat_driver = image.has_compat_driver;
+  component.cuda = image.cuda;
+  if (image.cuda)
+    component.binaries.emplace_back(binary_with({}, image.cuda)).path = reference.place();
+  if (!image.cuda) component.declared->doubt = "kernfit's catalogue lacks this image";
+  if (image.cuda_image != nullptr && image.cuda_image->is_deleted)
+    component.declared->origin =
+        "NVIDIA has deleted this tag, so the image builds only where it is cached";
+  return component;
+}
+
+Component list_component(const ArchList& list, const Declaration& declaration,
+                         const Declaration* main, const ProjectOptions& options,
+                         const Knowledge& knowledge) {
+  const auto [toolkit, image] = toolkit_for(list, main, options, knowledge);
+  Component component = named_component(
+      "what " + std::string(file_name(list.place.substr(0, list.place.rfind(':')))) + " builds",
+      list.place);
+  Declared& declared = *component.declared;
+  declared.id = list_id(declaration, list);
+  declared.is_list = true;
+  declared.condition = list.computed;
+  declared.is_native = list.is_native;
+  declared.toolkit = toolkit;
+  declared.origin = image.empty() ? "" : "the image " + image.shown();
+  std::vector<Image> code;
+  for (const ListItem& item : list.items) {
+    if (list.computed.empty() || item.is_sure)
+      declared.compiled.emplace_back(item.compiled, item.text.place());
+    code.insert(code.end(), item.code.begin(), item.code.end());
+  }
+  for (Image& each : code) {
+    if (toolkit && each.kind == ImageKind::kPtx) each.ptx = knowledge.toolkit_up_to(*toolkit).ptx;
+  }
+  if (list.items.empty() && !list.is_native) declared.doubt = list.computed;
+  component.binaries
+      .emplace_back(binary_with(list.is_native ? std::vector<Image>() : code, toolkit))
+      .path = list.place;
+  component.cuda = toolkit;
+  if (list.extends_torch) component.extends = "PyTorch";
+  return component;
+}
+
+Component julia_component(const Declaration& declaration, const std::string& shown,
+                          const Catalogue& catalogue) {
+  const std::string& written = declaration.julia_cuda.str();
+  Component component = named_component(
+      "CUDA.jl", declaration.julia_cuda.span() ? declaration.julia_cuda.place() : shown);
+  component.declared->id = "CUDA.jl";
+  // Julia's bounds are caret ranges, and commas part alternatives.
+  Texts ranges;
+  for (const std::string_view range : split(written, ','))
+    ranges.push_back((release_of(trim(range)).parts.empty() ? "" : "^") + std::string(trim(range)));
+  const JuliaRelease* chosen = nullptr;
+  for (const JuliaRelease& release : catalogue.julia_releases) {
+    const bool is_allowed = !declaration.has_julia_manifest &&
+                            admits(from_poetry(join(ranges, "|")), release.versions.from->str());
+    if (is_allowed || release.versions.holds(trim(split(written, ',').back()))) chosen = &release;
+  }
+  if (declaration.has_julia_manifest) component.name += " " + written;
+  if (chosen != nullptr) component.downloadable = chosen->toolkits;
+  if (component.downloadable.empty())
+    component.declared->doubt = "kernfit's catalogue lacks this release";
+  return component;
+}
+
+std::vector<Component> components_of(const Declaration& declaration, const Declaration* main,
+                                     const Project& project, const Knowledge& knowledge) {
+  std::vector<Component> components;
+  for (const Resolved& resolved : resolve(declaration, project.options, knowledge)) {
+    Component& component =
+        components.emplace_back(package_component(resolved, declaration, knowledge));
+    component.python = resolved.python;
+    // A build file beside the main declaration counts for its architectures alone.
+    component.declared->is_route = declaration.counts && !declaration.is_main;
+  }
+  for (const Gap& gap : gaps_in(declaration)) components.push_back(gap_component(gap));
+  if (!declaration.image.empty()) components.push_back(image_component(declaration, knowledge));
+  if (declaration.image.empty() && !declaration.pins.empty() &&
+      !declaration.start_check.value_or("").empty()) {
+    Declared& declared =
+        *components.emplace_back(named_component("the image", declaration.start_check_place))
+             .declared;
+    declared.id = "image";
+    declared.is_image = true;
+    declared.start_check = *declaration.start_check;
+  }
+  if (!declaration.julia_cuda.empty())
+    components.push_back(julia_component(declaration, project.sources.shown(declaration.path),
+                                         knowledge.catalogue()));
+  for (const ArchList& list : declaration.lists) {
+    // A folder's build file mostly takes its list from the one above.
+    const bool is_inherited = list.items.empty() && !list.is_native &&
+                              declaration.kind == DeclarationKind::kBuildFile &&
+                              declaration.path.ends_with("/CMakeLists.txt");
+    if (!is_inherited)
+      components.push_back(list_component(list, declaration, main, project.options, knowledge));
+  }
+  return components;
+}
+
+void add_problems(const Declaration& declaration, bool is_subject, Stack& stack) {
+  const bool is_lost = is_subject && !declaration.concerns_gpu();
+  const bool could_decide = declaration.counts || declaration.is_route;
+  for (const Problem& problem : declaration.problems) {
+    if (could_decide || is_lost || !declaration.concerns_gpu())
+      stack.unreadable.push_back({declaration.path, problem.place, problem.reason,
+                                  is_lost && problem.matters, could_decide && problem.matters,
+                                  std::nullopt, problem.fix});
+  }
+}
+
+}  // namespace
+
+std::string list_id(const Declaration& declaration, const ArchList& list) {
+  return declaration.path + " list " + std::to_string(&list - declaration.lists.data());
+}
+
+std::pair<std::optional<ToolkitVersion>, Traced> toolkit_for(const ArchList& list,
+                                                             const Declaration* main,
+                                                             const ProjectOptions& options,
+                                                             const Knowledge& knowledge) {
+  if (const auto cuda = identify_image(list.image, knowledge).cuda) return {cuda, list.image};
+  if (options.toolkit) return {options.toolkit, {}};
+  if (main == nullptr) return {};
+  const Traced& reference =
+      main->builder_images.empty() ? main->image : main->builder_images.front();
+  const ImageFacts image = identify_image(reference, knowledge);
+  return image.has_compiler ? std::pair(image.cuda, reference)
+                            : std::pair<std::optional<ToolkitVersion>, Traced>();
+}
+
+void add_gap(const ProjectGap& gap, std::size_t subject, Stack& stack) {
+  Component& component = stack.components.emplace_back(gap_component(gap.gap));
+  component.subject = subject;
+  component.declared->part = gap.path;
+}
+
+Stack stack_of(const Project& project, std::size_t first_subject, const Knowledge& knowledge) {
+  Stack stack;
+  std::size_t last_subject = first_subject;
+  // Those that count in a sub-project are installed together.
+  std::map<std::string, std::size_t> subjects;
+  std::map<std::string, const Declaration*> mains;
+  for (const Declaration& each : project.declarations) {
+    if (each.is_main) mains[each.sub_project] = &each;
+  }
+  for (const Declaration& declaration : project.declarations) {
+    const std::size_t own = ++last_subject;
+    const std::size_t shared =
+        subjects.try_emplace(declaration.sub_project, ++last_subject).first->second;
+    for (Component& component :
+         components_of(declaration, mains[declaration.sub_project], project, knowledge)) {
+      Declared& declared = *component.declared;
+      component.is_loaded = (declaration.counts && !declared.is_route) ||
+                            (declaration.is_route && !declaration.concerns_gpu());
+      component.subject = component.is_loaded ? shared : own;
+      declared.is_route = declared.is_route || declaration.is_route;
+      declared.part = declaration.path;
+      if (component.python.parts.empty())
+        component.python = project.options.python_for(declaration);
+      stack.components.push_back(std::move(component));
+    }
+    add_problems(declaration, project.is_one_file, stack);
+  }
+  for (const ProjectGap& each : project.gaps) add_gap(each, first_subject, stack);
+  return stack;
+}
+
+}  // namespace kernfit

@@ -1,0 +1,31 @@
+// Which build of each GPU package an installer would choose today for a declaration.
+#pragma once
+
+#include "subjects/project/declaration.h"
+
+namespace kernfit {
+
+struct Resolved {
+  std::string name;              // torch also for torchvision, and jaxlib for jax
+  std::optional<Build> build;    // nothing where the catalogue cannot tell
+  std::string version;           // if it is known without the catalogue
+  std::vector<const Pin*> pins;  // its own and its companions'; none if the image brings it
+  std::string place;
+  std::string origin;  // why this build, or why none
+  bool brings_cuda = false;
+  bool is_conditional = false;
+  std::string doubt = {};      // why the installer may take another build
+  std::string conflict = {};   // why it may refuse this one
+  std::string pythons = {};    // that get this build, where others get another
+  LibraryVersion python = {};  // that it was chosen for
+};
+
+// Each points into the declaration. Where markers part the Pythons that it allows, a package comes
+// once for each part, the newest first.
+std::vector<Resolved> resolve(const Declaration& declaration, const ProjectOptions& options,
+                              const Knowledge& knowledge);
+
+// conda's cudatoolkit and its successors.
+bool is_cuda_pin(const Pin& pin);
+
+}  // namespace kernfit

@@ -1,0 +1,393 @@
+#include "subjects/project/syntax/commands.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "base/paths.h"
+#include "base/text.h"
+#include "subjects/project/discovery.h"
+#include "subjects/project/syntax/arch_lists.h"
+#include "subjects/project/syntax/manifests.h"
+#include "subjects/project/syntax/pip.h"
+#include "subjects/project/syntax/shell_script.h"
+#include "subjects/project/syntax/yaml_files.h"
+
+namespace kernfit {
+namespace {
+
+using Arguments = std::span<const Traced>;
+
+// The values of an option, whether they follow "=" or stand in the next word.
+std::vector<Traced> values_of(Arguments words, const RE2& option) {
+  std::vector<Traced> values;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (!RE2::FullMatch(words[i].before("=").str(), option)) continue;
+    if (contains(words[i].str(), "=")) values.push_back(words[i].after("="));
+    if (!contains(words[i].str(), "=") && i + 1 < words.size()) values.push_back(words[i + 1]);
+  }
+  return values;
+}
+
+// What follows this word, or nothing if it is not among them.
+std::optional<Arguments> after_word(Arguments words, std::string_view wanted) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (words[i] == wanted) return words.subspan(i + 1);
+  }
+  return std::nullopt;
+}
+
+bool has_word(Arguments words, const RE2& pattern) {
+  return std::ranges::any_of(
+      words, [&](const Traced& word) { return RE2::FullMatch(word.str(), pattern); });
+}
+
+class CommandReader {
+ public:
+  CommandReader(Reading& reading, Shell& shell, const ShellCommand& command)
+      : reading_(reading), declaration_(reading.declaration), shell_(shell), command_(command) {}
+
+  void read() {
+    for (const auto& [name, value] : command_.assignments)
+      add_arch_variable(reading_, name, value, command_.is_conditional);
+    if (!command_.words.empty()) read(command_.words);
+  }
+
+ private:
+  void read(Arguments words) {
+    static const RE2 kPython(R"((?:python|pip)(\d\.\d+)?\d?)");
+    static const RE2 kConda(R"(conda|mamba|micromamba)");
+    const Nesting nesting;
+    const std::string program(file_name(words.front().str()));
+    const Arguments rest = words.subspan(1);
+    std::string version;
+    if (RE2::FullMatch(program, kPython, &version) || !words.front().is_known()) {
+      if (!version.empty()) declaration_.python = release_of(version);
+      read_python(words);
+    } else if (program == "uv" || program == "poetry") {
+      read_project_tool(program, words);
+    } else if (RE2::FullMatch(program, kConda)) {
+      read_conda(rest);
+    } else if (program == "apt-get" || program == "apt") {
+      read_apt(rest);
+    } else if (program == "cd" && !rest.empty()) {
+      shell_.folder = resolve_path(shell_.folder, rest.front().str());
+    } else if (program == "bash" || program == "sh" || program == "source" || program == "." ||
+               open_script(words.front()) != nullptr || program.ends_with(".sh")) {
+      read_subshell(words);
+    } else if (program == "nvcc" || program == "cmake" || program == "make") {
+      add_command_line(reading_, rest, command_.is_conditional);
+    } else {
+      note_unknown_installer(words);
+    }
+  }
+
+  void add_gap(Arguments words, std::string reason, bool yields_to_framework = false) {
+    const Traced* placed =
+        find_first(words, [](const Traced& word) { return !word.place().empty(); });
+    declaration_.add_gap(
+        {"an install command",
+         placed != nullptr ? placed->place() : reading_.sources.shown(declaration_.path),
+         std::move(reason), yields_to_framework});
+  }
+
+  // Another tool, or a known one behind a wrapper such as xargs or timeout.
+  void note_unknown_installer(Arguments words) {
+    static const RE2 kOnlyText(
+        "echo|printf|cat|grep|sed|awk|which|command|type|alias|ln|rm|dnf|yum|apk|"
+        "microdnf|zypper|log\\w*|print\\w*|info|warn\\w*|error|die");
+    static const RE2 kInstaller(
+        R"((.*/)?(pip[\d.]*|uv|poetry|(micro)?mamba|conda(-lock)?|pipenv|pdm|pixi|rye|hatch|flit|spack|pipx))");
+    static const RE2 kVerb("install|sync|add|create|update");
+    static const RE2 kAlwaysInstalls("pip-sync|easy_install");
+    static const RE2 kInScript(R"((?s).*\b(pip[\d.]*|conda|mamba) +install\b.*)");
+    const std::string program(file_name(words.front().str()));
+    if (RE2::FullMatch(program, kOnlyText)) return;
+    if ((has_word(words, kInstaller) && has_word(words, kVerb)) ||
+        RE2::FullMatch(program, kAlwaysInstalls) || has_word(words, kInScript))
+      add_gap(words, "kernfit does not understand this way to install", program == "pipx");
+    static const RE2 kAsksForGpu("--gpus(=.*)?|--nv|--runtime=nvidia");
+    if (program == "uvx" || program == "nvidia-docker" || has_word(words, kAsksForGpu))
+      add_gap(words, kNeedsUnknown, true);
+  }
+
+  // As the command sees it.
+  const Traced* variable(const std::string& name) const {
+    const auto own = command_.assignments.find(name);
+    const Traced* value =
+        own != command_.assignments.end() ? &own->second : shell_.variables.find(name);
+    return value != nullptr && !value->empty() ? value : nullptr;
+  }
+
+  std::optional<std::string> locate(const std::string& name) const {
+    const std::string path = resolve_path(shell_.folder, name);
+    // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot compile the views of libstdc++
+    for (auto mount = shell_.mounts.rbegin(); mount != shell_.mounts.rend(); ++mount) {
+      spend(kStepsPerComparison + mount->first.size());
+      if (!is_within(path, mount->first)) continue;
+      const std::string source =
+          resolve_path(mount->second, path == mount->first ? "" : path_below(path, mount->first));
+      if (reading_.sources.exists(source)) return source;
+    }
+    return std::nullopt;
+  }
+
+  // Of the manifest in the current folder, which may be the only file that was copied there.
+  std::optional<std::string> project_folder() const {
+    const std::optional<std::string> manifest = locate("pyproject.toml");
+    return manifest ? std::optional(folder_of(*manifest)) : std::nullopt;
+  }
+
+  void read_python(Arguments words) {
+    static const RE2 kSetup("(.*/)?setup\\.py");
+    static const RE2 kSetupVerb("install|develop");
+    const std::optional<Arguments> module = after_word(words, "-m");
+    if (module && !module->empty() && (module->front() == "uv" || module->front() == "poetry"))
+      return read_project_tool(module->front().str(), *module);
+    if (contains(file_name(words.front().str()), "pip") || after_word(words, "pip"))
+      return read_pip(words, Installer::kPip);
+    // The project's own setup.py is a declaration too, but an image may build another's.
+    if (has_word(words, kSetup) && has_word(words, kSetupVerb) && !locate("setup.py") &&
+        declaration_.kind == DeclarationKind::kDockerfile)
+      return add_gap(words, kNeedsUnknown, true);
+    if (!words.front().is_known() && after_word(words, "install"))
+      return add_gap(words, "the program that installs is chosen during the build");
+    note_unknown_installer(words);
+  }
+
+  void read_pip(Arguments words, Installer installer) {
+    const auto verb = std::ranges::find_if(words, [](const Traced& word) {
+      return word == "install" || word == "sync" || word == "uninstall" || word == "config" ||
+             word == "wheel" || word == "download";
+    });
+    if (verb == words.end()) return;
+    const Arguments rest = words.subspan(verb - words.begin() + 1);
+    if (*verb == "install" || *verb == "sync") return install(rest, *verb, installer);
+    for (const Traced& word : rest) {
+      const std::string name = normalise_name(word.str());
+      if (*verb == "config" &&
+          (is_makers_index(word.str()) || !word.is_known() || contains(name, "constraint")))
+        shell_.settings_place = verb->place();
+      if (*verb == "uninstall" && reading_.knowledge.catalogue().is_gpu_package(name))
+        declaration_.uninstalled.push_back(word);
+      declaration_.check_counts();
+    }
+  }
+
+  // Each installer has variables of its own.
+  void apply_variables(PipInstall& install, bool is_uv) const {
+    const std::string prefix = is_uv ? "UV_" : "PIP_";
+    for (const std::string name : {"INDEX_URL", "EXTRA_INDEX_URL", "FIND_LINKS"}) {
+      const Traced* value = variable(prefix + name);
+      for (const Traced& index : value != nullptr ? value->split(" ") : std::vector<Traced>())
+        install.add_index(index, name == "INDEX_URL" || (is_uv && name != "FIND_LINKS"));
+    }
+    for (const std::string name : {"CONSTRAINT", "RESOLUTION", "EXCLUDE_NEWER"}) {
+      if (variable(prefix + name) != nullptr)
+        install.doubt_version("kernfit does not follow " + (prefix + name));
+    }
+    for (const std::string name :
+         {"INDEX", "DEFAULT_INDEX", "TORCH_BACKEND", "OVERRIDE", "CONFIG_FILE"}) {
+      const Traced* value = variable(prefix + name);
+      const bool is_mirror =
+          value != nullptr && name.ends_with("INDEX") && !is_makers_index(value->str());
+      if (value != nullptr && !is_mirror)
+        install.doubt_index("kernfit does not follow " + (prefix + name));
+    }
+    if (!is_uv && !shell_.settings_place.empty())
+      install.doubt_index("kernfit does not follow the setting made at " + shell_.settings_place);
+  }
+
+  void install(Arguments words, const Traced& slot, Installer installer) {
+    Pin common;
+    common.installer = installer;
+    common.index_slot = IndexSlot::kOption;
+    common.slot = slot;
+    common.is_conditional = command_.is_conditional;
+    static const RE2 kElsewhere("-t|--(target|prefix|python)");
+    if (after_word(words, "--dry-run")) return;
+    const std::vector<Traced> elsewhere = values_of(words, kElsewhere);
+    common.environment =
+        elsewhere.empty() ? folder_of(command_.words.front().str()) : elsewhere.front().str();
+    PipInstall install(reading_, common);
+    apply_variables(install, installer == Installer::kUv);
+    install.add_arguments(words, [&](const std::string& name) {
+      const std::optional<std::string> found = locate(name);
+      return found || name != "." ? found : project_folder();
+    });
+    install.finish();
+  }
+
+  void read_project_tool(const std::string& program, Arguments words) {
+    static const RE2 kExtra("--extras?|-E");
+    static const RE2 kWith("--with(-requirements)?(=.*)?");
+    static const RE2 kPython("--python|-p|pin");
+    static const RE2 kVerb(
+        "pip|sync|install|update|run|add|tool|python|self|venv|config|export|lock");
+    static const RE2 kSelects(
+        "--(all-(extras|groups|packages)|(only-)?group|with|only|package)(=.*)?");
+    for (const Traced& python : values_of(words, kPython)) {
+      if (!release_of(python.str()).parts.empty()) declaration_.python = release_of(python.str());
+      declaration_.has_system_python = false;
+    }
+    const auto verb = std::ranges::find_if(
+        words, [](const Traced& word) { return RE2::FullMatch(word.str(), kVerb); });
+    if (verb == words.end()) return;
+    const Arguments rest = words.subspan(verb - words.begin() + 1);
+    const std::optional<std::string> folder = project_folder();
+    const bool syncs = *verb == "sync" || *verb == "install";
+    if (*verb == "pip") {
+      read_pip(rest, Installer::kUv);
+    } else if (syncs && folder) {
+      if (has_word(rest, kSelects)) declaration_.selector_place = verb->place();
+      read_synced_project(reading_, *folder, values_of(words, kExtra),
+                          program == "uv" ? Installer::kUv : Installer::kPip);
+    } else if (syncs) {
+      add_gap(words, "the pyproject.toml that it installs is not a file of the project");
+    } else if (*verb == "add" || *verb == "update" || (*verb == "run" && has_word(rest, kWith))) {
+      add_gap(words, "kernfit does not understand this way to install");
+    } else if (*verb == "tool" && !rest.empty()) {
+      add_gap(words, kNeedsUnknown, true);
+    } else if (*verb == "run" && !rest.empty()) {
+      read(rest);
+    }
+  }
+
+  void read_conda_files(Arguments words) {
+    static const RE2 kFile("-f|--file");
+    const bool is_environment =
+        after_word(words, "env") && (after_word(words, "create") || after_word(words, "update"));
+    std::vector<Traced> names = values_of(words, kFile);
+    if (names.empty() && is_environment) names.emplace_back("environment.yml");
+    for (const Traced& name : names) {
+      const std::optional<std::string> path =
+          contains(name.str(), ".y") ? locate(name.str()) : std::nullopt;
+      if (const SourceFile* file = path ? reading_.sources.open(*path) : nullptr) {
+        read_conda_file(reading_, *file, name.place());
+      } else if (name[0] != '-' && !after_word(words, "clean") && !after_word(words, "config")) {
+        add_gap(words, "kernfit has not read " + name.shown());
+      }
+    }
+  }
+
+  void read_conda(Arguments words) {
+    static const RE2 kChannel("-c|--channel");
+    static const RE2 kTakesValue("-[cnpfr]|--(channel|name|prefix|file|root-prefix|solver)");
+    if (const auto rest = after_word(words, "channels"); rest && !rest->empty()) {
+      spend(shell_.conda_channels.size() * kStepsPerComparison);
+      shell_.conda_channels.insert(shell_.conda_channels.begin(), rest->front());
+    }
+    std::vector<Traced> specs;
+    std::size_t second = words.size();
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      if (words[i][0] == '-' || (i > 0 && RE2::FullMatch(words[i - 1].str(), kTakesValue)))
+        continue;
+      if (specs.size() == 1) second = i;
+      specs.push_back(words[i]);
+    }
+    if (specs.empty()) return;
+    const Traced verb = specs.front();
+    specs.erase(specs.begin());
+    if (verb == "run" && !specs.empty()) return read(words.subspan(second));
+    read_conda_files(words);
+    if (verb != "install" && verb != "create") return;
+    std::vector<Traced> channels = values_of(words, kChannel);
+    channels.insert(channels.end(), shell_.conda_channels.begin(), shell_.conda_channels.end());
+    const std::size_t first = declaration_.pins.size();
+    add_conda_specs(reading_, specs, channels);
+    for (Pin& pin : std::span(declaration_.pins).subspan(first))
+      pin.is_conditional = command_.is_conditional;
+  }
+
+  void read_apt(Arguments words) {
+    static const RE2 kPython(R"(python(3\.\d+)(?:-.*|=.*)?)");
+    for (const Traced& word : after_word(words, "install").value_or(Arguments())) {
+      std::string version;
+      if (RE2::FullMatch(word.str(), kPython, &version)) declaration_.python = release_of(version);
+      if (word.str().starts_with("python3-torch") || word.str().ends_with("-cuda"))
+        add_gap({&word, 1}, kNeedsUnknown, true);
+      if (word.str().starts_with("libcudnn") || word.str().starts_with("libnccl"))
+        declaration_.apt_pins.push_back({word.before("="), word.after("=")});
+    }
+    declaration_.check_counts();
+  }
+
+  // Null unless the word names a shell script of the project.
+  const SourceFile* open_script(const Traced& word) const {
+    static const RE2 kShellLine(R"(^#!\S*[/ ]?(env )?(ba|da|z)?sh\b)");
+    constexpr std::size_t kFirstLine = 64;
+    const bool is_named = word.str().ends_with(".sh");
+    const std::optional<std::string> path =
+        is_named || contains(word.str(), "/") ? locate(word.str()) : std::nullopt;
+    if (!path || !reading_.sources.has_file(*path)) return nullptr;
+    if (!is_named &&
+        !RE2::PartialMatch(read_start(reading_.sources.shown(*path), kFirstLine), kShellLine))
+      return nullptr;
+    return reading_.sources.open(*path);
+  }
+
+  void read_subshell(Arguments words) {
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      if (words[i][0] == '-' && words[i].str().ends_with('c') && i + 1 < words.size())
+        return run_script(reading_, shell_, words[i + 1]);
+      const SourceFile* file = open_script(words[i]);
+      if (file == nullptr) continue;
+      // A script may call itself, as to get root.
+      if (std::ranges::count(reading_.open_files, file->path) > 0) return;
+      const Inclusion inclusion(reading_, *file, words[i].place());
+      const Subshell subshell(shell_);
+      shell_.variables.others_are_unknown = true;
+      return run_script(reading_, shell_, Traced(*file));
+    }
+    // It was downloaded or piped in. One that is sourced mostly sets variables.
+    if (declaration_.kind == DeclarationKind::kDockerfile && words.front() != "source" &&
+        words.front() != ".")
+      add_gap(words, kNeedsUnknown, true);
+  }
+
+  Reading& reading_;
+  Declaration& declaration_;
+  Shell& shell_;
+  const ShellCommand& command_;
+};
+
+}  // namespace
+
+void Shell::mount(std::string inside, std::string path) {
+  spend(kStepsPerItem + (inside.size() + path.size()) * kStepsPerByte);
+  mounts.emplace_back(std::move(inside), std::move(path));
+}
+
+Subshell::Subshell(Shell& shell)
+    : shell_(shell), folder_(shell.folder), mounts_(shell.mounts.size()) {
+  spend(folder_.size());
+  variables_ = std::move(shell.variables);
+  shell.variables = {{}, variables_.others_are_unknown, &variables_};
+}
+
+Subshell::~Subshell() {
+  shell_.variables = std::move(variables_);
+  shell_.folder = std::move(folder_);
+  shell_.mounts.resize(mounts_);
+}
+
+void run_script(Reading& reading, Shell& shell, const Traced& script) {
+  follow_script(script, shell.variables, [&](const ShellCommand& command) {
+    try {
+      CommandReader(reading, shell, command).read();
+    } catch (const SyntaxError& error) {
+      reading.declaration.add_problem({error.place(), error.what()});
+    }
+  });
+}
+
+void read_script_file(Reading& reading, const SourceFile& file) {
+  const Inclusion inclusion(reading, file, file.shown);
+  Shell shell;
+  shell.variables.others_are_unknown = true;
+  shell.folder = tidy_path("/project/" + folder_of(file.path));
+  shell.mounts = {{shell.folder, ""}, {"/project", ""}};
+  run_script(reading, shell, Traced(file));
+}
+
+}  // namespace kernfit

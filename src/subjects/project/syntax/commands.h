@@ -1,0 +1,41 @@
+// What the commands of a script or a Dockerfile install and build.
+#pragma once
+
+#include "subjects/project/declaration.h"
+#include "subjects/project/syntax/shell_words.h"
+
+namespace kernfit {
+
+// Where commands run.
+struct Shell {
+  Variables variables;
+  std::string folder = "/";
+  // Each folder or file there that is one of the project's, with its path in the project.
+  std::vector<std::pair<std::string, std::string>> mounts;
+  std::vector<Traced> conda_channels;
+  std::string settings_place;  // of a `pip config` that bears on the choice of a build
+
+  void mount(std::string inside, std::string path);
+};
+
+// While it lives, what is done to the shell's variables, folder and mounts is only for a time.
+class Subshell {
+ public:
+  explicit Subshell(Shell& shell);
+  Subshell(const Subshell&) = delete;
+  Subshell& operator=(const Subshell&) = delete;
+  ~Subshell();
+
+ private:
+  Shell& shell_;
+  std::string folder_;
+  std::size_t mounts_;
+  Variables variables_;
+};
+
+void run_script(Reading& reading, Shell& shell, const Traced& script);
+
+// A script of the project, run from its own folder.
+void read_script_file(Reading& reading, const SourceFile& file);
+
+}  // namespace kernfit

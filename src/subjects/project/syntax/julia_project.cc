@@ -1,0 +1,23 @@
+#include "subjects/project/syntax/julia_project.h"
+
+#include "subjects/project/syntax/toml_file.h"
+
+namespace kernfit {
+
+void read_julia_file(Reading& reading, const SourceFile& file) {
+  const TomlFile toml(file);
+  Declaration& declaration = reading.declaration;
+  declaration.has_julia_manifest = !file.path.ends_with("Project.toml");
+  if (declaration.has_julia_manifest) {
+    declaration.julia_cuda =
+        toml.text((toml["deps"] ? toml["deps"]["CUDA"] : toml["CUDA"])[0]["version"]);
+    declaration.included.push_back(resolve_path(folder_of(file.path), "Project.toml"));
+  } else if (toml["deps"]["CUDA"]) {
+    declaration.julia_cuda =
+        toml["compat"]["CUDA"] ? toml.text(toml["compat"]["CUDA"]) : Traced(">=0");
+  }
+  // It is compared with every release.
+  spend(declaration.julia_cuda.size() * kStepsPerRecord);
+}
+
+}  // namespace kernfit

@@ -1,0 +1,312 @@
+// A condition such as $(shell nvcc --version) cannot be evaluated here. Where such conditions
+// choose the architectures, the file is read again for each branch, and every list that comes of it
+// counts.
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "base/text.h"
+#include "subjects/project/syntax/arch_lists.h"
+#include "subjects/project/syntax/branches.h"
+#include "subjects/project/syntax/build_files.h"
+
+namespace kernfit {
+namespace {
+
+// Parts "a,$(b c,d),e" at its outermost commas, into at most `most` pieces.
+std::vector<Traced> split_arguments(const Traced& text, std::size_t most) {
+  std::vector<Traced> arguments(1);
+  int depth = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    depth += static_cast<int>(text[at] == '(' || text[at] == '{') -
+             static_cast<int>(text[at] == ')' || text[at] == '}');
+    if (text[at] == ',' && depth == 0 && arguments.size() < most) {
+      arguments.emplace_back();
+    } else {
+      arguments.back().append(text, at);
+    }
+  }
+  arguments.resize(most);
+  return arguments;
+}
+
+// Answers to conditions that cannot be evaluated, by their text.
+using Assumptions = std::map<std::string, bool>;
+
+class Makefile {
+ public:
+  Makefile(Reading& reading, std::string folder, Assumptions assumed)
+      : reading_(reading), folder_(std::move(folder)), assumed_(std::move(assumed)) {}
+
+  void read(const SourceFile& file) {
+    const Inclusion inclusion(reading_, file, file.shown);
+    Traced pending;
+    for (const Traced& whole : Traced(file).split("\r\n")) {
+      const bool goes_on = whole.str().ends_with('\\');
+      pending += whole.sub(0, whole.size() - (goes_on ? 1 : 0));
+      if (!goes_on) read_line(std::exchange(pending, {}));
+    }
+  }
+
+  // Only what reaches a recipe counts: a Makefile may define flags that it never uses.
+  std::vector<ArchList> lists() {
+    std::vector<Traced> recipes = recipes_;
+    if (recipes.empty())
+      recipes = {Traced("$(CUDA_ARCH)"), Traced("$(NVCCFLAGS)"), Traced("$(NVCC_FLAGS)")};
+    std::vector<ArchList> found;
+    for (const Traced& recipe : recipes) {
+      met_doubt_ = false;
+      ArchList list = parse_nvcc_flags(expand(recipe));
+      if (list.items.empty() && !list.is_native && list.computed.empty()) continue;
+      if (met_doubt_ && list.computed.empty()) list.computed = kUnknownCondition;
+      found.push_back(std::move(list));
+    }
+    return found;
+  }
+
+  // For each variable, one way into each branch that gives it architectures, and one into none.
+  std::set<Assumptions> ways() const {
+    std::set<Assumptions> all;
+    for (const auto& [name, paths] : paths_) {
+      constexpr std::size_t kMostBranches = 100;
+      require_at_most(all.size() + paths.size(), kMostBranches, "branches that set architectures");
+      Assumptions none;
+      for (const Assumptions& path : paths) {
+        for (const auto& [condition, holds] : path) none[condition] = false;
+      }
+      for (Assumptions path : paths) {
+        path.insert(none.begin(), none.end());
+        all.insert(std::move(path));
+      }
+      all.insert(std::move(none));
+    }
+    return all;
+  }
+
+ private:
+  struct Variable {
+    Traced value;
+    bool is_doubtful = false;  // set under a condition that cannot be evaluated
+  };
+
+  std::optional<bool> evaluate(const std::string& word, const Traced& rest) {
+    met_doubt_ = false;
+    if (word.ends_with("def"))
+      return expand((Traced("$(") += rest) += Traced(")")).empty() == (word == "ifndef");
+    const std::vector<Traced> sides = split_arguments(rest.sub(1, rest.size() - 2), 2);
+    const Traced left = expand(sides[0]).trimmed();
+    const Traced right = expand(sides[1]).trimmed();
+    if (rest[0] != '(' || !left.is_known() || !right.is_known() || met_doubt_) return std::nullopt;
+    return (left == right.str()) == (word == "ifeq");
+  }
+
+  bool read_conditional(const Traced& line) {
+    static const RE2 kConditional(R"((else\b\s*)?(?:(ifn?eq|ifn?def)\b\s*(.*))?)");
+    std::string otherwise;
+    std::string word;
+    re2::StringPiece rest;
+    if (line == "endif") {
+      branches_.close();
+      if (!open_.empty()) open_.pop_back();
+      return true;
+    }
+    if (line.empty() || !RE2::FullMatch(line.str(), kConditional, &otherwise, &word, &rest))
+      return false;
+    std::optional<bool> holds =
+        word.empty() ? true : evaluate(word, line.sub({rest.data(), rest.size()}));
+    if (otherwise.empty() || open_.empty()) open_.emplace_back();
+    spend(open_.back().size() * kStepsPerComparison);
+    for (auto& [condition, is_taken] : open_.back()) is_taken = false;
+    if (!holds) {
+      const std::string condition = word + std::string(rest.data(), rest.size());
+      open_.back()[condition] = true;
+      if (assumed_.contains(condition)) holds = assumed_.at(condition);
+    }
+    if (otherwise.empty()) branches_.open(holds);
+    if (!otherwise.empty()) branches_.turn(holds);
+    return true;
+  }
+
+  void note_branch(const std::string& name, const Traced& value) {
+    static const RE2 kArchitectures(R"(sm_|compute_|-arch\b|^(\d\d?\.?\d[af]?\b[ ;]*)+$)");
+    if (!RE2::PartialMatch(expand(value).str(), kArchitectures)) return;
+    Assumptions path;
+    for (const Assumptions& each : open_) {
+      spend((each.size() + 1) * kStepsPerItem);
+      path.insert(each.begin(), each.end());
+    }
+    paths_[name].insert(std::move(path));
+  }
+
+  void read_line(const Traced& whole) {
+    static const RE2 kAssignment(
+        R"((?:(?:export|override)\s+)?([\w.-]+)\s*(:{0,2}|[?+!])=\s*(.*))");
+    static const RE2 kInclude(R"(-?include\s+(.*))");
+    spend(2 * kStepsPerItem + whole.size() * kStepsPerMatchedByte / 2);
+    const Traced line = whole.before("#").trimmed();
+    if (read_conditional(line)) return;
+    std::string name;
+    std::string kind;
+    re2::StringPiece value;
+    const bool is_assignment = (whole[0] != '\t' || !is_in_rule_) &&
+                               RE2::FullMatch(line.str(), kAssignment, &name, &kind, &value);
+    if (whole[0] != '\t' && !line.empty())
+      is_in_rule_ = !is_assignment && contains(line.str(), ":");
+    if (is_assignment) {
+      if (!branches_.is_off()) assign(name, kind, line.sub({value.data(), value.size()}));
+    } else if (whole[0] == '\t') {
+      // A switch such as GPU=0 is there to be turned on.
+      recipes_.push_back(line);
+    } else if (!branches_.is_off() && RE2::FullMatch(line.str(), kInclude, &value)) {
+      const std::string path =
+          resolve_path(folder_, expand(line.sub({value.data(), value.size()})).str());
+      if (const SourceFile* file = reading_.sources.open(path)) read(*file);
+    } else if (!branches_.is_off() && line[0] == '$') {
+      expand(line);
+    }
+  }
+
+  void assign(const std::string& name, const std::string& kind, const Traced& value) {
+    // A branch beside this one may be what has set it.
+    const bool is_set = kind == "?" && variables_.contains(name);
+    if (is_set && !variables_.at(name).is_doubtful) return;
+    if (branches_.is_in_doubt() && assumed_.empty()) note_branch(name, value);
+    if (name == "TORCH_CUDA_ARCH_LIST" && assumed_.empty())
+      add_arch_variable(reading_, name, expand(value), branches_.is_in_doubt() || is_set);
+    if (is_set) return;
+    met_doubt_ = false;
+    Traced text = kind.starts_with(':') ? expand(value) : value;
+    if (kind == "!") text = Traced::unknown();
+    Variable& variable = variables_[name];
+    const bool tells = !kind.starts_with('+') || contains(expand(value).str(), "arch");
+    variable.is_doubtful =
+        ((branches_.is_in_doubt() || met_doubt_) && tells) || (kind == "+" && variable.is_doubtful);
+    if (kind == "+") (variable.value += Traced(" ")) += text;
+    if (kind != "+") variable.value = text;
+  }
+
+  Traced call(const Traced& inside) {
+    const std::string function = inside.before(" ").str();
+    const std::vector<Traced> arguments = split_arguments(inside.after(" "), 3);
+    Traced result;
+    if (function == "foreach") {
+      for (const Traced& item : expand(arguments[1]).split(" \t")) {
+        variables_[arguments[0].trimmed().str()] = {item};
+        (result += expand(arguments[2])) += Traced(" ");
+      }
+    } else if (function == "eval") {
+      read_line(expand(inside.after(" ")));
+    } else if (function == "subst" && arguments[0].size() == 1) {
+      for (const Traced& piece : expand(arguments[2]).split(arguments[0].str()))
+        (result += result.empty() ? Traced() : expand(arguments[1])) += piece;
+    } else if (function == "strip" || function == "sort") {
+      result = expand(inside.after(" ")).trimmed();
+    } else if (function == "lastword") {
+      for (const Traced& item : expand(inside.after(" ")).split(" \t")) result = item;
+    } else {
+      result = Traced::unknown();
+    }
+    return result;
+  }
+
+  Traced expand(const Traced& text) {
+    constexpr int kDeepest = 24;
+    if (depth_ == kDeepest) return Traced::unknown();
+    spend(kStepsPerItem / 2);
+    ++depth_;
+    Traced result;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      if (text[at] != '$' || (text[at + 1] != '(' && text[at + 1] != '{')) {
+        const std::size_t end = std::min(text.str().find('$', at + 1), text.size());
+        result.append(text, at, end - at);
+        at = end - 1;
+        continue;
+      }
+      const std::size_t begin = ++at;
+      for (int open = 1; open > 0 && ++at < text.size();)
+        open += static_cast<int>(text[at] == text[begin]) -
+                static_cast<int>(text[at] == (text[begin] == '(' ? ')' : '}'));
+      result += value_of(text.sub(begin + 1, at - begin - 1));
+    }
+    --depth_;
+    return result;
+  }
+
+  Traced value_of(const Traced& inside) {
+    if (contains(inside.str(), " ")) return call(inside);
+    const auto found = variables_.find(expand(inside).str());
+    if (found == variables_.end()) return {};
+    if (!expanding_.insert(&found->second).second) return Traced::unknown();
+    const Variable variable = found->second;
+    Traced value = expand(variable.value);
+    expanding_.erase(&found->second);
+    // Doubt about a path or another flag is none about the architectures.
+    static const RE2 kAboutArchitecture(R"(sm_|compute_|^[\d. ]+$)");
+    met_doubt_ =
+        met_doubt_ || (variable.is_doubtful && RE2::PartialMatch(value.str(), kAboutArchitecture));
+    return value;
+  }
+
+  Reading& reading_;
+  std::string folder_;
+  Assumptions assumed_;
+  std::map<std::string, Variable> variables_;
+  Branches branches_;
+  std::vector<Assumptions> open_;  // for each open `if`, what leads into its present branch
+  std::map<std::string, std::set<Assumptions>> paths_;  // to each variable's architectures
+  bool is_in_rule_ = false;
+  std::vector<Traced> recipes_;
+  bool met_doubt_ = false;
+  int depth_ = 0;
+  std::set<const Variable*> expanding_;
+};
+
+// The same for two lists only if they are written in one place and ask for the same.
+std::string identity_of(const ArchList& list) {
+  std::string identity = list.place + (list.is_native ? " native" : "");
+  for (const ListItem& item : list.items) identity += " " + item.text.str();
+  return identity;
+}
+
+// The branches may share their first flag, or a template, so a list is placed at its own numbers.
+void place_in_branch(ArchList& list, std::set<std::string>& taken) {
+  for (const ListItem& item : list.items) {
+    if (!taken.insert(item.number.place()).second) continue;
+    list.place = item.number.place();
+    return;
+  }
+}
+
+}  // namespace
+
+void read_makefile(Reading& reading, const SourceFile& file) {
+  Makefile first(reading, folder_of(file.path), {});
+  first.read(file);
+  const std::set<Assumptions> ways = first.ways();
+  if (ways.empty()) {
+    for (ArchList& list : first.lists()) add_list(reading, std::move(list), false);
+    return;
+  }
+  std::vector<ArchList> lists;
+  std::map<std::string, std::set<const Assumptions*>> ways_to;  // by identity
+  for (const Assumptions& way : ways) {
+    Makefile makefile(reading, folder_of(file.path), way);
+    makefile.read(file);
+    for (ArchList& list : makefile.lists()) {
+      std::set<const Assumptions*>& own = ways_to[identity_of(list)];
+      if (own.empty()) lists.push_back(std::move(list));
+      own.insert(&way);
+    }
+  }
+  std::set<std::string> places;
+  for (ArchList& list : lists) {
+    const bool is_conditional = ways_to.at(identity_of(list)).size() < ways.size();
+    if (is_conditional) place_in_branch(list, places);
+    add_list(reading, std::move(list), is_conditional);
+  }
+}
+
+}  // namespace kernfit

@@ -1,0 +1,321 @@
+#include "subjects/project/syntax/pip.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/re2_text.h"
+#include "base/text.h"
+#include "subjects/project/syntax/manifests.h"
+#include "subjects/project/versions.h"
+
+namespace kernfit {
+namespace {
+
+// What a wheel's file name says.
+void read_wheel_name(Pin& pin) {
+  const std::string address = replace_all(replace_all(pin.url.str(), "%2B", "+"), "%2b", "+");
+  const std::vector<std::string_view> fields = split(file_name(address), '-');
+  if (!contains(address, ".whl") || fields.size() < 3) return;
+  pin.name = normalise_name(fields[0]);
+  pin.admitted = "==" + std::string(fields[1]);
+}
+
+bool takes_value(const std::string& option) {
+  static const RE2 kOptions(
+      "-[rcefitpC]|--(requirements?|constraints?|editable|find-links|(extra-)?index-url|index|"
+      "default-index|"
+      "torch-backend|target|prefix|root|src|python|platform|python-version|trusted-host|cache-dir|"
+      "(default-)?timeout|retries|proxy|(global|install|build)-option|config-settings?|no-binary|"
+      "only-binary|"
+      "upgrade-strategy|index-strategy|progress-bar|use-feature|use-deprecated|root-user-action|"
+      "link-mode|"
+      "extra|group|prerelease|hash|log|overrides?|resolution|exclude-newer|cert|exists-action)");
+  return RE2::FullMatch(option, kOptions);
+}
+
+// Without comments, and with continuation lines joined.
+std::vector<Traced> logical_lines(const SourceFile& file) {
+  std::vector<Traced> lines(1);
+  for (const std::string_view whole : split(file.text, '\n')) {
+    spend(kStepsPerItem + whole.size() * kStepsPerByte);
+    std::size_t end = 0;
+    while (end < whole.size() &&
+           (whole[end] != '#' || (end > 0 && !trim(whole.substr(end - 1, 1)).empty())))
+      ++end;
+    std::string_view line = trim(whole.substr(0, end));
+    const bool goes_on = line.ends_with('\\');
+    line.remove_suffix(goes_on ? 1 : 0);
+    const std::size_t begin = line.empty() ? 0 : line.data() - file.text.data();
+    lines.back() += Traced(SourceSpan{&file, begin, begin + line.size()});
+    if (!goes_on) lines.emplace_back();
+  }
+  return lines;
+}
+
+// Of a requirement's line. pip ignores all of them there but --hash and build settings.
+Traced without_options(const Traced& line) {
+  const std::string& text = line.str();
+  return line.sub(0, std::min({text.find(" --"), text.find("\t--"), text.find("--hash")}))
+      .trimmed();
+}
+
+// `pythons` are those that get it.
+void note_other_requirement(const Reading& reading, const Pin& pin, Pythons pythons,
+                            const std::string& place) {
+  Declaration& declaration = reading.declaration;
+  if (pin.url.empty()) {
+    note_other_package(reading, pin.written_name, pin.extras, pin.admitted);
+  } else {
+    declaration.add_gap({"a package from an address", place, kNeedsUnknown, true});
+  }
+  if (!reading.knowledge.catalogue().is_plain_package(pin.name))
+    declaration.pythons_with_other_packages |= pythons;
+  // Its files and those of the GPU build overwrite each other.
+  if (pin.name == "onnxruntime") declaration.named.insert(pin.name);
+}
+
+}  // namespace
+
+void note_other_package(const Reading& reading, const Traced& name, const Traced& extras,
+                        std::string_view specifier) {
+  const bool is_plain = reading.knowledge.catalogue().is_plain_package(normalise_name(name.str()));
+  if (!is_plain || !extras.empty()) reading.declaration.add_other_package(name);
+  const bool is_held =
+      contains(specifier, "==") || contains(specifier, "<") || contains(specifier, "~");
+  if (!is_plain && is_held && reading.declaration.held_package.empty())
+    reading.declaration.held_package = name;
+}
+
+std::string_view name_in_requirement(std::string_view text) {
+  return text.substr(0, text.find_first_of(" <>=!~;[(@"));
+}
+
+bool note_optional_requirement(const Reading& reading, const Traced& text) {
+  const Traced written = text.sub(name_in_requirement(text.str()));
+  const std::string name = normalise_name(written.str());
+  spend(4 * kStepsPerItem + name.size() * kStepsPerMatchedByte);
+  const bool is_for_gpu = reading.knowledge.catalogue().is_gpu_package(name);
+  if (is_for_gpu) reading.declaration.add_optional_package(name, written);
+  return is_for_gpu;
+}
+
+std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading) {
+  static const RE2 kRequirement(
+      R"(\s*([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*(?:@\s*(\S+?)|\(?\s*((?:(?:[<>!~=]=|===|[<>])\s*[\w\x01][\w.*+!\x01-]*\s*,?\s*)*?)\s*\)?)\s*(?:;(.*))?)",
+      RE2::Latin1);
+  spend(6 * kStepsPerItem + text.size() * kStepsPerMatchedByte);
+  Pin pin;
+  re2::StringPiece name, extras, url, specifier, marker;  // NOLINT(readability-isolate-declaration)
+  if (RE2::FullMatch(text.str(), kRequirement, &name, &extras, &url, &specifier, &marker)) {
+    pin.written_name = text.sub(view_of(name));
+    pin.name = normalise_name(view_of(name));
+    pin.extras = text.sub(view_of(extras));
+    pin.specifier = text.sub(view_of(specifier)).trimmed();
+    pin.admitted = pin.specifier.str();
+    pin.url = text.sub(view_of(url));
+  } else if (contains(text.str(), "/") || contains(text.str(), ".whl")) {
+    pin.written_name = pin.url = text.before(";").trimmed();
+    pin.name = normalise_name(text.after("egg=").before("&").str());
+    marker = text.str().c_str() + std::min(text.str().find(';'), text.size() - 1) + 1;
+  } else {
+    // A line that is no requirement may be anything, so it is not quoted.
+    throw SyntaxError(text.place(), "this is not a requirement");
+  }
+  read_wheel_name(pin);
+  static const RE2 kNeedOfFramework(
+      R"(triton|nvidia-(cu[a-z-]+|nccl|nv(tx|jitlink|shmem))(-cu\d+)?)");
+  if (!pin.specifier.empty() && RE2::FullMatch(pin.name, kNeedOfFramework)) {
+    reading.declaration.bystanders.push_back(pin);
+    reading.declaration.check_counts();
+  }
+  const std::optional<Pythons> pythons =
+      trim(view_of(marker)).empty() ? kAnyPython : reading.pythons_of(view_of(marker));
+  if (!reading.knowledge.catalogue().is_gpu_package(pin.name)) {
+    if (pythons != Pythons(0))
+      note_other_requirement(reading, pin, pythons.value_or(kAnyPython), text.place());
+    return std::nullopt;
+  }
+  spend(kStepsPerRecord);
+  reading.declaration.named.insert(pin.name);
+  if (!pythons) throw SyntaxError(text.place(), "the marker of this requirement cannot be parsed");
+  pin.pythons = *pythons;
+  return *pythons != 0 ? std::optional(pin) : std::nullopt;
+}
+
+std::string variant_of_index(const std::string& address) {
+  static const RE2 kFolder(R"(/(cu(?:da)?\d+|cu\x01|cpu|rocm[\d.]+|xpu)(?:/|$))");
+  spend(kStepsPerItem + address.size() * kStepsPerByte);
+  std::string variant;
+  RE2::PartialMatch(address, kFolder, &variant);
+  return variant;
+}
+
+void PipInstall::add_index(const Traced& address, bool replaces_default) {
+  const std::string variant = variant_of_index(address.str());
+  if (variant.empty() && (!address.is_known() || contains(file_name(address.str()), "${")))
+    doubt_index("the index at " + address.place() + " is set by a variable");
+  // pip forgets a mirror that a later option replaces. The rest of the precedence is not followed.
+  if (replaces_default && primary_variant_ == "" && common_.installer == Installer::kPip) {
+    common_.indexes.erase(common_.indexes.begin() + primary_index_);
+  } else if (replaces_default && primary_variant_.value_or(variant) != variant) {
+    doubt_index("indexes with different builds are named, one at " + address.place());
+  }
+  if (replaces_default) primary_index_ = std::ssize(common_.indexes);
+  if (replaces_default) primary_variant_ = variant;
+  common_.indexes.push_back(address);
+  if (replaces_default && !variant.empty()) common_.has_default_index = false;
+}
+
+void PipInstall::add_listed_file(const Traced& name, bool is_constraint, const Locate& locate) {
+  const std::optional<std::string> path = locate(name.str());
+  const SourceFile* file = path ? reading_.sources.open(*path) : nullptr;
+  if (file == nullptr) {
+    reading_.declaration.add_problem(
+        {name.place(), name.shown() + " is not a file of the project", !is_constraint,
+         "check that file by itself, or the environment once it is installed"});
+    if (is_constraint) doubt_version("the constraints named at " + name.place() + " were not read");
+  } else if (file->path.ends_with("pyproject.toml")) {
+    folders_.emplace_back(folder_of(file->path), Texts());
+  } else if (file->path.ends_with(".toml")) {
+    reading_.declaration.add_gap({name.shown(), name.place(), "kernfit does not read this format"});
+  } else {
+    const bool was_constraint =
+        std::exchange(common_.is_constraint, common_.is_constraint || is_constraint);
+    add_file(*file, name.place());
+    common_.is_constraint = was_constraint;
+  }
+}
+
+void PipInstall::add_option(const std::string& name, const Traced& value, const Locate& locate) {
+  static const RE2 kChoosesVersion("--(overrides?|resolution|exclude-newer)");
+  static const RE2 kSelects("--(all-extras|extra|group)");
+  const bool is_uv = common_.installer == Installer::kUv;
+  const bool is_constraint = name == "-c" || name.starts_with("--constraint");
+  if (name == "-r" || name.starts_with("--requirement") || is_constraint) {
+    add_listed_file(value, is_constraint, locate);
+  } else if (RE2::FullMatch(name, kChoosesVersion)) {
+    doubt_version("kernfit does not follow " + name);
+    if (name.starts_with("--override")) common_.pin_doubt = common_.version_doubt;
+  } else if (RE2::FullMatch(name, kSelects)) {
+    reading_.declaration.selector_place = common_.slot.place();
+  } else if (name == "--index-strategy") {
+    merges_indexes_ = value != "first-index";
+  } else if (name == "--torch-backend" && value == "auto") {
+    doubt_index("with --torch-backend=auto, uv chooses by the machine that it runs on");
+  } else if (name == "-i" || name == "--index-url" || name == "--default-index") {
+    add_index(value, true);
+  } else if (name == "--extra-index-url" || name == "--index") {
+    add_index(value, is_uv);  // uv takes a package from the first index that has it
+  } else if (name == "-f" || name == "--find-links") {
+    add_index(value, false);
+  } else if (name == "--torch-backend") {
+    add_index(Traced("/") += value, true);
+  } else if (name == "-e" || name == "--editable") {
+    add_requirement(value, locate);
+  }
+  common_.upgrades =
+      common_.upgrades || name == "-U" || name == "--upgrade" || name == "--force-reinstall";
+}
+
+void PipInstall::add_requirement(const Traced& text, const Locate& locate) {
+  const std::string& word = text.str();
+  const std::string first = text.before("@").before(";").str();
+  const bool is_folder = (word.starts_with('.') || contains(first, "/")) &&
+                         !contains(word, "://") && !contains(word, ".whl");
+  if (is_folder) {
+    Texts extras;
+    for (const Traced& extra : text.after("[").split(",] ")) extras.push_back(extra.str());
+    const std::optional<std::string> folder = locate(text.before("[").str());
+    if (folder) folders_.emplace_back(*folder, extras);
+    if (!folder)
+      reading_.declaration.add_gap({"a package from a folder", text.place(), kNeedsUnknown, true});
+  } else if (text[0] == Traced::kUnknown || (!text.is_known() && !contains(word, "="))) {
+    const std::string place = text.place().empty() ? common_.slot.place() : text.place();
+    reading_.declaration.add_gap(
+        {"an install command", place, "what it installs is computed during the build"});
+  } else if (std::optional<Pin> pin = parse_requirement(text, reading_)) {
+    pin->is_constraint = common_.is_constraint;
+    pin->index_slot = common_.index_slot;
+    pins_.push_back(std::move(*pin));
+  }
+}
+
+void PipInstall::add_arguments(std::span<const Traced> words, const Locate& locate) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const Traced& word = words[i];
+    if (word[0] != '-') {
+      if (!word.empty()) add_requirement(word, locate);
+    } else if (takes_value(word.str()) && i + 1 < words.size()) {
+      add_option(word.str(), words[++i], locate);
+    } else if (word[1] == '-') {
+      add_option(word.before("=").str(), word.after("="), locate);
+    } else if (contains(word.str(), "U") && word.size() < 5) {
+      add_option("-U", {}, locate);
+    } else if (word.str().ends_with('r') && word.size() < 5 && i + 1 < words.size()) {
+      add_option("-r", words[++i], locate);
+    } else {
+      add_option(word.sub(0, 2).str(), word.sub(2), locate);
+    }
+  }
+}
+
+void PipInstall::add_line(const Traced& line, const std::string& folder, IndexSlot slot) {
+  if (line.empty()) return;
+  const Locate locate = [&](const std::string& name) {
+    return std::optional(resolve_path(folder, name));
+  };
+  const IndexSlot outer = std::exchange(common_.index_slot, slot);
+  if (line[0] == '-') {
+    add_arguments(line.split(" \t"), locate);
+  } else {
+    add_requirement(without_options(line), locate);
+  }
+  common_.index_slot = outer;
+}
+
+void PipInstall::add_file(const SourceFile& file, const std::string& place) {
+  const Inclusion inclusion(reading_, file, place);
+  const std::string folder = folder_of(file.path);
+  for (const Traced& line : logical_lines(file)) {
+    // One bad line does not hide a failure on another.
+    try {
+      add_line(line.trimmed(), folder, IndexSlot::kLine);
+    } catch (const SyntaxError& error) {
+      reading_.declaration.add_problem({error.place(), error.what()});
+    }
+  }
+}
+
+void PipInstall::finish() {
+  for (const auto& [folder, extras] : folders_) {
+    for (Pin& pin : read_dependencies(reading_, folder, extras, common_.installer))
+      pins_.push_back(std::move(pin));
+  }
+  const int step = ++reading_.declaration.steps;
+  const auto is_other = [](const Traced& index) { return !is_makers_index(index.str()); };
+  if (!common_.has_default_index &&
+      (merges_indexes_ || std::ranges::any_of(common_.indexes, is_other)))
+    doubt_version("the newest release on any of its indexes is taken");
+  for (Pin& pin : pins_) {
+    if (pin.indexes.empty()) pin.has_default_index = common_.has_default_index;
+    pin.indexes.insert(pin.indexes.end(), common_.indexes.begin(), common_.indexes.end());
+    pin.installer = common_.installer;
+    pin.slot = common_.slot;
+    pin.step = step;
+    spend(reading_.declaration.uninstalled.size() * kStepsPerItem);
+    const auto is_it = [&](const Traced& name) { return normalise_name(name.str()) == pin.name; };
+    pin.upgrades = std::erase_if(reading_.declaration.uninstalled, is_it) > 0 || common_.upgrades;
+    if (pin.index_doubt.empty()) pin.index_doubt = common_.index_doubt;
+    if (pin.version_doubt.empty()) pin.version_doubt = common_.version_doubt;
+    pin.is_conditional = common_.is_conditional;
+    pin.environment = common_.environment;
+    if (pin.pin_doubt.empty()) pin.pin_doubt = common_.pin_doubt;
+    reading_.declaration.pins.push_back(std::move(pin));
+    reading_.declaration.check_counts();
+  }
+}
+
+}  // namespace kernfit

@@ -1,0 +1,63 @@
+// Requirements: one line, a file of them, or the arguments of `pip install`.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "subjects/project/declaration.h"
+
+namespace kernfit {
+
+// "torch[x] == 1.8.1 ; marker", "name @ URL" or a wheel's address. Nothing for a package that does
+// not concern the GPU, or whose marker does not hold. Throws SyntaxError.
+std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading);
+
+// "torch" for "torch[x]>=2".
+std::string_view name_in_requirement(std::string_view text);
+
+// Notes a package that does not concern the GPU itself, unless the tables know that it brings none.
+void note_other_package(const Reading& reading, const Traced& name, const Traced& extras = {},
+                        std::string_view specifier = {});
+// Notes a requirement that is not installed, and says whether it names a GPU package.
+bool note_optional_requirement(const Reading& reading, const Traced& text);
+
+// "cu118" or "cpu" for the address of an index with one kind of build; otherwise empty.
+std::string variant_of_index(const std::string& address);
+// Any other index is taken for a mirror of the default one.
+inline bool is_makers_index(const std::string& address) {
+  return !variant_of_index(address).empty();
+}
+
+// One run of an installer.
+class PipInstall {
+ public:
+  // `locate` gives the path in the project for a path that the command names.
+  using Locate = std::function<std::optional<std::string>(const std::string&)>;
+
+  PipInstall(Reading& reading, Pin common) : reading_(reading), common_(std::move(common)) {}
+
+  void add_arguments(std::span<const Traced> words, const Locate& locate);
+  void add_line(const Traced& line, const std::string& folder, IndexSlot slot);
+  void add_file(const SourceFile& file, const std::string& place);
+  void add_index(const Traced& address, bool replaces_default);
+  // A setting that bears on the choice of a build, and that kernfit does not follow.
+  void doubt_index(const std::string& setting) { common_.index_doubt = setting; }
+  void doubt_version(const std::string& setting) { common_.version_doubt = setting; }
+  // Adds the pins to the declaration.
+  void finish();
+
+ private:
+  void add_option(const std::string& name, const Traced& value, const Locate& locate);
+  void add_listed_file(const Traced& name, bool is_constraint, const Locate& locate);
+  void add_requirement(const Traced& text, const Locate& locate);
+
+  Reading& reading_;
+  Pin common_;
+  std::vector<Pin> pins_;
+  bool merges_indexes_ = false;                 // though it is uv
+  std::optional<std::string> primary_variant_;  // of the index that replaces the default one
+  std::ptrdiff_t primary_index_ = 0;
+  std::vector<std::pair<std::string, std::vector<std::string>>> folders_;  // with their extras
+};
+
+}  // namespace kernfit

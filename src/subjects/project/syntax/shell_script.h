@@ -1,0 +1,20 @@
+// Follows a shell script's commands in order, without running any.
+#pragma once
+
+#include <functional>
+
+#include "subjects/project/syntax/shell_words.h"
+
+namespace kernfit {
+
+struct ShellCommand {
+  std::vector<Traced> words;
+  std::map<std::string, Traced> assignments;  // made by it, or for it
+  bool is_conditional = false;                // under a test that cannot be evaluated
+};
+
+// Hands over each command that may run. Assignments and `export` change `variables`.
+void follow_script(const Traced& script, Variables& variables,
+                   const std::function<void(const ShellCommand&)>& visit);
+
+}  // namespace kernfit

@@ -1,0 +1,28 @@
+// TOML whose strings know their place.
+#pragma once
+
+#include "base/toml.h"
+#include "subjects/project/sources.h"
+
+namespace kernfit {
+
+class TomlFile {
+ public:
+  // Throws SyntaxError.
+  explicit TomlFile(SourceSpan span);
+  explicit TomlFile(const SourceFile& file) : TomlFile(SourceSpan{&file, 0, file.text.size()}) {}
+
+  toml::node_view<const toml::node> operator[](std::string_view key) const { return table_[key]; }
+  // Empty for anything but a string.
+  Traced text(toml::node_view<const toml::node> node) const;
+  Traced text(const toml::key& key) const;
+
+ private:
+  SourceSpan span_;
+  toml::table table_;
+};
+
+// An array's items, a single value as one item, or none.
+std::vector<toml::node_view<const toml::node>> items_of(toml::node_view<const toml::node> node);
+
+}  // namespace kernfit

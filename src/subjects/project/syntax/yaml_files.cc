@@ -1,0 +1,201 @@
+#include "subjects/project/syntax/yaml_files.h"
+
+#include <re2/re2.h>
+#include <yaml-cpp/depthguard.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "subjects/project/syntax/pip.h"
+#include "subjects/project/syntax/shell_words.h"
+#include "subjects/project/versions.h"
+
+namespace kernfit {
+namespace {
+
+template <class Read>
+void read_yaml(const SourceFile& file, Read read) {
+  // Any of these can open a node, which is what costs yaml-cpp time and memory.
+  const std::uint64_t nodes = std::ranges::count_if(file.text, [](char byte) {
+    return contains(",:-[{?", {&byte, 1});
+  });
+  spend(file.text.size() * 3 * kStepsPerMatchedByte + nodes * 7 * kStepsPerItem);
+  try {
+    const YAML::Node document = YAML::Load(file.text);
+    if (document.IsMap()) read(document);
+  } catch (const YAML::DeepRecursion& error) {
+    throw SyntaxError(file.place(std::max(error.mark.pos, 0)),
+                      "it is nested " + std::to_string(error.depth()) + " levels deep");
+  } catch (const YAML::Exception& error) {
+    throw SyntaxError(file.place(std::max(error.mark.pos, 0)),
+                      file.is_private ? "it is not valid YAML" : error.msg);
+  }
+}
+
+// A map's entries, after those that it merges with "<<". A later one overrides an earlier.
+void add_entries(const YAML::Node& node, std::vector<std::pair<YAML::Node, YAML::Node>>& entries) {
+  const Nesting nesting;
+  if (!node.IsMap()) return;
+  for (const auto& entry : node) {
+    spend(kStepsPerItem);
+    if (entry.first.Scalar() != "<<") continue;
+    add_entries(entry.second, entries);
+    for (std::size_t i = entry.second.IsSequence() ? entry.second.size() : 0; i-- > 0;)
+      add_entries(entry.second[i], entries);
+  }
+  for (const auto& entry : node) entries.emplace_back(entry.first, entry.second);
+}
+
+// The value of a key, or a null node.
+YAML::Node child(const YAML::Node& node, std::string_view key) {
+  std::vector<std::pair<YAML::Node, YAML::Node>> entries;
+  add_entries(node, entries);
+  for (std::size_t i = entries.size(); i-- > 0;) {
+    if (entries[i].first.Scalar() == key) return entries[i].second;
+  }
+  return {};
+}
+
+Traced text_of(const SourceFile& file, const YAML::Node& node) {
+  spend(kStepsPerItem);
+  if (!node.IsScalar()) return {};
+  return trace(file, offset_of(file, 0, node.Mark().line, node.Mark().column), node.Scalar());
+}
+
+bool concerns_gpu(const std::string& name, const Knowledge& knowledge) {
+  static const RE2 kCuda(
+      "cudatoolkit|pytorch-cuda|cuda-version|cuda-toolkit|cuda|cuda-nvcc|cpuonly");
+  return knowledge.catalogue().is_gpu_package(name) || RE2::FullMatch(name, kCuda);
+}
+
+// `args` or `environment`, as a map or a list. A name without a value takes that of .env.
+std::map<std::string, Traced> settings_of(const SourceFile& file, const YAML::Node& node,
+                                          const Variables& variables) {
+  std::map<std::string, Traced> settings;
+  const auto add = [&](const std::string& name, const Traced& value) {
+    const Traced written = value.empty() ? Traced("${" + name + "}") : value;
+    if (Traced expanded = expand_variables(written, variables); !expanded.empty())
+      settings[name] = std::move(expanded);
+  };
+  std::vector<std::pair<YAML::Node, YAML::Node>> entries;
+  add_entries(node, entries);
+  for (const auto& [name, value] : entries) add(text_of(file, name).str(), text_of(file, value));
+  for (const YAML::Node& item : node.IsSequence() ? node : YAML::Node())
+    add(text_of(file, item).before("=").str(), text_of(file, item).after("="));
+  return settings;
+}
+
+ComposeService service_of(const SourceFile& file, const YAML::Node& node,
+                          const Variables& variables) {
+  const auto value_of = [&](const YAML::Node& each) {
+    return expand_variables(text_of(file, each), variables);
+  };
+  ComposeService service;
+  service.image = value_of(child(node, "image"));
+  service.place = file.place(offset_of(file, 0, std::max(node.Mark().line, 0), 0));
+  service.asks_for_gpu =
+      !child(node, "gpus").IsNull() || value_of(child(node, "runtime")) == "nvidia" ||
+      !child(child(child(child(node, "deploy"), "resources"), "reservations"), "devices").IsNull();
+  service.skips_start_check =
+      is_true(settings_of(file, child(node, "environment"), variables)["NVIDIA_DISABLE_REQUIRE"]);
+  const YAML::Node build = child(node, "build");
+  if (build.IsNull()) return service;
+  service.context = resolve_path(folder_of(file.path),
+                                 value_of(build.IsMap() ? child(build, "context") : build).str());
+  const std::string name = value_of(child(build, "dockerfile")).str();
+  service.dockerfile = resolve_path(service.context, name.empty() ? "Dockerfile" : name);
+  service.target = value_of(child(build, "target")).str();
+  service.arguments = settings_of(file, child(build, "args"), variables);
+  return service;
+}
+
+}  // namespace
+
+void add_conda_specs(Reading& reading, std::span<const Traced> specs,
+                     const std::vector<Traced>& channels) {
+  static const RE2 kSpec(
+      R"(\s*(?:([^:\s]+)::)?([\w.-]+)\s*((?:[<>!~=]=?\s*)?[\d*\x01][^=\s]*(?:[,|]?\s*[<>!]=?\s*[\d.*]+|=[\d.]+[,|][^=\s]+)*)?(?:[=\s]\s*(\S+))?\s*)");
+  Declaration& declaration = reading.declaration;
+  const int step = ++declaration.steps;
+  for (const Traced& spec : specs) {
+    spend(4 * kStepsPerItem + spec.size() * kStepsPerMatchedByte);
+    re2::StringPiece channel, name, version, build;  // NOLINT(readability-isolate-declaration)
+    if (!RE2::FullMatch(spec.str(), kSpec, &channel, &name, &version, &build)) {
+      const std::string start = normalise_name(spec.before("[").str());
+      if (!spec.empty())
+        declaration.add_gap({"a conda package", spec.place(),
+                             "kernfit does not understand how it is written",
+                             spec.is_known() && !concerns_gpu(start, reading.knowledge)});
+      continue;
+    }
+    Pin pin;
+    pin.written_name = spec.sub({name.data(), name.size()});
+    pin.name = normalise_name(pin.written_name.str());
+    pin.specifier = spec.sub({version.data(), version.size()});
+    pin.admitted = from_conda(pin.specifier.str());
+    pin.build = spec.sub({build.data(), build.size()});
+    pin.installer = Installer::kConda;
+    pin.step = step;
+    if (pin.name == "python") declaration.has_system_python = false;
+    if (pin.name == "python" && pin.admitted.starts_with("=="))
+      declaration.python = release_of(pin.admitted.substr(2));
+    if (pin.name == "python" && declaration.python.parts.size() < 2) {
+      declaration.python = {};
+      declaration.allow_pythons(pin.admitted);
+    }
+    if (pin.name == "pytorch" || pin.name == "pytorch-gpu") pin.name = "torch";
+    if (!concerns_gpu(pin.name, reading.knowledge)) {
+      note_other_package(reading, pin.written_name);
+      continue;
+    }
+    declaration.named.insert(pin.name);
+    pin.indexes =
+        channel.empty() ? channels : std::vector{spec.sub({channel.data(), channel.size()})};
+    declaration.pins.push_back(std::move(pin));
+    declaration.check_counts();
+  }
+}
+
+void read_conda_file(Reading& reading, const SourceFile& file, const std::string& place) {
+  const Inclusion inclusion(reading, file, place);
+  read_yaml(file, [&](const YAML::Node& document) {
+    std::vector<Traced> channels;
+    std::vector<Traced> specs;
+    std::vector<Traced> lines;
+    for (const YAML::Node& channel : child(document, "channels"))
+      channels.push_back(text_of(file, channel));
+    for (const YAML::Node& item : child(document, "dependencies")) {
+      specs.push_back(text_of(file, item));
+      for (const YAML::Node& line : child(item, "pip")) lines.push_back(text_of(file, line));
+    }
+    add_conda_specs(reading, specs, channels);
+    PipInstall install(reading, {});
+    for (const Traced& line : lines)
+      install.add_line(line, folder_of(file.path), IndexSlot::kYamlItem);
+    install.finish();
+  });
+}
+
+std::vector<ComposeService> read_compose_file(Sources& sources, const SourceFile& file) {
+  Variables variables;
+  if (const SourceFile* settings = sources.open(resolve_path(folder_of(file.path), ".env"))) {
+    for (const Traced& line : Traced(*settings).split("\r\n")) {
+      const std::vector<Traced> names = line.before("=").split(" \t");  // perhaps after "export"
+      const Traced value = line.after("=").trimmed();
+      const bool is_quoted = value[0] == '"' || value[0] == '\'';
+      if (names.empty() || names.front()[0] == '#') continue;
+      variables.values[names.back().str()] =
+          is_quoted ? value.sub(1).before(value.sub(0, 1).str()) : value.before(" #").trimmed();
+    }
+  }
+  std::vector<ComposeService> services;
+  read_yaml(file, [&](const YAML::Node& document) {
+    const YAML::Node all = child(document, "services");
+    for (const auto& entry : all.IsMap() ? all : YAML::Node())
+      services.push_back(service_of(file, entry.second, variables));
+  });
+  return services;
+}
+
+}  // namespace kernfit

@@ -1,0 +1,33 @@
+// conda's environment files and specs, and Compose files.
+#pragma once
+
+#include <span>
+
+#include "subjects/project/declaration.h"
+
+namespace kernfit {
+
+// One run of conda. The channels are in order of priority.
+void add_conda_specs(Reading& reading, std::span<const Traced> specs,
+                     const std::vector<Traced>& channels);
+
+// These two throw SyntaxError.
+void read_conda_file(Reading& reading, const SourceFile& file, const std::string& place);
+
+struct ComposeService {
+  Traced image;
+  std::string dockerfile;  // empty unless it is built
+  std::string context;
+  std::string target;
+  std::map<std::string, Traced> arguments;
+  bool asks_for_gpu = false;
+  bool skips_start_check = false;
+  std::string place;
+  // What other services that build the same file choose otherwise, each with its place.
+  std::map<std::string, std::string> other_targets;
+  std::map<std::string, std::string> other_arguments;
+};
+
+std::vector<ComposeService> read_compose_file(Sources& sources, const SourceFile& file);
+
+}  // namespace kernfit

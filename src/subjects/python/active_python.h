@@ -1,0 +1,20 @@
+// Which Python the user means.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "subjects/python/python_layout.h"
+
+namespace kernfit {
+
+// `named` is an interpreter, a command on PATH or an environment's folder. Without it: the active
+// virtual environment, else the active conda one, else ./.venv, else the Python on PATH. Throws
+// UsageError.
+PythonLayout find_python(const DiskTree& disk, const std::optional<std::string>& named,
+                         const Environment& variables);
+
+// Whether `pip` in this shell is that environment's.
+bool is_active(const DiskTree& disk, const PythonLayout& layout, const Environment& variables);
+
+}  // namespace kernfit

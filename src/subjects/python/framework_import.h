@@ -1,0 +1,25 @@
+// The steps of an import that data/frameworks.toml describes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "subjects/python/imports.h"
+
+namespace kernfit {
+
+// The CUDA version that the framework was built for, if it can be told.
+std::optional<ToolkitVersion> framework_cuda(const Scene& scene, const PackageImport& import);
+
+// Its extension modules but the optional ones, its other modules, and its variant for the base.
+// Sets `missing_variant`.
+std::vector<std::string> framework_entries(const Scene& scene, PackageImport& import);
+
+// Does the [[load]] rows of one phase. That on use also sets `lacks_cuda`.
+void do_framework_loads(const Scene& scene, PackageImport& import, bool on_use);
+
+// The toolkit that built the files of these that hold GPU code, or else the runtime that they link.
+std::optional<ToolkitVersion> cuda_of_files(const Scene& scene,
+                                            const std::vector<std::string>& paths);
+
+}  // namespace kernfit

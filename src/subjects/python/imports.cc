@@ -1,0 +1,293 @@
+#include "subjects/python/imports.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "subjects/binaries/library_names.h"
+#include "subjects/python/entry_points.h"
+#include "subjects/python/framework_import.h"
+#include "subjects/python/site_walk.h"
+
+namespace kernfit {
+namespace {
+
+using Packages = std::vector<const InstalledPackage*>;
+using Paths = std::vector<std::string>;
+
+// How Python code may name a library. The number of an alternative is filled in at run time.
+std::vector<std::string> spellings_of(const std::string& path) {
+  const std::string choice = alternative_in_path(file_name(path)).choice;
+  std::string stem = choice.empty() ? std::string(file_name(path)) : choice;
+  stem.resize(std::min(stem.find_first_of(".*"), stem.size()));
+  const std::string bare = stem.starts_with("lib") ? stem.substr(3) : stem;
+  std::vector<std::string> spellings = {stem, '"' + bare + '"', "'" + bare + "'"};
+  // Anything shorter is in every file.
+  std::erase_if(spellings, [](const std::string& spelling) { return spelling.size() < 4; });
+  return spellings;
+}
+
+// Moves those that the package's Python code names to the front, and gives their end.
+Paths::iterator put_named_first(const Scene& scene, const InstalledPackage& package,
+                                Paths& libraries) {
+  std::set<std::string> spellings;
+  for (const std::string& path : libraries) {
+    for (std::string& spelling : spellings_of(path)) spellings.insert(std::move(spelling));
+  }
+  const std::set<std::string> found =
+      find_in_sources(scene.tree(), package.sources, spellings, spellings.size());
+  return std::stable_partition(libraries.begin(), libraries.end(), [&](const std::string& path) {
+    const std::vector<std::string> own = spellings_of(path);
+    return std::any_of(own.begin(), own.end(),
+                       [&](const std::string& each) { return found.contains(each); });
+  });
+}
+
+class Planner {
+ public:
+  Planner(const Scene& scene, Preloads& preloads)
+      : scene_(scene), preloads_(preloads), python_(scene.new_process()) {
+    python_.start(scene.installation.layout.interpreter);
+    for (const InstalledPackage& package : scene.installation.packages) {
+      for (const Requirement& each : package.package.requirements) required_.insert(each.name);
+    }
+  }
+
+  std::deque<PackageImport> plan(const InstalledPackage* only) {
+    const Software& software = scene_.software();
+    Packages others;
+    Paths modules;
+    for (const InstalledPackage& package : scene_.installation.packages) {
+      if (only != nullptr && only != &package) continue;
+      if (software.framework_of_package(package.package.name) == nullptr)
+        others.push_back(&package);
+      std::ranges::copy(extension_modules(scene_, package), std::back_inserter(modules));
+    }
+    scene_.volume.prepare(modules);
+    for (const Framework& framework : software.frameworks) {
+      if (only == nullptr || software.framework_of_package(only->package.name) == &framework) {
+        import_framework(framework);
+      }
+    }
+    for (const InstalledPackage* package : others) import_package(*package);
+    add_unlinked_libraries();
+    for (PackageImport& import : imports_) open_parts_of_libraries(scene_, import.process);
+    return std::move(imports_);
+  }
+
+ private:
+  PackageImport& begin(Packages packages, const PackageImport* base) {
+    PackageImport& import =
+        imports_.emplace_back((base != nullptr ? base->process : python_).forked());
+    import.packages = std::move(packages);
+    import.base = base;
+    if (base != nullptr) open_parts_of_libraries(scene_, import.process);
+    // What LD_PRELOAD has put into the interpreter is the first import's to answer for.
+    import.first_file = base != nullptr ? import.process.files().size() : 0;
+    import.first_not_found = import.process.not_found().size();
+    import.process.set_on_use(false);
+    import.process.set_preloader(preloads_.preloader_for(*import.main()));
+    return import;
+  }
+
+  // Null if it is not installed.
+  const PackageImport* import_framework(const Framework& framework) {
+    const auto [known, is_first] = of_framework_.try_emplace(&framework);
+    if (!is_first) return known->second;
+    Packages packages;
+    for (const std::string& pattern : framework.packages) {
+      for (const InstalledPackage& package : scene_.installation.packages) {
+        // conda has packages that only choose a build, under a name like the framework's.
+        const bool is_new = std::count(packages.begin(), packages.end(), &package) == 0;
+        const bool is_for_python = !package.site.empty() || scene_.installation.is_lone_package;
+        if (is_new && is_for_python &&
+            matches_any({pattern}, normalise_name(package.package.name))) {
+          packages.push_back(&package);
+        }
+      }
+    }
+    if (packages.empty()) return nullptr;
+
+    const Framework* extended = scene_.software().framework(framework.extends);
+    PackageImport& import =
+        begin(packages, extended != nullptr ? import_framework(*extended) : nullptr);
+    import.framework = &framework;
+    import.cuda = framework_cuda(scene_, import);
+    do_framework_loads(scene_, import, false);
+    open_entries(import, framework_entries(scene_, import));
+    import.process.set_on_use(true);
+    do_framework_loads(scene_, import, true);
+    return known->second = &import;
+  }
+
+  const PackageImport* base_of(const InstalledPackage& package) {
+    for (const std::string& path : package.binaries) {
+      const Linkage* linkage = scene_.volume.linkage(scene_.volume.real(path));
+      if (linkage == nullptr) continue;
+      for (const std::string& name : linkage->needed) {
+        const Framework* framework = scene_.software().framework_providing(name);
+        if (framework != nullptr) return import_framework(*framework);
+      }
+    }
+    return nullptr;
+  }
+
+  // One process stands for the modules and all the programs, which is right unless they want
+  // different copies of a library.
+  void import_package(const InstalledPackage& package) {
+    const Paths& modules = extension_modules(scene_, package);
+    const bool is_supplier = scene_.software().is_supplier(package.package.name);
+    Paths programs = is_supplier ? Paths() : package.programs;
+    std::erase_if(programs, [&](const std::string& path) {
+      return scene_.volume.linkage(scene_.volume.real(path)) == nullptr ||
+             !suits_platform(scene_, path);
+    });
+    const bool is_imported =
+        !package.site.empty() && (is_supplier ? !modules.empty() : !package.binaries.empty());
+    if (is_imported) {
+      open_entries(begin({&package}, base_of(package)), modules);
+    } else if (!programs.empty()) {
+      imports_.emplace_back(scene_.new_process()).packages = {&package};
+      imports_.back().process.start(programs.front());
+    }
+    for (const std::string& path : programs)
+      imports_.back().process.open({scene_.volume.real(path), "the program"});
+  }
+
+  bool finds_its_cuda_libraries(PackageImport& import, const std::string& path) const {
+    const auto is_needed_for_cuda = [&](const NotFound& library) {
+      return scene_.software().cuda_family_of_file(library.name) != nullptr;
+    };
+    return std::ranges::none_of(import.process.try_opening(path), is_needed_for_cuda);
+  }
+
+  // Of alternatives, those are kept that can be loaded here; the rules choose among them.
+  void open_entries(PackageImport& import, const Paths& entries) {
+    std::map<std::string, Paths> options;
+    for (const std::string& path : entries)
+      options[alternative_in_path(path).choice].push_back(path);
+    std::set<std::string> passed_over;
+    for (auto& [choice, paths] : options) {
+      if (choice.empty() || paths.size() < 2) continue;
+      import.choices.insert(choice);
+      if (!scene_.is_complete()) continue;
+      const std::string last = paths.back();
+      const std::size_t viable = std::erase_if(
+          paths, [&](const std::string& path) { return finds_its_cuda_libraries(import, path); });
+      passed_over.insert(paths.begin(), paths.end());
+      if (viable == 0) passed_over.erase(last);
+    }
+    for (const std::string& path : entries) {
+      if (!passed_over.contains(path)) import.process.open({path, "Python"});
+    }
+  }
+
+  // Those that nothing links are opened through ctypes or dlopen, or not at all.
+  void add_unlinked_libraries() {
+    std::set<std::string> loaded;
+    for (const PackageImport& import : imports_) {
+      for (const LoadedFile& file : import.files()) loaded.insert(file.real_path);
+    }
+    std::vector<std::pair<PackageImport*, Paths>> candidates;
+    Paths all;
+    for (PackageImport& import : imports_) {
+      if (import.framework != nullptr || scene_.software().is_supplier(import.main()->package.name))
+        continue;
+      Paths& unlinked = candidates.emplace_back(&import, import.main()->binaries).second;
+      std::erase_if(unlinked, [&](const std::string& path) {
+        const std::string_view name = file_name(path);
+        return !is_named_like_shared_object(name) || is_extension_module(name) ||
+               scene_.software().family_of_file(name) != nullptr ||
+               loaded.contains(scene_.volume.real(path)) || !suits_platform(scene_, path);
+      });
+      all.insert(all.end(), unlinked.begin(), unlinked.end());
+    }
+    scene_.volume.prepare(all);
+    for (auto& [import, unlinked] : candidates) {
+      // One that only calls the runtime may be one of many, each for a release of the framework.
+      const auto matters = [&, is_extension = import->base != nullptr](const std::string& path) {
+        const FileFacts& facts = scene_.volume.facts(path);
+        return facts.is_faulty || (is_extension ? facts.has_code() : facts.is_built_with_cuda());
+      };
+      if (std::any_of(unlinked.begin(), unlinked.end(), matters)) open_unlinked(*import, unlinked);
+    }
+  }
+
+  void open_unlinked(PackageImport& import, Paths unlinked) {
+    const InstalledPackage& package = *import.main();
+    // What others link is reached through them, and may need their RPATH.
+    std::set<std::string> linked;
+    for (const std::string& path : unlinked) {
+      if (const Linkage* linkage = scene_.volume.linkage(scene_.volume.real(path))) {
+        linked.insert(linkage->needed.begin(), linkage->needed.end());
+      }
+    }
+    const auto is_loaded_own_code = [&](const LoadedFile& file) {
+      return scene_.owner(file.path) == &package && scene_.volume.facts(file.path).has_code();
+    };
+    const bool has_modules = !extension_modules(scene_, package).empty();
+    std::stable_partition(unlinked.begin(), unlinked.end(), [&](const std::string& path) {
+      return !linked.contains(std::string(file_name(path)));
+    });
+    if (has_modules && required_.contains(normalise_name(package.package.name)))
+      import.plug_ins = {unlinked.begin(), unlinked.end()};
+    const auto unnamed = put_named_first(scene_, package, unlinked);
+    open_entries(import, {unlinked.begin(), unnamed});
+    if (const auto files = import.files(); find_first(files, is_loaded_own_code) != nullptr) return;
+
+    // It would not ship GPU code with no way to reach any. Beside modules that is a plug-in,
+    // though, which may lack its libraries.
+    Paths rest(unnamed, unlinked.end());
+    if (has_modules && scene_.is_complete()) {
+      std::erase_if(
+          rest, [&](const std::string& path) { return !finds_its_cuda_libraries(import, path); });
+    }
+    open_entries(import, rest);
+  }
+
+  const Scene& scene_;
+  Preloads& preloads_;
+  Process python_;
+  std::deque<PackageImport> imports_;
+  std::map<const Framework*, const PackageImport*> of_framework_;
+  std::set<std::string_view> required_;  // by any package
+};
+
+// Tries libx.so.9.1.0, then libx.so.9.1, then libx.so.9.
+void open_part(Process& process, std::size_t opener, const std::string& part,
+               LibraryVersion version) {
+  std::vector<std::string> searched;
+  std::optional<Found> found;
+  for (; !found && version.parts.size() > 1; version.parts.pop_back()) {
+    found = process.search(part.substr(0, part.rfind('.') + 1) + version.str(), opener, searched);
+  }
+  if (!found) found = process.search(part, opener, searched);
+  if (found) process.open(*found, opener);
+}
+
+}  // namespace
+
+bool PackageImport::has(const InstalledPackage* package) const {
+  return std::find(packages.begin(), packages.end(), package) != packages.end();
+}
+
+std::deque<PackageImport> plan_imports(const Scene& scene, Preloads& preloads,
+                                       const InstalledPackage* only) {
+  return Planner(scene, preloads).plan(only);
+}
+
+void open_parts_of_libraries(const Scene& scene, Process& process) {
+  process.set_on_use(true);
+  for (std::size_t index = 0; index < process.files().size(); ++index) {
+    const Opens* row = scene.software().opens_of(process.files()[index].name);
+    const std::optional<Binary> opener =
+        row != nullptr ? scene.volume.binary(process.files()[index].path) : std::nullopt;
+    if (!opener) continue;
+    const bool tries_own_version = row->by_version && opener->library;
+    for (const std::string& part : opener->opened_parts) {
+      open_part(process, index, part,
+                tries_own_version ? opener->library->version : LibraryVersion{});
+    }
+  }
+}
+
+}  // namespace kernfit

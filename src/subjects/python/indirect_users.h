@@ -1,0 +1,28 @@
+// Finds the files of packages that use the GPU without a fatbin.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "model/stack.h"
+#include "subjects/loader/places.h"
+
+namespace kernfit {
+
+enum class SearchWidth : std::uint8_t {
+  kImported,     // the files that Python may load, which have been read already
+  kAllBinaries,  // also conda's libraries and programs
+  kSourcesToo,   // and its Python code
+};
+
+// By the paths that are shown.
+std::map<std::string, IndirectUse> find_indirect_use(const Scene& scene,
+                                                     const InstalledPackage& package,
+                                                     SearchWidth width);
+
+// PTX, a cubin or a fatbin, by its name, that is not there for a package's own tests.
+bool is_loose_code(std::string_view path);
+
+}  // namespace kernfit

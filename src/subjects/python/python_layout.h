@@ -1,0 +1,42 @@
+// Where a Python environment keeps its packages, worked out as Python does when it starts.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/tree.h"
+#include "model/version.h"
+#include "os/environment.h"
+
+namespace kernfit {
+
+// A folder on sys.path.
+struct Site {
+  std::string path;
+  // Any other, such as a checkout on PYTHONPATH, holds much that is not importable.
+  bool holds_only_packages = true;
+};
+
+// Its paths are real.
+struct PythonLayout {
+  std::string prefix;
+  std::string interpreter;  // empty if there is none
+  LibraryVersion version;
+  std::vector<Site> sites;  // in the order of sys.path
+  bool is_windows = false;
+  // A folder with packages, and no Python to say that they are all that matters in it.
+  bool is_loose = false;
+};
+
+// Nothing for a folder that is no environment and holds no installed packages.
+std::optional<PythonLayout> layout_of_folder(const Tree& tree, const std::string& folder,
+                                             const Environment& variables);
+
+// Nothing for a program that is not laid out like Python.
+std::optional<PythonLayout> layout_of_interpreter(const Tree& tree, const std::string& path,
+                                                  const Environment& variables);
+
+bool is_named_like_python(std::string_view file_name);
+
+}  // namespace kernfit

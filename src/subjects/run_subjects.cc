@@ -1,0 +1,158 @@
+#include "subjects/run_subjects.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/errors.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "formats/binary.h"
+#include "io/file.h"
+#include "subjects/binaries/library_names.h"
+#include "subjects/python/python_layout.h"
+
+namespace kernfit {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string find_on_path(const std::string& name, const std::string& folder,
+                         const Environment& variables) {
+  if (contains(name, "/")) return fs::path(folder) / name;
+  const std::string path = variables.get("PATH").value_or("/bin:/usr/bin");
+  for (const std::string_view each : split(path, ':')) {
+    std::string file = fs::path(folder) / each / name;
+    std::error_code error;
+    if (::access(file.c_str(), X_OK) == 0 && fs::is_regular_file(file, error)) return file;
+  }
+  return "";
+}
+
+// "/usr/bin/env -S python3 -u" names python3.
+std::string interpreter_of(const std::string& script) {
+  std::string head;
+  try {
+    head = File(script).head(kKiB);
+  } catch (const ReadError&) {
+    return "";
+  }
+  if (!head.starts_with("#!")) return "";
+  head = head.substr(2, head.find_first_of("\r\n") - 2);
+  for (const std::string_view word : split(head, ' ')) {
+    if (!word.empty() && file_name(word) != "env" && !word.starts_with('-') && !contains(word, "="))
+      return std::string(word);
+  }
+  return "";
+}
+
+bool is_of_driver(const std::string& path) {
+  return file_name(path).starts_with("libcuda.so") || file_name(path).starts_with("libnvidia-");
+}
+
+std::string real_path_of(const std::string& path) {
+  std::error_code error;
+  return fs::weakly_canonical(path, error);
+}
+
+bool is_cuda_part(const Component& component) {
+  return component.framework || std::ranges::any_of(component.binaries, &Binary::concerns_cuda) ||
+         std::ranges::any_of(component.loading.missing,
+                             [](const MissingLibrary& each) { return !each.family.empty(); });
+}
+
+// With a name that tells its virtual environment, unless the process has changed that.
+std::string python_of(const SeenProgram& program) {
+  const std::string called = find_on_path(program.name, program.folder, variables_of(program));
+  return real_path_of(called) == real_path_of(program.file) ? called : program.file;
+}
+
+}  // namespace
+
+std::optional<SeenProgram> program_of(const std::vector<std::string>& command,
+                                      const Environment& variables) {
+  SeenProgram program;
+  std::error_code error;
+  program.folder = fs::current_path(error);
+  program.environment = variables.entries();
+  program.name = command.front();
+  program.file = find_on_path(program.name, program.folder, variables);
+  if (const std::string interpreter = interpreter_of(program.file); !interpreter.empty()) {
+    program.name = interpreter;
+    program.file = find_on_path(interpreter, program.folder, variables);
+  }
+  return fs::is_regular_file(program.file, error) ? std::optional(program) : std::nullopt;
+}
+
+bool is_python(const SeenProgram& program) {
+  return is_named_like_python(file_name(program.file));
+}
+
+const SeenProgram* main_program(const std::vector<SeenProgram>& programs,
+                                const Knowledge& knowledge) {
+  const auto rank = [&](const SeenProgram& program) {
+    const auto is_of_cuda = [&](const std::string& path) {
+      return is_of_driver(path) || knowledge.software().family_of_file(file_name(path)) != nullptr;
+    };
+    // Of equals, the later is the one that a wrapper started.
+    return std::tuple(std::ranges::count_if(program.libraries, is_of_cuda), is_python(program),
+                      &program);
+  };
+  const auto found = std::ranges::max_element(programs, {}, rank);
+  return found == programs.end() ? nullptr : &*found;
+}
+
+Environment variables_of(const SeenProgram& program) {
+  return Environment::of_entries(program.environment);
+}
+
+Environment driver_variables_of(const SeenProgram& program) {
+  Environment variables = variables_of(program);
+  Linkage linkage;
+  try {
+    linkage = read_linkage(File(program.file)).value_or(Linkage());
+  } catch (const ReadError&) {
+    return variables;  // it is no longer there
+  }
+  Texts folders = {linkage.runpath ? "" : linkage.rpath,
+                   variables.get("LD_LIBRARY_PATH").value_or(""), linkage.runpath.value_or("")};
+  std::erase(folders, "");
+  const std::string origin = fs::path(real_path_of(program.file)).parent_path();
+  variables.variables["LD_LIBRARY_PATH"] =
+      replace_all(replace_all(join(folders, ":"), "${ORIGIN}", origin), "$ORIGIN", origin);
+  return variables;
+}
+
+Stack read_program(const SeenProgram& program, const Knowledge& knowledge) {
+  Request request;
+  request.variables = variables_of(program);
+  if (is_python(program)) request.python = python_of(program);
+  if (!is_python(program)) request.subjects = {program.file};
+  Stack stack;
+  try {
+    stack = read_subjects(request, knowledge);
+  } catch (const UsageError&) {
+    stack = {};  // a Python of unknown layout; what it loaded is still judged
+  }
+
+  std::set<std::string> judged;
+  for (const Component& component : stack.components) {
+    for (const Binary& binary : component.binaries) judged.insert(real_path_of(binary.path));
+  }
+  request.subjects.clear();
+  request.python.reset();
+  for (const std::string& path : program.libraries) {
+    if (!judged.contains(path) && !is_of_driver(path)) request.loaded.push_back(path);
+  }
+  if (!request.loaded.empty()) {
+    for (Component& component : read_subjects(request, knowledge).components) {
+      component.subject = stack.components.size() + 2;
+      stack.components.push_back(std::move(component));
+    }
+  }
+  std::erase_if(stack.components, [](const Component& each) { return !is_cuda_part(each); });
+  return stack;
+}
+
+}  // namespace kernfit

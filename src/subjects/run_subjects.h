@@ -1,0 +1,31 @@
+// The files behind a command: those that its processes were seen to load, and what the loader model
+// adds to them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/run.h"
+#include "subjects/subjects.h"
+
+namespace kernfit {
+
+// The program that a command starts, or its script's interpreter. Nothing if it is not found.
+std::optional<SeenProgram> program_of(const std::vector<std::string>& command,
+                                      const Environment& variables);
+
+bool is_python(const SeenProgram& program);
+
+// Of a command's programs, the one that is nearest to the GPU. Null if there is none.
+const SeenProgram* main_program(const std::vector<SeenProgram>& programs,
+                                const Knowledge& knowledge);
+
+Environment variables_of(const SeenProgram& program);
+// The same, for a process that is to find the libcuda which the program finds.
+Environment driver_variables_of(const SeenProgram& program);
+
+// Only the parts that concern CUDA.
+Stack read_program(const SeenProgram& program, const Knowledge& knowledge);
+
+}  // namespace kernfit

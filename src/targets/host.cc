@@ -1,0 +1,180 @@
+#include "targets/host.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/text.h"
+#include "io/file.h"
+#include "knowledge/gpu_names.h"
+#include "targets/driver_libraries.h"
+#include "targets/named_target.h"
+
+namespace kernfit {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string text_of(const std::string& path) {
+  return std::string(trim(read_small_file(path).value_or("")));
+}
+
+bool exists(const std::string& path) {
+  return ::access(path.c_str(), F_OK) == 0;
+}
+
+std::vector<std::string> children_of(const std::string& folder) {
+  std::vector<std::string> children;
+  std::error_code error;
+  for (fs::directory_iterator next(folder, error), end; !error && next != end;
+       next.increment(error)) {
+    children.push_back(next->path());
+  }
+  std::sort(children.begin(), children.end());
+  return children;
+}
+
+bool is_container(const HostAccess& access) {
+  const std::string cgroups = text_of(access.root + "/proc/1/cgroup");
+  return exists(access.root + "/.dockerenv") || exists(access.root + "/run/.containerenv") ||
+         exists(access.root + "/.singularity.d") || contains(cgroups, "kubepods") ||
+         contains(cgroups, "/docker") || access.environment.get("KUBERNETES_SERVICE_HOST") ||
+         access.environment.get("container");
+}
+
+// "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  570.86.15  Release Build ..."
+void read_kernel_driver(const std::string& root, Host& host) {
+  const std::string banner = text_of(root + "/proc/driver/nvidia/version");
+  const std::string_view first_line = split(banner, '\n').front();
+  for (const std::string_view word : split(first_line, ' ')) {
+    if (!host.kernel_driver && contains(word, ".")) host.kernel_driver = DriverVersion::parse(word);
+  }
+  if (host.kernel_driver) {
+    host.kernel_module_kind = contains(first_line, "Open Kernel Module") ? "open" : "proprietary";
+  } else {
+    host.kernel_driver = DriverVersion::parse(text_of(root + "/sys/module/nvidia/version"));
+  }
+}
+
+Host::DeviceNodes read_device_nodes(const std::string& root) {
+  // The usual driver's control device, WSL's, and those of old and new Jetsons.
+  for (const char* node : {"/dev/nvidiactl", "/dev/dxg", "/dev/nvhost-ctrl-gpu", "/dev/nvmap"}) {
+    const std::string path = root + node;
+    if (!exists(path)) continue;
+    return ::access(path.c_str(), R_OK | W_OK) == 0 ? Host::DeviceNodes::kUsable
+                                                    : Host::DeviceNodes::kDenied;
+  }
+  return Host::DeviceNodes::kMissing;
+}
+
+void identify(const Gpu* row, HostGpu& gpu) {
+  if (row == nullptr) return;
+  if (!gpu.name) gpu.name = row->name;
+  if (!gpu.capability) gpu.capability = row->capability;
+  if (!gpu.brand) gpu.brand = row->brand;
+}
+
+// An old NVML may tell no capability, and libcuda never tells the brand.
+void identify_by_name(HostGpu& gpu, const Knowledge& knowledge) {
+  if (!gpu.name || (gpu.capability && gpu.brand)) return;
+  const std::vector<GpuMatch> matches = match_gpu_name(*gpu.name, knowledge);
+  const bool agree = std::all_of(matches.begin(), matches.end(), [&](const GpuMatch& match) {
+    return match.gpu->capability == matches.front().gpu->capability;
+  });
+  if (!matches.empty() && agree) identify(matches.front().gpu, gpu);
+}
+
+// "0000:01:00.0" without its function.
+std::string bus_id_of(const std::string& device_folder) {
+  const std::string_view address = file_name(device_folder);
+  return to_lower(address.substr(0, address.rfind('.')));
+}
+
+std::vector<HostGpu> read_pci_bus(const std::string& root, const Knowledge& knowledge) {
+  std::vector<HostGpu> gpus;
+  for (const std::string& device : children_of(root + "/sys/bus/pci/devices")) {
+    // Class 3 is the display controllers; a board's sound and USB functions are in others.
+    if (text_of(device + "/vendor") != "0x10de" ||
+        !text_of(device + "/class").starts_with("0x03")) {
+      continue;
+    }
+    HostGpu& gpu = gpus.emplace_back();
+    gpu.bus_id = bus_id_of(device);
+    std::error_code unbound;
+    gpu.kernel_module = fs::read_symlink(device + "/driver", unbound).filename();
+    std::string id = text_of(device + "/device");
+    if (id.starts_with("0x")) id.erase(0, 2);
+    identify(knowledge.gpu_with_pci_id(id), gpu);
+    if (!gpu.name) gpu.name = "NVIDIA device 10de:" + id;
+  }
+  return gpus;
+}
+
+// The kernel driver names the GPUs that it has taken, also those newer than our tables.
+void add_kernel_drivers_gpus(const std::string& root, std::vector<HostGpu>& gpus) {
+  for (const std::string& folder : children_of(root + "/proc/driver/nvidia/gpus")) {
+    const std::string bus_id = bus_id_of(folder);
+    auto gpu = std::find_if(gpus.begin(), gpus.end(),
+                            [&](const HostGpu& known) { return known.bus_id == bus_id; });
+    if (gpu == gpus.end()) gpu = gpus.emplace(gpus.end());
+    gpu->bus_id = bus_id;
+    const std::string information = text_of(folder + "/information");
+    for (const std::string_view line : split(information, '\n')) {
+      const std::string_view value = trim(line.substr(line.find(':') + 1));
+      if (line.starts_with("Model:") && value != "Unknown") gpu->name = value;
+      if (line.starts_with("GPU UUID:")) gpu->uuid = value;
+    }
+  }
+}
+
+void read_jetson(const std::string& root, const Knowledge& knowledge, Host& host) {
+  const std::string model = text_of(root + "/sys/firmware/devicetree/base/model");
+  host.is_jetson = exists(root + "/etc/nv_tegra_release") || contains(model, "Jetson");
+  if (!host.is_jetson) return;
+  const Gpu* row = find_gpu_in_text(model, knowledge);
+  if (row == nullptr || row->brand != "tegra") return;
+  const bool on_the_bus =
+      std::any_of(host.hardware.begin(), host.hardware.end(),
+                  [&](const HostGpu& gpu) { return gpu.capability == row->capability; });
+  if (!on_the_bus) identify(row, host.hardware.emplace_back());
+}
+
+}  // namespace
+
+Host read_host(const HostAccess& access, const Knowledge& knowledge) {
+  const std::string& root = access.root;
+  Host host;
+  if (utsname system{}; ::uname(&system) == 0) {
+    host.name = system.nodename;
+    host.platform = Platform::parse(std::string("linux/") + system.machine);
+  }
+  host.in_container = is_container(access);
+  host.in_wsl = contains(to_lower(text_of(root + "/proc/sys/kernel/osrelease")), "microsoft");
+  host.cuda_visible_devices = access.environment.get("CUDA_VISIBLE_DEVICES");
+  host.nvidia_visible_devices = access.environment.get("NVIDIA_VISIBLE_DEVICES");
+
+  ask_driver_libraries(access.environment, access.time_limit, host);
+  // Opening the driver can load its kernel module, so these are read after it.
+  read_kernel_driver(root, host);
+  host.device_nodes = read_device_nodes(root);
+  host.hardware = read_pci_bus(root, knowledge);
+  // Reading these files waits for a lock that a hung driver holds.
+  const bool hung = host.nvml.outcome == DriverLibrary::Outcome::kHung ||
+                    host.cuda.outcome == DriverLibrary::Outcome::kHung;
+  if (!hung && !host.nvml.works()) add_kernel_drivers_gpus(root, host.hardware);
+  read_jetson(root, knowledge, host);
+
+  for (std::vector<HostGpu>* list : {&host.nvml.gpus, &host.cuda.gpus, &host.hardware}) {
+    for (HostGpu& gpu : *list) {
+      if (gpu.name && gpu.name->starts_with("NVIDIA ") && !gpu.name->starts_with("NVIDIA device")) {
+        gpu.name->erase(0, std::string_view("NVIDIA ").size());
+      }
+      identify_by_name(gpu, knowledge);
+    }
+  }
+  return host;
+}
+
+}  // namespace kernfit

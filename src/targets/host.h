@@ -1,0 +1,21 @@
+// Reads this machine: its driver libraries, /proc and sysfs.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "knowledge/knowledge.h"
+#include "model/host.h"
+#include "os/environment.h"
+
+namespace kernfit {
+
+struct HostAccess {
+  Environment environment;
+  std::chrono::milliseconds time_limit{};  // for the driver to answer
+  std::string root;                        // stands before /proc, /sys and /dev
+};
+
+Host read_host(const HostAccess& access, const Knowledge& knowledge);
+
+}  // namespace kernfit
