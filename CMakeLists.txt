@@ -73,6 +73,7 @@ kernfit_layer(targets)
 kernfit_layer(rules)
 kernfit_layer(diagnose)
 kernfit_layer(remedy)
+kernfit_layer(engine)
 kernfit_layer(report)
 kernfit_layer(cli CLI11::CLI11)
 

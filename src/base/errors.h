@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-namespace kernfit {
+namespace kernfit::inline base {
 
 // Input that cannot be read. The message gives the cause; whoever knows the file's name adds it.
 class ReadError : public std::runtime_error {
@@ -16,4 +16,4 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::inline base {
 
 std::string as_host_list(const std::vector<std::string>& names) {
   constexpr std::size_t kMostDigits = 9;
@@ -31,4 +31,4 @@ std::string as_host_list(const std::vector<std::string>& names) {
   return join(items, ",");
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-namespace kernfit {
+namespace kernfit::inline base {
 namespace {
 
 int usable_cores() {
@@ -87,4 +87,4 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& tas
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace kernfit {
+namespace kernfit::inline base {
 
 std::string join_path(std::string_view folder, std::string_view name) {
   if (name.starts_with('/') || folder.empty()) return std::string(name);
@@ -63,4 +63,4 @@ std::string literal_pattern(std::string_view text) {
   return pattern;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

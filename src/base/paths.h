@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace kernfit {
+namespace kernfit::inline base {
 
 // `name` itself if that is absolute.
 std::string join_path(std::string_view folder, std::string_view name);
@@ -27,4 +27,4 @@ bool matches_text(const std::string& pattern, const std::string& text);
 // A pattern that matches this text alone.
 std::string literal_pattern(std::string_view text);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

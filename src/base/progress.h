@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
-namespace kernfit {
+namespace kernfit::inline base {
 
 // In bytes as they are stored. The total grows as more files are found.
 struct Progress {
@@ -17,4 +17,4 @@ inline Progress& reading_progress() {
   return progress;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

@@ -5,7 +5,7 @@
 
 #include <string_view>
 
-namespace kernfit {
+namespace kernfit::inline base {
 
 inline re2::StringPiece piece_of(std::string_view text) {
   return {text.data(), text.size()};
@@ -15,4 +15,4 @@ inline std::string_view view_of(re2::StringPiece piece) {
   return {piece.data(), piece.size()};
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

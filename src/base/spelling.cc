@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace kernfit {
+namespace kernfit::inline base {
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> two_back;
@@ -38,4 +38,4 @@ std::string_view nearest_word(std::string_view typed, const std::vector<std::str
   return nearest;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

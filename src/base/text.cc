@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-namespace kernfit {
+namespace kernfit::inline base {
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kBlanks(" \t\r\n\0", 5);
@@ -87,4 +87,4 @@ std::string_view file_name(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

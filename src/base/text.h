@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace kernfit {
+namespace kernfit::inline base {
 
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
@@ -52,4 +52,4 @@ void move_to_front(Items& items, Predicate matches) {
   std::stable_partition(items.begin(), items.end(), matches);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

@@ -29,7 +29,7 @@
 #include <string>
 #include <string_view>
 
-namespace kernfit {
+namespace kernfit::inline base {
 
 // Where the string or comment that starts at `start` has its last character.
 inline std::size_t end_of_toml_quote(std::string_view text, std::size_t start) {
@@ -64,4 +64,4 @@ inline std::optional<std::size_t> find_long_toml_key(std::string_view text) {
   return std::nullopt;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

@@ -9,7 +9,7 @@
 #include "report/json_report.h"
 #include "targets/named_target.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 namespace {
 
 // People paste "[no-driver]" from a report, and "(`no-driver`)" from its Markdown.
@@ -45,11 +45,11 @@ int run_help(const Invocation& invocation) {
   const CauseHelp* help =
       find_first(causes, [&](const CauseHelp& each) { return name_of(each.cause) == topic; });
   if (topic.empty()) {
-    print(options.json ? causes_as_json(causes) : cause_list_as_text(causes));
+    print(options.json ? report::causes_as_json(causes) : report::cause_list_as_text(causes));
   } else if (help != nullptr) {
-    print(options.json ? causes_as_json({*help}) : cause_help_as_text(*help));
+    print(options.json ? report::causes_as_json({*help}) : report::cause_help_as_text(*help));
   } else if (const auto usage = options.usages.find(topic); usage != options.usages.end()) {
-    print(options.json ? usage_as_json(topic, usage->second) : usage->second);
+    print(options.json ? report::usage_as_json(topic, usage->second) : usage->second);
   } else {
     refuse_topic(topic, causes, options);
   }
@@ -67,8 +67,8 @@ int run_version(const Invocation& invocation) {
                     invocation.knowledge.date(), newest.version.str(),
                     newest.driver.on_linux.branch()));
   if (const std::string& folder = invocation.options.data.value_or(""); !folder.empty())
-    print("with the overlay " + escape(folder) + "\n");
+    print("with the overlay " + report::escape(folder) + "\n");
   return kExitFine;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

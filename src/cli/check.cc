@@ -9,7 +9,7 @@
 #include "subjects/binaries/archive_volume.h"
 #include "subjects/container/image_name.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 namespace {
 
 int show_matrix_instead(Stack& stack, const std::vector<Finding>& host_findings,
@@ -20,17 +20,20 @@ int show_matrix_instead(Stack& stack, const std::vector<Finding>& host_findings,
   };
   const Options& options = invocation.options;
   if (!options.report.empty())
-    save_report(open_report(options), untargeted_check_as_json(rows, host_findings), options);
+    save_report(open_report(options), report::untargeted_check_as_json(rows, host_findings),
+                options);
   if (options.json) {
-    print(untargeted_check_as_json(rows, host_findings));
+    print(report::untargeted_check_as_json(rows, host_findings));
   } else if (options.format != "text") {
     print(format_matrix(rows, invocation));
   } else if (std::ranges::all_of(rows, has_no_code)) {
     print("No NVIDIA GPU was found here, and nothing that was checked is meant to use one.\n");
   } else {
     std::string reason = "No NVIDIA GPU was found here";
-    if (!host_findings.empty()) reason += " (" + escape(host_findings.front().summary) + ")";
-    print(reason + ". This is where it would run:\n\n" + matrix_as_text(rows, invocation.style) +
+    if (!host_findings.empty())
+      reason += " (" + report::escape(host_findings.front().summary) + ")";
+    print(reason + ". This is where it would run:\n\n" +
+          report::matrix_as_text(rows, invocation.style) +
           "\nName a GPU to get a verdict and a fix: add --gpu \"RTX 4090\", and perhaps --driver "
           "535.\n");
   }
@@ -41,26 +44,27 @@ int show_matrix_instead(Stack& stack, const std::vector<Finding>& host_findings,
 std::string title_of(const Options& options) {
   Texts names;
   for (const std::string& subject : options.subjects) {
-    const std::optional<ImageName> image = recognise_image(subject);
-    names.push_back(image ? image->shown : shown_subject(subject));
+    const std::optional<subjects::ImageName> image = subjects::recognise_image(subject);
+    names.push_back(image ? image->shown : subjects::shown_subject(subject));
   }
   return names.empty() ? "The Python environment" : join_at_most(names, 3);
 }
 
 std::string format_report(const CheckReport& report, const Invocation& invocation) {
   const std::string& format = invocation.options.format;
-  if (invocation.options.json) return check_as_json(report);
-  if (format == "sarif") return check_as_sarif(report, KERNFIT_VERSION);
-  if (format == "github") return check_as_annotations(report);
-  if (format == "markdown") return check_as_markdown(report);
-  if (format == "html") return check_as_html(report, title_of(invocation.options));
-  return check_as_text(report.results, invocation.style) +
-         (report.selection ? selection_as_text(*report.selection) : "");
+  if (invocation.options.json) return report::check_as_json(report);
+  if (format == "sarif") return report::check_as_sarif(report, KERNFIT_VERSION);
+  if (format == "github") return report::check_as_annotations(report);
+  if (format == "markdown") return report::check_as_markdown(report);
+  if (format == "html") return report::check_as_html(report, title_of(invocation.options));
+  return report::check_as_text(report.results, invocation.style) +
+         (report.selection ? report::selection_as_text(*report.selection) : "");
 }
 
 int deliver(const CheckReport& report, const std::string& shown, const Stack& stack,
             const Options& options) {
-  if (!options.report.empty()) save_report(open_report(options), check_as_json(report), options);
+  if (!options.report.empty())
+    save_report(open_report(options), report::check_as_json(report), options);
   print(shown);
   if (report_unreadable_subjects(stack)) return kExitBadInput;
   if (options.preflight) return fails_everywhere(report.results) ? kExitFails : kExitFine;
@@ -79,7 +83,7 @@ int preflight_without_gpu(const Stack& stack, const ChosenTargets& chosen,
   const bool is_plain = !options.json && options.format == "text" && !findings.empty();
   return deliver(report,
                  is_plain ? "No usable NVIDIA GPU was found here.\n" +
-                                findings_as_text(findings, invocation.style)
+                                report::findings_as_text(findings, invocation.style)
                           : format_report(report, invocation),
                  stack, options);
 }
@@ -87,8 +91,8 @@ int preflight_without_gpu(const Stack& stack, const ChosenTargets& chosen,
 }  // namespace
 
 std::string format_matrix(const std::vector<MatrixRow>& rows, const Invocation& invocation) {
-  if (invocation.options.json) return matrix_as_json(rows);
-  if (invocation.options.format == "text") return matrix_as_text(rows, invocation.style);
+  if (invocation.options.json) return report::matrix_as_json(rows);
+  if (invocation.options.format == "text") return report::matrix_as_text(rows, invocation.style);
   CheckReport report;
   for (const MatrixRow& row : rows) report.results.push_back(row.result);
   return format_report(report, invocation);
@@ -97,7 +101,7 @@ std::string format_matrix(const std::vector<MatrixRow>& rows, const Invocation& 
 int run_check(const Invocation& invocation) {
   const Options& options = invocation.options;
   const ChosenTargets chosen = choose_targets(invocation);
-  Subjects subjects = read_with_projects(invocation, Depth::kVerdict, chosen.targets);
+  Subjects subjects = read_with_projects(invocation, formats::Depth::kVerdict, chosen.targets);
   Stack& stack = subjects.stack;
   if (is_lost(stack)) return finish_listing(stack);
   if (chosen.targets.empty() && options.preflight)
@@ -116,8 +120,8 @@ int run_check(const Invocation& invocation) {
   }
   add_project_fixes(subjects, targets, findings, invocation.knowledge);
   CheckReport report{results, std::nullopt};
-  if (!chosen.groups.empty()) report.selection = select_nodes(chosen.groups, results);
+  if (!chosen.groups.empty()) report.selection = rules::select_nodes(chosen.groups, results);
   return deliver(report, format_report(report, invocation), stack, options);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

@@ -7,7 +7,7 @@
 #include "base/spelling.h"
 #include "targets/named_target.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 namespace {
 
 void add_subjects(CLI::App& command, Options& options) {
@@ -390,4 +390,4 @@ std::optional<CommandLine> read_command_line(int argc, char** argv) {
   return line;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 
 using Command = int (*)(const Invocation&);
 
@@ -18,4 +18,4 @@ struct CommandLine {
 // Nothing if it has printed the usage that --help asks for. Throws UsageError.
 std::optional<CommandLine> read_command_line(int argc, char** argv);
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

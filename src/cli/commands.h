@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/gate.h"
 #include "knowledge/knowledge.h"
 #include "model/cluster.h"
 #include "model/host.h"
@@ -15,9 +16,8 @@
 #include "report/terminal.h"
 #include "subjects/project/project.h"
 #include "subjects/subjects.h"
-#include "targets/gate.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 
 inline constexpr int kExitFine = 0;
 inline constexpr int kExitFails = 1;
@@ -59,10 +59,10 @@ struct Options {
 
 struct Invocation {
   Options options;
-  Environment environment;
-  TextStyle style;
+  os::Environment environment;
+  report::TextStyle style;
   const Knowledge& knowledge;
-  std::optional<Gate> gate = std::nullopt;
+  std::optional<engine::Gate> gate = std::nullopt;
 };
 
 int run_check(const Invocation& invocation);
@@ -83,25 +83,25 @@ int exit_code_for(Verdict verdict);
 void print(const std::string& text);
 void print_error(const std::string& message);
 // The file of --report; not open without that option. Both throw UsageError.
-Descriptor open_report(const Options& options);
-void save_report(const Descriptor& file, const std::string& json, const Options& options);
+os::Descriptor open_report(const Options& options);
+void save_report(const os::Descriptor& file, const std::string& json, const Options& options);
 
 struct Subjects {
   Stack stack;  // of the binaries and the projects together
   Stack binaries;
-  std::vector<Project> projects;
+  std::vector<subjects::Project> projects;
   std::optional<std::string> only;
 
   void join_projects(const Knowledge& knowledge);
 };
 
-ProjectOptions project_options(const Invocation& invocation);
+subjects::ProjectOptions project_options(const Invocation& invocation);
 
 // These three show a progress bar meanwhile.
 // Projects and images are read for the platform of the targets, where those agree on one.
-Subjects read_with_projects(const Invocation& invocation, Depth depth,
+Subjects read_with_projects(const Invocation& invocation, formats::Depth depth,
                             const std::vector<Target>& targets = {});
-Stack read_stack(const Invocation& invocation, Depth depth);
+Stack read_stack(const Invocation& invocation, formats::Depth depth);
 void name_kernels(Stack& stack, const std::set<std::string>& paths, const Invocation& invocation);
 
 // Prints the subjects that the user named and that cannot be read. True if there were any.
@@ -149,4 +149,4 @@ std::vector<MatrixRow> build_matrix(Stack& stack, const Invocation& invocation);
 
 std::string format_matrix(const std::vector<MatrixRow>& rows, const Invocation& invocation);
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

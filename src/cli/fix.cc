@@ -13,7 +13,7 @@
 #include "report/json_report.h"
 #include "targets/named_target.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 namespace {
 
 void add_doubts(const std::vector<Finding>& doubts, Result& result) {
@@ -28,29 +28,29 @@ int run_fix(const Invocation& invocation) {
   const Options& options = invocation.options;
   const ChosenTargets chosen = choose_targets(invocation);
   require_targets(chosen);
-  Subjects subjects = read_with_projects(invocation, Depth::kVerdict, chosen.targets);
+  Subjects subjects = read_with_projects(invocation, formats::Depth::kVerdict, chosen.targets);
   if (report_unreadable_subjects(subjects.stack)) return kExitBadInput;
   const std::vector<Target> targets = complete_targets(chosen.targets, subjects.stack, invocation);
 
   FixReport report;
   std::vector<Finding> doubts;
   if (!subjects.projects.empty()) {
-    Project& project = subjects.projects.front();
-    Plan plan = plan_fix(project, targets, invocation.knowledge);
-    report.diff = unified_diff(project.sources, plan.project.sources);
-    if (options.write) write_edits(project.sources, plan.project.sources);
+    subjects::Project& project = subjects.projects.front();
+    remedy::Plan plan = remedy::plan_fix(project, targets, invocation.knowledge);
+    report.diff = remedy::unified_diff(project.sources, plan.project.sources);
+    if (options.write) remedy::write_edits(project.sources, plan.project.sources);
     report.remedies = std::move(plan.remedies);
     report.commands = std::move(plan.commands);
     doubts = std::move(plan.doubts);
     project.sources = plan.project.sources;
-    read_again(project, invocation.knowledge);
+    subjects::read_again(project, invocation.knowledge);
     subjects.join_projects(invocation.knowledge);
   } else if (options.write) {
     throw UsageError(
         "--write edits a project's files. An environment's commands are printed, never run");
   }
   report.results = judge_targets(subjects.stack, targets, chosen, invocation.knowledge);
-  EnvironmentPlan installed = plan_commands(report.results);
+  remedy::EnvironmentPlan installed = remedy::plan_commands(report.results);
   report.remedies.insert(report.remedies.end(), installed.remedies.begin(),
                          installed.remedies.end());
   report.commands.insert(report.commands.end(), installed.commands.begin(),
@@ -63,11 +63,11 @@ int run_fix(const Invocation& invocation) {
   // A patch must keep its bytes, unless a terminal is to show it.
   if (!options.json && ::isatty(STDOUT_FILENO) != 0)
     report.diff =
-        escape_lines(replace_all(replace_all(report.diff, "\r\n", "\n"), "\t", "    "), "");
-  print(options.json ? fix_as_json(report) : fix_as_text(report, invocation.style));
+        report::escape_lines(replace_all(replace_all(report.diff, "\r\n", "\n"), "\t", "    "), "");
+  print(options.json ? report::fix_as_json(report) : report::fix_as_text(report, invocation.style));
   Verdict worst = Verdict::kRuns;
   for (const Result& result : report.results) worst = std::min(worst, result.verdict);
   return exit_code_for(worst);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

@@ -2,17 +2,17 @@
 #include "report/inventory.h"
 #include "report/json_report.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 
 int run_inspect(const Invocation& invocation) {
   const Options& options = invocation.options;
-  const Stack stack =
-      read_stack(invocation, options.kernels ? Depth::kEveryImage : Depth::kToolkits);
+  const Stack stack = read_stack(
+      invocation, options.kernels ? formats::Depth::kEveryImage : formats::Depth::kToolkits);
   if (!is_lost(stack)) {
-    print(options.json ? inventory_as_json(stack, options.kernels)
-                       : inventory_as_text(stack, options.kernels));
+    print(options.json ? report::inventory_as_json(stack, options.kernels)
+                       : report::inventory_as_text(stack, options.kernels));
   }
   return finish_listing(stack);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

@@ -11,10 +11,11 @@
 #include "io/bytes.h"
 #include "knowledge/rows/row.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 namespace {
 
-TextStyle style_for(int descriptor, const Options& options, const Environment& environment) {
+report::TextStyle style_for(int descriptor, const Options& options,
+                            const os::Environment& environment) {
   const bool is_terminal = ::isatty(descriptor) != 0;
   return {.colour = is_terminal && environment.get("NO_COLOR").value_or("").empty() &&
                     environment.get("TERM") != "dumb",
@@ -22,17 +23,17 @@ TextStyle style_for(int descriptor, const Options& options, const Environment& e
           .hints = is_terminal};
 }
 
-std::optional<Gate> choose_gate(const CommandLine& line, const Knowledge& knowledge) {
+std::optional<engine::Gate> choose_gate(const CommandLine& line, const Knowledge& knowledge) {
   const Options& options = line.options;
-  if (!options.config.empty()) return read_gate(options.config, knowledge);
+  if (!options.config.empty()) return engine::read_gate(options.config, knowledge);
   if (!line.seeks_gate) return std::nullopt;
   std::vector<std::string> folders = {"."};
   if (options.subjects.size() == 1) folders.insert(folders.begin(), options.subjects.front());
-  return find_gate(folders, knowledge);
+  return engine::find_gate(folders, knowledge);
 }
 
 // Settles `options.data` too. Whoever did not name the folder may not know where it comes from.
-Knowledge read_tables(Options& options, const Environment& environment) {
+Knowledge read_tables(Options& options, const os::Environment& environment) {
   const std::string origin =
       options.data ? "" : "\nKERNFIT_DATA names these tables; --data '' does without them.";
   if (!options.data) options.data = environment.get("KERNFIT_DATA").value_or("");
@@ -56,7 +57,7 @@ void share_heap_under_a_cap() {
 
 // A command under `run` may print them with nothing to mark them.
 void remember_own_secrets(const std::vector<std::string>& arguments,
-                          const Environment& environment) {
+                          const os::Environment& environment) {
   remember_secrets(join(arguments, " "));
   for (const auto& [name, value] : environment.variables) {
     if (secrecy_of(name) == Secrecy::kSure || contains(value, "@"))
@@ -66,7 +67,7 @@ void remember_own_secrets(const std::vector<std::string>& arguments,
 
 int run(int argc, char** argv) {
   share_heap_under_a_cap();
-  const Environment environment = Environment::of_this_process();
+  const os::Environment environment = os::Environment::of_this_process();
   remember_own_secrets({argv, argv + argc}, environment);
   std::optional<CommandLine> line = read_command_line(argc, argv);
   if (!line) return kExitFine;
@@ -77,23 +78,24 @@ int run(int argc, char** argv) {
 }
 
 }  // namespace
-}  // namespace kernfit
+}  // namespace kernfit::cli
 
 int main(int argc, char** argv) {
   try {
-    return kernfit::run(argc, argv);
-  } catch (const kernfit::NoTarget& error) {
-    kernfit::print_error(error.what());
-    return kernfit::kExitUnknown;
+    return kernfit::cli::run(argc, argv);
+  } catch (const kernfit::cli::NoTarget& error) {
+    kernfit::cli::print_error(error.what());
+    return kernfit::cli::kExitUnknown;
   } catch (const kernfit::TableError& error) {
     for (const std::string_view problem : kernfit::split(error.what(), '\n'))
-      kernfit::print_error(std::string(problem));
-    return kernfit::kExitBadInput;
+      kernfit::cli::print_error(std::string(problem));
+    return kernfit::cli::kExitBadInput;
   } catch (const std::bad_alloc&) {
-    kernfit::print_error("out of memory: check fewer subjects at once, or raise the memory limit");
-    return kernfit::kExitBadInput;
+    kernfit::cli::print_error(
+        "out of memory: check fewer subjects at once, or raise the memory limit");
+    return kernfit::cli::kExitBadInput;
   } catch (const std::exception& error) {
-    kernfit::print_error(error.what());
-    return kernfit::kExitBadInput;
+    kernfit::cli::print_error(error.what());
+    return kernfit::cli::kExitBadInput;
   }
 }

@@ -4,11 +4,11 @@
 #include "rules/code/deciding_modules.h"
 #include "rules/judge.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 
 std::vector<MatrixRow> build_matrix(Stack& stack, const Invocation& invocation) {
   const Target common = complete_target({}, stack, invocation);
-  std::vector<MatrixRow> rows = judge_matrix(stack, common, invocation.knowledge);
+  std::vector<MatrixRow> rows = rules::judge_matrix(stack, common, invocation.knowledge);
   std::vector<Result> results;
   results.reserve(rows.size());
   for (const MatrixRow& row : rows) results.push_back(row.result);
@@ -17,17 +17,17 @@ std::vector<MatrixRow> build_matrix(Stack& stack, const Invocation& invocation) 
   std::set<std::string> paths;
   for (const Component& component : stack.components) {
     for (const Binary& binary : component.binaries) {
-      if (incomplete.contains(binary.path) && depends_on_kernel_names(binary))
+      if (incomplete.contains(binary.path) && rules::depends_on_kernel_names(binary))
         paths.insert(binary.path);
     }
   }
   if (paths.empty()) return rows;
   name_kernels(stack, paths, invocation);
-  return judge_matrix(stack, common, invocation.knowledge);
+  return rules::judge_matrix(stack, common, invocation.knowledge);
 }
 
 int run_matrix(const Invocation& invocation) {
-  Stack stack = read_stack(invocation, Depth::kVerdict);
+  Stack stack = read_stack(invocation, formats::Depth::kVerdict);
   if (is_lost(stack)) return finish_listing(stack);
   const std::vector<MatrixRow> rows = build_matrix(stack, invocation);
   print(format_matrix(rows, invocation));
@@ -40,4 +40,4 @@ int run_matrix(const Invocation& invocation) {
   return code == kExitFine && is_unchecked ? kExitUnknown : code;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

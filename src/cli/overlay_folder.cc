@@ -10,7 +10,7 @@
 #include "io/file.h"
 #include "io/text_stream.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 namespace {
 
 // Notes, backups and hidden files may lie beside the tables.
@@ -29,7 +29,7 @@ std::set<std::string> table_names_in(const std::string& folder) {
     if (names.size() > kMostFiles)
       throw ReadError(fmt::format("{}: too large: over {} tables", folder, kMostFiles));
   }
-  if (error) throw ReadError(folder + ": " + describe_error(error.value()));
+  if (error) throw ReadError(folder + ": " + io::describe_error(error.value()));
   if (names.empty() && has_others)
     throw ReadError(folder + ": it holds no table, such as gpus.toml");
   return names;
@@ -44,11 +44,11 @@ std::vector<OverlayFile> read_overlay_folder(const std::string& folder) {
   for (const std::string& name : table_names_in(folder)) {
     const std::string path = join_path(folder, name);
     try {
-      const File file(path);
+      const io::File file(path);
       total += file.size();
       if (total > kLargestOverlay) throw ReadError("too large: the tables have over 8 MiB in all");
       std::string mark;
-      files.push_back({path, decode_text(file.read({0, file.size()}, name), mark)});
+      files.push_back({path, io::decode_text(file.read({0, file.size()}, name), mark)});
     } catch (const ReadError& error) {
       throw ReadError(path + ": " + error.what());
     }
@@ -56,4 +56,4 @@ std::vector<OverlayFile> read_overlay_folder(const std::string& folder) {
   return files;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

@@ -5,9 +5,9 @@
 
 #include "knowledge/overlay_file.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 
 // The TOML files in the folder of `--data`, by name. Throws ReadError, which names the path.
 std::vector<OverlayFile> read_overlay_folder(const std::string& folder);
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

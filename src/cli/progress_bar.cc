@@ -10,7 +10,7 @@
 #include "base/progress.h"
 #include "report/terminal.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 namespace {
 
 std::string current_line() {
@@ -19,7 +19,7 @@ std::string current_line() {
   const std::uint64_t done = std::min<std::uint64_t>(reading_progress().done, total);
   if (total == 0) return "Reading";
   return fmt::format("Reading [{:<{}}] {} of {}", std::string(done * kCells / total, '#'), kCells,
-                     format_size(done), format_size(total));
+                     report::format_size(done), report::format_size(total));
 }
 
 }  // namespace
@@ -57,4 +57,4 @@ void ProgressBar::keep_drawing() {
     static_cast<void>(std::fputs(fmt::format("\r{:<{}}\r", "", width).c_str(), stderr));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

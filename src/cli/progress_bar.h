@@ -4,7 +4,7 @@
 #include <mutex>
 #include <thread>
 
-namespace kernfit {
+namespace kernfit::cli {
 
 // While it lives, and once a second has passed, shows on a terminal how far the reading has come.
 class ProgressBar {
@@ -23,4 +23,4 @@ class ProgressBar {
   std::thread thread_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

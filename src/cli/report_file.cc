@@ -14,7 +14,7 @@
 #include "io/file.h"
 #include "targets/named_target.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 namespace {
 
 bool is_same_inode(const struct stat& one, const struct stat& other) {
@@ -42,7 +42,7 @@ bool may_be_read_with_subject(const Options& options) {
   std::error_code ignored;
   const std::string real = std::filesystem::canonical(options.report, ignored);
   const auto is_declaration = [](const std::string& path) {
-    return read_project(path, {}, Knowledge()).has_value();
+    return subjects::read_project(path, {}, Knowledge()).has_value();
   };
   const auto holds_it = [&](const std::string& subject) {
     const std::filesystem::path path = std::filesystem::canonical(subject, ignored);
@@ -59,7 +59,7 @@ bool is_earlier_report(const std::string& path) {
   constexpr std::size_t kEnough = 256;
   static const RE2 kStart(R"re(^\s*\{\s*"schema"\s*:\s*\d+\s*,\s*"(verdict|target)"\s*:)re");
   try {
-    return RE2::PartialMatch(File(path).head(kEnough), kStart);
+    return RE2::PartialMatch(io::File(path).head(kEnough), kStart);
   } catch (const ReadError&) {
     return false;
   }
@@ -96,29 +96,29 @@ int check_report_path(const Options& options) {
 
 }  // namespace
 
-Descriptor open_report(const Options& options) {
+os::Descriptor open_report(const Options& options) {
   constexpr mode_t kForAll = 0666;
-  if (options.report.empty()) return Descriptor();
-  Descriptor file(
+  if (options.report.empty()) return os::Descriptor();
+  os::Descriptor file(
       ::open(options.report.c_str(), O_WRONLY | O_CLOEXEC | check_report_path(options), kForAll));
   struct stat status {};
   if (!file.is_open() || ::fstat(file.get(), &status) != 0)
-    throw UsageError(options.report + ": " + describe_error(errno));
+    throw UsageError(options.report + ": " + io::describe_error(errno));
   // With a position of its own, the report and the other output would overwrite each other.
   for (const int standard : {STDOUT_FILENO, STDERR_FILENO}) {
     if (S_ISREG(status.st_mode) && standard != file.get() && is_open_as(standard, status))
-      return Descriptor(::fcntl(standard, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+      return os::Descriptor(::fcntl(standard, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
   }
   return file;
 }
 
-void save_report(const Descriptor& file, const std::string& json, const Options& options) {
+void save_report(const os::Descriptor& file, const std::string& json, const Options& options) {
   for (std::string_view rest = json; file.is_open() && !rest.empty();) {
     const ssize_t written = ::write(file.get(), rest.data(), rest.size());
     if (written < 0 && errno != EINTR)
-      throw UsageError(options.report + ": " + describe_error(errno));
+      throw UsageError(options.report + ": " + io::describe_error(errno));
     rest.remove_prefix(std::max<ssize_t>(written, 0));
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

@@ -8,7 +8,7 @@
 #include "targets/host.h"
 #include "targets/named_target.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 namespace {
 
 // What a newcomer may have meant.
@@ -18,7 +18,7 @@ std::string hint_for(const Unreadable& file) {
   if (file.reason.starts_with("no such file") && contains(path, "=="))
     return "\nTo judge a pin, write it into a requirements.txt and check that.";
   if (file.reason.starts_with("no such file") && path.find_first_of("./") == std::string::npos)
-    return "\nFor an installed package, use --only " + escape(path) + ".";
+    return "\nFor an installed package, use --only " + report::escape(path) + ".";
   const bool may_be_log = contains(file_name(path), "log") || path.ends_with(".txt") ||
                           path.ends_with(".out") || path.ends_with(".err");
   return may_be_log && file.reason.starts_with("not a format") ? "\nFor a log, use kernfit explain."
@@ -26,7 +26,7 @@ std::string hint_for(const Unreadable& file) {
 }
 
 void print_unreadable(const Unreadable& file) {
-  print_error(escape(file.path + ": " + file.reason) + hint_for(file));
+  print_error(report::escape(file.path + ": " + file.reason) + hint_for(file));
 }
 
 }  // namespace
@@ -43,7 +43,8 @@ void print(const std::string& text) {
 }
 
 void print_error(const std::string& message) {
-  static_cast<void>(std::fprintf(stderr, "kernfit: %s\n", escape_lines(message, "").c_str()));
+  static_cast<void>(
+      std::fprintf(stderr, "kernfit: %s\n", report::escape_lines(message, "").c_str()));
 }
 
 bool report_unreadable_subjects(const Stack& stack) {
@@ -72,7 +73,7 @@ int finish_listing(const Stack& stack) {
 }
 
 Host read_this_host(const Invocation& invocation) {
-  return read_host(
+  return targets::read_host(
       {invocation.environment, std::chrono::seconds(invocation.options.driver_timeout_seconds), ""},
       invocation.knowledge);
 }
@@ -87,4 +88,4 @@ std::set<std::string> files_with_unnamed_kernels(const std::vector<Result>& resu
   return paths;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

@@ -10,10 +10,10 @@
 #include "subjects/project/project_stack.h"
 #include "targets/named_target.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 namespace {
 
-Request request_of(const Invocation& invocation, Depth depth) {
+subjects::Request request_of(const Invocation& invocation, formats::Depth depth) {
   const Options& options = invocation.options;
   return {options.subjects,
           options.python,
@@ -49,26 +49,28 @@ bool has_gpu_binaries(const Stack& stack) {
 }
 
 // A folder that nothing marks as a project is one too, unless its binaries answer the question.
-void add_unmarked_projects(const Invocation& invocation, const ProjectOptions& options,
+void add_unmarked_projects(const Invocation& invocation, const subjects::ProjectOptions& options,
                            Subjects& subjects) {
   if (has_gpu_binaries(subjects.binaries) || !subjects.binaries.environment.empty()) return;
   for (const std::string& subject : invocation.options.subjects) {
-    std::optional<Project> project = read_unmarked_project(subject, options, invocation.knowledge);
+    std::optional<subjects::Project> project =
+        subjects::read_unmarked_project(subject, options, invocation.knowledge);
     if (project && !project->is_empty()) subjects.projects.push_back(std::move(*project));
   }
 }
 
-Subjects read_files(const Invocation& invocation, Depth depth,
+Subjects read_files(const Invocation& invocation, formats::Depth depth,
                     const std::optional<Platform>& platform) {
-  ProjectOptions options = project_options(invocation);
+  subjects::ProjectOptions options = project_options(invocation);
   if (platform) options.platform = *platform;
-  Request request = request_of(invocation, depth);
+  subjects::Request request = request_of(invocation, depth);
   Subjects subjects;
   subjects.only = request.only;
   for (const std::string& subject : invocation.options.subjects) {
-    std::optional<Project> project = depth == Depth::kVerdict
-                                         ? read_project(subject, options, invocation.knowledge)
-                                         : std::nullopt;
+    std::optional<subjects::Project> project =
+        depth == formats::Depth::kVerdict
+            ? subjects::read_project(subject, options, invocation.knowledge)
+            : std::nullopt;
     if (!project || project->is_empty()) continue;
     if (project->is_one_file) std::erase(request.subjects, subject);
     request.excluded.insert(request.excluded.end(), project->environments.begin(),
@@ -82,9 +84,9 @@ Subjects read_files(const Invocation& invocation, Depth depth,
                                      (request.only && !subjects.stack.components.empty()));
   if (is_done) return subjects;
   request.skips_documents = !subjects.projects.empty();
-  subjects.binaries = read_subjects(request, invocation.knowledge);
+  subjects.binaries = subjects::read_subjects(request, invocation.knowledge);
   if (subjects.projects.empty()) {
-    if (depth == Depth::kVerdict && !request.only)
+    if (depth == formats::Depth::kVerdict && !request.only)
       add_unmarked_projects(invocation, options, subjects);
     return subjects;
   }
@@ -93,17 +95,21 @@ Subjects read_files(const Invocation& invocation, Depth depth,
   for (Unreadable& file : subjects.binaries.unreadable)
     file.matters = file.matters && !is_aside(file.name);
   if (has_gpu_binaries(subjects.binaries)) {
-    for (Project& project : subjects.projects)
-      std::erase_if(project.gaps, [](const ProjectGap& each) { return each.ends_with_build; });
+    for (subjects::Project& project : subjects.projects)
+      std::erase_if(project.gaps,
+                    [](const subjects::ProjectGap& each) { return each.ends_with_build; });
   }
   return subjects;
 }
 
-void add_image(const ImageName& name, const Invocation& invocation, Depth depth, Stack& all) {
+void add_image(const subjects::ImageName& name, const Invocation& invocation, formats::Depth depth,
+               Stack& all) {
   const Options& options = invocation.options;
-  const auto platform =
-      options.platform ? std::optional(read_platform_option(*options.platform)) : std::nullopt;
-  Stack stack = read_image(name, platform, request_of(invocation, depth), invocation.knowledge);
+  const auto platform = options.platform
+                            ? std::optional(targets::read_platform_option(*options.platform))
+                            : std::nullopt;
+  Stack stack =
+      subjects::read_image(name, platform, request_of(invocation, depth), invocation.knowledge);
   if (options.only && !stack.containers.empty()) {
     const auto is_it = [&](const std::string& each) {
       return normalise_name(file_name(each)) == normalise_name(*options.only);
@@ -134,9 +140,9 @@ void add_image(const ImageName& name, const Invocation& invocation, Depth depth,
 
 }  // namespace
 
-ProjectOptions project_options(const Invocation& invocation) {
+subjects::ProjectOptions project_options(const Invocation& invocation) {
   const Options& options = invocation.options;
-  ProjectOptions project;
+  subjects::ProjectOptions project;
   project.extras = options.extras;
   for (const std::string& setting : options.build_args) {
     const std::size_t sign = setting.find('=');
@@ -144,12 +150,12 @@ ProjectOptions project_options(const Invocation& invocation) {
       throw UsageError("--build-arg " + setting + ": write NAME=VALUE");
     project.build_args[setting.substr(0, sign)] = setting.substr(sign + 1);
   }
-  if (options.platform) project.platform = read_platform_option(*options.platform);
+  if (options.platform) project.platform = targets::read_platform_option(*options.platform);
   project.python = release_of(options.python_version);
   if (!options.python_version.empty() && project.python.parts.size() < 2)
     throw UsageError("\"" + options.python_version + "\" is not a Python version such as 3.11");
   if (!options.toolkit.empty())
-    project.toolkit = read_toolkit_option(options.toolkit, invocation.knowledge);
+    project.toolkit = targets::read_toolkit_option(options.toolkit, invocation.knowledge);
   return project;
 }
 
@@ -158,9 +164,10 @@ void Subjects::join_projects(const Knowledge& knowledge) {
   stack = binaries;
   for (std::size_t i = 0; i < projects.size(); ++i) {
     const std::size_t first_subject = (i + 1) * kSubjectsEach;
-    Stack declared = stack_of(projects[i], first_subject, knowledge);
-    if (const std::optional<ProjectGap> gap = find_command_gap(projects[i], knowledge))
-      add_gap(*gap, first_subject, declared);
+    Stack declared = subjects::stack_of(projects[i], first_subject, knowledge);
+    if (const std::optional<subjects::ProjectGap> gap =
+            subjects::find_command_gap(projects[i], knowledge))
+      subjects::add_gap(*gap, first_subject, declared);
     if (only) keep_only(*only, declared);
     stack.components.insert(stack.components.end(), declared.components.begin(),
                             declared.components.end());
@@ -169,19 +176,20 @@ void Subjects::join_projects(const Knowledge& knowledge) {
   }
 }
 
-Subjects read_with_projects(const Invocation& invocation, Depth depth,
+Subjects read_with_projects(const Invocation& invocation, formats::Depth depth,
                             const std::vector<Target>& targets) {
   const ProgressBar bar;
   const std::optional<Platform> platform =
       shared_platform(complete_targets(targets, {}, invocation));
   Invocation of_files = invocation;
-  std::erase_if(of_files.options.subjects,
-                [](const std::string& each) { return recognise_image(each).has_value(); });
+  std::erase_if(of_files.options.subjects, [](const std::string& each) {
+    return subjects::recognise_image(each).has_value();
+  });
   const bool has_only_images = !invocation.options.subjects.empty() &&
                                of_files.options.subjects.empty() && !invocation.options.python;
   Subjects subjects = has_only_images ? Subjects() : read_files(of_files, depth, platform);
   for (const std::string& subject : invocation.options.subjects) {
-    if (const std::optional<ImageName> name = recognise_image(subject))
+    if (const std::optional<subjects::ImageName> name = subjects::recognise_image(subject))
       add_image(*name, invocation, depth, subjects.binaries);
   }
   if (invocation.gate) invocation.gate->apply_to(subjects.binaries);
@@ -189,7 +197,7 @@ Subjects read_with_projects(const Invocation& invocation, Depth depth,
   return subjects;
 }
 
-Stack read_stack(const Invocation& invocation, Depth depth) {
+Stack read_stack(const Invocation& invocation, formats::Depth depth) {
   return read_with_projects(invocation, depth).stack;
 }
 
@@ -200,8 +208,9 @@ void name_kernels(Stack& stack, const std::set<std::string>& paths, const Invoca
   for (const Container& image : stack.containers)
     std::erase_if(outside_images,
                   [&](const std::string& path) { return path.starts_with(image.name + "!"); });
-  read_kernel_names(stack, outside_images, request_of(invocation, Depth::kKernels),
-                    invocation.knowledge);
+  subjects::read_kernel_names(stack, outside_images,
+                              request_of(invocation, formats::Depth::kKernels),
+                              invocation.knowledge);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

@@ -10,14 +10,14 @@
 #include "targets/clusters/cluster.h"
 #include "targets/named_target.h"
 
-namespace kernfit {
+namespace kernfit::cli {
 
 namespace {
 
 // A GPU that came after the promised driver is promised from its own first.
 Target with_possible_driver(Target target, const Knowledge& knowledge) {
-  const Machine machine(target, knowledge);
-  const std::optional<Finding> fault = judge_driver_for_gpu(machine);
+  const rules::Machine machine(target, knowledge);
+  const std::optional<Finding> fault = rules::judge_driver_for_gpu(machine);
   const std::vector<Driver> drivers = machine.possible_drivers();
   if (!fault || fault->verdict != Verdict::kFails || drivers.empty() ||
       drivers.front().cuda < machine.driver().cuda)
@@ -36,17 +36,17 @@ ChosenTargets choose_targets(const Invocation& invocation) {
   complete_target({}, {}, invocation);
   ChosenTargets chosen;
   if (!options.inventories.empty())
-    chosen.groups = read_inventories(options.inventories, invocation.knowledge);
+    chosen.groups = targets::read_inventories(options.inventories, invocation.knowledge);
   for (const NodeGroup& group : chosen.groups) chosen.targets.push_back(group.target);
   for (const std::string& name : options.gpus)
-    chosen.targets.push_back(read_gpu_option(name, invocation.knowledge));
+    chosen.targets.push_back(targets::read_gpu_option(name, invocation.knowledge));
   if (chosen.targets.empty() && invocation.gate && !options.here) {
     for (const Target& target : invocation.gate->targets)
       chosen.targets.push_back(with_possible_driver(target, invocation.knowledge));
   }
   if (!chosen.targets.empty()) return chosen;
 
-  chosen = {judge_host(read_this_host(invocation), invocation.knowledge), {}};
+  chosen = {rules::judge_host(read_this_host(invocation), invocation.knowledge), {}};
   // The mask is a finding; the GPUs behind it are still the ones that the user means.
   if (chosen.targets.empty()) chosen.targets = chosen.hidden;
   // The question is then about another driver than the one that is at fault.
@@ -62,10 +62,11 @@ void require_targets(const HostReport& chosen) {
 
 Target complete_target(Target target, const Stack& stack, const Invocation& invocation) {
   const Options& options = invocation.options;
-  if (options.platform) target.platform = read_platform_for(target.platform, *options.platform);
+  if (options.platform)
+    target.platform = targets::read_platform_for(target.platform, *options.platform);
   if (!target.platform) target.platform = stack.platform();
-  if (options.driver) apply_driver_option(*options.driver, invocation.knowledge, target);
-  target.jit = read_jit_switches(invocation.environment);
+  if (options.driver) targets::apply_driver_option(*options.driver, invocation.knowledge, target);
+  target.jit = targets::read_jit_switches(invocation.environment);
   return target;
 }
 
@@ -85,8 +86,8 @@ std::vector<Result> judge_targets(const Stack& stack, const std::vector<Target>&
     }
     const NodeGroup* group =
         results.size() < chosen.groups.size() ? &chosen.groups[results.size()] : nullptr;
-    results.push_back(
-        judge(stack, target, group != nullptr ? group->findings : chosen.findings, knowledge));
+    results.push_back(rules::judge(
+        stack, target, group != nullptr ? group->findings : chosen.findings, knowledge));
     if (group != nullptr) results.back().nodes = group->nodes;
   }
   return results;
@@ -104,8 +105,8 @@ void add_project_fixes(const Subjects& subjects, const std::vector<Target>& targ
   };
   const auto is_known = [](const Target& target) { return target.capability.has_value(); };
   if (std::ranges::none_of(findings, is_fault) || !std::ranges::all_of(targets, is_known)) return;
-  for (const Project& project : subjects.projects) {
-    const Plan plan = plan_fix(project, targets, knowledge);
+  for (const subjects::Project& project : subjects.projects) {
+    const remedy::Plan plan = remedy::plan_fix(project, targets, knowledge);
     const Finding* made = find_first(
         plan.remedies, [](const Finding& each) { return each.verdict == Verdict::kRuns; });
     for (Finding* finding : findings) {
@@ -114,7 +115,7 @@ void add_project_fixes(const Subjects& subjects, const std::vector<Target>& targ
       if (!is_fault(finding) || !is_own || finding->cause == Cause::kNotChecked ||
           finding->cause == Cause::kOtherPlatform)
         continue;
-      const auto counts = [&](const Declaration& each) {
+      const auto counts = [&](const subjects::Declaration& each) {
         return each.counts && each.path == finding->part;
       };
       if (std::ranges::none_of(project.declarations, counts)) continue;
@@ -131,4 +132,4 @@ void add_project_fixes(const Subjects& subjects, const std::vector<Target>& targ
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::cli

@@ -18,7 +18,7 @@
 #include "formats/host/pe.h"
 #include "io/fields.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 namespace {
 
 // Enough for a licence in a comment before PTX's first directive.
@@ -29,7 +29,7 @@ std::optional<Format> recognise(std::string_view head) {
   if (head.starts_with(kElfMagic)) {
     // No big-endian machine has CUDA, and a core dump is not a program.
     const bool irrelevant = head.size() >= kElfHeaderSize &&
-                            (head[EI_DATA] == ELFDATA2MSB || u16(head, EI_NIDENT) == ET_CORE);
+                            (head[EI_DATA] == ELFDATA2MSB || io::u16(head, EI_NIDENT) == ET_CORE);
     return irrelevant ? std::nullopt : std::optional(Format::kElf);
   }
   if (head.starts_with(kFatbinMagic)) return Format::kFatbin;
@@ -40,7 +40,7 @@ std::optional<Format> recognise(std::string_view head) {
 }
 
 // An archive's member of unknown format, such as LLVM bitcode, is searched from end to end.
-Layout read_layout(std::optional<Format> format, const ByteSource& source) {
+Layout read_layout(std::optional<Format> format, const io::ByteSource& source) {
   Layout layout;
   if (format == Format::kElf) {
     layout = read_elf_layout(source);
@@ -61,7 +61,7 @@ Layout read_layout(std::optional<Format> format, const ByteSource& source) {
 }
 
 struct Stretch {
-  Range range;
+  io::Range range;
   SectionUse use = SectionUse::kData;
 };
 
@@ -101,29 +101,29 @@ class Scanner {
         markers_(options.markers.begin(), options.markers.end()),
         sampler_(options.depth) {}
 
-  void scan_archive(const ByteSource& source) {
-    SourceWindow window(source);
-    for_each_member(window, [&](Range range) {
+  void scan_archive(const io::ByteSource& source) {
+    io::SourceWindow window(source);
+    for_each_member(window, [&](io::Range range) {
       grouper_.start_member(range.offset);
-      const SliceSource member(source, range);
+      const io::SliceSource member(source, range);
       scan(recognise(member.head(kHeadSize)), member);
     });
   }
 
-  void scan_archive(StreamWindow& window) {
-    for_each_member(window, [&](Range range) {
+  void scan_archive(io::StreamWindow& window) {
+    for_each_member(window, [&](io::Range range) {
       grouper_.start_member(range.offset);
-      WindowStream stream(window, range);
-      StreamWindow member(stream);
+      io::WindowStream stream(window, range);
+      io::StreamWindow member(stream);
       scan(recognise(member.view(0, kHeadSize).substr(0, kHeadSize)), member);
     });
     window.finish();
   }
 
-  void scan(std::optional<Format> format, const ByteSource& source) {
+  void scan(std::optional<Format> format, const io::ByteSource& source) {
     if (format == Format::kCubin) return add_cubin(source);
     if (format == Format::kPtx) {
-      SourceWindow window(source);
+      io::SourceWindow window(source);
       return add_ptx(window);
     }
     const Layout layout = read_layout(format, source);
@@ -141,7 +141,7 @@ class Scanner {
   }
 
   // The section table comes last, so every byte is searched, and the finds are sorted out after.
-  void scan(std::optional<Format> format, StreamWindow& window) {
+  void scan(std::optional<Format> format, io::StreamWindow& window) {
     if (format == Format::kPtx) return add_ptx(window);
     keep_tables(format, window);
     if (format == Format::kCubin) return add_cubin(window.finish());
@@ -169,7 +169,7 @@ class Scanner {
     };
     const Sweep sweep = sweep_for_fatbins(searched, {0, window.size()}, sweep_options);
     const std::vector<SignAt> signs = searched.finish();
-    const ByteSource& kept = window.finish();
+    const io::ByteSource& kept = window.finish();
     const Layout layout = read_layout(format, kept);
     add_file(layout, sweep, [&](std::size_t index) { return std::move(contents[index]); });
     require_no_lost_modules(layout, sweep, kept);
@@ -188,19 +188,19 @@ class Scanner {
   }
 
  private:
-  void keep_tables(std::optional<Format> format, StreamWindow& window) const {
+  void keep_tables(std::optional<Format> format, io::StreamWindow& window) const {
     const std::string head(window.view(0, kHeadSize).substr(0, kHeadSize));
     const std::uint64_t margin = options_.stream_margin;
     window.keep({0, margin});
     window.keep({std::max(margin, window.size() - std::min(margin, window.size())), margin});
     if (window.size() <= 2 * margin || (format != Format::kElf && format != Format::kPe)) return;
-    for (const Range range :
+    for (const io::Range range :
          format == Format::kElf ? elf_ranges_to_keep(head) : pe_ranges_to_keep(head)) {
       window.keep(range);
     }
   }
 
-  Sweep sweep_sections(const ByteSource& source, const Layout& layout,
+  Sweep sweep_sections(const io::ByteSource& source, const Layout& layout,
                        std::vector<SignAt>& signs) const {
     const std::vector<Stretch> stretches = stretches_to_sweep(layout, !markers_.empty());
     std::vector<Sweep> parts(stretches.size());
@@ -215,7 +215,7 @@ class Scanner {
       sweep_options.on_fatbin = [&](const Fatbin& fatbin) {
         require_sane_image_count(images += 1 + fatbin.entries.size());
       };
-      SourceWindow window(source);
+      io::SourceWindow window(source);
       const auto& [range, use] = stretches[index];
       SignWindow searched(window, range, seeks_signs && use == SectionUse::kData);
       parts[index] = sweep_for_fatbins(searched, range, sweep_options);
@@ -246,24 +246,24 @@ class Scanner {
     for (const Mark& mark : sweep.marks) {
       for (const std::string& marker : options_.markers) {
         if (mark.bytes.starts_with(marker))
-          scan_.marks[marker].emplace(text_at(mark.bytes, marker.size()));
+          scan_.marks[marker].emplace(io::text_at(mark.bytes, marker.size()));
       }
     }
   }
 
-  void add_cubin(const ByteSource& source) {
+  void add_cubin(const io::ByteSource& source) {
     Cubin cubin = read_cubin(source);
     add_bare_image({ImageKind::kCubin, cubin.arch, Compression::kNone, {}}, source.size(),
                    std::move(cubin.contents));
   }
 
-  void add_ptx(Window& window) {
+  void add_ptx(io::Window& window) {
     Ptx ptx = read_ptx(window);
     add_bare_image({ImageKind::kPtx, ptx.arch, Compression::kNone, ptx.version}, window.size(),
                    std::move(ptx.contents));
   }
 
-  void add_bare_image(const Image& image, std::uint64_t size, ImageContents image_contents) {
+  void add_bare_image(const CodeImage& image, std::uint64_t size, ImageContents image_contents) {
     ModuleContents contents;
     contents.add(image, std::move(image_contents));
     contents.kernels_complete = true;
@@ -292,24 +292,24 @@ std::optional<Scan> scan_input(std::string_view head, Input& input, const ScanOp
 
 }  // namespace
 
-std::optional<Scan> scan_binary(const ByteSource& source, const ScanOptions& options) {
+std::optional<Scan> scan_binary(const io::ByteSource& source, const ScanOptions& options) {
   return scan_input(source.head(kHeadSize), source, options);
 }
 
-std::optional<Linkage> read_linkage(const ByteSource& source) {
+std::optional<Linkage> read_linkage(const io::ByteSource& source) {
   const std::optional<Format> format = recognise(source.head(kHeadSize));
   if (format != Format::kElf && format != Format::kPe) return std::nullopt;
   const Layout layout = read_layout(format, source);
   return static_cast<const Linkage&>(layout);
 }
 
-std::optional<Scan> scan_binary(ByteStream& stream, const ScanOptions& options) {
-  StreamWindow window(stream);
+std::optional<Scan> scan_binary(io::ByteStream& stream, const ScanOptions& options) {
+  io::StreamWindow window(stream);
   return scan_binary(window, options);
 }
 
-std::optional<Scan> scan_binary(StreamWindow& window, const ScanOptions& options) {
+std::optional<Scan> scan_binary(io::StreamWindow& window, const ScanOptions& options) {
   return scan_input(window.view(0, kHeadSize).substr(0, kHeadSize), window, options);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -12,7 +12,7 @@
 #include "io/window.h"
 #include "model/stack.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 struct ScanOptions {
   Depth depth = Depth::kVerdict;
@@ -33,12 +33,12 @@ struct Scan {
 // Both return nothing for a file in none of the formats, throw ReadError for a damaged one, and
 // give the same result. The first reads only what it needs, on all cores. The second makes one
 // forward pass in bounded memory.
-std::optional<Scan> scan_binary(const ByteSource& source, const ScanOptions& options);
-std::optional<Scan> scan_binary(ByteStream& stream, const ScanOptions& options);
+std::optional<Scan> scan_binary(const io::ByteSource& source, const ScanOptions& options);
+std::optional<Scan> scan_binary(io::ByteStream& stream, const ScanOptions& options);
 // The window must stand at its start, and stays there if the format is unknown.
-std::optional<Scan> scan_binary(StreamWindow& window, const ScanOptions& options);
+std::optional<Scan> scan_binary(io::StreamWindow& window, const ScanOptions& options);
 
 // The headers alone. Nothing for a file that no loader takes.
-std::optional<Linkage> read_linkage(const ByteSource& source);
+std::optional<Linkage> read_linkage(const io::ByteSource& source);
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
-namespace kernfit {
+namespace kernfit::formats {
 namespace {
 
 // The compiler's own vector types become AVX2, SSE2 or NEON, whichever the caller is built for.
@@ -57,4 +57,4 @@ std::size_t find_bytes(std::string_view haystack, std::string_view needle) {
   return search_blocks<Bytes16>(haystack, needle);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -2,7 +2,7 @@
 
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
 bool opens_container(char letter) {
@@ -85,4 +85,4 @@ std::string with_container_emptied(std::string_view whole, std::string_view cont
   return std::string(whole.substr(0, start + 1)).append(whole.substr(start + container.size() - 1));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace kernfit {
+namespace kernfit::io {
 
 using Json = nlohmann::json;
 
@@ -24,4 +24,4 @@ std::string_view json_container_at(std::string_view object, std::string_view key
 // `container` is a part of `whole`, or is empty.
 std::string with_container_emptied(std::string_view whole, std::string_view container);
 
-}  // namespace kernfit
+}  // namespace kernfit::io

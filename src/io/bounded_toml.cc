@@ -2,7 +2,7 @@
 
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 toml::table parse_bounded_toml(std::string_view text) {
   if (text.size() > kMiB) throw ReadError("too large: it is over 1 MiB");
@@ -11,4 +11,4 @@ toml::table parse_bounded_toml(std::string_view text) {
   return toml::parse(text);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

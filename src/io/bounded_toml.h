@@ -4,9 +4,9 @@
 
 #include "base/toml.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 // Throws ReadError past the limits, and toml::parse_error for bad syntax.
 toml::table parse_bounded_toml(std::string_view text);
 
-}  // namespace kernfit
+}  // namespace kernfit::io

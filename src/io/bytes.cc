@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace kernfit {
+namespace kernfit::io {
 
 void require_within(Range range, std::uint64_t total, std::string_view what) {
   if (range.fits_in(total)) return;
@@ -42,4 +42,4 @@ std::shared_ptr<const ByteSource> slice_of(std::shared_ptr<const ByteSource> who
   return {both, &both->second};
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

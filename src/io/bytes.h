@@ -11,7 +11,7 @@
 #include "base/errors.h"
 #include "base/sizes.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 // No real table comes near this, and a damaged size must not decide how much memory is used.
 inline constexpr std::size_t kLargestTable = 32 * kMiB;
@@ -100,4 +100,4 @@ class SourceStream final : public ByteStream {
 // A slice that keeps the whole alive.
 std::shared_ptr<const ByteSource> slice_of(std::shared_ptr<const ByteSource> whole, Range range);
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -5,7 +5,7 @@
 #include <openssl/sha.h>
 #include <algorithm>
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
 std::string digest_of(std::string_view bytes, decltype(SHA256) hash, std::size_t length) {
@@ -72,4 +72,4 @@ std::string Sha256::finish() {
   return digest;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

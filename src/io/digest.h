@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace kernfit {
+namespace kernfit::io {
 
 std::string to_base64(std::string_view bytes);
 // Empty if it is none.
@@ -27,4 +27,4 @@ class Sha256 {
   std::shared_ptr<void> state_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::io

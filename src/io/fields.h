@@ -8,7 +8,7 @@
 
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -55,4 +55,4 @@ inline std::string name_at(const ByteSource& source, std::uint64_t offset,
   return std::string(text_at(source.read({offset, length}, "a name"), 0));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -6,11 +6,11 @@
 #include <cerrno>
 #include <system_error>
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
-Descriptor open_without_waiting(const std::string& path) {
-  return Descriptor(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
+os::Descriptor open_without_waiting(const std::string& path) {
+  return os::Descriptor(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
 }
 
 }  // namespace
@@ -32,7 +32,7 @@ std::string describe_special_file(mode_t mode) {
 
 File::File(const std::string& path) : File(open_without_waiting(path)) {}
 
-File::File(Descriptor descriptor) : descriptor_(std::move(descriptor)) {
+File::File(os::Descriptor descriptor) : descriptor_(std::move(descriptor)) {
   struct stat status {};
   if (!descriptor_.is_open() || ::fstat(descriptor_.get(), &status) != 0) {
     throw ReadError(describe_error(errno));
@@ -54,7 +54,7 @@ void File::fill(std::uint64_t offset, std::span<char> out) const {
 }
 
 std::optional<std::string> read_small_file(const std::string& path) {
-  const Descriptor descriptor = open_without_waiting(path);
+  const os::Descriptor descriptor = open_without_waiting(path);
   if (!descriptor.is_open()) return std::nullopt;
   std::string text(64 * kKiB, '\0');
   std::size_t filled = 0;
@@ -68,4 +68,4 @@ std::optional<std::string> read_small_file(const std::string& path) {
   return text;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -8,7 +8,7 @@
 #include "io/bytes.h"
 #include "os/descriptor.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 // A regular file on disk. It is read with pread and never mapped: a file that shrinks or a network
 // mount that fails then gives an error instead of a signal, and no page counts as resident.
@@ -16,13 +16,13 @@ class File final : public ByteSource {
  public:
   // Throws for anything but a readable regular file, and never waits for a FIFO's writer.
   explicit File(const std::string& path);
-  explicit File(Descriptor descriptor);
+  explicit File(os::Descriptor descriptor);
 
   std::uint64_t size() const override { return size_; }
   void fill(std::uint64_t offset, std::span<char> out) const override;
 
  private:
-  Descriptor descriptor_;
+  os::Descriptor descriptor_;
   std::uint64_t size_ = 0;
 };
 
@@ -34,4 +34,4 @@ std::string describe_special_file(mode_t mode);
 // The start of a small file, such as those in /proc whose size reads as zero.
 std::optional<std::string> read_small_file(const std::string& path);
 
-}  // namespace kernfit
+}  // namespace kernfit::io

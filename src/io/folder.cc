@@ -11,7 +11,7 @@
 
 #include "io/file.h"
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -117,4 +117,4 @@ std::vector<FolderEntry> list_files(const std::vector<std::string>& subjects,
   return walker.take();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

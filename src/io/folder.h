@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace kernfit {
+namespace kernfit::io {
 
 struct FolderEntry {
   std::string path;  // as the user would type it
@@ -22,4 +22,4 @@ struct FolderEntry {
 std::vector<FolderEntry> list_files(const std::vector<std::string>& subjects,
                                     const std::vector<std::string>& excluded = {});
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -2,7 +2,7 @@
 
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 Gunzip::Gunzip(std::function<std::string_view()> next_input)
     : next_input_(std::move(next_input)), output_(256 * kKiB, '\0') {
@@ -34,4 +34,4 @@ std::string_view Gunzip::next() {
   return std::string_view(output_).substr(0, output_.size() - state_.avail_out);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

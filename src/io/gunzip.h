@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace kernfit {
+namespace kernfit::io {
 
 // Decompresses gzip and checks its CRC, which libarchive does not.
 class Gunzip {
@@ -30,4 +30,4 @@ class Gunzip {
   std::string output_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::io

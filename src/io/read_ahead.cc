@@ -3,7 +3,7 @@
 #include <system_error>
 #include <utility>
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
 constexpr std::uint64_t kLongStream = 32 * kMiB;
@@ -78,4 +78,4 @@ void ReadAhead::produce() {
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

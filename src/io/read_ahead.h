@@ -10,7 +10,7 @@
 
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 // Decompressing one large member is the slowest step of reading a wheel, and cannot be shared. This
 // gives it a thread that does nothing else, once the stream has proved long.
@@ -44,4 +44,4 @@ class ReadAhead final : public ByteStream {
   std::thread producer_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -8,7 +8,7 @@
 
 #include "base/paths.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 TemporaryFile::TemporaryFile(const std::string& folder)
     : TemporaryFile(folder.empty() ? "/tmp" : folder, "") {}
@@ -22,12 +22,12 @@ TemporaryFile::TemporaryFile(std::string folder, std::string final_path)
   if (final_path_.empty()) ::unlink(std::exchange(path_, "").c_str());
 }
 
-TemporaryFile::TemporaryFile(Descriptor file) : folder_("memory"), file_(std::move(file)) {
+TemporaryFile::TemporaryFile(os::Descriptor file) : folder_("memory"), file_(std::move(file)) {
   if (!file_.is_open()) fail();
 }
 
 TemporaryFile TemporaryFile::in_memory() {
-  return TemporaryFile(Descriptor(::memfd_create("kernfit", MFD_CLOEXEC)));
+  return TemporaryFile(os::Descriptor(::memfd_create("kernfit", MFD_CLOEXEC)));
 }
 
 TemporaryFile TemporaryFile::to_become(const std::string& path) {
@@ -53,4 +53,4 @@ std::unique_ptr<File> TemporaryFile::finish() {
   return std::make_unique<File>(std::move(file_));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

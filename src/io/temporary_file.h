@@ -6,7 +6,7 @@
 
 #include "io/file.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 // All of it throws ReadError.
 class TemporaryFile {
@@ -26,13 +26,13 @@ class TemporaryFile {
 
  private:
   TemporaryFile(std::string folder, std::string final_path);
-  explicit TemporaryFile(Descriptor file);
+  explicit TemporaryFile(os::Descriptor file);
   [[noreturn]] void fail() const;
 
   std::string folder_;
   std::string path_;  // while it has one
   std::string final_path_;
-  Descriptor file_;
+  os::Descriptor file_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::io

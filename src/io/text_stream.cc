@@ -9,7 +9,7 @@
 #include "io/bytes.h"
 #include "io/file.h"
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
 constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
@@ -100,4 +100,4 @@ std::string encode_text(const std::string& text, const std::string& mark) {
   return bytes;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

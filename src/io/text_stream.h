@@ -6,7 +6,7 @@
 
 #include "io/gunzip.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 // Text as UTF-8, from a file or a pipe that may hold it in gzip or in UTF-16.
 class TextStream {
@@ -38,4 +38,4 @@ std::string decode_text(std::string_view bytes, std::string& mark);
 // The reverse.
 std::string encode_text(const std::string& text, const std::string& mark);
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -12,7 +12,7 @@
 #include "io/file.h"
 #include "io/text_stream.h"
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
 FileKind kind_of(mode_t mode) {
@@ -160,4 +160,4 @@ std::string DiskTree::absolute(const std::string& path) const {
   return tidy_path(join_path(real_path(parent_path(whole)).value_or(parent_path(whole)), name));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

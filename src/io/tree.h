@@ -9,7 +9,7 @@
 
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 enum class FileKind : std::uint8_t { kFile, kFolder, kLink, kOther };
 
@@ -69,4 +69,4 @@ class DiskTree final : public Tree {
   std::string current_folder_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
 // Small enough to stay in a core's cache between the read and the search.
@@ -119,4 +119,4 @@ std::size_t WindowStream::read(std::span<char> out) {
   return got;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

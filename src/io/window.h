@@ -10,7 +10,7 @@
 
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 class Window {
  public:
@@ -98,4 +98,4 @@ class WindowStream final : public ByteStream {
   std::uint64_t done_ = 0;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 namespace {
 
 // XLA compiles with ptxas whatever its wheel holds.
@@ -58,8 +58,8 @@ Component component_of(const Build& build, const std::string& place, const Knowl
     component.framework = FrameworkFacts{framework->name, !build.cuda, {*component.package}, ""};
   if (!build.cuda) return component;
 
-  std::vector<Image> code = build.code;
-  for (Image& image : code) {
+  std::vector<CodeImage> code = build.code;
+  for (CodeImage& image : code) {
     if (image.kind == ImageKind::kPtx) image.ptx = knowledge.toolkit_up_to(*build.cuda).ptx;
   }
   component.binaries.push_back(binary_with(code, build.cuda));
@@ -72,4 +72,4 @@ Component component_of(const Build& build, const std::string& place, const Knowl
   return component;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -2,10 +2,10 @@
 
 #include "knowledge/knowledge.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 // A build of the catalogue as the rules see it, with the libraries and compiler of its own CUDA
 // release. `place` is where it is asked for.
 Component component_of(const Build& build, const std::string& place, const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "knowledge/tables.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 namespace {
 
 VersionRange range_of(const Row& row) {
@@ -189,7 +189,7 @@ bool Catalogue::is_gpu_package(const std::string& name) const {
          (matches_any(gpu_packages, name) && !matches_any(other_packages, name));
 }
 
-Binary binary_with(const std::vector<Image>& code, std::optional<ToolkitVersion> cuda) {
+Binary binary_with(const std::vector<CodeImage>& code, std::optional<ToolkitVersion> cuda) {
   Binary binary;
   binary.shared_runtime = cuda;
   if (code.empty()) return binary;
@@ -197,8 +197,8 @@ Binary binary_with(const std::vector<Image>& code, std::optional<ToolkitVersion>
   group.count = 1;
   group.has_code = true;
   group.toolkit = cuda;
-  for (const Image& image : code) group.images[image] = {};
+  for (const CodeImage& image : code) group.images[image] = {};
   return binary;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -11,7 +11,7 @@
 #include "knowledge/software.h"
 #include "model/stack.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 struct Build {
   std::string package;
@@ -25,8 +25,8 @@ struct Build {
   Platform platform{"linux", "amd64"};
   bool is_plain = false;
   bool is_default = false;
-  bool is_listed = false;   // a source shows that it can be had
-  std::vector<Image> code;  // empty where that is not established
+  bool is_listed = false;       // a source shows that it can be had
+  std::vector<CodeImage> code;  // empty where that is not established
   LibraryVersion cudnn;
   LibraryVersion python_from;
   LibraryVersion python_to;
@@ -129,6 +129,6 @@ struct Catalogue {
 };
 
 // A binary with this GPU code, as far as the rules look at one.
-Binary binary_with(const std::vector<Image>& code, std::optional<ToolkitVersion> cuda);
+Binary binary_with(const std::vector<CodeImage>& code, std::optional<ToolkitVersion> cuda);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

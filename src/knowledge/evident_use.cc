@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 bool is_evident_gpu_user(const Component& component, const Knowledge& knowledge) {
   const Software& software = knowledge.software();
@@ -21,4 +21,4 @@ bool is_evident_gpu_user(const Component& component, const Knowledge& knowledge)
          !software.is_supplier(component.name);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

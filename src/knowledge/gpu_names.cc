@@ -12,7 +12,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -202,4 +202,4 @@ std::vector<std::string> nearest_gpu_names(std::string_view typed, const Knowled
   return names;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -8,7 +8,7 @@
 #include "knowledge/knowledge.h"
 #include "model/target.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 struct GpuMatch {
   const Gpu* gpu = nullptr;
@@ -27,4 +27,4 @@ const Gpu* find_gpu_in_text(std::string_view text, const Knowledge& knowledge);
 // A few names of GPUs and instance types that `typed` may be a slip for.
 std::vector<std::string> nearest_gpu_names(std::string_view typed, const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -2,7 +2,7 @@
 
 #include "knowledge/tables.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 std::vector<GpuUser> read_gpu_users(const Tables& tables) {
   std::vector<GpuUser> users;
@@ -27,4 +27,4 @@ std::vector<GpuUser> read_gpu_users(const Tables& tables) {
   return users;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -7,7 +7,7 @@
 
 #include "model/version.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 class Tables;
 
@@ -28,4 +28,4 @@ struct GpuUser {
 
 std::vector<GpuUser> read_gpu_users(const Tables& tables);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -6,7 +6,7 @@
 #include "knowledge/overlay_checks.h"
 #include "knowledge/tables.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 namespace {
 
 template <class Predicate>
@@ -214,4 +214,4 @@ const Toolkit* Knowledge::toolkit_with_ptx(PtxVersion version) const {
   return find_first(toolkits_, [&](const Toolkit& row) { return row.ptx >= version; });
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -16,7 +16,7 @@
 #include "model/platform.h"
 #include "model/version.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 // Windows numbers its drivers differently within each branch.
 struct DriverFloor {
@@ -164,4 +164,4 @@ class Knowledge {
   mutable Catalogue catalogue_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -11,7 +11,7 @@
 #include "model/package.h"
 #include "model/platform.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 namespace {
 
 std::string identity_of(const Row& row, const ArrayFormat& format) {
@@ -135,4 +135,4 @@ std::vector<MergedRow> merge_rows(const ArrayFormat& format, const std::vector<R
   return merger.finish();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

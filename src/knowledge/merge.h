@@ -7,7 +7,7 @@
 #include "knowledge/rows/problems.h"
 #include "knowledge/table_format.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 // It has at least one of the two.
 struct MergedRow {
@@ -18,4 +18,4 @@ struct MergedRow {
 std::vector<MergedRow> merge_rows(const ArrayFormat& format, const std::vector<Row>& built_in,
                                   const std::vector<Row>& overlay, Problems& problems);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "knowledge/tables.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 namespace {
 
 Texts templates_of(const Row& row, std::size_t& total) {
@@ -159,4 +159,4 @@ Messages Messages::read(const Tables& tables) {
   return messages;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -12,7 +12,7 @@
 #include "knowledge/software.h"
 #include "model/explanation.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 // Conditions joined by "+", each a clue, "!" and a clue, or a comparison such as "gpu>=8.0".
 using Condition = std::string;
@@ -78,4 +78,4 @@ inline constexpr std::size_t kMostChoices = 500;
 // "a <b|c>" as "a b" and "a c". It stops at one more than kMostChoices.
 Texts expand_choices(std::string_view text);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 namespace {
 
 // The form of a text, or of each in a list. Arrays and keys have blanks between them, and a list's
@@ -208,4 +208,4 @@ void check_overlay(const Tables& tables, const Knowledge& knowledge) {
   check_overlaid_messages(tables, knowledge.messages());
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

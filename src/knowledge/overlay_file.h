@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 // A table that is laid over those that are compiled in. docs/data.md has the rules.
 struct OverlayFile {
@@ -10,4 +10,4 @@ struct OverlayFile {
   std::string text;  // TOML in UTF-8
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

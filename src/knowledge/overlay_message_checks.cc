@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "knowledge/overlay_checks.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 namespace {
 
 // These keep a template's whole regular expression within what RE2 compiles.
@@ -136,4 +136,4 @@ void check_overlaid_messages(const Tables& tables, const Messages& messages) {
   tables.read("diagnosis", [&](const Row& row) { checker.check_wording(row); });
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

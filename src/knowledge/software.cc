@@ -8,7 +8,7 @@
 #include "knowledge/tables.h"
 #include "model/package.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 namespace {
 
 Releases releases_of(const Row& row, const Software& software) {
@@ -283,4 +283,4 @@ bool matches_any(const Texts& patterns, const std::string& text) {
   });
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

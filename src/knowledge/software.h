@@ -13,7 +13,7 @@
 #include "model/package.h"
 #include "model/version.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 class Tables;
 
@@ -202,4 +202,4 @@ bool has_stem(std::string_view file_name, const Texts& patterns);
 
 bool matches_any(const Texts& patterns, const std::string& text);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "embedded/tables.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 namespace {
 
 constexpr Placement kFirst = Placement::kFirst;
@@ -117,4 +117,4 @@ const ArrayFormat& array_format(std::string_view name) {
   return *find_first(kArrayFormats, [&](const ArrayFormat& each) { return each.name == name; });
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

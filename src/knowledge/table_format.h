@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 struct TableFile {
   std::string_view name;
@@ -34,4 +34,4 @@ const std::vector<TableFile>& table_files();
 // The name must be one that a file may hold.
 const ArrayFormat& array_format(std::string_view name);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "knowledge/rows/flatten.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 namespace {
 
 using Names = std::vector<std::string_view>;
@@ -114,4 +114,4 @@ std::string Tables::overlay_contents() const {
   return join({flat_files_.begin(), flat_files_.end()}, "");
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

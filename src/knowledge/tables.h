@@ -10,7 +10,7 @@
 #include "knowledge/merge.h"
 #include "knowledge/overlay_file.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 // With an overlay, reading gathers problems and is for one thread alone.
 class Tables {
@@ -42,4 +42,4 @@ class Tables {
   mutable Problems problems_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -2,7 +2,7 @@
 
 #include "base/re2_text.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 bool is_aside(std::string_view path) {
   static const RE2 kAside(
@@ -10,4 +10,4 @@ bool is_aside(std::string_view path) {
   return RE2::PartialMatch(piece_of(path), kAside);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

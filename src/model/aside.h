@@ -2,9 +2,9 @@
 
 #include <string_view>
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 // Whether the path leads through a folder of examples, docs, tests or other people's code.
 bool is_aside(std::string_view path);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

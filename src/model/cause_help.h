@@ -5,7 +5,7 @@
 
 #include "model/finding.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 // What `kernfit help` says about a cause. data/causes.toml explains the fields.
 struct CauseHelp {
@@ -17,4 +17,4 @@ struct CauseHelp {
   std::vector<std::string> avoid;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

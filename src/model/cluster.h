@@ -9,7 +9,7 @@
 
 #include "model/finding.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 enum class Scheduler : std::uint8_t { kNone, kKubernetes, kSlurm };
 
@@ -49,4 +49,4 @@ struct CheckReport {
   }
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

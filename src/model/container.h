@@ -8,7 +8,7 @@
 
 #include "model/version.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 // A libcuda inside an image.
 struct ImageDriver {
@@ -27,4 +27,4 @@ struct Container {
   std::optional<ImageDriver> compat_driver;         // that the container toolkit may activate
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

@@ -8,7 +8,7 @@
 #include "model/platform.h"
 #include "model/version.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 // What a project says of a component that is yet to be installed or built.
 struct Declared {
@@ -39,4 +39,4 @@ struct Declared {
   std::vector<std::pair<Capability, std::string>> compiled;  // each with its place
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

@@ -10,7 +10,7 @@ extern "C" int __gcclibcxx_demangle_callback(const char* name,
                                              void (*take)(const char*, std::size_t, void*),
                                              void* state);
 
-namespace kernfit {
+namespace kernfit::inline model {
 namespace {
 
 // "cutlass::device_kernel" for "N7cutlass13device_kernelI...".
@@ -82,4 +82,4 @@ std::string demangle(const std::string& name) {
   return outer.empty() ? name : outer + " [" + name + "]";
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

@@ -8,7 +8,7 @@
 #include "model/observations.h"
 #include "model/run.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 struct MissingFact {
   std::string name;
@@ -30,4 +30,4 @@ struct RunExplanation {
   std::string memory_remark;        // where no finding is about it
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

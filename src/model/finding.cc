@@ -4,7 +4,7 @@
 #include <array>
 #include <tuple>
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 std::string_view name_of(Verdict verdict) {
   switch (verdict) {
@@ -124,4 +124,4 @@ std::string_view name_of(SupportChange::Kind kind) {
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

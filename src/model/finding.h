@@ -10,7 +10,7 @@
 #include "model/loading.h"
 #include "model/target.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 // From worst to best, so the lesser of two is the worse.
 enum class Verdict : std::uint8_t { kFails, kPartial, kUnknown, kJit, kRuns, kNoGpuCode };
@@ -149,4 +149,4 @@ struct SupportChange {
 
 std::string_view name_of(SupportChange::Kind kind);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

@@ -5,7 +5,7 @@
 
 #include "model/finding.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 // What `fix` found.
 struct FixReport {
@@ -17,4 +17,4 @@ struct FixReport {
   bool is_written = false;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

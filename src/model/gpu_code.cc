@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 std::optional<Arch> Arch::parse(std::string_view text) {
   if (!text.starts_with("sm_") && !text.starts_with("compute_")) return std::nullopt;
@@ -45,7 +45,7 @@ std::string_view name_of(Compression compression) {
   return "other";
 }
 
-std::string Image::arch_name() const {
+std::string CodeImage::arch_name() const {
   std::string name = "sm_";
   if (kind == ImageKind::kPtx) name = "compute_";
   if (kind == ImageKind::kLto) name = "lto_";
@@ -66,4 +66,4 @@ ImageTotals& ImageTotals::operator+=(const ImageTotals& other) {
   return *this;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

@@ -16,7 +16,7 @@
 
 #include "model/version.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 enum class ArchSuffix : std::uint8_t {
   kNone,
@@ -41,7 +41,7 @@ std::string_view name_of(ImageKind kind);
 std::string_view name_of(Compression compression);
 
 // All that the driver looks at when it picks an image.
-struct Image {
+struct CodeImage {
   ImageKind kind = ImageKind::kOther;
   Arch arch;
   Compression compression = Compression::kNone;
@@ -49,7 +49,7 @@ struct Image {
 
   // "sm_90a", "compute_80" or "lto_80".
   std::string arch_name() const;
-  auto operator<=>(const Image&) const = default;
+  auto operator<=>(const CodeImage&) const = default;
 };
 
 // "sm_86".
@@ -83,7 +83,7 @@ struct Extent {
 struct ModuleGroup {
   std::string section;
   ModuleRole role = ModuleRole::kRegistered;
-  std::map<Image, ImageTotals> images;
+  std::map<CodeImage, ImageTotals> images;
   std::size_t count = 0;
   Extent sample;  // the smallest of them
 
@@ -93,7 +93,7 @@ struct ModuleGroup {
   std::optional<ToolkitVersion> toolkit;
 
   // Mangled names, each with the images in which it was seen.
-  std::map<std::string, std::set<Image>> kernels;
+  std::map<std::string, std::set<CodeImage>> kernels;
   // Whether every module was opened, so that `kernels` lacks none.
   bool kernels_complete = true;
 
@@ -103,4 +103,4 @@ struct ModuleGroup {
 // A kernel's name as it stands in the source; the mangled name if it is not C++.
 std::string demangle(const std::string& name);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

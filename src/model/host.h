@@ -9,7 +9,7 @@
 #include "model/finding.h"
 #include "model/target.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 struct HostGpu {
   std::optional<std::string> name;
@@ -73,4 +73,4 @@ struct HostReport {
   std::vector<Finding> findings;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

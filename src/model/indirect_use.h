@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 // From the weakest to the strongest.
 enum class GpuSign : std::uint8_t { kDriver, kPythonKernels, kNvenc, kNvrtc, kCubin, kPtx };
@@ -30,4 +30,4 @@ enum class Interest : std::uint8_t {
   kNamed,       // as the subject, or after --only
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

@@ -10,7 +10,7 @@
 #include "model/package.h"
 #include "model/version.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 // One copy of a library or a tool.
 struct Copy {
@@ -83,4 +83,4 @@ struct Loading {
   std::vector<std::size_t> absent_companions;  // rows of frameworks.toml
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

@@ -13,7 +13,7 @@
 #include "model/package.h"
 #include "model/target.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 struct LogLine {
   std::size_t number = 0;
@@ -21,7 +21,7 @@ struct LogLine {
 };
 
 // A message that the tables know.
-struct Sighting {
+struct Occurrence {
   std::size_t signature = 0;  // its row
   LogLine line;
   std::map<std::string, std::string> values;  // by placeholder
@@ -49,8 +49,8 @@ struct MemoryFigures {
 };
 
 struct Observations {
-  std::string name;                 // of the log
-  std::vector<Sighting> sightings;  // in the log's order
+  std::string name;                     // of the log
+  std::vector<Occurrence> occurrences;  // in the log's order
   std::map<std::string, LogLine> clues;
 
   Target machine;                 // all but the GPU
@@ -79,4 +79,4 @@ struct Observations {
   }
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

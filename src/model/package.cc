@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 namespace {
 
 LibraryVersion cut_to(LibraryVersion version, std::size_t depth) {
@@ -109,4 +109,4 @@ std::optional<int> cuda_major_in_name(std::string_view name) {
   return std::nullopt;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

@@ -9,7 +9,7 @@
 
 #include "model/version.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 enum class Installer : std::uint8_t { kNone, kPip, kUv, kConda, kDpkg, kJulia };
 
@@ -53,4 +53,4 @@ std::optional<bool> satisfies(std::string_view version, std::string_view specifi
 // The CUDA major that a name states: 12 for nvidia-cudnn-cu12, jax-cuda12-pjrt and cupy-cuda12x.
 std::optional<int> cuda_major_in_name(std::string_view name);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 std::optional<Platform> Platform::parse(std::string_view text) {
   const std::string lower = to_lower(text);
@@ -18,4 +18,4 @@ std::optional<Platform> Platform::parse(std::string_view text) {
   return platform;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 // An operating system and a processor, named as container images name them: linux/amd64.
 struct Platform {
@@ -17,4 +17,4 @@ struct Platform {
   bool operator==(const Platform&) const = default;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

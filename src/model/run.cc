@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
-namespace kernfit {
+namespace kernfit::inline model {
 namespace {
 
 // A shell between kernfit and the program reports a signal as this plus its number.
@@ -31,4 +31,4 @@ int GpuMemory::percent(int mib) const {
   return static_cast<int>((100LL * mib + total_mib / 2) / total_mib);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 struct Ending {
   int exit_code = 0;  // as a shell reports it
@@ -75,4 +75,4 @@ struct RunRecord {
   std::optional<OomKills> oom_kills;    // while it ran
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

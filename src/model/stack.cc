@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 std::string_view name_of(Format format) {
   switch (format) {
@@ -48,4 +48,4 @@ std::optional<Platform> Stack::platform() const {
   return shared;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

@@ -18,7 +18,7 @@
 #include "model/platform.h"
 #include "model/version.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 enum class Format : std::uint8_t { kElf, kPe, kArchive, kFatbin, kCubin, kPtx };
 
@@ -163,4 +163,4 @@ struct Stack {
   std::optional<Platform> platform() const;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

@@ -2,11 +2,11 @@
 
 #include "model/gpu_code.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 std::string Target::describe_gpu() const {
   if (!capability) return gpu.value_or("an unidentified GPU");
   return gpu ? *gpu + " (" + sm_name(*capability) + ")" : sm_name(*capability);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

@@ -8,7 +8,7 @@
 #include "model/platform.h"
 #include "model/version.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 // The CUDA_*_JIT variables. Each holds the name of the variable that is in force, or is empty.
 struct JitSwitches {
@@ -42,4 +42,4 @@ struct Target {
   std::string describe_gpu() const;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

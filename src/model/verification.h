@@ -9,10 +9,10 @@
 #include "model/finding.h"
 #include "model/gpu_code.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 // One module that stands for its group.
-struct ModuleTrial {
+struct ModuleTest {
   std::string path;
   ModuleGroup group;
   std::optional<bool> predicted;  // whether it loads; nothing where the rules cannot tell
@@ -23,17 +23,17 @@ struct ModuleTrial {
   bool differs() const { return predicted && loaded && predicted != loaded; }
 };
 
-struct KernelTrial {
+struct KernelTest {
   std::optional<bool> ran;
   std::string answer;
 };
 
 struct Verification {
   Result predicted;
-  KernelTrial kernel;
-  std::vector<ModuleTrial> modules;
+  KernelTest kernel;
+  std::vector<ModuleTest> modules;
   Verdict verdict = Verdict::kUnknown;  // after the driver has spoken
   std::optional<bool> agrees;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

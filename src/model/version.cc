@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 std::optional<std::vector<int>> parse_dotted(std::string_view text) {
   constexpr int kLargestPart = 99999;
@@ -66,4 +66,4 @@ std::string LibraryVersion::str() const {
   return join(pieces, ".");
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace kernfit {
+namespace kernfit::inline model {
 
 // "1.2.3" as {1, 2, 3}.
 std::optional<std::vector<int>> parse_dotted(std::string_view text);
@@ -74,4 +74,4 @@ struct LibraryVersion {
   bool operator==(const LibraryVersion&) const = default;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline model

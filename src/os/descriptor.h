@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace kernfit {
+namespace kernfit::os {
 
 // Owns a file descriptor.
 class Descriptor {
@@ -26,4 +26,4 @@ class Descriptor {
   int number_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::os

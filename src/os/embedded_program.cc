@@ -16,7 +16,7 @@
 
 #include "base/sizes.h"
 
-namespace kernfit {
+namespace kernfit::os {
 namespace {
 
 constexpr int kReportFd = 3;
@@ -131,4 +131,4 @@ std::optional<int> EmbeddedProgram::stop() {
   return WIFSIGNALED(status) ? std::optional(WTERMSIG(status)) : std::nullopt;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::os

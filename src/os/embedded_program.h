@@ -11,7 +11,7 @@
 
 #include "os/descriptor.h"
 
-namespace kernfit {
+namespace kernfit::os {
 
 struct ChildOutput {
   std::string report;  // what it wrote to descriptor 3
@@ -45,4 +45,4 @@ class EmbeddedProgram {
 // For exec.
 std::vector<char*> pointers_to(std::vector<std::string>& strings);
 
-}  // namespace kernfit
+}  // namespace kernfit::os

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::os {
 
 Environment Environment::of_this_process() {
   std::vector<std::string> entries;
@@ -34,4 +34,4 @@ std::vector<std::string> Environment::entries() const {
   return entries;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::os

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace kernfit {
+namespace kernfit::os {
 
 struct Environment {
   std::map<std::string, std::string> variables;
@@ -19,4 +19,4 @@ struct Environment {
   std::vector<std::string> entries() const;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::os

@@ -8,9 +8,9 @@
 #include <set>
 
 #include "base/text.h"
-#include "rules/suspect.h"
+#include "rules/context.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 // So that they work without activating it.
@@ -121,12 +121,12 @@ EnvironmentPlan plan_commands(std::vector<Result>& results) {
   for (Result& result : results) {
     result.is_expected_to_run = result.verdict >= Verdict::kJit;
     result.verdict = std::min(result.verdict, Verdict::kUnknown);
-    result.findings.push_back(make_finding(Cause::kNotChecked, Verdict::kUnknown,
-                                           "what the commands install was not checked"));
+    result.findings.push_back(rules::make_finding(Cause::kNotChecked, Verdict::kUnknown,
+                                                  "what the commands install was not checked"));
     result.findings.back().basis = Basis::kDeclared;
     result.findings.back().fixes = {"run them, and check again"};
   }
   return collector.plan();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

@@ -6,7 +6,7 @@
 
 #include "model/finding.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 
 struct EnvironmentPlan {
   std::vector<Finding> remedies;  // as in Plan
@@ -16,4 +16,4 @@ struct EnvironmentPlan {
 // For the faults of what is installed or built. `results` become what is expected afterwards.
 EnvironmentPlan plan_commands(std::vector<Result>& results);
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

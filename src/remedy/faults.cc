@@ -5,7 +5,7 @@
 #include "rules/component_verdict.h"
 #include "subjects/project/project_stack.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 Fault::Kind kind_of_fault_in(const Declared& declared) {
@@ -15,18 +15,18 @@ Fault::Kind kind_of_fault_in(const Declared& declared) {
 
 }  // namespace
 
-Faults find_faults(const Project& project, const std::vector<Target>& targets,
+Faults find_faults(const subjects::Project& project, const std::vector<Target>& targets,
                    const Knowledge& knowledge) {
-  const Stack stack = stack_of(project, 0, knowledge);
-  spend(stack.components.size() * (targets.size() + 1) * kStepsPerRecord);
-  const auto neighbours = std::make_shared<const Neighbours>(stack);
-  std::vector<Machine> machines;
+  const Stack stack = subjects::stack_of(project, 0, knowledge);
+  subjects::spend(stack.components.size() * (targets.size() + 1) * subjects::kStepsPerRecord);
+  const auto neighbours = std::make_shared<const rules::Neighbours>(stack);
+  std::vector<rules::Machine> machines;
   machines.reserve(targets.size());
   for (const Target& target : targets) machines.emplace_back(target, knowledge);
   const auto findings_of = [&](const Component& component) {
     std::vector<Finding> findings;
-    for (const Machine& machine : machines)
-      judge_component({component, stack, machine, neighbours}, Verdict::kRuns, findings);
+    for (const rules::Machine& machine : machines)
+      rules::judge_component({component, stack, machine, neighbours}, Verdict::kRuns, findings);
     sort_findings(findings);
     return findings;
   };
@@ -50,11 +50,12 @@ Faults find_faults(const Project& project, const std::vector<Target>& targets,
     add(fault);
   }
   for (const Unreadable& file : stack.unreadable) {
-    Fault fault{make_finding(Cause::kNotChecked, Verdict::kUnknown, ""), Fault::Kind::kUnreadable};
+    Fault fault{rules::make_finding(Cause::kNotChecked, Verdict::kUnknown, ""),
+                Fault::Kind::kUnreadable};
     fault.declaration = "unreadable " + file.reason;
     if (file.matters) add(fault);
   }
   return faults;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

@@ -9,7 +9,7 @@
 #include "model/finding.h"
 #include "subjects/project/project.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 
 // The worst finding of one declared thing.
 struct Fault : Finding {
@@ -26,7 +26,7 @@ struct Fault : Finding {
 using Faults = std::map<std::string, Fault>;  // by key
 
 // Of the declarations that count. A slow start is among them.
-Faults find_faults(const Project& project, const std::vector<Target>& targets,
+Faults find_faults(const subjects::Project& project, const std::vector<Target>& targets,
                    const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

@@ -12,7 +12,7 @@
 #include "subjects/project/images.h"
 #include "subjects/project/versions.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 using Take = std::function<bool(Move)>;
@@ -31,8 +31,8 @@ std::string size_of(const std::string& from, const Build& build) {
 }
 
 struct Situation {
-  const Project& project;
-  const Declaration& declaration;
+  const subjects::Project& project;
+  const subjects::Declaration& declaration;
   const std::vector<Target>& targets;
   const Knowledge& knowledge;
 
@@ -41,7 +41,7 @@ struct Situation {
   Verdict verdict(const Build& build) const {
     Verdict worst = Verdict::kNoGpuCode;
     for (const Target& target : targets)
-      worst = std::min(worst, verdict_of(build, Machine(target, knowledge)));
+      worst = std::min(worst, rules::verdict_of(build, rules::Machine(target, knowledge)));
     return worst;
   }
 
@@ -53,10 +53,10 @@ struct Situation {
 };
 
 // jaxlib's follows from the pin of jax.
-std::string version_of(const Resolved& present, const Knowledge& knowledge) {
+std::string version_of(const subjects::Resolved& present, const Knowledge& knowledge) {
   std::string own = present.build ? present.build->version : present.version;
-  for (const Pin* pin : present.pins) {
-    const std::string pinned = exact_version(pin->admitted);
+  for (const subjects::Pin* pin : present.pins) {
+    const std::string pinned = subjects::exact_version(pin->admitted);
     if (!own.empty() || pinned.empty()) continue;
     for (const Build* build : knowledge.catalogue().builds_of(present.name)) {
       if (build->companion(pin->name) == pinned) own = build->version;
@@ -66,7 +66,8 @@ std::string version_of(const Resolved& present, const Knowledge& knowledge) {
 }
 
 // Of the same kind as the present one, whatever their Python.
-std::vector<const Build*> builds_for(const Resolved& present, const Situation& situation) {
+std::vector<const Build*> builds_for(const subjects::Resolved& present,
+                                     const Situation& situation) {
   const std::string family = present.name.substr(0, present.name.find('-'));
   const std::string channel = present.build ? present.build->channel : "";
   const Software& software = situation.knowledge.software();
@@ -84,8 +85,8 @@ std::vector<const Build*> builds_for(const Resolved& present, const Situation& s
     }
   }
   move_to_front(builds, [&](const Build* build) { return build->package == present.name; });
-  sort_by_disruption(builds, version_of(present, situation.knowledge),
-                     present.build ? present.build->cuda : std::nullopt);
+  rules::sort_by_disruption(builds, version_of(present, situation.knowledge),
+                            present.build ? present.build->cuda : std::nullopt);
   if (const auto& preferred = situation.knowledge.catalogue().preferred_cuda;
       preferred.contains(present.name))
     move_to_front(builds,
@@ -94,9 +95,9 @@ std::vector<const Build*> builds_for(const Resolved& present, const Situation& s
 }
 
 void follow_image(std::optional<ToolkitVersion> cuda, const Situation& situation, Move& move) {
-  const Declaration& declaration = situation.declaration;
+  const subjects::Declaration& declaration = situation.declaration;
   const std::optional<ToolkitVersion> old =
-      identify_image(declaration.image, situation.knowledge).cuda;
+      subjects::identify_image(declaration.image, situation.knowledge).cuda;
   if (old && cuda && edit_toolkit_names(declaration, *old, *cuda, situation.project, move.edits))
     move.changes.push_back("name CUDA " + cuda->str() + " in its folders and apt packages");
   if (contains(declaration.image.str(), "@"))
@@ -104,23 +105,25 @@ void follow_image(std::optional<ToolkitVersion> cuda, const Situation& situation
 }
 
 void add_image(const CudaImage& image, const Situation& situation, Move& move) {
-  const Declaration& declaration = situation.declaration;
+  const subjects::Declaration& declaration = situation.declaration;
   const std::string reference = edit_image(declaration, image, situation.knowledge, move.edits);
-  move.changes.push_back(
-      "take the image " + reference +
-      (std::ranges::all_of(declaration.apt_pins, &Traced::empty, &AptPin::version)
-           ? ""
-           : ", with its cuDNN and NCCL"));
+  move.changes.push_back("take the image " + reference +
+                         (std::ranges::all_of(declaration.apt_pins, &subjects::Traced::empty,
+                                              &subjects::AptPin::version)
+                              ? ""
+                              : ", with its cuDNN and NCCL"));
   follow_image(image.cuda(), situation, move);
   move.listed.push_back(fmt::format("the image as of {} (NVIDIA deletes old tags)", image.listed));
-  if (!contains(reference, identify_image(declaration.image, situation.knowledge).system.str()))
+  if (!contains(reference,
+                subjects::identify_image(declaration.image, situation.knowledge).system.str()))
     move.risks.emplace_back("the image has a newer Ubuntu, whose packages may have other names");
 }
 
 // The image moves with the build. Where no image fits, a build that brings its own CUDA can do
 // without.
 bool couple_image(const Build& build, bool brings_cuda, const Situation& situation, Move& move) {
-  const ImageFacts present = identify_image(situation.declaration.image, situation.knowledge);
+  const subjects::ImageFacts present =
+      subjects::identify_image(situation.declaration.image, situation.knowledge);
   if (present.cuda_image == nullptr) return true;
   const CudaImage* image =
       image_for(build, possible_images(situation.declaration, situation.knowledge));
@@ -134,8 +137,8 @@ bool couple_image(const Build& build, bool brings_cuda, const Situation& situati
 // CuPy loads the toolkit that conda installs for the framework.
 bool couple_cupy(const Build& build, const Situation& situation, Move& move) {
   if (build.channel.empty()) return true;
-  for (const Resolved& other :
-       resolve(situation.declaration, situation.project.options, situation.knowledge)) {
+  for (const subjects::Resolved& other :
+       subjects::resolve(situation.declaration, situation.project.options, situation.knowledge)) {
     if (!other.build || !other.build->cuda_to || other.brings_cuda) continue;
     const std::vector<const Build*> builds = builds_for(other, situation);
     const auto* found = find_first(builds, [&](const Build* each) {
@@ -150,9 +153,9 @@ bool couple_cupy(const Build& build, const Situation& situation, Move& move) {
   return true;
 }
 
-std::string name_with_companions(const Build& build, const Resolved& present) {
+std::string name_with_companions(const Build& build, const subjects::Resolved& present) {
   Texts companions;
-  for (const Pin* pin : present.pins) {
+  for (const subjects::Pin* pin : present.pins) {
     const std::string companion = pin->name + " " + build.companion(pin->name);
     if (!companion.ends_with(' ') && std::ranges::count(companions, companion) == 0)
       companions.push_back(companion);
@@ -160,7 +163,7 @@ std::string name_with_companions(const Build& build, const Resolved& present) {
   return build.str() + (companions.empty() ? "" : ", with " + join_in_prose(companions));
 }
 
-void add_risks_of(const Build& build, const Resolved& present, const Situation& situation,
+void add_risks_of(const Build& build, const subjects::Resolved& present, const Situation& situation,
                   Move& move) {
   const Build& old = *present.build;
   const bool loses_a_python =
@@ -178,7 +181,7 @@ void add_risks_of(const Build& build, const Resolved& present, const Situation& 
 }
 
 // Nothing if the declaration cannot be made to ask for that build.
-std::optional<Move> move_to(const Build& build, const Resolved& present, VersionSite site,
+std::optional<Move> move_to(const Build& build, const subjects::Resolved& present, VersionSite site,
                             const Situation& situation) {
   const std::string from = version_of(present, situation.knowledge);
   Move move;
@@ -192,7 +195,7 @@ std::optional<Move> move_to(const Build& build, const Resolved& present, Version
                                                 situation.project, move.edits))
       move.changes.push_back(std::move(change));
   }
-  for (const Pin* pin : present.pins) {
+  for (const subjects::Pin* pin : present.pins) {
     if (!pin->lock_command.empty() && (from != build.version || pin->selector.empty()))
       move.commands = {pin->lock_command};
   }
@@ -219,12 +222,13 @@ std::optional<Move> move_to(const Build& build, const Resolved& present, Version
 std::string shared_variable_of(const Move& move, const Situation& situation) {
   SourceFiles files = files_of(situation.declaration, situation.project);
   for (const std::string& path : situation.project.compose_files) {
-    if (const SourceFile* file = text_file(path, situation.project)) files.push_back(file);
+    if (const subjects::SourceFile* file = text_file(path, situation.project))
+      files.push_back(file);
   }
   return move.edits.find_shared_variable(files);
 }
 
-void move_package(const Resolved& present, const Situation& situation, const Take& take) {
+void move_package(const subjects::Resolved& present, const Situation& situation, const Take& take) {
   const std::string from = version_of(present, situation.knowledge);
   std::vector<const Build*> builds = builds_for(present, situation);
   std::erase_if(builds,
@@ -244,7 +248,8 @@ void move_package(const Resolved& present, const Situation& situation, const Tak
 }
 
 void move_framework_image(const Situation& situation, const Take& take) {
-  const ImageFacts present = identify_image(situation.declaration.image, situation.knowledge);
+  const subjects::ImageFacts present =
+      subjects::identify_image(situation.declaration.image, situation.knowledge);
   std::map<const Build*, const FrameworkImage*> images;
   std::vector<const Build*> builds;
   for (const FrameworkImage& image : situation.knowledge.catalogue().images) {
@@ -253,17 +258,17 @@ void move_framework_image(const Situation& situation, const Take& take) {
     images[&image.build] = &image;
     builds.push_back(&image.build);
   }
-  sort_by_disruption(builds, present.framework_image->build.version, present.cuda);
+  rules::sort_by_disruption(builds, present.framework_image->build.version, present.cuda);
   for (const Build* build : builds) {
     const FrameworkImage& image = *images.at(build);
-    Declaration bare;
-    bare.image = Traced(image.repository + ":" + image.tag);
+    subjects::Declaration bare;
+    bare.image = subjects::Traced(image.repository + ":" + image.tag);
     const std::optional<Build> own =
-        resolve(bare, situation.project.options, situation.knowledge).front().build;
+        subjects::resolve(bare, situation.project.options, situation.knowledge).front().build;
     if (!own || !situation.passes(*own)) continue;
     Move move;
-    const Traced& reference = situation.declaration.image;
-    const Traced tagged = reference.before("@");
+    const subjects::Traced& reference = situation.declaration.image;
+    const subjects::Traced tagged = reference.before("@");
     move.edits.name_image(reference);
     move.edits.replace(present.version, image.tag);
     // A digest would outrank the tag.
@@ -283,7 +288,7 @@ void move_framework_image(const Situation& situation, const Take& take) {
 // The nearest that the drivers allow, and whose compiler knows every GPU.
 void move_cuda_image(const Situation& situation, const Take& take) {
   const std::optional<ToolkitVersion> present =
-      identify_image(situation.declaration.image, situation.knowledge).cuda;
+      subjects::identify_image(situation.declaration.image, situation.knowledge).cuda;
   std::vector<const CudaImage*> images =
       possible_images(situation.declaration, situation.knowledge);
   std::ranges::stable_sort(images, {}, [&](const CudaImage* image) {
@@ -291,9 +296,11 @@ void move_cuda_image(const Situation& situation, const Take& take) {
   });
   for (const CudaImage* image : images) {
     const bool serves_all = std::ranges::all_of(situation.targets, [&](const Target& target) {
-      const std::vector<Image> code = covering_code({target}, image->cuda(), situation.knowledge);
+      const std::vector<CodeImage> code =
+          rules::covering_code({target}, image->cuda(), situation.knowledge);
       return !code.empty() && code.front().kind == ImageKind::kCubin &&
-             Machine(target, situation.knowledge).runs_programs_of(image->cuda()) == Answer::kYes;
+             rules::Machine(target, situation.knowledge).runs_programs_of(image->cuda()) ==
+                 rules::Answer::kYes;
     });
     if (!serves_all || image->cuda() == present) continue;
     Move move;
@@ -304,39 +311,43 @@ void move_cuda_image(const Situation& situation, const Take& take) {
   }
 }
 
-std::optional<Resolved> package_of(const Project& project, const Finding& fault,
-                                   const Knowledge& knowledge) {
-  const Declaration* declaration = main_beside(fault.part, project);
+std::optional<subjects::Resolved> package_of(const subjects::Project& project, const Finding& fault,
+                                             const Knowledge& knowledge) {
+  const subjects::Declaration* declaration = main_beside(fault.part, project);
   if (declaration == nullptr) return std::nullopt;
-  const std::vector<Resolved> all = resolve(*declaration, project.options, knowledge);
-  const Resolved* found =
-      find_first(all, [&](const Resolved& each) { return each.name == fault.declaration; });
+  const std::vector<subjects::Resolved> all =
+      subjects::resolve(*declaration, project.options, knowledge);
+  const subjects::Resolved* found = find_first(
+      all, [&](const subjects::Resolved& each) { return each.name == fault.declaration; });
   return found != nullptr ? std::optional(*found) : std::nullopt;
 }
 
 }  // namespace
 
-const Declaration* main_beside(const std::string& path, const Project& project) {
-  spend(2 * project.declarations.size() * kStepsPerComparison);
-  const Declaration* own =
-      find_first(project.declarations, [&](const Declaration& each) { return each.path == path; });
-  return find_first(project.declarations, [&](const Declaration& each) {
+const subjects::Declaration* main_beside(const std::string& path,
+                                         const subjects::Project& project) {
+  subjects::spend(2 * project.declarations.size() * subjects::kStepsPerComparison);
+  const subjects::Declaration* own = find_first(
+      project.declarations, [&](const subjects::Declaration& each) { return each.path == path; });
+  return find_first(project.declarations, [&](const subjects::Declaration& each) {
     return each.is_main && (own == nullptr || each.sub_project == own->sub_project);
   });
 }
 
-void for_each_move(const Project& project, const Fault& fault, const std::vector<Target>& targets,
-                   const Knowledge& knowledge, const Take& take) {
+void for_each_move(const subjects::Project& project, const Fault& fault,
+                   const std::vector<Target>& targets, const Knowledge& knowledge,
+                   const Take& take) {
   if (fault.kind == Fault::Kind::kList) {
     Move move;
     move.size = "small: only what the compiler is asked for";
     if (!take(std::move(move))) return;
   }
-  const Declaration* main = main_beside(fault.part, project);
+  const subjects::Declaration* main = main_beside(fault.part, project);
   if (main == nullptr) return;
   const Situation situation{project, *main, targets, knowledge};
-  const ImageFacts image = identify_image(situation.declaration.image, knowledge);
-  const std::optional<Resolved> present = package_of(project, fault, knowledge);
+  const subjects::ImageFacts image =
+      subjects::identify_image(situation.declaration.image, knowledge);
+  const std::optional<subjects::Resolved> present = package_of(project, fault, knowledge);
   const Take take_unshared = [&](Move move) {
     if (const std::string place = shared_variable_of(move, situation); !place.empty())
       move.edits.refuse("the version is a variable, which is used for something else at " + place);
@@ -351,12 +362,12 @@ void for_each_move(const Project& project, const Fault& fault, const std::vector
   }
 }
 
-std::optional<Finding> advice_on_doubt(const Project& project, const Fault& fault,
+std::optional<Finding> advice_on_doubt(const subjects::Project& project, const Fault& fault,
                                        const std::vector<Target>& targets,
                                        const Knowledge& knowledge) {
   Finding advice = fault;
   if (fault.cause == Cause::kOtherPlatform) return advice;
-  const std::optional<Resolved> present = package_of(project, fault, knowledge);
+  const std::optional<subjects::Resolved> present = package_of(project, fault, knowledge);
   if (!present || !present->build) return std::nullopt;
   if (fault.needs_only_cudnn_pin) {
     advice.fixes.front() = fmt::format("pin nvidia-cudnn-cu{} to one release: {}",
@@ -369,12 +380,12 @@ std::optional<Finding> advice_on_doubt(const Project& project, const Fault& faul
   return advice;
 }
 
-Texts other_ways(const Project& project, const Finding& fault, bool is_mended,
+Texts other_ways(const subjects::Project& project, const Finding& fault, bool is_mended,
                  const std::vector<Target>& targets, const Knowledge& knowledge) {
   Texts ways;
   const std::string* driver = find_first(
       fault.fixes, [](const std::string& fix) { return fix.starts_with("upgrade the driver"); });
-  const std::optional<Resolved> present = package_of(project, fault, knowledge);
+  const std::optional<subjects::Resolved> present = package_of(project, fault, knowledge);
   if (is_mended) return driver != nullptr ? Texts{*driver} : ways;
   if (!present || !present->build) return fault.fixes;
 
@@ -395,7 +406,7 @@ Texts other_ways(const Project& project, const Finding& fault, bool is_mended,
   }
   if (fault.cause == Cause::kNoCodeForGpu) {
     Texts archs;
-    for (const Image& image : covering_code(targets, std::nullopt, knowledge))
+    for (const CodeImage& image : rules::covering_code(targets, std::nullopt, knowledge))
       archs.push_back(image.arch.capability.str());
     ways.push_back(fmt::format("build {} from source, for compute capability {}", present->name,
                                join_in_prose(archs)));
@@ -406,4 +417,4 @@ Texts other_ways(const Project& project, const Finding& fault, bool is_mended,
   return ways;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

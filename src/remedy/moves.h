@@ -6,7 +6,7 @@
 #include "remedy/edits/edits.h"
 #include "remedy/faults.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 
 struct Move {
   Edits edits;
@@ -18,19 +18,20 @@ struct Move {
 };
 
 // The main declaration of the sub-project that has this one, or null.
-const Declaration* main_beside(const std::string& path, const Project& project);
+const subjects::Declaration* main_beside(const std::string& path, const subjects::Project& project);
 
 // Goes on while `take` returns true. A move whose edits are refused is handed over too.
-void for_each_move(const Project& project, const Fault& fault, const std::vector<Target>& targets,
-                   const Knowledge& knowledge, const std::function<bool(Move)>& take);
+void for_each_move(const subjects::Project& project, const Fault& fault,
+                   const std::vector<Target>& targets, const Knowledge& knowledge,
+                   const std::function<bool(Move)>& take);
 
 // The remedy for a fault that is too unsure to edit anything for. Nothing for any other fault.
-std::optional<Finding> advice_on_doubt(const Project& project, const Fault& fault,
+std::optional<Finding> advice_on_doubt(const subjects::Project& project, const Fault& fault,
                                        const std::vector<Target>& targets,
                                        const Knowledge& knowledge);
 
 // What only the user can do: another Python, a build from source, another driver, or the CPU.
-Texts other_ways(const Project& project, const Finding& fault, bool is_mended,
+Texts other_ways(const subjects::Project& project, const Finding& fault, bool is_mended,
                  const std::vector<Target>& targets, const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

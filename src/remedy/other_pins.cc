@@ -7,19 +7,20 @@
 #include "model/package.h"
 #include "subjects/project/resolve.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 // "tool.poetry.dependencies".
 std::string table_around(const WrittenPin& pin) {
-  const std::string_view before = SourceSpan{pin.whole.file, 0, pin.whole.begin}.text();
+  const std::string_view before = subjects::SourceSpan{pin.whole.file, 0, pin.whole.begin}.text();
   const std::size_t found = before.rfind("\n[");
   const std::string_view table = before.substr(found == std::string_view::npos ? 0 : found + 1);
-  spend(table.size() * kStepsPerByte);
+  subjects::spend(table.size() * subjects::kStepsPerByte);
   return table.starts_with('[') ? std::string(table.substr(1, table.find(']') - 1)) : "";
 }
 
-std::vector<WrittenPin> capped_pins_in(const SourceFile& file, const Project& project) {
+std::vector<WrittenPin> capped_pins_in(const subjects::SourceFile& file,
+                                       const subjects::Project& project) {
   static const RE2 kRequirement(
       R"((?m)(?:^|[\s"'\[,])([A-Za-z][\w.-]*)(?:\[[\w, -]*\])?[ \t]*(?:===?|[<>~!]=|[<>])[ \t]*(?:\d|\$\{?\w))");
   static const RE2 kConda(R"((?m)^[ \t]*-[ \t]+["']?(?:[\w-]+::)?([a-z][\w.-]*)[ \t]*=[ \t]*\d)");
@@ -44,19 +45,21 @@ std::vector<WrittenPin> capped_pins_in(const SourceFile& file, const Project& pr
 
 }  // namespace
 
-std::vector<WrittenPin> find_unknown_pins(const Declaration& declaration, const Project& project,
+std::vector<WrittenPin> find_unknown_pins(const subjects::Declaration& declaration,
+                                          const subjects::Project& project,
                                           const Knowledge& knowledge) {
   // Installers need no framework, and NVIDIA's libraries are weighed as the needs of one.
   static const RE2 kIndependent(
       "pip|wheel|uv|poetry|conda|mamba|triton|nvidia-.*|cuda.*|cudnn|pytorch-cuda");
   std::set<std::string> seen;
-  for (const Resolved& each : resolve(declaration, project.options, knowledge)) {
-    for (const Pin* pin : each.pins) {
+  for (const subjects::Resolved& each :
+       subjects::resolve(declaration, project.options, knowledge)) {
+    for (const subjects::Pin* pin : each.pins) {
       if (each.build) seen.insert({pin->name, normalise_name(pin->written_name.str())});
     }
   }
   std::vector<WrittenPin> pins;
-  for (const SourceFile* file : files_of(declaration, project)) {
+  for (const subjects::SourceFile* file : files_of(declaration, project)) {
     for (WrittenPin& pin : capped_pins_in(*file, project)) {
       // Code compares names with numbers too.
       const std::string_view lead = line_before(pin.whole);
@@ -71,4 +74,4 @@ std::vector<WrittenPin> find_unknown_pins(const Declaration& declaration, const 
   return pins;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

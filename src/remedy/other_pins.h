@@ -4,10 +4,11 @@
 
 #include "remedy/edits/project_text.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 
 // Those that keep an installer from taking a later release, one for each package.
-std::vector<WrittenPin> find_unknown_pins(const Declaration& declaration, const Project& project,
+std::vector<WrittenPin> find_unknown_pins(const subjects::Declaration& declaration,
+                                          const subjects::Project& project,
                                           const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

@@ -19,41 +19,43 @@
 #include "rules/packages/build_choice.h"
 #include "subjects/project/project_stack.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 // Its files and options, with none of its declarations.
-Project without_declarations(const Project& project) {
-  spend(project.declarations.size() * kStepsPerComparison +
-        project.sources.edited().size() * kStepsPerItem);
+subjects::Project without_declarations(const subjects::Project& project) {
+  subjects::spend(project.declarations.size() * subjects::kStepsPerComparison +
+                  project.sources.edited().size() * subjects::kStepsPerItem);
   return {project.sources, project.options, {}, project.compose_files, {}, project.is_one_file};
 }
 
 // All that a list's verdict depends on, read afresh: its own declaration and the main one.
-Project part_with_list(const Fault& fault, const Project& project, const Knowledge& knowledge) {
-  Project part = without_declarations(project);
-  for (const Declaration& each : project.declarations) {
+subjects::Project part_with_list(const Fault& fault, const subjects::Project& project,
+                                 const Knowledge& knowledge) {
+  subjects::Project part = without_declarations(project);
+  for (const subjects::Declaration& each : project.declarations) {
     if (!each.is_main && each.path != fault.part) continue;
-    Declaration& copy = part.declarations.emplace_back(Declaration::of(each.path, each.kind));
+    subjects::Declaration& copy =
+        part.declarations.emplace_back(subjects::Declaration::of(each.path, each.kind));
     copy.counts = true;
     copy.is_main = each.is_main;
     copy.sub_project = each.sub_project;
   }
-  read_again(part, knowledge);
+  subjects::read_again(part, knowledge);
   return part;
 }
 
-std::size_t count_lists(const Project& project) {
+std::size_t count_lists(const subjects::Project& project) {
   std::size_t count = 0;
-  for (const Declaration& each : project.declarations) count += each.lists.size();
+  for (const subjects::Declaration& each : project.declarations) count += each.lists.size();
   return count;
 }
 
 // Under a condition that was not evaluated, an item may be meant for another toolkit than the
 // GPU's.
-ArchList editable_part_of(ArchList list, Edits& edits) {
-  if (list.computed != kUnknownCondition) return list;
-  std::erase_if(list.items, [](const ListItem& item) { return !item.is_sure; });
+subjects::ArchList editable_part_of(subjects::ArchList list, Edits& edits) {
+  if (list.computed != subjects::kUnknownCondition) return list;
+  std::erase_if(list.items, [](const subjects::ListItem& item) { return !item.is_sure; });
   if (list.items.empty())
     edits.refuse(
         "the list stands under a condition that only the build can evaluate, and may be meant for "
@@ -62,12 +64,13 @@ ArchList editable_part_of(ArchList list, Edits& edits) {
 }
 
 // Another way to install the project, as if it were the only one.
-Project project_of_route(const Declaration& route, const Project& project,
-                         const Knowledge& knowledge) {
-  Project part = without_declarations(project);
-  Declaration& copy = part.declarations.emplace_back(Declaration::of(route.path, route.kind));
+subjects::Project project_of_route(const subjects::Declaration& route,
+                                   const subjects::Project& project, const Knowledge& knowledge) {
+  subjects::Project part = without_declarations(project);
+  subjects::Declaration& copy =
+      part.declarations.emplace_back(subjects::Declaration::of(route.path, route.kind));
   copy.counts = copy.is_main = true;
-  read_again(part, knowledge);
+  subjects::read_again(part, knowledge);
   return part;
 }
 
@@ -76,12 +79,13 @@ class Search {
   Search(const std::vector<Target>& targets, const Knowledge& knowledge)
       : targets_(targets), knowledge_(knowledge) {}
 
-  Plan run(const Project& project, const std::vector<Declaration>& routes) const {
+  Plan run(const subjects::Project& project,
+           const std::vector<subjects::Declaration>& routes) const {
     constexpr std::uint64_t kStepsPerSearch = 3'000'000'000;
     try {
-      const WorkBudget budget(kStepsPerSearch);
+      const subjects::WorkBudget budget(kStepsPerSearch);
       return mend_all(project, routes);
-    } catch (const OverLimit&) {
+    } catch (const subjects::OverLimit&) {
       Plan plan{project, {}, {}, {}};
       for (auto& [id, fault] : faults_of(project)) {
         fault.evidence = {
@@ -121,24 +125,25 @@ class Search {
   }
 
   // Each is installed by itself, so each has a search of its own.
-  Plan mend_sub_projects(const Project& project) const {
-    std::map<std::string, std::vector<Declaration>> groups;
-    for (const Declaration& each : project.declarations) groups[each.sub_project].push_back(each);
+  Plan mend_sub_projects(const subjects::Project& project) const {
+    std::map<std::string, std::vector<subjects::Declaration>> groups;
+    for (const subjects::Declaration& each : project.declarations)
+      groups[each.sub_project].push_back(each);
     Plan plan{project, {}, {}, {}};
     for (auto& [folder, declarations] : groups) {
       plan.project.declarations = std::move(declarations);
-      if (!plan.project.sources.edited().empty()) read_again(plan.project, knowledge_);
+      if (!plan.project.sources.edited().empty()) subjects::read_again(plan.project, knowledge_);
       mend_each_fault(plan);
     }
     if (groups.size() > 1) {
       plan.project.declarations = project.declarations;
-      if (!plan.project.sources.edited().empty()) read_again(plan.project, knowledge_);
+      if (!plan.project.sources.edited().empty()) subjects::read_again(plan.project, knowledge_);
     }
     return plan;
   }
 
   // A script may install from an edited manifest with an extra, whose index then has to move too.
-  void mend_route(const Declaration& route, Plan& plan) const {
+  void mend_route(const subjects::Declaration& route, Plan& plan) const {
     const auto& edited = plan.project.sources.edited();
     const auto is_edited = [&](const std::string& path) { return edited.contains(path); };
     if (std::ranges::none_of(route.included, is_edited)) return;
@@ -152,9 +157,9 @@ class Search {
     if (own.remedies.empty() || own.remedies.front().verdict != Verdict::kRuns ||
         own.project.sources.edited().size() > edited.size())
       return;
-    Project both = plan.project;
+    subjects::Project both = plan.project;
     both.sources = own.project.sources;
-    read_again(both, knowledge_);
+    subjects::read_again(both, knowledge_);
     if (!keeps_builds(both, plan.project, knowledge_)) return;
     plan.project = std::move(both);
     Finding& remedy = plan.remedies.emplace_back(std::move(own.remedies.front()));
@@ -163,12 +168,13 @@ class Search {
     remedy.fixes.resize(1);
   }
 
-  Plan mend_all(const Project& project, const std::vector<Declaration>& routes) const {
+  Plan mend_all(const subjects::Project& project,
+                const std::vector<subjects::Declaration>& routes) const {
     Plan plan = mend_sub_projects(project);
     const auto fails = [](const auto& each) { return each.second.verdict <= Verdict::kPartial; };
     if (plan.project.sources.edited().empty()) return plan;
     if (std::ranges::none_of(faults_of(plan.project), fails)) {
-      for (const Declaration& route : routes) mend_route(route, plan);
+      for (const subjects::Declaration& route : routes) mend_route(route, plan);
       plan.doubts = doubts_about(plan.project, project, knowledge_);
       return plan;
     }
@@ -181,22 +187,22 @@ class Search {
     return {project, std::move(plan.remedies), {}, {}};
   }
 
-  Faults faults_of(const Project& project) const {
+  Faults faults_of(const subjects::Project& project) const {
     return find_faults(project, targets_, knowledge_);
   }
 
   // The edits that give the list machine code for every target, and only what its toolkit knows.
-  std::string edit_one_list(const ArchList& list, const Declaration* main, const Project& project,
-                            bool replaces, Edits& edits) const {
+  std::string edit_one_list(const subjects::ArchList& list, const subjects::Declaration* main,
+                            const subjects::Project& project, bool replaces, Edits& edits) const {
     const std::optional<ToolkitVersion> toolkit =
-        toolkit_for(list, main, project.options, knowledge_).first;
-    std::vector<const ListItem*> unwanted;
-    std::vector<Image> kept;
+        subjects::toolkit_for(list, main, project.options, knowledge_).first;
+    std::vector<const subjects::ListItem*> unwanted;
+    std::vector<CodeImage> kept;
     Texts words;
-    for (const ListItem& item : list.items) {
+    for (const subjects::ListItem& item : list.items) {
       const Architecture* row = knowledge_.architecture(item.compiled);
       if (toolkit && row != nullptr && (list.computed.empty() || item.is_sure) &&
-          can_build_for(*row, *toolkit) == (row->capability != item.compiled)) {
+          rules::can_build_for(*row, *toolkit) == (row->capability != item.compiled)) {
         unwanted.push_back(&item);
         if (std::ranges::count(words, sm_name(item.compiled)) == 0)
           words.push_back(sm_name(item.compiled));
@@ -206,17 +212,17 @@ class Search {
     }
     std::vector<Target> unserved;
     for (const Target& target : targets_) {
-      const std::vector<Image> own = covering_code({target}, toolkit, knowledge_);
-      const auto serves = [&](const Image& image) {
+      const std::vector<CodeImage> own = rules::covering_code({target}, toolkit, knowledge_);
+      const auto serves = [&](const CodeImage& image) {
         return (image.kind == ImageKind::kCubin || own.front().kind == ImageKind::kPtx) &&
-               fits_gpu(image, Machine(target, knowledge_));
+               rules::fits_gpu(image, rules::Machine(target, knowledge_));
       };
       if (!own.empty() && std::ranges::none_of(kept, serves)) unserved.push_back(target);
     }
-    const std::vector<Image> wanted = covering_code(unserved, toolkit, knowledge_);
+    const std::vector<CodeImage> wanted = rules::covering_code(unserved, toolkit, knowledge_);
     edit_list(list, wanted, unwanted, replaces, edits);
     Texts added;
-    for (const Image& image : wanted) added.push_back(image.arch_name());
+    for (const CodeImage& image : wanted) added.push_back(image.arch_name());
     Texts changes;
     if (!added.empty())
       changes.push_back((replaces ? "put " : "add ") + join_in_prose(added) +
@@ -226,21 +232,22 @@ class Search {
   }
 
   // Mends the list that has this fault, if it can. The whole project must then be read again.
-  bool mend_list(const Fault& fault, Project& whole, Move& move) const {
-    const Project project = part_with_list(fault, whole, knowledge_);
+  bool mend_list(const Fault& fault, subjects::Project& whole, Move& move) const {
+    const subjects::Project project = part_with_list(fault, whole, knowledge_);
     const std::string key = fault.key();
     std::string list_refusal;
     for (const bool replaces : {false, true}) {
-      for (const Declaration& declaration : project.declarations) {
-        const ArchList* list = find_first(declaration.lists, [&](const ArchList& each) {
-          return list_id(declaration, each) == fault.declaration;
-        });
+      for (const subjects::Declaration& declaration : project.declarations) {
+        const subjects::ArchList* list =
+            find_first(declaration.lists, [&](const subjects::ArchList& each) {
+              return subjects::list_id(declaration, each) == fault.declaration;
+            });
         if (list == nullptr) continue;
         Edits edits;
-        const ArchList editable = editable_part_of(*list, edits);
+        const subjects::ArchList editable = editable_part_of(*list, edits);
         const std::string change = edit_one_list(editable, main_beside(declaration.path, project),
                                                  project, replaces, edits);
-        std::optional<Project> edited = edits.apply(project, knowledge_);
+        std::optional<subjects::Project> edited = edits.apply(project, knowledge_);
         if (!edited) list_refusal = edits.refusal();
         if (!edited || count_lists(*edited) < count_lists(project)) continue;
         const Faults after = faults_of(*edited);
@@ -249,8 +256,8 @@ class Search {
         if (replaces) move.risks.emplace_back("the GPUs that it was built for until now");
         if (declaration.path.ends_with("setup.py")) {
           const auto beside = [&](std::string_view name) {
-            return shell_quote(
-                project.sources.shown(resolve_path(folder_of(declaration.path), name)));
+            return shell_quote(project.sources.shown(
+                subjects::resolve_path(subjects::folder_of(declaration.path), name)));
           };
           move.commands.push_back(fmt::format("rm -rf {} {}", beside("build"), beside("dist")));
           move.changes.emplace_back("delete build/ and dist/, and build again");
@@ -263,9 +270,9 @@ class Search {
     return false;
   }
 
-  std::optional<Project> make(Move& move, const Project& project, const Fault& fault,
-                              const Faults& before) const {
-    std::optional<Project> edited =
+  std::optional<subjects::Project> make(Move& move, const subjects::Project& project,
+                                        const Fault& fault, const Faults& before) const {
+    std::optional<subjects::Project> edited =
         move.changes.empty() ? project : move.edits.apply(project, knowledge_);
     if (!edited) return std::nullopt;
     const bool moves_toolkit = !move.changes.empty();
@@ -278,7 +285,7 @@ class Search {
           (moves_toolkit || id == own))
         has_new_lists = mend_list(finding, *edited, move) || has_new_lists;
     }
-    if (has_new_lists) read_again(*edited, knowledge_);
+    if (has_new_lists) subjects::read_again(*edited, knowledge_);
     for (const auto& [id, finding] : faults_of(*edited)) {
       const bool is_as_before =
           id != own && before.contains(id) && before.at(id).verdict <= finding.verdict;
@@ -294,7 +301,7 @@ class Search {
   void mend(const Fault& fault, const Faults& faults, Plan& plan) const {
     constexpr std::size_t kMostMade = 3;
     constexpr int kMostTried = 12;
-    const Project project = plan.project;
+    const subjects::Project project = plan.project;
     Finding remedy = fault;
     remedy.evidence.clear();
     remedy.fixes.clear();
@@ -303,7 +310,7 @@ class Search {
     for_each_move(project, fault, targets_, knowledge_, [&](Move move) {
       if (move.edits.refusal().empty()) ++tried;
       const bool is_list_alone = move.changes.empty();
-      std::optional<Project> edited = make(move, project, fault, faults);
+      std::optional<subjects::Project> edited = make(move, project, fault, faults);
       if (!refused && remedy.fixes.empty() && !move.edits.refusal().empty()) refused = move;
       if (edited) {
         if (remedy.fixes.empty()) take(move, std::move(*edited), remedy, plan);
@@ -336,7 +343,7 @@ class Search {
         move.size);
   }
 
-  static void take(const Move& move, Project edited, Finding& remedy, Plan& plan) {
+  static void take(const Move& move, subjects::Project edited, Finding& remedy, Plan& plan) {
     plan.project = std::move(edited);
     remedy.verdict = Verdict::kRuns;
     remedy.evidence.push_back({"size", move.size});
@@ -353,20 +360,22 @@ class Search {
 
 }  // namespace
 
-Plan plan_fix(const Project& project, const std::vector<Target>& targets,
+Plan plan_fix(const subjects::Project& project, const std::vector<Target>& targets,
               const Knowledge& knowledge) {
-  Project counted = project;
-  std::erase_if(counted.declarations, [](const Declaration& each) { return !each.counts; });
+  subjects::Project counted = project;
+  std::erase_if(counted.declarations,
+                [](const subjects::Declaration& each) { return !each.counts; });
   for (const Target& target : targets) {
     // No edit helps while the driver does not know the GPU.
-    const std::optional<Finding> fault = judge_driver_for_gpu(Machine(target, knowledge));
+    const std::optional<Finding> fault =
+        rules::judge_driver_for_gpu(rules::Machine(target, knowledge));
     if (fault && fault->verdict == Verdict::kFails) return {counted, {}, {}, {}};
   }
-  std::vector<Declaration> routes;
-  for (const Declaration& each : project.declarations) {
+  std::vector<subjects::Declaration> routes;
+  for (const subjects::Declaration& each : project.declarations) {
     if (each.is_route) routes.push_back(each);
   }
   return Search(targets, knowledge).run(counted, routes);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

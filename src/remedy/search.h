@@ -4,10 +4,10 @@
 #include "model/finding.h"
 #include "subjects/project/project.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 
 struct Plan {
-  Project project;  // with the edits
+  subjects::Project project;  // with the edits
   // One for each fault. Its first fix is the one that was made, if its verdict is `runs`.
   std::vector<Finding> remedies;
   std::vector<std::string> commands;  // to run after the edits
@@ -15,7 +15,7 @@ struct Plan {
 };
 
 // Every target must have a capability.
-Plan plan_fix(const Project& project, const std::vector<Target>& targets,
+Plan plan_fix(const subjects::Project& project, const std::vector<Target>& targets,
               const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

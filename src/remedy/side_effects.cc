@@ -9,12 +9,12 @@
 #include "remedy/edits/project_text.h"
 #include "remedy/edits/torch_needs.h"
 #include "remedy/other_pins.h"
-#include "rules/suspect.h"
+#include "rules/context.h"
 #include "subjects/project/images.h"
 #include "subjects/project/resolve.h"
 #include "subjects/project/versions.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 // A package whose build has changed.
@@ -37,8 +37,8 @@ struct BuildChange {
 
 // A declaration, before and after the edits.
 struct Revision {
-  const Declaration& old;
-  const Declaration& fresh;
+  const subjects::Declaration& old;
+  const subjects::Declaration& fresh;
   std::vector<BuildChange> changes;
   std::string lost;  // a package that is no longer installed
 };
@@ -48,13 +48,13 @@ std::string_view family_of(std::string_view name) {
   return name.substr(0, name.find('-'));
 }
 
-Revision compare_builds(const Declaration& old, const Declaration& fresh,
-                        const ProjectOptions& options, const Knowledge& knowledge) {
+Revision compare_builds(const subjects::Declaration& old, const subjects::Declaration& fresh,
+                        const subjects::ProjectOptions& options, const Knowledge& knowledge) {
   Revision revision{old, fresh, {}, {}};
-  const std::vector<Resolved> now = resolve(fresh, options, knowledge);
-  for (const Resolved& was : resolve(old, options, knowledge)) {
-    spend(now.size() * kStepsPerComparison);
-    const Resolved* is = find_first(now, [&](const auto& each) {
+  const std::vector<subjects::Resolved> now = subjects::resolve(fresh, options, knowledge);
+  for (const subjects::Resolved& was : subjects::resolve(old, options, knowledge)) {
+    subjects::spend(now.size() * subjects::kStepsPerComparison);
+    const subjects::Resolved* is = find_first(now, [&](const auto& each) {
       return each.name == was.name && each.pythons == was.pythons;
     });
     if (is == nullptr)
@@ -69,12 +69,12 @@ Revision compare_builds(const Declaration& old, const Declaration& fresh,
   return revision;
 }
 
-std::vector<Revision> revisions_of(const Project& after, const Project& before,
+std::vector<Revision> revisions_of(const subjects::Project& after, const subjects::Project& before,
                                    const Knowledge& knowledge) {
-  std::map<std::string_view, const Declaration*> by_path;
-  for (const Declaration& each : before.declarations) by_path[each.path] = &each;
+  std::map<std::string_view, const subjects::Declaration*> by_path;
+  for (const subjects::Declaration& each : before.declarations) by_path[each.path] = &each;
   std::vector<Revision> revisions;
-  for (const Declaration& each : after.declarations) {
+  for (const subjects::Declaration& each : after.declarations) {
     if (each.counts && by_path.contains(each.path))
       revisions.push_back(compare_builds(*by_path.at(each.path), each, after.options, knowledge));
   }
@@ -123,12 +123,12 @@ bool rules_out(const WrittenPin& pin, const BuildChange& change) {
     return true;
   const bool pins_torch = pin.name == "torchtext" || pin.name == "vllm";
   return change.is_other_release() && (RE2::PartialMatch(specifier, kTorch) ||
-                                       (pins_torch && !exact_version(specifier).empty()));
+                                       (pins_torch && !subjects::exact_version(specifier).empty()));
 }
 
-std::string obstacle_in(const Revision& revision, const Project& before) {
-  const Declaration& old = revision.old;
-  const Declaration& fresh = revision.fresh;
+std::string obstacle_in(const Revision& revision, const subjects::Project& before) {
+  const subjects::Declaration& old = revision.old;
+  const subjects::Declaration& fresh = revision.fresh;
   const std::string shown = before.sources.shown(old.path);
   if (!revision.lost.empty())
     return fmt::format("after the edit, {} would no longer install {}", shown, revision.lost);
@@ -148,14 +148,14 @@ std::string obstacle_in(const Revision& revision, const Project& before) {
 
 class DoubtSearch {
  public:
-  DoubtSearch(const Revision& revision, const Project& after, const Knowledge& knowledge,
+  DoubtSearch(const Revision& revision, const subjects::Project& after, const Knowledge& knowledge,
               std::vector<Finding>& doubts)
       : revision_(revision),
         after_(after),
         knowledge_(knowledge),
         files_(files_of(revision.fresh, after)),
-        old_cuda_(identify_image(revision.old.image, knowledge).cuda),
-        cuda_(identify_image(revision.fresh.image, knowledge).cuda),
+        old_cuda_(subjects::identify_image(revision.old.image, knowledge).cuda),
+        cuda_(subjects::identify_image(revision.fresh.image, knowledge).cuda),
         doubts_(doubts) {}
 
   void run() {
@@ -171,7 +171,7 @@ class DoubtSearch {
     }
     if (!cuda_ || !old_cuda_ || cuda_ == old_cuda_) return;
     weigh_toolkits(*cuda_);
-    const Declaration& fresh = revision_.fresh;
+    const subjects::Declaration& fresh = revision_.fresh;
     if (cuda_->major != old_cuda_->major && fresh.steps > 0 && fresh.pins.empty() &&
         revision_.changes.empty())
       add(fresh.image.place(), fmt::format("what is installed may need CUDA {}", old_cuda_->major),
@@ -181,16 +181,16 @@ class DoubtSearch {
 
  private:
   bool is_doubted(const std::string& place) const {
-    spend(doubts_.size() * kStepsPerComparison);
+    subjects::spend(doubts_.size() * subjects::kStepsPerComparison);
     return std::ranges::count(doubts_, place, &Finding::where) > 0;
   }
 
   void add(const std::string& place, const std::string& summary, const std::string& why,
            const std::string& fix) {
-    spend(kStepsPerRecord);
+    subjects::spend(subjects::kStepsPerRecord);
     if (is_doubted(place)) return;
-    Finding& doubt =
-        doubts_.emplace_back(make_finding(Cause::kNotChecked, Verdict::kUnknown, summary, place));
+    Finding& doubt = doubts_.emplace_back(
+        rules::make_finding(Cause::kNotChecked, Verdict::kUnknown, summary, place));
     doubt.basis = Basis::kDeclared;
     doubt.evidence = {{"why", why}};
     doubt.fixes = {fix};
@@ -198,8 +198,9 @@ class DoubtSearch {
 
   void add_pin(const WrittenPin& pin, const Build& build, const std::string& why) {
     if (is_for_other_platform(pin.whole, after_)) return;
-    add(pin.place(), fmt::format("{} may not go with {}", Traced(pin.whole).shown(), build.str()),
-        why, "take a release of it that does, and install to see");
+    add(pin.place(),
+        fmt::format("{} may not go with {}", subjects::Traced(pin.whole).shown(), build.str()), why,
+        "take a release of it that does, and install to see");
   }
 
   void weigh_pins(const BuildChange& change) {
@@ -218,7 +219,8 @@ class DoubtSearch {
     if (pins.empty()) return;
     Texts names;
     for (const WrittenPin& pin : pins)
-      names.push_back(Traced(SourceSpan{pin.whole.file, pin.whole.begin, pin.specifier.begin})
+      names.push_back(subjects::Traced(subjects::SourceSpan{pin.whole.file, pin.whole.begin,
+                                                            pin.specifier.begin})
                           .trimmed()
                           .shown());
     add(pins.front().place(), "other pins may not go with " + build.str(),
@@ -258,7 +260,7 @@ class DoubtSearch {
     };
     const auto is_before_2 = [](const WrittenPin& pin) {
       const std::string_view text = pin.specifier.text();
-      return pin.has_ceiling() && !admits(text, "2.0.0") && !contains(text, "=2");
+      return pin.has_ceiling() && !subjects::admits(text, "2.0.0") && !contains(text, "=2");
     };
     if (knows_numpy_2(change.old) && !knows_numpy_2(build) &&
         std::ranges::none_of(find_pins(files_, kNumpy), is_before_2))
@@ -270,7 +272,7 @@ class DoubtSearch {
   void weigh_toolkits(ToolkitVersion cuda) {
     static const RE2 kToolkit(
         R"((?m)(?:^|[\s"':,\[])((?:\S*label/cuda-|(?:cuda(?:-toolkit|-nvcc|-compiler)?|cudatoolkit-dev)==?|lib[\w.-]+=\S+\+cuda)\d+\.\d+))");
-    for (const SourceSpan& span : find_in_code(files_, kToolkit)) {
+    for (const subjects::SourceSpan& span : find_in_code(files_, kToolkit)) {
       const std::string_view text = span.text();
       const std::string_view release = text.substr(text.find_last_not_of("0123456789.") + 1);
       // An apt package of NVIDIA's serves a whole major release.
@@ -286,10 +288,10 @@ class DoubtSearch {
 
   void weigh_readme(const Build& build) {
     static const RE2 kPython(R"(create\b.*\bpython==?(3\.\d+))");
-    const SourceFile* readme =
-        text_file(resolve_path(folder_of(revision_.fresh.path), "README.md"), after_);
+    const subjects::SourceFile* readme = text_file(
+        subjects::resolve_path(subjects::folder_of(revision_.fresh.path), "README.md"), after_);
     if (readme == nullptr || !after_.options.stated_python(revision_.fresh).parts.empty()) return;
-    for (const SourceSpan& span : find_in_code({readme}, kPython)) {
+    for (const subjects::SourceSpan& span : find_in_code({readme}, kPython)) {
       if (!build.has_wheel_for(release_of(span.text())))
         add(readme->place(span.begin),
             fmt::format("{} has no wheel for Python {}", build.str(), span.text()),
@@ -299,7 +301,7 @@ class DoubtSearch {
   }
 
   const Revision& revision_;
-  const Project& after_;
+  const subjects::Project& after_;
   const Knowledge& knowledge_;
   SourceFiles files_;
   std::optional<ToolkitVersion> old_cuda_;  // the image's
@@ -309,7 +311,7 @@ class DoubtSearch {
 
 }  // namespace
 
-std::string find_obstacle_to(const Project& after, const Project& before,
+std::string find_obstacle_to(const subjects::Project& after, const subjects::Project& before,
                              const Knowledge& knowledge) {
   for (const Revision& revision : revisions_of(after, before, knowledge)) {
     if (std::string obstacle = obstacle_in(revision, before); !obstacle.empty()) return obstacle;
@@ -317,14 +319,15 @@ std::string find_obstacle_to(const Project& after, const Project& before,
   return "";
 }
 
-bool keeps_builds(const Project& after, const Project& before, const Knowledge& knowledge) {
+bool keeps_builds(const subjects::Project& after, const subjects::Project& before,
+                  const Knowledge& knowledge) {
   return std::ranges::all_of(revisions_of(after, before, knowledge), [](const Revision& each) {
     return each.changes.empty() && each.lost.empty() &&
            each.old.image.str() == each.fresh.image.str();
   });
 }
 
-std::vector<Finding> doubts_about(const Project& after, const Project& before,
+std::vector<Finding> doubts_about(const subjects::Project& after, const subjects::Project& before,
                                   const Knowledge& knowledge) {
   std::vector<Finding> doubts;
   for (const Revision& revision : revisions_of(after, before, knowledge)) {
@@ -334,4 +337,4 @@ std::vector<Finding> doubts_about(const Project& after, const Project& before,
   return doubts;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

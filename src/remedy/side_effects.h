@@ -8,18 +8,19 @@
 #include "model/finding.h"
 #include "subjects/project/project.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 
 // Why the edited project is no cure, whatever the rules say of it. Empty if nothing speaks against
 // it.
-std::string find_obstacle_to(const Project& after, const Project& before,
+std::string find_obstacle_to(const subjects::Project& after, const subjects::Project& before,
                              const Knowledge& knowledge);
 
 // Whether every declaration that counts gets the same builds as before.
-bool keeps_builds(const Project& after, const Project& before, const Knowledge& knowledge);
+bool keeps_builds(const subjects::Project& after, const subjects::Project& before,
+                  const Knowledge& knowledge);
 
 // What keeps "it runs" from being known. Each is `unknown`, with the cause not-checked.
-std::vector<Finding> doubts_about(const Project& after, const Project& before,
+std::vector<Finding> doubts_about(const subjects::Project& after, const subjects::Project& before,
                                   const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

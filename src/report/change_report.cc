@@ -5,7 +5,7 @@
 #include "model/gpu_code.h"
 #include "report/text_report.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 std::string support_of(const Result& result) {
@@ -61,4 +61,4 @@ std::string abridged_host_list(const std::vector<std::string>& nodes) {
              : list.substr(0, list.rfind(',', kLongest)) + ",... (--json lists all)";
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -9,7 +9,7 @@
 #include "report/text_report.h"
 #include "report/wording.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 std::string emphasised(Verdict verdict) {
@@ -78,4 +78,4 @@ std::string check_as_annotations(const CheckReport& report) {
   return text;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -7,7 +7,7 @@
 #include "report/text_report.h"
 #include "report/wording.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 constexpr std::string_view kIncomplete =
@@ -130,4 +130,4 @@ std::string explanation_as_markdown(const Explanation& explanation, const Observ
   return text;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -7,7 +7,7 @@
 #include "report/redact.h"
 #include "report/terminal.h"
 
-namespace kernfit {
+namespace kernfit::report {
 
 // `no_log` says why the input is not a log, if it is none.
 std::string explanation_as_text(const Explanation& explanation, const Observations& seen,
@@ -15,4 +15,4 @@ std::string explanation_as_text(const Explanation& explanation, const Observatio
 std::string explanation_as_markdown(const Explanation& explanation, const Observations& seen,
                                     const std::string& no_log, const PrivateNames& names);
 
-}  // namespace kernfit
+}  // namespace kernfit::report

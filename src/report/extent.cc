@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "report/wording.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 // A part that is there for its own sake, with all that it brings.
@@ -114,4 +114,4 @@ std::vector<std::string> uncounted_parts(const Result& result) {
   return names;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -6,7 +6,7 @@
 
 #include "model/finding.h"
 
-namespace kernfit {
+namespace kernfit::report {
 
 // ": 1 of 14 GPU files fails", or nothing if there is only one.
 std::string extent_of(const Result& result);
@@ -17,4 +17,4 @@ std::vector<std::string> parts_judged(Verdict verdict, const Result& result);
 // What the verdict leaves out and a reader should know of: "/opt/tool (fails)".
 std::vector<std::string> uncounted_parts(const Result& result);
 
-}  // namespace kernfit
+}  // namespace kernfit::report

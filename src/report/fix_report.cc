@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "report/text_report.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 std::string outlook_of(const Result& result, const TextStyle& style) {
@@ -66,4 +66,4 @@ std::string fix_as_text(const FixReport& report, const TextStyle& style) {
          report.diff;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

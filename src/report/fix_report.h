@@ -6,9 +6,9 @@
 #include "model/fix_report.h"
 #include "report/terminal.h"
 
-namespace kernfit {
+namespace kernfit::report {
 
 // What comes before the diff does not keep `git apply` from reading it.
 std::string fix_as_text(const FixReport& report, const TextStyle& style);
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "report/terminal.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 // Later lines are indented as far as `lead` is long.
@@ -55,4 +55,4 @@ std::string cause_help_as_text(const CauseHelp& help) {
          help_section("What not to do", help.avoid);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -10,7 +10,7 @@
 #include "report/text_report.h"
 #include "report/wording.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 constexpr std::string_view kHead = R"(<!DOCTYPE html>
@@ -134,4 +134,4 @@ std::string check_as_html(const CheckReport& report, const std::string& title) {
   return html + "</html>\n";
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

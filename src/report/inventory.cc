@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 std::string headline(const Binary& binary) {
@@ -79,7 +79,7 @@ std::vector<InventoryRow> list_images(const Binary& binary) {
 }
 
 std::vector<KernelRow> list_kernels(const Binary& binary) {
-  std::map<std::string_view, std::set<Image>> images_by_symbol;
+  std::map<std::string_view, std::set<CodeImage>> images_by_symbol;
   for (const ModuleGroup& group : binary.modules) {
     for (const auto& [symbol, images] : group.kernels) {
       images_by_symbol[symbol].insert(images.begin(), images.end());
@@ -90,7 +90,7 @@ std::vector<KernelRow> list_kernels(const Binary& binary) {
     KernelRow& kernel = kernels.emplace_back();
     kernel.symbol = symbol;
     kernel.name = demangle(kernel.symbol);
-    for (const Image& image : images) kernel.archs.push_back(image.arch_name());
+    for (const CodeImage& image : images) kernel.archs.push_back(image.arch_name());
     kernel.archs.erase(std::unique(kernel.archs.begin(), kernel.archs.end()), kernel.archs.end());
   }
   std::stable_sort(kernels.begin(), kernels.end(),
@@ -111,4 +111,4 @@ std::string inventory_as_text(const Stack& stack, bool with_kernels) {
              : join(files, "\n");
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

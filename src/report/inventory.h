@@ -8,7 +8,7 @@
 #include "model/stack.h"
 #include "report/terminal.h"
 
-namespace kernfit {
+namespace kernfit::report {
 
 // The images of one kind and architecture in one section.
 struct InventoryRow {
@@ -32,4 +32,4 @@ std::vector<KernelRow> list_kernels(const Binary& binary);
 
 std::string inventory_as_text(const Stack& stack, bool with_kernels);
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -8,7 +8,7 @@
 #include "report/run_report.h"
 #include "report/wording.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 constexpr int kSchema = 1;
@@ -224,7 +224,7 @@ Json run_json(const RunRecord& run, const RunExplanation& whole) {
           {"driver_log", run.driver_log}};
 }
 
-Json module_json(const ModuleTrial& module) {
+Json module_json(const ModuleTest& module) {
   return {{"path", module.path},
           {"archs", arch_names(module.group)},
           {"count", module.group.count},
@@ -306,8 +306,8 @@ std::string fix_as_json(const FixReport& report) {
                    {"written", report.is_written && !report.diff.empty()}});
 }
 
-std::string flags_as_json(const std::string& flags, const std::vector<Image>& code) {
-  return document({{"flags", flags}, {"archs", array_of(code, [](const Image& image) {
+std::string flags_as_json(const std::string& flags, const std::vector<CodeImage>& code) {
+  return document({{"flags", flags}, {"archs", array_of(code, [](const CodeImage& image) {
                                         return image.arch_name();
                                       })}});
 }
@@ -343,4 +343,4 @@ std::string host_as_json(const Host& host, const HostReport& report) {
                    {"jetson", host.is_jetson}});
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

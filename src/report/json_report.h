@@ -13,7 +13,7 @@
 #include "model/stack.h"
 #include "model/verification.h"
 
-namespace kernfit {
+namespace kernfit::report {
 
 std::string check_as_json(const CheckReport& report);
 std::string changes_as_json(const std::vector<SupportChange>& changes);
@@ -30,10 +30,10 @@ std::string run_as_json(const RunRecord* run, const RunExplanation& whole,
 std::string verification_as_json(const std::vector<Verification>& verifications,
                                  const std::vector<Finding>& host_findings);
 std::string fix_as_json(const FixReport& report);
-std::string flags_as_json(const std::string& flags, const std::vector<Image>& code);
+std::string flags_as_json(const std::string& flags, const std::vector<CodeImage>& code);
 std::string inventory_as_json(const Stack& stack, bool with_kernels);
 std::string causes_as_json(const std::vector<CauseHelp>& causes);
 std::string usage_as_json(const std::string& command, const std::string& usage);
 std::string host_as_json(const Host& host, const HostReport& report);
 
-}  // namespace kernfit
+}  // namespace kernfit::report

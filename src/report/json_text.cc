@@ -2,7 +2,7 @@
 
 #include "base/secrets/secrets.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 // Kernels' names and the selectors of nodes hold no secrets. A diff has lost its own, and must keep
@@ -32,4 +32,4 @@ std::string as_json_text(Json whole) {
   return whole.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "report/terminal.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 // Longer than any run of backticks in the text, so that nothing in it can end the code.
@@ -30,4 +30,4 @@ std::string as_prose(std::string_view text) {
   return prose;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

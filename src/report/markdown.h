@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-namespace kernfit {
+namespace kernfit::report {
 
 std::string as_code_block(const std::string& text);
 std::string as_prose(std::string_view text);
 
-}  // namespace kernfit
+}  // namespace kernfit::report

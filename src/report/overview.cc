@@ -6,7 +6,7 @@
 #include "report/terminal.h"
 #include "report/wording.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 bool is_about(const Finding& finding, const Part& part) {
@@ -95,4 +95,4 @@ std::vector<SharedFinding> distinct_findings(const std::vector<Result>& results)
   return all;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

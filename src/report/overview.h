@@ -6,7 +6,7 @@
 
 #include "model/cluster.h"
 
-namespace kernfit {
+namespace kernfit::report {
 
 struct Cell {
   Verdict verdict = Verdict::kNoGpuCode;
@@ -42,4 +42,4 @@ std::string check_as_annotations(const CheckReport& report);  // GitHub's workfl
 std::string check_as_sarif(const CheckReport& report, const std::string& version);
 std::string check_as_html(const CheckReport& report, const std::string& title);
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -6,7 +6,7 @@
 
 #include "base/secrets/secrets.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 struct Redaction {
@@ -57,4 +57,4 @@ std::string redact(std::string text, const PrivateNames& names) {
   return text;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-namespace kernfit {
+namespace kernfit::report {
 
 struct PrivateNames {
   std::set<std::string> users;
@@ -14,4 +14,4 @@ struct PrivateNames {
 // and the folders that lead to a file outside the system's own.
 std::string redact(std::string text, const PrivateNames& names);
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -10,7 +10,7 @@
 #include "report/explanation_report.h"
 #include "report/wording.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 std::string duration(double seconds) {
@@ -78,7 +78,7 @@ std::string module_table(const Verification& verification, const TextStyle& styl
   const bool shows_all = style.verbose || verification.modules.size() <= kAllShownUpTo;
   std::vector<std::vector<std::string>> rows = {
       {"File", "Images", "Modules", "Predicted", "Driver"}};
-  for (const ModuleTrial& module : verification.modules) {
+  for (const ModuleTest& module : verification.modules) {
     if (!shows_all && !module.differs() && (module.loaded || !module.predicted)) continue;
     const std::string answer = module.loaded == true ? "loads" : escape(module.answer);
     rows.push_back(
@@ -92,7 +92,7 @@ std::string module_table(const Verification& verification, const TextStyle& styl
 
 std::string one_verification(const Verification& verification, const TextStyle& style) {
   const auto count = [&](std::optional<bool> loaded) {
-    return std::ranges::count(verification.modules, loaded, &ModuleTrial::loaded);
+    return std::ranges::count(verification.modules, loaded, &ModuleTest::loaded);
   };
   std::string agreement = "the driver left some modules unanswered";
   if (verification.agrees)
@@ -157,4 +157,4 @@ std::string verification_as_text(const std::vector<Verification>& verifications,
   return join(texts, "\n");
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

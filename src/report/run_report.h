@@ -8,7 +8,7 @@
 #include "model/verification.h"
 #include "report/terminal.h"
 
-namespace kernfit {
+namespace kernfit::report {
 
 // `has_blocks` says that the terminal takes UTF-8.
 std::string run_as_text(const RunRecord& run, const RunExplanation& whole, const Observations& seen,
@@ -20,4 +20,4 @@ std::string verification_as_text(const std::vector<Verification>& verifications,
 // "sm_80, compute_80".
 std::vector<std::string> arch_names(const ModuleGroup& group);
 
-}  // namespace kernfit
+}  // namespace kernfit::report

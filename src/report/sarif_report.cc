@@ -8,7 +8,7 @@
 #include "report/overview.h"
 #include "report/terminal.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 std::string as_uri(const std::string& path) {
@@ -108,4 +108,4 @@ std::string check_as_sarif(const CheckReport& report, const std::string& version
   return as_json_text(whole);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -8,7 +8,7 @@
 #include "base/secrets/secrets.h"
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 // The length of the harmless character at the start of `text`, or zero.
@@ -103,4 +103,4 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows,
   return table;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

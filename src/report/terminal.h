@@ -8,7 +8,7 @@
 
 #include "model/finding.h"
 
-namespace kernfit {
+namespace kernfit::report {
 
 struct TextStyle {
   bool colour = false;
@@ -35,4 +35,4 @@ std::string format_size(std::uint64_t bytes);
 std::string format_table(const std::vector<std::vector<std::string>>& rows,
                          std::string_view indent);
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -11,7 +11,7 @@
 #include "report/extent.h"
 #include "report/wording.h"
 
-namespace kernfit {
+namespace kernfit::report {
 namespace {
 
 constexpr std::size_t kLineWidth = 80;
@@ -351,4 +351,4 @@ std::string host_as_text(const Host& host, const HostReport& report, const TextS
          findings_as_text(report.findings, style) + help_hint(report.findings, style);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -9,7 +9,7 @@
 #include "model/host.h"
 #include "report/terminal.h"
 
-namespace kernfit {
+namespace kernfit::report {
 
 std::string check_as_text(const std::vector<Result>& results, const TextStyle& style);
 std::string matrix_as_text(const std::vector<MatrixRow>& rows, const TextStyle& style);
@@ -22,4 +22,4 @@ std::string changes_as_text(const std::vector<SupportChange>& changes, const Tex
 std::string selection_as_text(const Selection& selection);
 std::string abridged_host_list(const std::vector<std::string>& nodes);
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::report {
 
 std::string verdict_word(Verdict verdict) {
   std::string word(name_of(verdict));
@@ -33,4 +33,4 @@ std::string help_hint(const std::vector<Finding>& findings, const TextStyle& sty
   return fmt::format("\nWhat this means: kernfit help {}\n", name_of(fault->cause));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::report

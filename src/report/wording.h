@@ -7,7 +7,7 @@
 #include "model/finding.h"
 #include "report/terminal.h"
 
-namespace kernfit {
+namespace kernfit::report {
 
 // "FAILS", "NO GPU CODE".
 std::string verdict_word(Verdict verdict);
@@ -22,4 +22,4 @@ std::string some_missing_kernels(const Finding& finding);
 // style has no hints.
 std::string help_hint(const std::vector<Finding>& findings, const TextStyle& style);
 
-}  // namespace kernfit
+}  // namespace kernfit::report

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "knowledge/software.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 bool accept(Finding& finding, const Stack& stack, const Target& target) {
   const Acceptance* found = find_first(stack.accepted, [&](const Acceptance& each) {
@@ -24,4 +24,4 @@ bool accept(Finding& finding, const Stack& stack, const Target& target) {
   return true;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

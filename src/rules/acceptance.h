@@ -3,9 +3,9 @@
 
 #include "model/stack.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // True if it was accepted.
 bool accept(Finding& finding, const Stack& stack, const Target& target);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

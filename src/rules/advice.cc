@@ -8,7 +8,7 @@
 #include "rules/code/deciding_modules.h"
 #include "rules/packages/package_advice.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 bool is_pytorch_extension(const Binary& binary) {
@@ -31,26 +31,28 @@ std::optional<ToolkitVersion> newest_toolkit(const Machine& machine) {
 }
 
 // The product or package of NVIDIA's that the file is part of; empty for anyone else's.
-std::string nvidias_product(const Suspect& suspect) {
-  const auto& [name, binary, trial] = suspect;
-  if (binary.library && trial.machine.knowledge().library(binary.library->name)->nvidia)
+std::string nvidias_product(const FileContext& file_context) {
+  const auto& [name, binary, context] = file_context;
+  if (binary.library && context.machine.knowledge().library(binary.library->name)->nvidia)
     return binary.library->name;
-  if (const std::optional<Package>& package = trial.component.package)
-    return trial.software().is_supplier(package->name) ? package->name : "";
-  const Family* family = trial.software().cuda_family_of_file(file_name(binary.path));
+  if (const std::optional<Package>& package = context.component.package)
+    return context.software().is_supplier(package->name) ? package->name : "";
+  const Family* family = context.software().cuda_family_of_file(file_name(binary.path));
   return family != nullptr ? family->name : "";
 }
 
-std::string product_of(const Suspect& suspect) {
-  std::string nvidias = nvidias_product(suspect);
+std::string product_of(const FileContext& file_context) {
+  std::string nvidias = nvidias_product(file_context);
   if (!nvidias.empty()) return nvidias;
-  return suspect.binary.library ? suspect.binary.library->name : suspect.trial.component.name;
+  return file_context.binary.library ? file_context.binary.library->name
+                                     : file_context.context.component.name;
 }
 
 // The toolkit that built it, if that cannot build for the GPU.
-std::optional<ToolkitVersion> unfit_toolkit(const Suspect& suspect) {
-  const Machine& machine = suspect.trial.machine;
-  const std::optional<ToolkitVersion> toolkit = built_with(suspect.binary, machine.knowledge());
+std::optional<ToolkitVersion> unfit_toolkit(const FileContext& file_context) {
+  const Machine& machine = file_context.context.machine;
+  const std::optional<ToolkitVersion> toolkit =
+      built_with(file_context.binary, machine.knowledge());
   const Architecture* architecture = machine.architecture();
   if (architecture == nullptr || !toolkit || can_build_for(*architecture, *toolkit))
     return std::nullopt;
@@ -58,17 +60,17 @@ std::optional<ToolkitVersion> unfit_toolkit(const Suspect& suspect) {
 }
 
 // Releases drop old GPUs and take up new ones.
-std::string_view release_with_gpu(const Suspect& suspect) {
-  const Machine& machine = suspect.trial.machine;
+std::string_view release_with_gpu(const FileContext& file_context) {
+  const Machine& machine = file_context.context.machine;
   bool is_all_newer = true;
   bool is_all_older = true;
-  for (const ModuleGroup& group : suspect.binary.modules) {
+  for (const ModuleGroup& group : file_context.binary.modules) {
     for (const auto& [image, totals] : group.images) {
       is_all_newer = is_all_newer && image.arch.capability > machine.capability();
       is_all_older = is_all_older && image.arch.capability < machine.capability();
     }
   }
-  if (const std::optional<ToolkitVersion> toolkit = unfit_toolkit(suspect)) {
+  if (const std::optional<ToolkitVersion> toolkit = unfit_toolkit(file_context)) {
     is_all_older = *toolkit < machine.architecture()->first_toolkit;
     is_all_newer = !is_all_older;
   }
@@ -77,7 +79,7 @@ std::string_view release_with_gpu(const Suspect& suspect) {
 }
 
 // Newer releases of PyTorch pin NVIDIA's wheels through the package cuda-toolkit.
-bool pins(const Component& importer, const Trial& library) {
+bool pins(const Component& importer, const Context& library) {
   const std::optional<Package>& package = library.component.package;
   if (!importer.package || !package) return false;
   const Requirement* wanted = importer.package->requirement(normalise_name(package->name));
@@ -90,32 +92,37 @@ bool pins(const Component& importer, const Trial& library) {
           satisfies(package->version, wanted->specifier, kWhole) != false);
 }
 
-std::string advise_install(const Suspect& suspect) {
-  const Trial& trial = suspect.trial;
-  if (const Component* importer = trial.importer(); importer != nullptr && pins(*importer, trial)) {
+std::string advise_install(const FileContext& file_context) {
+  const Context& context = file_context.context;
+  if (const Component* importer = context.importer();
+      importer != nullptr && pins(*importer, context)) {
     return fmt::format("install a release of {} whose {} includes {}; this one pins it",
-                       importer->name, product_of(suspect), sm_name(trial.machine.capability()));
+                       importer->name, product_of(file_context),
+                       sm_name(context.machine.capability()));
   }
   // Of others, one release may come in several builds.
-  const bool has_one_build = !nvidias_product(suspect).empty() || may_lack_source(trial);
+  const bool has_one_build = !nvidias_product(file_context).empty() || may_lack_source(context);
   return fmt::format("install {} of {}{} that includes {}",
-                     has_one_build ? release_with_gpu(suspect) : "a build", product_of(suspect),
-                     unfit_toolkit(suspect) ? " for " + toolkits_for(trial.machine) : "",
-                     sm_name(trial.machine.capability()));
+                     has_one_build ? release_with_gpu(file_context) : "a build",
+                     product_of(file_context),
+                     unfit_toolkit(file_context) ? " for " + toolkits_for(context.machine) : "",
+                     sm_name(context.machine.capability()));
 }
 
-std::string advise_rebuild(const Suspect& suspect, const std::optional<std::string>& command) {
-  const Machine& machine = suspect.trial.machine;
+std::string advise_rebuild(const FileContext& file_context,
+                           const std::optional<std::string>& command) {
+  const Machine& machine = file_context.context.machine;
   std::string fix = "rebuild it for this GPU";
-  if (const std::optional<ToolkitVersion> toolkit = unfit_toolkit(suspect)) {
+  if (const std::optional<ToolkitVersion> toolkit = unfit_toolkit(file_context)) {
     fix += ", with " + toolkits_for(machine);
     // Earlier toolkits can build for a renumbered GPU, only not under this number.
     if (!machine.architecture()->former_capability)
       fix += fmt::format(" (CUDA {} cannot)", toolkit->str());
   }
-  const bool is_extension = is_pytorch_extension(suspect.binary);
-  const bool has_build_folder = command ? !suspect.trial.component.package->source_folder.empty()
-                                        : is_extension && !comes_ready_built(suspect);
+  const bool is_extension = is_pytorch_extension(file_context.binary);
+  const bool has_build_folder = command
+                                    ? !file_context.context.component.package->source_folder.empty()
+                                    : is_extension && !comes_ready_built(file_context);
   fix += has_build_folder ? ", after deleting its build/ folder:\n" : ":\n";
   if (command) return fix + *command;
   if (is_extension) {
@@ -176,40 +183,40 @@ std::optional<std::string> advise_newer_driver(const Machine& machine, ToolkitVe
                      oldest.str(), architecture->last_driver->str());
 }
 
-bool comes_ready_built(const Suspect& suspect) {
-  const std::optional<Package>& package = suspect.trial.component.package;
+bool comes_ready_built(const FileContext& file_context) {
+  const std::optional<Package>& package = file_context.context.component.package;
   const bool is_installed = package && package->installer != Installer::kNone;
-  if (rebuild_for_gpu(suspect.trial)) return package->is_prebuilt;
-  return is_installed || suspect.binary.library || !nvidias_product(suspect).empty();
+  if (rebuild_for_gpu(file_context.context)) return package->is_prebuilt;
+  return is_installed || file_context.binary.library || !nvidias_product(file_context).empty();
 }
 
-std::vector<std::string> advise_build_for_gpu(const Suspect& suspect) {
-  if (auto release = advise_other_release(suspect.trial)) return {*release};
-  const std::optional<std::string> command = rebuild_for_gpu(suspect.trial);
-  if (!comes_ready_built(suspect)) return {advise_rebuild(suspect, command)};
-  std::vector<std::string> fixes = {advise_install(suspect)};
+std::vector<std::string> advise_build_for_gpu(const FileContext& file_context) {
+  if (auto release = advise_other_release(file_context.context)) return {*release};
+  const std::optional<std::string> command = rebuild_for_gpu(file_context.context);
+  if (!comes_ready_built(file_context)) return {advise_rebuild(file_context, command)};
+  std::vector<std::string> fixes = {advise_install(file_context)};
   if (command) {
-    fixes.push_back(advise_rebuild(suspect, command));
-  } else if (may_lack_source(suspect.trial) && nvidias_product(suspect).empty()) {
-    fixes.push_back("if its source is published, " + advise_rebuild(suspect, command));
+    fixes.push_back(advise_rebuild(file_context, command));
+  } else if (may_lack_source(file_context.context) && nvidias_product(file_context).empty()) {
+    fixes.push_back("if its source is published, " + advise_rebuild(file_context, command));
   }
   return fixes;
 }
 
-std::optional<std::string> advise_older_build(const Suspect& suspect) {
-  if (auto release = advise_other_release(suspect.trial)) return *release;
-  const Machine& machine = suspect.trial.machine;
+std::optional<std::string> advise_older_build(const FileContext& file_context) {
+  if (auto release = advise_other_release(file_context.context)) return *release;
+  const Machine& machine = file_context.context.machine;
   const Architecture* architecture = machine.architecture();
   const ToolkitVersion newest = newest_toolkit(machine).value_or(machine.driver().cuda);
   if (architecture != nullptr && newest < architecture->first_toolkit) return std::nullopt;
   const std::string toolkits = architecture != nullptr
                                    ? toolkits_between(architecture->first_toolkit, newest)
                                    : fmt::format("CUDA {} or earlier", newest.str());
-  if (const std::string product = nvidias_product(suspect); !product.empty())
+  if (const std::string product = nvidias_product(file_context); !product.empty())
     return fmt::format("install an older release of {} for {}", product, toolkits);
-  if (!suspect.binary.library && !suspect.trial.component.package)
+  if (!file_context.binary.library && !file_context.context.component.package)
     return "rebuild it with " + toolkits;
-  return fmt::format("install a build of {} for {}", product_of(suspect), toolkits);
+  return fmt::format("install a build of {} for {}", product_of(file_context), toolkits);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

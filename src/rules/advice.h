@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "rules/suspect.h"
+#include "rules/context.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // "CUDA 11.0 to 12.2", "CUDA 12.8", or without an end "CUDA 11.0 or later".
 std::string toolkits_between(ToolkitVersion oldest, std::optional<ToolkitVersion> newest);
@@ -23,12 +23,12 @@ std::optional<std::string> advise_newer_driver(const Machine& machine, ToolkitVe
                                                const std::optional<DriverVersion>& version);
 
 // Whether its user installs it, rather than builds it.
-bool comes_ready_built(const Suspect& suspect);
+bool comes_ready_built(const FileContext& file_context);
 
 // The ways to get a build that has machine code for the GPU.
-std::vector<std::string> advise_build_for_gpu(const Suspect& suspect);
+std::vector<std::string> advise_build_for_gpu(const FileContext& file_context);
 
 // How to get a build that the driver can run, or nothing if no toolkit suits both it and the GPU.
-std::optional<std::string> advise_older_build(const Suspect& suspect);
+std::optional<std::string> advise_older_build(const FileContext& file_context);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -18,17 +18,17 @@
 #include "rules/packages/missing_libraries.h"
 #include "rules/packages/package_advice.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 // Julia fetches the newest toolkit that the driver allows when it first needs one.
-Finding judge_download(const Trial& trial) {
-  const Component& component = trial.component;
+Finding judge_download(const Context& context) {
+  const Component& component = context.component;
   std::optional<ToolkitVersion> chosen;
   for (const ToolkitVersion cuda : component.downloadable) {
-    if (trial.machine.may_run_programs_of(cuda)) chosen = std::max(chosen, std::optional(cuda));
+    if (context.machine.may_run_programs_of(cuda)) chosen = std::max(chosen, std::optional(cuda));
   }
-  const Architecture* architecture = trial.machine.architecture();
+  const Architecture* architecture = context.machine.architecture();
   const bool knows_gpu = chosen && architecture != nullptr && can_build_for(*architecture, *chosen);
   Finding finding =
       make_finding(Cause::kNotChecked, knows_gpu ? Verdict::kRuns : Verdict::kUnknown,
@@ -70,29 +70,30 @@ void drop_after_effects(std::vector<Finding>& findings) {
 
 }  // namespace
 
-Part judge_component(const Trial& trial, Verdict of_target, std::vector<Finding>& all_findings) {
-  const Component& component = trial.component;
-  FileFindings files = judge_files(trial);
+Part judge_component(const Context& context, Verdict of_target,
+                     std::vector<Finding>& all_findings) {
+  const Component& component = context.component;
+  FileFindings files = judge_files(context);
   std::vector<Finding> findings = std::move(files.findings);
   const auto add = [&](std::vector<Finding> more) {
     std::move(more.begin(), more.end(), std::back_inserter(findings));
   };
-  const bool is_idle = is_idle_on_this_gpu(trial);
-  add(judge_missing_libraries(trial));
-  add(judge_library_conflicts(trial));
-  add(judge_framework(trial));
-  if (!is_idle) add(judge_compilers(trial));
-  IndirectFindings indirect = judge_indirect_use(trial);
+  const bool is_idle = is_idle_on_this_gpu(context);
+  add(judge_missing_libraries(context));
+  add(judge_library_conflicts(context));
+  add(judge_framework(context));
+  if (!is_idle) add(judge_compilers(context));
+  IndirectFindings indirect = judge_indirect_use(context);
   add(std::move(indirect.findings));
   const bool awaits_download = files.counted.empty() && !component.downloadable.empty();
-  if (awaits_download) findings.push_back(judge_download(trial));
+  if (awaits_download) findings.push_back(judge_download(context));
   drop_after_effects(findings);
-  if (component.declared) amend_for_declaration(trial, findings);
-  add_default_index_advice(trial, findings);
+  if (component.declared) amend_for_declaration(context, findings);
+  add_default_index_advice(context, findings);
 
   bool needs_driver = awaits_download || indirect.counts ||
                       (component.declared && component.declared->is_list) ||
-                      (files.set_aside == Verdict::kNoGpuCode && uses_gpu(trial));
+                      (files.set_aside == Verdict::kNoGpuCode && uses_gpu(context));
   for (const Binary* binary : files.counted) {
     // A file without kernels may still call the runtime, which a broken driver stops.
     const bool calls_runtime = binary->shared_runtime || has_role(*binary, ModuleRole::kRegistered);
@@ -101,12 +102,12 @@ Part judge_component(const Trial& trial, Verdict of_target, std::vector<Finding>
   }
   for (Finding& finding : findings) {
     finding.component = component.name;
-    accept(finding, trial.stack, trial.machine.target());
+    accept(finding, context.stack, context.machine.target());
   }
   const Verdict verdict = worst_verdict(findings, needs_driver ? of_target : Verdict::kNoGpuCode);
   if (!component.is_loaded) return {component.name, verdict, false, component.package};
   for (Finding& finding : findings) {
-    if (const Component* importer = trial.importer();
+    if (const Component* importer = context.importer();
         importer != nullptr && !finding.evidence.empty()) {
       finding.evidence.insert(finding.evidence.begin(), {"used by", importer->str()});
     }
@@ -117,4 +118,4 @@ Part judge_component(const Trial& trial, Verdict of_target, std::vector<Finding>
   return {component.name, counts ? verdict : files.set_aside, counts, component.package};
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -3,12 +3,12 @@
 
 #include <vector>
 
-#include "rules/suspect.h"
+#include "rules/context.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // `of_target` is the verdict on the target itself. Its findings are added to `all_findings`, unless
 // nothing loads it.
-Part judge_component(const Trial& trial, Verdict of_target, std::vector<Finding>& all_findings);
+Part judge_component(const Context& context, Verdict of_target, std::vector<Finding>& all_findings);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -19,7 +19,7 @@
 #include "rules/packages/project_verdict.h"
 #include "rules/part_traits.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 Finding unreadable_finding(const Unreadable& file) {
@@ -286,4 +286,4 @@ std::vector<MatrixRow> judge_matrix(const Stack& stack, const Target& common,
   return rows;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

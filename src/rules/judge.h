@@ -7,7 +7,7 @@
 #include "model/finding.h"
 #include "model/stack.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // `host_findings` are the faults that were seen on the target itself.
 Result judge(const Stack& stack, const Target& target, const std::vector<Finding>& host_findings,
@@ -18,4 +18,4 @@ Result judge(const Stack& stack, const Target& target, const std::vector<Finding
 std::vector<MatrixRow> judge_matrix(const Stack& stack, const Target& common,
                                     const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

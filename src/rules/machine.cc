@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 Answer answer(bool yes) {
@@ -127,4 +127,4 @@ std::vector<Driver> Machine::possible_drivers() const {
   return drivers;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -9,7 +9,7 @@
 #include "model/finding.h"
 #include "model/target.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 enum class Answer : std::uint8_t { kNo, kUnknown, kYes };
 
@@ -64,4 +64,4 @@ class Machine {
   Driver driver_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

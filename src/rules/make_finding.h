@@ -7,7 +7,7 @@
 
 #include "model/finding.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 inline Finding make_finding(Cause cause, Verdict verdict, std::string summary,
                             std::string where = "") {
@@ -27,4 +27,4 @@ inline void add_fix(Finding& finding, std::optional<std::string> fix) {
   if (fix) finding.fixes.push_back(std::move(*fix));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -6,7 +6,7 @@
 #include "rules/code/deciding_modules.h"
 #include "rules/code/device_links.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 Neighbours::Neighbours(const Stack& stack) {
   for (const Component& component : stack.components) {
@@ -76,4 +76,4 @@ bool is_cuda_image(const Component& component) {
   return component.declared && component.declared->is_image && component.cuda;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -11,7 +11,7 @@
 
 #include "model/stack.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 class Neighbours {
  public:
@@ -51,4 +51,4 @@ class Neighbours {
 
 bool is_cuda_image(const Component& component);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -11,7 +11,7 @@
 #include "rules/host/processor.h"
 #include "rules/make_finding.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 Finding note(Cause cause, std::string summary, std::string why) {
@@ -84,4 +84,4 @@ std::vector<Finding> notes_for(const Stack& stack, const Machine& machine) {
   return notes;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -7,8 +7,8 @@
 #include "model/stack.h"
 #include "rules/machine.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 std::vector<Finding> notes_for(const Stack& stack, const Machine& machine);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

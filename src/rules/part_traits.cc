@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace kernfit {
+namespace kernfit::rules {
 
 void add_traits(const Component& component, Verdict verdict, Part& part) {
   if (component.declared) {
@@ -25,4 +25,4 @@ void add_traits(const Component& component, Verdict verdict, Part& part) {
       std::ranges::any_of(binaries, [](const Binary& each) { return each.library.has_value(); });
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

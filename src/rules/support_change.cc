@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 using Change = SupportChange::Kind;
@@ -46,4 +46,4 @@ std::vector<SupportChange> compare_support(const std::vector<MatrixRow>& before,
   return changes;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

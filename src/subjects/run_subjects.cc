@@ -13,13 +13,13 @@
 #include "subjects/binaries/library_names.h"
 #include "subjects/python/python_layout.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 namespace fs = std::filesystem;
 
 std::string find_on_path(const std::string& name, const std::string& folder,
-                         const Environment& variables) {
+                         const os::Environment& variables) {
   if (contains(name, "/")) return fs::path(folder) / name;
   const std::string path = variables.get("PATH").value_or("/bin:/usr/bin");
   for (const std::string_view each : split(path, ':')) {
@@ -34,7 +34,7 @@ std::string find_on_path(const std::string& name, const std::string& folder,
 std::string interpreter_of(const std::string& script) {
   std::string head;
   try {
-    head = File(script).head(kKiB);
+    head = io::File(script).head(kKiB);
   } catch (const ReadError&) {
     return "";
   }
@@ -71,7 +71,7 @@ std::string python_of(const SeenProgram& program) {
 }  // namespace
 
 std::optional<SeenProgram> program_of(const std::vector<std::string>& command,
-                                      const Environment& variables) {
+                                      const os::Environment& variables) {
   SeenProgram program;
   std::error_code error;
   program.folder = fs::current_path(error);
@@ -103,15 +103,15 @@ const SeenProgram* main_program(const std::vector<SeenProgram>& programs,
   return found == programs.end() ? nullptr : &*found;
 }
 
-Environment variables_of(const SeenProgram& program) {
-  return Environment::of_entries(program.environment);
+os::Environment variables_of(const SeenProgram& program) {
+  return os::Environment::of_entries(program.environment);
 }
 
-Environment driver_variables_of(const SeenProgram& program) {
-  Environment variables = variables_of(program);
+os::Environment driver_variables_of(const SeenProgram& program) {
+  os::Environment variables = variables_of(program);
   Linkage linkage;
   try {
-    linkage = read_linkage(File(program.file)).value_or(Linkage());
+    linkage = formats::read_linkage(io::File(program.file)).value_or(Linkage());
   } catch (const ReadError&) {
     return variables;  // it is no longer there
   }
@@ -155,4 +155,4 @@ Stack read_program(const SeenProgram& program, const Knowledge& knowledge) {
   return stack;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

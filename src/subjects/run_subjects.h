@@ -9,11 +9,11 @@
 #include "model/run.h"
 #include "subjects/subjects.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // The program that a command starts, or its script's interpreter. Nothing if it is not found.
 std::optional<SeenProgram> program_of(const std::vector<std::string>& command,
-                                      const Environment& variables);
+                                      const os::Environment& variables);
 
 bool is_python(const SeenProgram& program);
 
@@ -21,11 +21,11 @@ bool is_python(const SeenProgram& program);
 const SeenProgram* main_program(const std::vector<SeenProgram>& programs,
                                 const Knowledge& knowledge);
 
-Environment variables_of(const SeenProgram& program);
+os::Environment variables_of(const SeenProgram& program);
 // The same, for a process that is to find the libcuda which the program finds.
-Environment driver_variables_of(const SeenProgram& program);
+os::Environment driver_variables_of(const SeenProgram& program);
 
 // Only the parts that concern CUDA.
 Stack read_program(const SeenProgram& program, const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

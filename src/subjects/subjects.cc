@@ -16,7 +16,7 @@
 #include "subjects/python/installed_stack.h"
 #include "subjects/python/lone_package.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 class SubjectReader {
@@ -26,7 +26,7 @@ class SubjectReader {
 
   Stack read() {
     if (std::vector<std::string> packages; !request_.loaded.empty())
-      return read_binaries(list_files(request_.loaded, {}), disk_, packages);
+      return read_binaries(io::list_files(request_.loaded, {}), disk_, packages);
     std::vector<std::string> plain;
     std::vector<std::pair<std::string, Reading>> others;
     for (const std::string& subject : request_.subjects) {
@@ -55,7 +55,7 @@ class SubjectReader {
  private:
   using Reading = std::function<void()>;
 
-  bool is_listing() const { return request_.depth != Depth::kVerdict; }
+  bool is_listing() const { return request_.depth != formats::Depth::kVerdict; }
 
   void guarded(const std::string& subject, bool is_subject, const Reading& action) {
     try {
@@ -82,8 +82,8 @@ class SubjectReader {
         !disk_.facts(path).is_built_with_cuda())
       return
           [this, subject, kind] { add_unjudged(*kind, std::string(file_name(subject)), subject); };
-    if (is_url(subject) || (disk_.tree().is_file(path) &&
-                            (is_archive(path) || is_named_like_package(file_name(path)))))
+    if (io::is_url(subject) || (disk_.tree().is_file(path) &&
+                                (is_archive(path) || is_named_like_package(file_name(path)))))
       return [this, subject] { read_archive(subject); };
     if (is_listing() || subject.empty()) return nullptr;
     try {
@@ -110,8 +110,8 @@ class SubjectReader {
     const std::size_t components = stack_.components.size();
     std::size_t opened = 0;
     std::uint64_t bytes = 0;
-    std::vector<const FolderEntry*> closed;
-    for (const FolderEntry& file : left.archives) {
+    std::vector<const io::FolderEntry*> closed;
+    for (const io::FolderEntry& file : left.archives) {
       if (opened == kMostOpened || (left.is_judged && bytes + file.size > kMostBytesBeside)) {
         closed.push_back(&file);
         continue;
@@ -135,8 +135,8 @@ class SubjectReader {
                   bool with_leftovers = false) {
     excluded.insert(excluded.end(), request_.excluded.begin(), request_.excluded.end());
     std::vector<std::string> packages;
-    std::vector<FolderEntry> files = list_files(subjects, excluded);
-    std::erase_if(files, [&](const FolderEntry& each) {
+    std::vector<io::FolderEntry> files = io::list_files(subjects, excluded);
+    std::erase_if(files, [&](const io::FolderEntry& each) {
       return request_.skips_documents && !each.is_subject && is_named_like_document(each.path);
     });
     Stack stack = read_binaries(files, disk_, packages);
@@ -197,7 +197,7 @@ class SubjectReader {
 
   // An install prefix may have packages for Python among programs and libraries of its own, which
   // are then judged too.
-  std::vector<std::string> paths_accounted_for(const Tree& tree,
+  std::vector<std::string> paths_accounted_for(const io::Tree& tree,
                                                const Installation& installation) const {
     std::vector<std::string> judged;
     for (const InstalledPackage& package : installation.packages) {
@@ -229,10 +229,10 @@ class SubjectReader {
     Installation installation = read_packages(disk_.tree(), layout);
     // The variables and libraries of this machine say nothing about a Windows one.
     const bool is_here = !layout.is_windows;
-    const Environment none;
+    const os::Environment none;
     const LoaderSetting bare;
-    read_scene({disk_, installation, is_here ? request_.variables : none,
-                is_here ? loader_setting(true) : bare});
+    read_installed({disk_, installation, is_here ? request_.variables : none,
+                    is_here ? loader_setting(true) : bare});
     for (const std::string& egg : installation.zipped_eggs) {
       guarded(disk_.tree().shown(egg), false, [&] { read_archive(disk_.tree().shown(egg)); });
     }
@@ -243,8 +243,8 @@ class SubjectReader {
 
   void read_archive(const std::string& subject, bool lies_beside_code = false) {
     ArchiveVolume archive(subject, request_.depth, request_.http(), knowledge_);
-    const Tree& tree = archive.tree();
-    const Environment none;
+    const io::Tree& tree = archive.tree();
+    const os::Environment none;
     const LoaderSetting setting;
     const std::optional<Installation> package = read_lone_package(tree);
     if (!package && shown_subject(subject).ends_with(".whl")) {
@@ -252,7 +252,7 @@ class SubjectReader {
                                    shown_subject(subject),
                                    "broken metadata: a wheel must have one .dist-info folder"});
     }
-    if (!is_listing() && package) return read_scene({archive, *package, none, setting});
+    if (!is_listing() && package) return read_installed({archive, *package, none, setting});
 
     // Most archives put everything into one folder.
     const std::vector<std::string> tops = tree.glob("/*");
@@ -264,7 +264,7 @@ class SubjectReader {
     std::vector<std::string> judged;
     if (layout && !is_listing()) {
       const Installation installation = read_packages(tree, *layout);
-      read_scene({archive, installation, none, setting});
+      read_installed({archive, installation, none, setting});
       if (!layout->is_loose) return;
       judged = paths_accounted_for(tree, installation);
     }
@@ -320,11 +320,11 @@ class SubjectReader {
     });
   }
 
-  void read_scene(const Scene& scene) {
-    const InstalledPackage* only = request_.only ? find_only(scene.installation) : nullptr;
+  void read_installed(const LoadContext& context) {
+    const InstalledPackage* only = request_.only ? find_only(context.installation) : nullptr;
     if (request_.only && only == nullptr) return;
     has_met_only_ = true;
-    append(read_installation(scene, only));
+    append(read_installation(context, only));
   }
 
   void keep_only(Stack& stack) {
@@ -366,7 +366,7 @@ Stack read_subjects(const Request& request, const Knowledge& knowledge) {
 
 void read_kernel_names(Stack& stack, const std::set<std::string>& paths, const Request& request,
                        const Knowledge& knowledge) {
-  DiskVolume disk(Depth::kKernels, knowledge);
+  DiskVolume disk(formats::Depth::kKernels, knowledge);
   std::map<std::string, std::unique_ptr<ArchiveVolume>> archives;
   const auto read_again = [&](const Binary& binary) -> FileFacts {
     if (binary.archive.empty()) return disk.facts(disk.tree().absolute(binary.path));
@@ -374,7 +374,7 @@ void read_kernel_names(Stack& stack, const std::set<std::string>& paths, const R
       std::unique_ptr<ArchiveVolume>& archive = archives[binary.archive];
       if (!archive) {
         archive = std::make_unique<ArchiveVolume>(
-            binary.archive, Depth::kKernels, request.http(), knowledge,
+            binary.archive, formats::Depth::kKernels, request.http(), knowledge,
             [&](const std::string& path) { return paths.contains(path); });
       }
       return archive->facts(binary.path.substr(shown_subject(binary.archive).size() + 1));
@@ -392,4 +392,4 @@ void read_kernel_names(Stack& stack, const std::set<std::string>& paths, const R
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

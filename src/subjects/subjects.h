@@ -14,7 +14,7 @@
 #include "model/stack.h"
 #include "os/environment.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct Request {
   // With none of these two, the subject is the active Python environment.
@@ -22,15 +22,15 @@ struct Request {
   std::optional<std::string> python;
   std::optional<std::string> only;
   // Deeper than kVerdict, every file is listed, whether or not anything loads it.
-  Depth depth = Depth::kVerdict;
+  formats::Depth depth = formats::Depth::kVerdict;
   std::chrono::seconds network_timeout{};
-  Environment variables;
+  os::Environment variables;
   std::vector<std::string> excluded;  // folders within the subjects
   bool skips_documents = false;       // by their names, as suits a source project
   // In place of subjects: libraries that a process had loaded, so nothing they need is missing.
   std::vector<std::string> loaded = {};
 
-  HttpSettings http() const { return {network_timeout, variables.variables}; }
+  io::HttpSettings http() const { return {network_timeout, variables.variables}; }
 };
 
 // What cannot be read goes to Stack::unreadable. Throws UsageError for `python` and `only`.
@@ -40,4 +40,4 @@ Stack read_subjects(const Request& request, const Knowledge& knowledge);
 void read_kernel_names(Stack& stack, const std::set<std::string>& paths, const Request& request,
                        const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -9,7 +9,7 @@
 #include "formats/host/compat_note.h"
 #include "io/file.h"
 
-namespace kernfit {
+namespace kernfit::targets {
 namespace {
 
 using Outcome = DriverLibrary::Outcome;
@@ -58,7 +58,7 @@ void read_line(std::string_view key, std::string_view value, DriverLibrary& libr
   if (!library.gpus.empty()) read_gpu_line(key, value, library.gpus.back());
 }
 
-DriverLibrary interpret(const ChildOutput& output, std::chrono::milliseconds time_limit) {
+DriverLibrary interpret(const os::ChildOutput& output, std::chrono::milliseconds time_limit) {
   DriverLibrary library;
   bool done = false;
   for (const std::string_view line : split(output.report, '\n')) {
@@ -84,7 +84,7 @@ DriverLibrary interpret(const ChildOutput& output, std::chrono::milliseconds tim
 
 std::vector<int> read_compat_branches(const std::string& path) {
   try {
-    return compat_branches_in(read_compat_note(File(path)));
+    return formats::compat_branches_in(formats::read_compat_note(io::File(path)));
   } catch (const ReadError&) {
     return {};  // the note only adds detail to a finding
   }
@@ -92,21 +92,21 @@ std::vector<int> read_compat_branches(const std::string& path) {
 
 }  // namespace
 
-EmbeddedProgram start_probe(std::vector<std::string> arguments, const Environment& environment,
-                            int input) {
+os::EmbeddedProgram start_probe(std::vector<std::string> arguments,
+                                const os::Environment& environment, int input) {
   arguments.insert(arguments.begin(), "kernfit-probe");
   return {embedded::kernfit_probe(), std::move(arguments), environment.entries(), input};
 }
 
-void ask_driver_libraries(const Environment& environment, std::chrono::milliseconds time_limit,
+void ask_driver_libraries(const os::Environment& environment, std::chrono::milliseconds time_limit,
                           Host& host) {
   // One child each, side by side: a hang in one costs neither the other's answer nor more time.
   const auto deadline = std::chrono::steady_clock::now() + time_limit;
-  EmbeddedProgram nvml = start_probe({"nvml"}, environment);
-  EmbeddedProgram cuda = start_probe({"cuda"}, environment);
+  os::EmbeddedProgram nvml = start_probe({"nvml"}, environment);
+  os::EmbeddedProgram cuda = start_probe({"cuda"}, environment);
   host.nvml = interpret(nvml.finish(deadline), time_limit);
   host.cuda = interpret(cuda.finish(deadline), time_limit);
   if (!host.cuda.path.empty()) host.compat_branches = read_compat_branches(host.cuda.path);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::targets

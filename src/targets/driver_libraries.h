@@ -7,13 +7,13 @@
 #include "os/embedded_program.h"
 #include "os/environment.h"
 
-namespace kernfit {
+namespace kernfit::targets {
 
-EmbeddedProgram start_probe(std::vector<std::string> arguments, const Environment& environment,
-                            int input = -1);
+os::EmbeddedProgram start_probe(std::vector<std::string> arguments,
+                                const os::Environment& environment, int input = -1);
 
 // Fills in host.nvml, host.cuda and host.compat_branches.
-void ask_driver_libraries(const Environment& environment, std::chrono::milliseconds time_limit,
+void ask_driver_libraries(const os::Environment& environment, std::chrono::milliseconds time_limit,
                           Host& host);
 
-}  // namespace kernfit
+}  // namespace kernfit::targets

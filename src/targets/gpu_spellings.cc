@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::targets {
 namespace {
 
 std::string rewritten(std::string text, const RE2& part, const char* with) {
@@ -86,4 +86,4 @@ bool names_foreign_gpu(const std::string& text) {
   return RE2::PartialMatch(text, kModel);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::targets

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace kernfit {
+namespace kernfit::targets {
 
 // All of these take lower case.
 
@@ -25,4 +25,4 @@ std::optional<VirtualGpu> parse_virtual_gpu(const std::string& text);
 // "mi250", "radeon-pro-v520". A maker's name alone does not count: it may be the processor's.
 bool names_foreign_gpu(const std::string& text);
 
-}  // namespace kernfit
+}  // namespace kernfit::targets

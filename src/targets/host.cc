@@ -12,13 +12,13 @@
 #include "targets/driver_libraries.h"
 #include "targets/named_target.h"
 
-namespace kernfit {
+namespace kernfit::targets {
 namespace {
 
 namespace fs = std::filesystem;
 
 std::string text_of(const std::string& path) {
-  return std::string(trim(read_small_file(path).value_or("")));
+  return std::string(trim(io::read_small_file(path).value_or("")));
 }
 
 bool exists(const std::string& path) {
@@ -177,4 +177,4 @@ Host read_host(const HostAccess& access, const Knowledge& knowledge) {
   return host;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::targets

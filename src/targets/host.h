@@ -8,14 +8,14 @@
 #include "model/host.h"
 #include "os/environment.h"
 
-namespace kernfit {
+namespace kernfit::targets {
 
 struct HostAccess {
-  Environment environment;
+  os::Environment environment;
   std::chrono::milliseconds time_limit{};  // for the driver to answer
   std::string root;                        // stands before /proc, /sys and /dev
 };
 
 Host read_host(const HostAccess& access, const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::targets

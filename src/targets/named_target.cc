@@ -10,7 +10,7 @@
 #include "model/gpu_code.h"
 #include "targets/gpu_spellings.h"
 
-namespace kernfit {
+namespace kernfit::targets {
 namespace {
 
 std::optional<Capability> written_capability(std::string text, const Knowledge& knowledge) {
@@ -120,7 +120,7 @@ std::optional<Target> virtual_target(std::string_view typed, const std::string& 
 }
 
 // The variable for PTX alone overrides the one for every kind of JIT.
-std::string switch_in_force(const Environment& environment, const std::string& for_ptx,
+std::string switch_in_force(const os::Environment& environment, const std::string& for_ptx,
                             const std::string& for_all) {
   const std::string& name = environment.get(for_ptx).value_or("").empty() ? for_all : for_ptx;
   const bool on = parse_number(trim(environment.get(name).value_or(""))).value_or(0) != 0;
@@ -255,9 +255,9 @@ Platform read_platform_option(std::string_view typed) {
   return read_platform_for(std::nullopt, typed);
 }
 
-JitSwitches read_jit_switches(const Environment& environment) {
+JitSwitches read_jit_switches(const os::Environment& environment) {
   return {switch_in_force(environment, "CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"),
           switch_in_force(environment, "CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT")};
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::targets

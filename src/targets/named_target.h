@@ -9,7 +9,7 @@
 #include "model/target.h"
 #include "os/environment.h"
 
-namespace kernfit {
+namespace kernfit::targets {
 
 // The name is known, and is that of a virtual GPU for desktops.
 class LacksCuda : public UsageError {
@@ -36,6 +36,6 @@ ToolkitVersion read_toolkit_option(std::string_view typed, const Knowledge& know
 Platform read_platform_for(const std::optional<Platform>& of_target, std::string_view typed);
 Platform read_platform_option(std::string_view typed);
 
-JitSwitches read_jit_switches(const Environment& environment);
+JitSwitches read_jit_switches(const os::Environment& environment);
 
-}  // namespace kernfit
+}  // namespace kernfit::targets

@@ -14,24 +14,26 @@ namespace kernfit {
 namespace {
 
 void scan_both_ways(std::string_view input) {
-  const MemorySource source(input);
-  const auto depth = static_cast<Depth>(input.size() / 4 % 4);
-  ScanOptions options = scan_options_for("libcudnn.so.9", depth, knowledge());
+  const io::MemorySource source(input);
+  const auto depth = static_cast<formats::Depth>(input.size() / 4 % 4);
+  formats::ScanOptions options =
+      subjects::scan_options_for("libcudnn.so.9", depth, built_in_knowledge());
   options.stream_margin = 4 * kKiB;
-  run_target([&](std::string_view) { Symbols::read(source); }, input);
+  run_target([&](std::string_view) { formats::Symbols::read(source); }, input);
   run_target(
       [&](std::string_view) {
-        SourceStream stream(source);
-        scan_binary(stream, options);
+        io::SourceStream stream(source);
+        formats::scan_binary(stream, options);
       },
       input);
-  std::optional<Scan> scan = scan_binary(source, options);
+  std::optional<formats::Scan> scan = formats::scan_binary(source, options);
   if (!scan) return;
   Stack stack;
   Component& component = stack.components.emplace_back();
   component.name = input.size() % 3 == 0 ? "libcudnn.so.9" : "libown.so";
-  component.binaries = {identify(std::move(*scan), component.name, component.name, knowledge())};
-  require_plain(inventory_as_text(stack, true));
+  component.binaries = {
+      subjects::identify(std::move(*scan), component.name, component.name, built_in_knowledge())};
+  require_plain(report::inventory_as_text(stack, true));
   judge_and_report(stack, target_for(input));
 }
 
@@ -43,23 +45,23 @@ FuzzBody scan_if(bool (*is_of_format)(std::string_view)) {
 }
 
 bool is_elf(std::string_view input) {
-  return input.starts_with(kElfMagic);
+  return input.starts_with(formats::kElfMagic);
 }
 bool is_pe(std::string_view input) {
-  return looks_like_pe(input) || looks_like_coff_object(input);
+  return formats::looks_like_pe(input) || formats::looks_like_coff_object(input);
 }
 bool is_fatbin(std::string_view input) {
-  return input.starts_with(kFatbinMagic);
+  return input.starts_with(formats::kFatbinMagic);
 }
 
 const FuzzTarget kElf("elf", scan_if(is_elf));
 const FuzzTarget kPe("pe", scan_if(is_pe));
-const FuzzTarget kAr("ar", scan_if(looks_like_archive));
+const FuzzTarget kAr("ar", scan_if(formats::looks_like_archive));
 const FuzzTarget kFatbin("fatbin", scan_if(is_fatbin));
-const FuzzTarget kCubin("cubin", scan_if(looks_like_cubin));
-const FuzzTarget kPtx("ptx", scan_if(looks_like_ptx));
+const FuzzTarget kCubin("cubin", scan_if(formats::looks_like_cubin));
+const FuzzTarget kPtx("ptx", scan_if(formats::looks_like_ptx));
 const FuzzTarget kDemangle("demangle", [](std::string_view name) { demangle(std::string(name)); });
-const FuzzTarget kLoaderCache("loader_cache", read_loader_cache);
+const FuzzTarget kLoaderCache("loader_cache", formats::read_loader_cache);
 
 }  // namespace
 }  // namespace kernfit

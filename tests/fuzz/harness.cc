@@ -42,7 +42,7 @@ std::string with_fixture(std::string_view bytes) {
   static const std::map<std::string, std::string, std::less<>> fixtures = [] {
     std::map<std::string, std::string, std::less<>> all;
     for (const fs::path& path : fs::directory_iterator(TESTS "/fixtures/bin"))
-      all["@" + path.filename().string() + "\n"] = File(path).head(kMiB);
+      all["@" + path.filename().string() + "\n"] = io::File(path).head(kMiB);
     return all;
   }();
   const auto found = fixtures.find(bytes);
@@ -70,7 +70,7 @@ void run_target(const FuzzBody& body, std::string_view input) {
   }
 }
 
-const Knowledge& knowledge() {
+const Knowledge& built_in_knowledge() {
   static const Knowledge tables;
   return tables;
 }
@@ -109,13 +109,14 @@ std::string write_files(const std::vector<InputFile>& files) {
 
 Target target_for(std::string_view input) {
   static const std::array<Target, 4> targets = [] {
-    std::array<Target, 4> all = {
-        read_gpu_option("1080ti", knowledge()), read_gpu_option("t4", knowledge()),
-        read_gpu_option("a100", knowledge()), read_gpu_option("5090", knowledge())};
-    apply_driver_option("470", knowledge(), all[0]);
-    apply_driver_option("580", knowledge(), all[1]);
-    apply_driver_option("535", knowledge(), all[2]);
-    apply_driver_option("570", knowledge(), all[3]);
+    std::array<Target, 4> all = {targets::read_gpu_option("1080ti", built_in_knowledge()),
+                                 targets::read_gpu_option("t4", built_in_knowledge()),
+                                 targets::read_gpu_option("a100", built_in_knowledge()),
+                                 targets::read_gpu_option("5090", built_in_knowledge())};
+    targets::apply_driver_option("470", built_in_knowledge(), all[0]);
+    targets::apply_driver_option("580", built_in_knowledge(), all[1]);
+    targets::apply_driver_option("535", built_in_knowledge(), all[2]);
+    targets::apply_driver_option("570", built_in_knowledge(), all[3]);
     for (Target& target : all) target.platform = {"linux", "amd64"};
     return all;
   }();
@@ -127,15 +128,15 @@ void require_plain(std::string_view text) {
     return (byte < ' ' && byte != '\n') || byte == 0x7f;
   };
   if (std::ranges::none_of(text, is_control)) return;
-  std::cerr << "a control character reached a report:\n" << escape_lines(text, "") << '\n';
+  std::cerr << "a control character reached a report:\n" << report::escape_lines(text, "") << '\n';
   std::abort();
 }
 
 void judge_and_report(const Stack& stack, const Target& target) {
-  const CheckReport report{{judge(stack, target, {}, knowledge())}, std::nullopt};
-  require_plain(check_as_text(report.results, {false, true}));
-  require_plain(check_as_json(report));
-  require_plain(check_as_markdown(report));
+  const CheckReport report{{rules::judge(stack, target, {}, built_in_knowledge())}, std::nullopt};
+  require_plain(report::check_as_text(report.results, {false, true}));
+  require_plain(report::check_as_json(report));
+  require_plain(report::check_as_markdown(report));
 }
 
 }  // namespace kernfit
@@ -143,7 +144,7 @@ void judge_and_report(const Stack& stack, const Target& target) {
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
   static const kernfit::FuzzBody& body = kernfit::fuzz_targets().at(
-      kernfit::Environment::of_this_process().get("KERNFIT_FUZZ").value_or(""));
+      kernfit::os::Environment::of_this_process().get("KERNFIT_FUZZ").value_or(""));
   kernfit::run_target(body, {bytes, size});
   return 0;
 }

@@ -23,7 +23,7 @@ struct FuzzTarget {
 std::map<std::string, FuzzBody>& fuzz_targets();
 void run_target(const FuzzBody& body, std::string_view input);
 
-const Knowledge& knowledge();
+const Knowledge& built_in_knowledge();
 
 // One input holds several files: a line "==> NAME <==" starts another. The text "@NAME" alone
 // stands for the binary of that name in fixtures/bin.

@@ -16,13 +16,14 @@ namespace {
 
 // An overlay is its own log: it holds the texts of its templates.
 void explain_with(const Knowledge& tables, std::string_view log) {
-  TemporaryFile file = TemporaryFile::in_memory();
+  io::TemporaryFile file = io::TemporaryFile::in_memory();
   file.write(log);
   ::lseek(file.descriptor(), 0, SEEK_SET);
   try {
-    const Observations seen = read_log(file.descriptor(), "log", tables);
-    require_plain(explanation_as_text(explain(seen, {}, tables), seen, "", {false, true}));
-  } catch (const NotALog&) {
+    const Observations seen = diagnose::read_log(file.descriptor(), "log", tables);
+    require_plain(
+        report::explanation_as_text(diagnose::explain(seen, {}, tables), seen, "", {false, true}));
+  } catch (const diagnose::NotALog&) {
     return;
   }
 }
@@ -34,10 +35,10 @@ void judge_with(const Knowledge& tables, Target target) {
   for (const Capability capability :
        {tables.gpus().front().capability, tables.architectures().back().capability}) {
     target.capability = capability;
-    require_plain(check_as_text({judge(stack, target, {}, tables)}, {false, true}));
+    require_plain(report::check_as_text({rules::judge(stack, target, {}, tables)}, {false, true}));
   }
   match_gpu_name(tables.gpus().front().name, tables);
-  for (const CauseHelp& help : tables.cause_help()) require_plain(cause_help_as_text(help));
+  for (const CauseHelp& help : tables.cause_help()) require_plain(report::cause_help_as_text(help));
 }
 
 void use_overlay(std::string_view input) {

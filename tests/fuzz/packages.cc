@@ -11,11 +11,11 @@ namespace kernfit {
 namespace {
 
 void check_subject(const std::string& subject, std::string_view input) {
-  Request request;
+  subjects::Request request;
   request.subjects = {subject};
-  const std::optional<ImageName> image = recognise_image(subject);
-  judge_and_report(image ? read_image(*image, std::nullopt, request, knowledge())
-                         : read_subjects(request, knowledge()),
+  const std::optional<subjects::ImageName> image = subjects::recognise_image(subject);
+  judge_and_report(image ? subjects::read_image(*image, std::nullopt, request, built_in_knowledge())
+                         : subjects::read_subjects(request, built_in_knowledge()),
                    target_for(input));
 }
 
@@ -66,7 +66,8 @@ void check_image(std::string_view input) {
     for (std::size_t i = 0; i < digests.size(); ++i)
       file.bytes = replace_all(file.bytes, "<" + std::to_string(i) + ">", digests[i]);
     if (file.name == "layer") file.bytes = tar_of(std::exchange(members, {}));
-    if (!is_top) file.name = "blobs/sha256/" + digests.emplace_back(to_hex(sha256(file.bytes)));
+    if (!is_top)
+      file.name = "blobs/sha256/" + digests.emplace_back(io::to_hex(io::sha256(file.bytes)));
     outer.push_back(std::move(file));
   }
   check_subject("oci-archive:" + write_files({{"image", tar_of(outer)}}) + "/image", input);

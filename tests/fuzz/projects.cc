@@ -11,14 +11,17 @@ FuzzBody check_project_with(const std::string& first_name) {
   return [first_name](std::string_view input) {
     std::vector<InputFile> files = split_input(input, first_name);
     files.push_back({"README.md", ""});
-    const std::optional<Project> project = read_project(write_files(files), {}, knowledge());
+    const std::optional<subjects::Project> project =
+        subjects::read_project(write_files(files), {}, built_in_knowledge());
     if (!project) return;
     // Judging, and above all the search, take many times as long as the reading.
     if (input.size() % 7 != 0) return;
     const Target target = target_for(input);
-    judge_and_report(stack_of(*project, 0, knowledge()), target);
+    judge_and_report(subjects::stack_of(*project, 0, built_in_knowledge()), target);
     if (input.size() % 5 != 0) return;
-    unified_diff(project->sources, plan_fix(*project, {target}, knowledge()).project.sources);
+    remedy::unified_diff(
+        project->sources,
+        remedy::plan_fix(*project, {target}, built_in_knowledge()).project.sources);
   };
 }
 

@@ -12,7 +12,7 @@ int replay_folder(const kernfit::FuzzBody& body, const std::string& folder) {
   std::error_code absent;
   for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
     std::cout << entry.path().string() << std::endl;
-    kernfit::run_target(body, kernfit::File(entry.path()).head(kernfit::kMiB));
+    kernfit::run_target(body, kernfit::io::File(entry.path()).head(kernfit::kMiB));
     ++count;
   }
   return count;

@@ -4,6 +4,7 @@
 #include "diagnose/logs/gpu_mentions.h"
 #include "diagnose/logs/json_text.h"
 #include "diagnose/logs/log.h"
+#include "engine/gate.h"
 #include "harness.h"
 #include "io/net/url.h"
 #include "io/temporary_file.h"
@@ -14,53 +15,52 @@
 #include "rules/host/selection.h"
 #include "rules/judge.h"
 #include "targets/clusters/cluster.h"
-#include "targets/gate.h"
 #include "targets/named_target.h"
 
 namespace kernfit {
 namespace {
 
 void explain_log(std::string_view input) {
-  TemporaryFile file = TemporaryFile::in_memory();
+  io::TemporaryFile file = io::TemporaryFile::in_memory();
   file.write(input);
   ::lseek(file.descriptor(), 0, SEEK_SET);
   try {
-    const Observations seen = read_log(file.descriptor(), "log", knowledge());
-    const Explanation explanation = explain(seen, {}, knowledge());
-    require_plain(explanation_as_text(explanation, seen, "", {false, true}));
-    require_plain(explanation_as_json(explanation, seen, ""));
+    const Observations seen = diagnose::read_log(file.descriptor(), "log", built_in_knowledge());
+    const Explanation explanation = diagnose::explain(seen, {}, built_in_knowledge());
+    require_plain(report::explanation_as_text(explanation, seen, "", {false, true}));
+    require_plain(report::explanation_as_json(explanation, seen, ""));
     require_plain(
-        explanation_as_markdown(explanation, seen, "", {seen.user_names, seen.host_names}));
-  } catch (const NotALog&) {
+        report::explanation_as_markdown(explanation, seen, "", {seen.user_names, seen.host_names}));
+  } catch (const diagnose::NotALog&) {
     return;
   }
 }
 
 // Compiling the templates takes most of that target's time, so the steps before them get their own.
 void clean_log(std::string_view input) {
-  Excerpt excerpt({"cuda error", "no kernel image"});
+  diagnose::Excerpt excerpt({"cuda error", "no kernel image"});
   std::string mark;
-  const std::string text = decode_text(input, mark);
-  if (is_notebook(text)) {
-    read_notebook(
+  const std::string text = io::decode_text(input, mark);
+  if (diagnose::is_notebook(text)) {
+    diagnose::read_notebook(
         text, [] { return std::string_view(); }, [&](std::string_view cell) { excerpt.add(cell); });
   } else {
     excerpt.add(text);
   }
   Observations seen;
-  read_gpu_mentions(LogText(excerpt.finish()), knowledge(), seen);
+  diagnose::read_gpu_mentions(diagnose::LogText(excerpt.finish()), built_in_knowledge(), seen);
 }
 
 void select_from_inventory(std::string_view input) {
   const std::string path = write_files({{"nodes", std::string(input)}}) + "/nodes";
-  const std::vector<NodeGroup> groups = read_inventories({path}, knowledge());
+  const std::vector<NodeGroup> groups = targets::read_inventories({path}, built_in_knowledge());
   std::vector<Result> results;
   for (const NodeGroup& group : groups) {
-    results.push_back(judge({}, group.target, group.findings, knowledge()));
+    results.push_back(rules::judge({}, group.target, group.findings, built_in_knowledge()));
     results.back().nodes = group.nodes;
   }
-  require_plain(check_as_text(results, {false, true}));
-  require_plain(selection_as_text(select_nodes(groups, results)));
+  require_plain(report::check_as_text(results, {false, true}));
+  require_plain(report::selection_as_text(rules::select_nodes(groups, results)));
 }
 
 // The first letter says what the rest is.
@@ -70,22 +70,22 @@ void read_setting(std::string_view input) {
   Target target = target_for(input);
   switch (input.front()) {
     case 'g':
-      return judge_and_report({}, read_gpu_option(text, knowledge()));
+      return judge_and_report({}, targets::read_gpu_option(text, built_in_knowledge()));
     case 'd':
-      apply_driver_option(text, knowledge(), target);
+      targets::apply_driver_option(text, built_in_knowledge(), target);
       return judge_and_report({}, target);
     case 't':
-      read_toolkit_option(text, knowledge());
+      targets::read_toolkit_option(text, built_in_knowledge());
       return;
     case 'p':
-      read_platform_option(text);
+      targets::read_platform_option(text);
       return;
     case 'u':
-      if (is_url(text)) shown_url(text);
-      Url::parse(text.substr(0, text.find('\n'))).follow(text.substr(text.find('\n') + 1));
+      if (io::is_url(text)) io::shown_url(text);
+      io::Url::parse(text.substr(0, text.find('\n'))).follow(text.substr(text.find('\n') + 1));
       return;
     default:
-      find_gate({write_files(split_input(input, "kernfit.toml"))}, knowledge());
+      engine::find_gate({write_files(split_input(input, "kernfit.toml"))}, built_in_knowledge());
   }
 }
 

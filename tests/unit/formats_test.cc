@@ -16,7 +16,7 @@ namespace kernfit {
 namespace {
 
 // Hands its bytes over in pieces, once.
-class PieceStream final : public ByteStream {
+class PieceStream final : public io::ByteStream {
  public:
   PieceStream(std::string_view bytes, std::size_t piece) : bytes_(bytes), piece_(piece) {}
 
@@ -48,18 +48,19 @@ std::string any_fixture() {
   return fixture(fixtures()[pick(0, fixtures().size())]);
 }
 
-Binary scan(const std::string& bytes, const ScanOptions& options = {}) {
-  return scan_binary(MemorySource(bytes), options).value().binary;
+Binary scan(const std::string& bytes, const formats::ScanOptions& options = {}) {
+  return formats::scan_binary(io::MemorySource(bytes), options).value().binary;
 }
 
-Binary scan_stream(const std::string& bytes, std::size_t piece, const ScanOptions& options = {}) {
+Binary scan_stream(const std::string& bytes, std::size_t piece,
+                   const formats::ScanOptions& options = {}) {
   PieceStream stream(bytes, piece);
-  return scan_binary(stream, options).value().binary;
+  return formats::scan_binary(stream, options).value().binary;
 }
 
 std::string error_of(const std::string& bytes) {
   try {
-    return scan_binary(MemorySource(bytes), {}) ? "" : "not recognised";
+    return formats::scan_binary(io::MemorySource(bytes), {}) ? "" : "not recognised";
   } catch (const ReadError& error) {
     return error.what();
   }
@@ -102,11 +103,11 @@ TEST(ByteSearch, AgreesWithThePlainSearch) {
     // Few letters make many near misses.
     std::string haystack(pick(0, 1500), 'x');
     for (int i = 0; i < 40 && !haystack.empty(); ++i) {
-      haystack[pick(0, haystack.size())] = kFatbinMagic[pick(0, 4)];
+      haystack[pick(0, haystack.size())] = formats::kFatbinMagic[pick(0, 4)];
     }
-    const std::string needle = std::string(kFatbinMagic) + std::string(pick(0, 6), 'y');
+    const std::string needle = std::string(formats::kFatbinMagic) + std::string(pick(0, 6), 'y');
     if (pick(0, 4) > 0) haystack.insert(pick(0, haystack.size() + 1), needle);
-    RC_ASSERT(find_bytes(haystack, needle) == haystack.find(needle));
+    RC_ASSERT(formats::find_bytes(haystack, needle) == haystack.find(needle));
   });
 }
 
@@ -122,7 +123,7 @@ TEST(Stream, GivesWhatTheFileGivesForEveryFixture) {
 TEST(Stream, FindsTablesBeyondItsMargins) {
   // The library's dynamic table lies in the middle once this much follows it.
   const std::string padded = fixture("rdc_sm80.so") + std::string(64 * kKiB, '\0');
-  ScanOptions options;
+  formats::ScanOptions options;
   options.stream_margin = 4 * kKiB;
   const Binary streamed = scan_stream(padded, 1000, options);
   EXPECT_TRUE(streamed == scan(padded));
@@ -131,29 +132,29 @@ TEST(Stream, FindsTablesBeyondItsMargins) {
 
 // `make test-real` runs this, since it needs the downloads.
 TEST(Stream, DISABLED_GivesWhatTheFileGivesForRealLibraries) {
-  const std::string real = Environment::of_this_process().get("KERNFIT_REAL").value();
+  const std::string real = os::Environment::of_this_process().get("KERNFIT_REAL").value();
   std::size_t with_code = 0;
-  for (const FolderEntry& entry :
-       list_files({real + "/cuda13", real + "/cuda10", real + "/cudnn7", real + "/torch1",
-                   real + "/windows", real + "/arm64"})) {
+  for (const io::FolderEntry& entry :
+       io::list_files({real + "/cuda13", real + "/cuda10", real + "/cudnn7", real + "/torch1",
+                       real + "/windows", real + "/arm64"})) {
     if (!entry.problem.empty()) continue;
-    const File file(entry.path);
-    const std::optional<Scan> expected = scan_binary(file, {});
+    const io::File file(entry.path);
+    const std::optional<formats::Scan> expected = formats::scan_binary(file, {});
     if (!expected) continue;
-    SourceWindow window(file);
-    WindowStream stream(window, {0, file.size()});
-    EXPECT_TRUE(scan_binary(stream, {}).value().binary == expected->binary) << entry.path;
+    io::SourceWindow window(file);
+    io::WindowStream stream(window, {0, file.size()});
+    EXPECT_TRUE(formats::scan_binary(stream, {}).value().binary == expected->binary) << entry.path;
     with_code += expected->binary.modules.empty() ? 0 : 1;
   }
   EXPECT_GT(with_code, 40U);
 }
 
 TEST(Stream, ThatEndsEarlyIsAnError) {
-  class Short final : public ByteStream {
+  class Short final : public io::ByteStream {
     std::uint64_t size() const override { return 100; }
     std::size_t read(std::span<char> /*out*/) override { return 0; }
   } stream;
-  EXPECT_THROW(scan_binary(stream, {}), ReadError);
+  EXPECT_THROW(formats::scan_binary(stream, {}), ReadError);
 }
 
 TEST(Sweep, FindsFatbinsWhereverTheWorkIsCut) {
@@ -171,20 +172,22 @@ TEST(Sweep, FindsFatbinsWhereverTheWorkIsCut) {
 
 TEST(Sweep, IgnoresTheMagicNumberByChance) {
   const std::string header = fixture("sm100f.fatbin").substr(0, 16);
-  const std::string noise = std::string(kFatbinMagic) + "text" + header + std::string(9000, 'x');
+  const std::string noise =
+      std::string(formats::kFatbinMagic) + "text" + header + std::string(9000, 'x');
   EXPECT_EQ(count_modules(scan(object_with(".rodata", noise + fixture("sm100f.fatbin")))), 1U);
 }
 
 TEST(Sweep, ReadsWhatFollowsAMarker) {
-  ScanOptions options;
+  formats::ScanOptions options;
   options.markers = {"cudnn_version_", "absent"};
   const std::string data =
       std::string("cudnn_version_check") + '\0' + "cudnn_version_9_19_0" + '\0';
   const std::map<std::string, std::set<std::string>> expected = {
       {"cudnn_version_", {"9_19_0", "check"}}};
   for (const char* section : {".rodata", ".dynstr"}) {
-    EXPECT_EQ(scan_binary(MemorySource(object_with(section, data)), options).value().marks,
-              expected);
+    EXPECT_EQ(
+        formats::scan_binary(io::MemorySource(object_with(section, data)), options).value().marks,
+        expected);
   }
 }
 
@@ -200,8 +203,8 @@ TEST(Sampler, NamesEveryKernelOnlyWhenAsked) {
   std::string modules;
   for (int i = 0; i < 200; ++i) modules += fixture("sm100f.fatbin");
   const std::string file = object_with(".nv_fatbin", modules);
-  ScanOptions deep;
-  deep.depth = Depth::kKernels;
+  formats::ScanOptions deep;
+  deep.depth = formats::Depth::kKernels;
   EXPECT_EQ(scan(file).modules.at(0).count, 200U);
   EXPECT_FALSE(scan(file).modules.at(0).kernels_complete);
   EXPECT_TRUE(scan(file, deep).modules.at(0).kernels_complete);
@@ -227,7 +230,7 @@ TEST(Fatbin, DamageIsNamed) {
             "truncated or corrupt: the GPU code at byte 0 runs past the end");
 
   std::string scrambled = sound;
-  scrambled.replace(kFirstEntry + u32(sound, kFirstEntry + 4) + 8, 100, 100, '\xff');
+  scrambled.replace(kFirstEntry + io::u32(sound, kFirstEntry + 4) + 8, 100, 100, '\xff');
   EXPECT_EQ(error_of(scrambled), "corrupt: a GPU image does not decompress as zstd");
 }
 
@@ -260,7 +263,8 @@ TEST(Damage, NoCutFileIsTakenForWhole) {
 TEST(Damage, ChangedBytesGiveAResultOrAReadError) {
   for_all([] {
     std::string bytes = any_fixture();
-    const std::size_t first_fatbin = std::min(bytes.find(kFatbinMagic), bytes.size() - 200);
+    const std::size_t first_fatbin =
+        std::min(bytes.find(formats::kFatbinMagic), bytes.size() - 200);
     for (int round = 0; round < 20; ++round) {
       // Headers are where damage does most.
       const std::array<std::size_t, 4> places = {pick(0, 200), first_fatbin + pick(0, 200),
@@ -269,8 +273,9 @@ TEST(Damage, ChangedBytesGiveAResultOrAReadError) {
       bytes[places.at(pick(0, 4))] = static_cast<char>(pick(0, 256));
       PieceStream stream(bytes, 512);
       try {
-        const std::optional<Scan> from_file = scan_binary(MemorySource(bytes), {});
-        RC_ASSERT(scan_binary(stream, {}).has_value() == from_file.has_value());
+        const std::optional<formats::Scan> from_file =
+            formats::scan_binary(io::MemorySource(bytes), {});
+        RC_ASSERT(formats::scan_binary(stream, {}).has_value() == from_file.has_value());
       } catch (const ReadError& error) {
         RC_ASSERT(!std::string_view(error.what()).empty());
       }
@@ -315,7 +320,7 @@ TEST(Ptx, ACutDeclarationIsAnError) {
 
 TEST(Archive, AnErrorNamesTheMember) {
   std::string bytes = fixture("sm80_sm86.a");
-  bytes[bytes.rfind(kFatbinMagic)] = 'x';
+  bytes[bytes.rfind(formats::kFatbinMagic)] = 'x';
   EXPECT_TRUE(error_of(bytes).ends_with(", in member a_member_with_a_long_name.o"))
       << error_of(bytes);
 }

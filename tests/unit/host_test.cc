@@ -95,7 +95,9 @@ class HostTest : public testing::Test {
   }
 
   HostReport report(std::chrono::seconds time_limit = std::chrono::seconds(60)) const {
-    return judge_host(read_host({environment_, time_limit, root_}, knowledge()), knowledge());
+    return rules::judge_host(
+        targets::read_host({environment_, time_limit, root_}, built_in_knowledge()),
+        built_in_knowledge());
   }
 
   // "fails no-driver: summary", one line for each finding.
@@ -110,7 +112,7 @@ class HostTest : public testing::Test {
 
  private:
   fs::path root_;
-  Environment environment_;
+  os::Environment environment_;
 };
 
 TEST_F(HostTest, DescribesAHealthyMachine) {
@@ -295,7 +297,7 @@ TEST(VisibleDevices, FollowsTheDriversGrammar) {
       {"2, 0", {2, 0}}, {"0,2,-1,1", {0, 2}},       {"1gpu2", {1}},           {"0,0", {}},
       {"GPU-aa", {}},   {"GPU-bb,GPU-aa2", {2, 1}}, {"MIG-GPU-bb33/1/0", {2}}};
   for (const auto& [mask, indices] : expected)
-    EXPECT_EQ(visible_devices(mask, gpus), indices) << mask;
+    EXPECT_EQ(rules::visible_devices(mask, gpus), indices) << mask;
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace {
 
 std::string gpu_for(std::string_view typed) {
   try {
-    return read_gpu_option(typed, knowledge()).describe_gpu();
+    return targets::read_gpu_option(typed, built_in_knowledge()).describe_gpu();
   } catch (const UsageError& error) {
     return error.what();
   }
@@ -22,13 +22,13 @@ std::string gpu_for(std::string_view typed) {
 
 TEST(Tables, AgreeWithEachOther) {
   std::map<std::string, Capability> by_id;
-  for (const Gpu& gpu : knowledge().gpus()) {
-    EXPECT_NE(knowledge().architecture(gpu.capability), nullptr) << gpu.name;
+  for (const Gpu& gpu : built_in_knowledge().gpus()) {
+    EXPECT_NE(built_in_knowledge().architecture(gpu.capability), nullptr) << gpu.name;
     for (const std::string& id : gpu.pci_ids) {
       EXPECT_EQ(by_id.try_emplace(id, gpu.capability).first->second, gpu.capability) << id;
     }
   }
-  for (const CloudInstances& family : knowledge().cloud()) {
+  for (const CloudInstances& family : built_in_knowledge().cloud()) {
     EXPECT_TRUE(
         gpu_for(family.gpu).ends_with("(sm_" + std::to_string(family.capability.packed()) + ")"))
         << family.gpu;
@@ -36,11 +36,11 @@ TEST(Tables, AgreeWithEachOther) {
 }
 
 TEST(Tables, DriversAndPtxAscendWithTheToolkits) {
-  const std::vector<Toolkit>& toolkits = knowledge().toolkits();
+  const std::vector<Toolkit>& toolkits = built_in_knowledge().toolkits();
   for (std::size_t i = 1; i < toolkits.size(); ++i) {
     EXPECT_LE(toolkits[i - 1].ptx, toolkits[i].ptx);
     for (const bool windows : {false, true}) {
-      EXPECT_EQ(knowledge().toolkit_of_driver(toolkits[i].driver.on(windows)).version,
+      EXPECT_EQ(built_in_knowledge().toolkit_of_driver(toolkits[i].driver.on(windows)).version,
                 toolkits[i].version);
     }
   }
@@ -69,8 +69,9 @@ TEST(Tables, ABadRowIsReportedByFileAndLine) {
 }
 
 TEST(GpuNames, EveryRowIsFoundByItsName) {
-  for (const Gpu& gpu : knowledge().gpus()) {
-    const std::vector<GpuMatch> matches = match_gpu_name("NVIDIA " + gpu.name, knowledge());
+  for (const Gpu& gpu : built_in_knowledge().gpus()) {
+    const std::vector<GpuMatch> matches =
+        match_gpu_name("NVIDIA " + gpu.name, built_in_knowledge());
     EXPECT_TRUE(std::any_of(matches.begin(), matches.end(), [&](const GpuMatch& match) {
       return match.gpu == &gpu;
     })) << gpu.name;
@@ -136,9 +137,11 @@ TEST(LibraryNames, GiveTheStemAndTheRuntime) {
                                                        {"CUDART64_12.DLL", "12.0"},
                                                        {"cudart64_80.dll", "8.0"}};
   for (const auto& [name, version] : runtimes)
-    EXPECT_EQ(cuda_runtime_named(name).value().str(), version);
-  EXPECT_EQ(find_library("/x/libcublas_helper.so", knowledge()), nullptr);
-  EXPECT_EQ(find_library("/x/cublas.cpython-311-x86_64-linux-gnu.so", knowledge()), nullptr);
+    EXPECT_EQ(subjects::cuda_runtime_named(name).value().str(), version);
+  EXPECT_EQ(subjects::find_library("/x/libcublas_helper.so", built_in_knowledge()), nullptr);
+  EXPECT_EQ(
+      subjects::find_library("/x/cublas.cpython-311-x86_64-linux-gnu.so", built_in_knowledge()),
+      nullptr);
 }
 
 TEST(Versions, OfDriversCompareByNumber) {

@@ -6,7 +6,7 @@
 #include "diagnose/causes/explain.h"
 #include "diagnose/logs/excerpt.h"
 #include "diagnose/logs/log.h"
-#include "diagnose/logs/sightings.h"
+#include "diagnose/logs/occurrences.h"
 #include "support.h"
 
 namespace kernfit {
@@ -28,7 +28,7 @@ std::string example_of(std::string text) {
                                                      {"kernel_driver", "530.30"},
                                                      {"library", "libcudnn.so.8"},
                                                      {"pci_id", "1d01"}};
-  for (const auto& [name, placeholder] : knowledge().messages().placeholders) {
+  for (const auto& [name, placeholder] : built_in_knowledge().messages().placeholders) {
     std::string value = "12.1";
     if (contains(placeholder.regex, "bytes")) value = "2 GiB";
     if (name.starts_with("word") || name == "user" || name == "host") value = "x";
@@ -39,7 +39,7 @@ std::string example_of(std::string text) {
 }
 
 Observations observe(const std::string& log) {
-  LogReader reader(knowledge());
+  diagnose::LogReader reader(built_in_knowledge());
   reader.add(log);
   return reader.finish("log");
 }
@@ -50,13 +50,15 @@ TEST(Messages, ExpandsChoices) {
 }
 
 TEST(Messages, EveryTemplateFindsItsExampleAlsoBeforeMoreText) {
-  const Messages& messages = knowledge().messages();
+  const Messages& messages = built_in_knowledge().messages();
   const auto expect_found = [&](const Texts& templates) {
     for (const std::string& text : {templates.front(), templates.back()}) {
       const Texts alone = {text};
       const std::string longer =
           replace_all(example_of(text), "\n", text.ends_with('}') ? "" : "4x");
-      EXPECT_FALSE(search(LogText({{1, "x " + longer + " x"}}), {&alone}, messages).empty())
+      EXPECT_FALSE(
+          diagnose::search(diagnose::LogText({{1, "x " + longer + " x"}}), {&alone}, messages)
+              .empty())
           << text;
     }
   };
@@ -65,27 +67,29 @@ TEST(Messages, EveryTemplateFindsItsExampleAlsoBeforeMoreText) {
 }
 
 TEST(Messages, NoErrorIsHiddenByAnotherRow) {
-  const std::vector<Signature>& signatures = knowledge().messages().signatures;
+  const std::vector<Signature>& signatures = built_in_knowledge().messages().signatures;
   for (std::size_t row = 0; row < signatures.size(); ++row) {
     if (signatures[row].weight > Weight::kError || !signatures[row].numbering.empty()) continue;
-    const LogText log({{1, "x " + example_of(signatures[row].templates.front())}});
-    const std::vector<Match> matches = find_messages(log, knowledge().messages());
-    EXPECT_NE(find_first(matches, [&](const Match& each) { return each.row == row; }), nullptr)
+    const diagnose::LogText log({{1, "x " + example_of(signatures[row].templates.front())}});
+    const std::vector<diagnose::Match> matches =
+        diagnose::find_messages(log, built_in_knowledge().messages());
+    EXPECT_NE(find_first(matches, [&](const diagnose::Match& each) { return each.row == row; }),
+              nullptr)
         << log.str();
   }
 }
 
 TEST(Messages, EverySignatureCanBeFoundInALargeLog) {
-  for (const Signature& signature : knowledge().messages().signatures) {
+  for (const Signature& signature : built_in_knowledge().messages().signatures) {
     for (const std::string& text : signature.templates) {
       const bool is_needed = signature.weight <= Weight::kError && signature.numbering.empty();
-      EXPECT_FALSE(is_needed && telling_phrases(text).empty()) << text;
+      EXPECT_FALSE(is_needed && diagnose::telling_phrases(text).empty()) << text;
     }
   }
 }
 
 TEST(Messages, ConditionsNameKnownClues) {
-  const Messages& messages = knowledge().messages();
+  const Messages& messages = built_in_knowledge().messages();
   std::set<std::string> known(kDerivedClues.begin(), kDerivedClues.end());
   for (const FactRow& fact : messages.facts) known.insert(fact.clue);
   const auto expect_known = [&](const Condition& condition) {
@@ -106,21 +110,21 @@ TEST(Messages, ConditionsNameKnownClues) {
 }
 
 TEST(Explain, AnyMessagesGiveAWellFormedAnswer) {
-  const Messages& messages = knowledge().messages();
+  const Messages& messages = built_in_knowledge().messages();
   for_all([&] {
     Observations seen;
     for (std::size_t count = pick(1, 5); count > 0; --count)
-      seen.sightings.push_back({pick(0, messages.signatures.size()), {count, "text"}, {}, ""});
+      seen.occurrences.push_back({pick(0, messages.signatures.size()), {count, "text"}, {}, ""});
     for (std::size_t count = pick(0, 6); count > 0; --count)
       seen.clues[messages.facts[pick(0, messages.facts.size())].clue] = {};
-    const auto& toolkits = knowledge().toolkits();
-    const auto& architectures = knowledge().architectures();
+    const auto& toolkits = built_in_knowledge().toolkits();
+    const auto& architectures = built_in_knowledge().architectures();
     if (pick(0, 2) == 0) seen.machine.driver = toolkits[pick(0, toolkits.size())].driver.on_linux;
     if (pick(0, 2) == 0) seen.runtime = toolkits[pick(0, toolkits.size())].version;
     if (pick(0, 2) == 0)
       seen.gpus.emplace_back().capability = architectures[pick(0, architectures.size())].capability;
 
-    const Explanation explanation = explain(seen, {}, knowledge());
+    const Explanation explanation = diagnose::explain(seen, {}, built_in_knowledge());
     RC_ASSERT(explanation.findings.size() <= (explanation.certain ? 1U : 3U));
     std::set<Cause> causes;
     for (const Finding& finding : explanation.findings) {
@@ -132,11 +136,11 @@ TEST(Explain, AnyMessagesGiveAWellFormedAnswer) {
 }
 
 TEST(Explain, EveryDiagnosisHasAFixWithoutAnyFacts) {
-  const Messages& messages = knowledge().messages();
+  const Messages& messages = built_in_knowledge().messages();
   for (std::size_t row = 0; row < messages.signatures.size(); ++row) {
     Observations seen;
-    seen.sightings.push_back({row, {1, "text"}, {}, ""});
-    for (const Finding& finding : explain(seen, {}, knowledge()).findings)
+    seen.occurrences.push_back({row, {1, "text"}, {}, ""});
+    for (const Finding& finding : diagnose::explain(seen, {}, built_in_knowledge()).findings)
       EXPECT_FALSE(finding.fixes.empty()) << messages.signatures[row].templates.front();
   }
 }
@@ -160,8 +164,8 @@ TEST(LiteralSet, FindsWhatAPlainSearchFinds) {
         expected.emplace(index, at);
     }
     std::set<std::pair<std::size_t, std::size_t>> found;
-    LiteralSet(literals).find(to_lower(text),
-                              [&](std::size_t index, std::size_t at) { found.emplace(index, at); });
+    diagnose::LiteralSet(literals).find(
+        to_lower(text), [&](std::size_t index, std::size_t at) { found.emplace(index, at); });
     RC_ASSERT(found == expected);
   });
 }
@@ -171,9 +175,9 @@ TEST(Excerpt, KeepsAPhraseWhereverARoundEnds) {
   std::string steps;
   while (steps.size() < 3 << 20) steps += line;
   for (const std::size_t at : {(1 << 20) - 9, (1 << 20) - 4100, (1 << 20) + 3, 1835000}) {
-    Excerpt excerpt({"telling phrase"});
+    diagnose::Excerpt excerpt({"telling phrase"});
     excerpt.add(steps.substr(0, at) + "Telling Phrase" + steps.substr(at));
-    const LogText log(excerpt.finish());
+    const diagnose::LogText log(excerpt.finish());
     const std::size_t found = log.str().find("Telling Phrase");
     ASSERT_NE(found, std::string::npos) << at;
     EXPECT_EQ(log.quote({found, found + 7}).number, at / line.size() + 1);

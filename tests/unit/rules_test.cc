@@ -15,13 +15,13 @@ ModuleGroup module_of(std::string_view images, std::string_view toolkit) {
   group.has_code = true;
   group.toolkit = ToolkitVersion::parse(toolkit);
   for (const std::string_view word : split(images, ' ')) {
-    Image image;
+    CodeImage image;
     image.kind = word.starts_with("sm") ? ImageKind::kCubin : ImageKind::kPtx;
     if (word.starts_with("lto")) image.kind = ImageKind::kLto;
     if (word.starts_with("new")) image.kind = ImageKind::kOther;
     image.arch = Arch::parse("sm" + std::string(word.substr(word.find('_')))).value();
     if (image.kind == ImageKind::kPtx)
-      image.ptx = knowledge().toolkit_up_to(group.toolkit.value()).ptx;
+      image.ptx = built_in_knowledge().toolkit_up_to(group.toolkit.value()).ptx;
     group.images[image].count = 1;
   }
   return group;
@@ -44,14 +44,14 @@ Stack stack_of(std::string_view modules, std::string_view toolkit, const std::st
 
 Target target_of(std::string_view gpu, std::string_view driver,
                  std::string_view platform = "linux/amd64") {
-  Target target = read_gpu_option(gpu, knowledge());
+  Target target = targets::read_gpu_option(gpu, built_in_knowledge());
   target.platform = Platform::parse(platform);
-  if (!driver.empty()) apply_driver_option(driver, knowledge(), target);
+  if (!driver.empty()) targets::apply_driver_option(driver, built_in_knowledge(), target);
   return target;
 }
 
 Result result_of(const Stack& stack, std::string_view gpu, std::string_view driver = "") {
-  return judge(stack, target_of(gpu, driver), {}, knowledge());
+  return rules::judge(stack, target_of(gpu, driver), {}, built_in_knowledge());
 }
 
 // "fails driver-too-old", or just "runs".
@@ -102,7 +102,8 @@ TEST(Driver, BeforeCuda11EachToolkitNeedsItsOwn) {
 TEST(Driver, WindowsHasItsOwnNumbers) {
   const Stack stack = stack_of("sm_70", "11.8");
   const auto on_windows = [&](std::string_view gpu, std::string_view driver) {
-    return outcome(judge(stack, target_of(gpu, driver, "windows/amd64"), {}, knowledge()));
+    return outcome(
+        rules::judge(stack, target_of(gpu, driver, "windows/amd64"), {}, built_in_knowledge()));
   };
   EXPECT_EQ(on_windows("v100", "451.82"), "fails driver-too-old");
   EXPECT_EQ(on_windows("v100", "452.39"), "runs");
@@ -196,7 +197,7 @@ TEST(Limits, ThatDependOnAnUnreadVersionAreUnknown) {
 }
 
 const Architecture& any_architecture() {
-  return knowledge().architectures()[pick(2, knowledge().architectures().size())];
+  return built_in_knowledge().architectures()[pick(2, built_in_knowledge().architectures().size())];
 }
 
 std::string any_images() {
@@ -211,7 +212,9 @@ std::string any_images() {
 }
 
 std::string any_toolkit() {
-  return knowledge().toolkits()[pick(4, knowledge().toolkits().size())].version.str();
+  return built_in_knowledge()
+      .toolkits()[pick(4, built_in_knowledge().toolkits().size())]
+      .version.str();
 }
 
 TEST(Properties, AnotherImageNeverMakesItWorse) {

@@ -33,7 +33,7 @@ std::string any_text_of(const std::vector<std::string>& pieces) {
 }
 
 TEST(SoftwareTables, AgreeWithEachOther) {
-  const Software& software = knowledge().software();
+  const Software& software = built_in_knowledge().software();
   for (const Framework& framework : software.frameworks) {
     EXPECT_TRUE(framework.extends.empty() ||
                 software.framework(framework.extends)->extends.empty());
@@ -79,7 +79,7 @@ TEST(Names, TellTheirCudaMajor) {
 }
 
 TEST(Names, OfAlternativesDifferOnlyInTheirTags) {
-  const auto choice = [](const char* path) { return alternative_in_path(path).choice; };
+  const auto choice = [](const char* path) { return subjects::alternative_in_path(path).choice; };
   EXPECT_EQ(choice("x/libx_cuda118.so"), choice("x/libx_cuda121.so"));
   EXPECT_EQ(choice("x/sm90a/ops.so"), choice("x/sm100/ops.so"));
   EXPECT_NE(choice("x/sm90/a.so"), choice("x/sm100/b.so"));
@@ -112,7 +112,7 @@ TEST(Commands, KeepAnyTextAsOneWordForTheRealShell) {
 
 // The examples of RFC 3986, section 5.4.
 TEST(Addresses, FollowRedirects) {
-  const Url base = Url::parse("http://a/b/c/d;p?q");
+  const io::Url base = io::Url::parse("http://a/b/c/d;p?q");
   const std::map<std::string, std::string> expected = {{"g", "http://a/b/c/g"},
                                                        {"./g", "http://a/b/c/g"},
                                                        {"/g", "http://a/g"},
@@ -128,22 +128,22 @@ TEST(Addresses, FollowRedirects) {
 }
 
 TEST(Addresses, CannotAddToARequest) {
-  EXPECT_EQ(Url::parse("https://[::1]:8/a b\r\nX: y").target, "/a%20b%0D%0AX:%20y");
-  EXPECT_EQ(Url::parse("https://[::1]:8/").authority(), "[::1]:8");
+  EXPECT_EQ(io::Url::parse("https://[::1]:8/a b\r\nX: y").target, "/a%20b%0D%0AX:%20y");
+  EXPECT_EQ(io::Url::parse("https://[::1]:8/").authority(), "[::1]:8");
   for (const char* bad : {"http://a\r\nb/", "http:///x", "http://a:99999/", "http://a:/"}) {
-    EXPECT_THROW(Url::parse(bad), ReadError) << bad;
+    EXPECT_THROW(io::Url::parse(bad), ReadError) << bad;
   }
 }
 
 TEST(Addresses, AreShownWithoutSecretsEvenIfMalformed) {
   for (const char* address :
        {"http://me:pw@a/x.whl?key=1", "http://me:p/w@a/x.whl", "http://me:pw#1@a/x.whl"}) {
-    EXPECT_EQ(shown_url(address), "http://a/x.whl");
+    EXPECT_EQ(io::shown_url(address), "http://a/x.whl");
   }
 }
 
 TEST(LoaderCache, AgreesWithLdconfig) {
-  const std::optional<std::string> bytes = DiskTree().bytes("/etc/ld.so.cache");
+  const std::optional<std::string> bytes = io::DiskTree().bytes("/etc/ld.so.cache");
   const std::string listing = output_of("/sbin/ldconfig -p");
   if (!bytes || listing.empty()) GTEST_SKIP() << "this system has no cache";
   std::map<std::string, std::vector<std::string>> expected;
@@ -152,16 +152,16 @@ TEST(LoaderCache, AgreesWithLdconfig) {
     expected[std::string(trim(line.substr(0, line.find(" ("))))].emplace_back(
         line.substr(line.find(" => ") + 4));
   }
-  EXPECT_EQ(read_loader_cache(*bytes), expected);
+  EXPECT_EQ(formats::read_loader_cache(*bytes), expected);
 
   // Before glibc 2.32 it follows a table in the older format, here of one entry.
   const std::string old_table = std::string("ld.so-1.7.0\0\1\0\0\0", 16) + std::string(16, '\0');
-  EXPECT_EQ(read_loader_cache(old_table + *bytes), expected);
-  EXPECT_THROW(read_loader_cache(bytes->substr(0, 100)), ReadError);
+  EXPECT_EQ(formats::read_loader_cache(old_table + *bytes), expected);
+  EXPECT_THROW(formats::read_loader_cache(bytes->substr(0, 100)), ReadError);
 }
 
 TEST(DynamicSymbols, AgreeWithNm) {
-  const Symbols symbols = Symbols::read(File(STAND_IN_DRIVER)).value();
+  const formats::Symbols symbols = formats::Symbols::read(io::File(STAND_IN_DRIVER)).value();
   const std::string listing = output_of("nm -D " + shell_quote(STAND_IN_DRIVER));
   std::set<std::string> expected;
   for (const std::string_view line : split(listing, '\n')) {
@@ -172,7 +172,8 @@ TEST(DynamicSymbols, AgreeWithNm) {
     }
   }
   std::set<std::string> found;
-  for (const Import& each : symbols.imports()) found.insert(each.name + "@" + each.version);
+  for (const formats::Import& each : symbols.imports())
+    found.insert(each.name + "@" + each.version);
   EXPECT_FALSE(expected.empty());
   EXPECT_EQ(found, expected);
 }
@@ -185,7 +186,8 @@ TEST(DynamicSymbols, SurviveAnyDamage) {
     for (int i = 0; i < 4; ++i)
       bytes[(bytes.size() + pick(0, 4000) - 2000) % bytes.size()] = static_cast<char>(pick(0, 256));
     try {
-      const std::optional<Symbols> symbols = Symbols::read(MemorySource(bytes));
+      const std::optional<formats::Symbols> symbols =
+          formats::Symbols::read(io::MemorySource(bytes));
       if (symbols) RC_ASSERT(symbols->imports().size() < bytes.size());
     } catch (const ReadError& error) {
       RC_ASSERT(*error.what() != '\0');
@@ -194,17 +196,18 @@ TEST(DynamicSymbols, SurviveAnyDamage) {
 }
 
 TEST(Dpkg, NamesTheOwnerOfAFileThatItListsThroughALink) {
-  MemberTree tree("root");
+  io::MemberTree tree("root");
   const auto add = [&](const std::string& path, const std::string& text) {
-    tree.add({path, FileKind::kFile, text.size(), "", nullptr}, text);
+    tree.add({path, io::FileKind::kFile, text.size(), "", nullptr}, text);
   };
-  tree.add({"/lib", FileKind::kLink, 0, "usr/lib", nullptr}, std::nullopt);
+  tree.add({"/lib", io::FileKind::kLink, 0, "usr/lib", nullptr}, std::nullopt);
   add("/usr/lib/libcudnn.so.9", "");
   add("/opt/libcudnn.so.9", "");
   add("/var/lib/dpkg/info/libcudnn9:amd64.list", "/.\n/lib/libcudnn.so.9\n");
   add("/var/lib/dpkg/status",
       "Package: libcudnn9-dev\nVersion: 1\n\nPackage: libcudnn9\nVersion: 9.1-1\n");
-  const auto owners = find_debian_owners(tree, {"/usr/lib/libcudnn.so.9", "/opt/libcudnn.so.9"});
+  const auto owners =
+      subjects::find_debian_owners(tree, {"/usr/lib/libcudnn.so.9", "/opt/libcudnn.so.9"});
   ASSERT_EQ(owners.size(), 1);
   EXPECT_EQ(owners.at("/usr/lib/libcudnn.so.9").str(), "libcudnn9 9.1-1");
 }

@@ -6,13 +6,13 @@
 
 namespace kernfit {
 
-const Knowledge& knowledge() {
+const Knowledge& built_in_knowledge() {
   static const Knowledge tables;
   return tables;
 }
 
 std::string fixture(const std::string& name) {
-  const File file(FIXTURES "/" + name);
+  const io::File file(FIXTURES "/" + name);
   return file.read({0, file.size()}, name);
 }
 

@@ -9,7 +9,7 @@
 
 namespace kernfit {
 
-const Knowledge& knowledge();
+const Knowledge& built_in_knowledge();
 
 // The bytes of a file in tests/fixtures/bin.
 std::string fixture(const std::string& name);

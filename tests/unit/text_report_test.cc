@@ -12,7 +12,7 @@ std::string verbose_text_lacking(int kernels) {
   Finding finding;
   for (int n = 0; n < kernels; ++n)
     finding.missing_kernels.push_back(fmt::format("void gemm<{}, {:x<200}>()", n, ""));
-  return findings_as_text({finding}, {.verbose = true});
+  return report::findings_as_text({finding}, {.verbose = true});
 }
 
 TEST(VerboseText, ListsAFewKernelsInFull) {

@@ -15,8 +15,8 @@ namespace {
 
 TEST(MemoryLog, KeepsThePeakOfAnyRunInBoundedRoom) {
   for_all([] {
-    ProcessTree tree(::getpid());
-    MemoryLog log;
+    diagnose::ProcessTree tree(::getpid());
+    diagnose::MemoryLog log;
     const std::size_t count = pick(1, 3000);
     const std::size_t peak_at = pick(0, count);
     for (std::size_t i = 0; i < count; ++i)
@@ -36,10 +36,12 @@ TEST(WideScan, AgreesWithAPlainOne) {
       text[pick(0, text.size())] = '\n';
     text.replace(0, pick(0, 2) * text.size() / 2, pick(0, 3000), '\n');
     text += std::string(20, 'x');
-    RC_ASSERT(count_lines(text) == static_cast<std::size_t>(std::ranges::count(text, '\n')));
-    RC_ASSERT(!may_hold_error(text));
+    RC_ASSERT(diagnose::count_lines(text) ==
+              static_cast<std::size_t>(std::ranges::count(text, '\n')));
+    RC_ASSERT(!diagnose::may_hold_error(text));
     const std::vector<std::string> words = {"Error", "FAIL", "fall", "invalid"};
-    RC_ASSERT(may_hold_error(text.insert(pick(0, text.size() + 1), words[pick(0, words.size())])));
+    RC_ASSERT(diagnose::may_hold_error(
+        text.insert(pick(0, text.size() + 1), words[pick(0, words.size())])));
   });
 }
 
@@ -51,7 +53,7 @@ TEST(OomKills, AreCountedInTheNearestGroupThatCountsThem) {
     std::ofstream(root + path) << text;
   };
   const auto read = [&] {
-    const OomKills kills = count_oom_kills(root).value_or(OomKills{-1, false});
+    const OomKills kills = diagnose::count_oom_kills(root).value_or(OomKills{-1, false});
     return std::pair(kills.count, kills.is_of_group);
   };
   EXPECT_EQ(read(), std::pair(-1L, false));
@@ -71,7 +73,8 @@ TEST(Run, BlamesTheHostsMemoryOnlyIfTheKernelKilledForIt) {
     RunRecord run;
     run.ending = ending;
     run.oom_kills = kills;
-    return explain_run({}, {nullptr, nullptr, &run}, knowledge()).explanation.findings;
+    return diagnose::explain_run({}, {nullptr, nullptr, &run}, built_in_knowledge())
+        .explanation.findings;
   };
   const Ending killed{128 + SIGKILL, SIGKILL};
   EXPECT_EQ(findings_for(killed, {1, true}).at(0).summary,

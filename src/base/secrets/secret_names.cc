@@ -9,7 +9,7 @@
 #include "base/secrets/secret_words.h"
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::inline base {
 namespace {
 
 // YAML's value on the lines below its key, which are indented further.
@@ -182,4 +182,4 @@ void find_secrets_by_name(std::string_view text, std::string_view lower, SecretS
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

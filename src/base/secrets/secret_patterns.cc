@@ -10,7 +10,7 @@
 #include "base/secrets/secret_words.h"
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::inline base {
 namespace {
 
 // The login of an address. "git" and a variable are none.
@@ -198,4 +198,4 @@ void find_secrets_by_pattern(std::string_view text, std::string_view lower, Secr
   find_in_paths(text, spans);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

@@ -6,7 +6,7 @@
 
 #include "base/secrets/secrets.h"
 
-namespace kernfit {
+namespace kernfit::inline base {
 
 using SecretSpans = std::vector<SecretSpan>;
 
@@ -25,4 +25,4 @@ inline SecretSpan span_in(std::string_view text, std::string_view part) {
   return {begin, begin + part.size()};
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::inline base {
 namespace {
 
 // Lists of words, with a blank on either side of each.
@@ -176,4 +176,4 @@ bool is_opaque(std::string_view word) {
          RE2::PartialMatch(re2::StringPiece(word.data(), word.size()), kUnbroken);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace kernfit {
+namespace kernfit::inline base {
 
 enum class Secrecy : std::uint8_t {
   kNone,      // max_new_tokens, TOKEN_FILE, KeyError
@@ -30,4 +30,4 @@ bool is_random_in_both_cases(std::string_view word);
 // It is too long and unbroken for a name: a UUID, hex, base64, or twenty letters in a row.
 bool is_opaque(std::string_view word);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

@@ -15,7 +15,7 @@
 #include "base/secrets/secret_words.h"
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::inline base {
 namespace {
 
 constexpr std::size_t kMostSought = 32;
@@ -137,4 +137,4 @@ void remember_secrets(std::string_view text) {
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

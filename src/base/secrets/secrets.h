@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace kernfit {
+namespace kernfit::inline base {
 
 inline constexpr std::string_view kRemoved = "[removed]";
 
@@ -39,4 +39,4 @@ std::string without_secrets(std::string_view text);
 // before there are threads.
 void remember_secrets(std::string_view text);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline base

@@ -1,16 +1,16 @@
 // The way into the rules for a log: Observations to an Explanation.
 #pragma once
 
-#include "diagnose/causes/testimony.h"
+#include "diagnose/causes/assessment.h"
 #include "model/explanation.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
-Explanation explain(const Observations& seen, const Witnesses& witnesses,
+Explanation explain(const Observations& seen, const DirectFacts& direct,
                     const Knowledge& knowledge);
 
 // Takes this machine for the one that wrote the log. What the log prints outranks it: the driver
 // may have been changed since.
 void assume_host(const Host& host, const HostReport& report, Observations& seen);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

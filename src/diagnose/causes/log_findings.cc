@@ -7,38 +7,38 @@
 #include "base/text.h"
 #include "rules/advice.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 using Values = std::map<std::string, std::string>;
 
 // The CUDA release that the driver would have to implement, if the log tells.
-std::optional<ToolkitVersion> needed_cuda(const Sighting& sighting, const Incident& incident) {
-  if (const auto stated = ToolkitVersion::parse(sighting.value("needed_cuda"))) return stated;
-  for (const Sighting& each : incident.seen().sightings) {
+std::optional<ToolkitVersion> needed_cuda(const Occurrence& occurrence, const Failure& failure) {
+  if (const auto stated = ToolkitVersion::parse(occurrence.value("needed_cuda"))) return stated;
+  for (const Occurrence& each : failure.seen().occurrences) {
     const std::optional<PtxVersion> ptx = PtxVersion::parse(each.value("ptx"));
-    if (const Toolkit* toolkit = ptx ? incident.knowledge().toolkit_with_ptx(*ptx) : nullptr)
+    if (const Toolkit* toolkit = ptx ? failure.knowledge().toolkit_with_ptx(*ptx) : nullptr)
       return toolkit->version;
   }
-  if (incident.holds("driver-behind")) return incident.program_cuda()->version;
+  if (failure.holds("driver-behind")) return failure.program_cuda()->version;
   return std::nullopt;
 }
 
 std::optional<std::string> driver_upgrade(std::optional<ToolkitVersion> needed,
-                                          const Incident& incident) {
-  const Machine& machine = incident.machine();
-  if (needed) return advise_newer_driver(machine, *needed, machine.driver_for(*needed));
+                                          const Failure& failure) {
+  const rules::Machine& machine = failure.machine();
+  if (needed) return rules::advise_newer_driver(machine, *needed, machine.driver_for(*needed));
   if (machine.is_tegra()) return "install a newer JetPack";
   if (!machine.last_cuda()) return "upgrade the driver";
-  if (incident.driver_cuda() >= machine.last_cuda()) return std::nullopt;
+  if (failure.driver_cuda() >= machine.last_cuda()) return std::nullopt;
   return fmt::format("upgrade the driver, but not past {}, the last for this GPU",
                      machine.architecture()->last_driver->str());
 }
 
 // Which CUDA has a library of that name, and in what package.
-void add_library_values(const std::string& library, const Incident& incident, Values& values) {
-  const std::vector<const Supply*> rows = incident.knowledge().software().supplies_of(library);
-  const std::optional<ProgramCuda>& cuda = incident.program_cuda();
+void add_library_values(const std::string& library, const Failure& failure, Values& values) {
+  const std::vector<const Supply*> rows = failure.knowledge().software().supplies_of(library);
+  const std::optional<ProgramCuda>& cuda = failure.program_cuda();
   const auto* suited = find_first(rows, [&](const Supply* row) {
     return !row->pip.empty() && (rows.size() == 1 || (cuda && row->toolkits.holds(cuda->version)));
   });
@@ -57,28 +57,29 @@ void add_library_values(const std::string& library, const Incident& incident, Va
   values["library_cuda"] = std::to_string(*majors.begin());
 }
 
-Values values_for(const Sighting& sighting, const Incident& incident) {
+Values values_for(const Occurrence& occurrence, const Failure& failure) {
   Values values;
-  for (const auto& [name, value] : sighting.values) values[name] = replace_all(value, "\n", "");
-  if (const std::optional<Capability> gpu = incident.target().capability) {
+  for (const auto& [name, value] : occurrence.values) values[name] = replace_all(value, "\n", "");
+  if (const std::optional<Capability> gpu = failure.target().capability) {
     values["capability"] = gpu->str();
     values["sm"] = std::to_string(gpu->packed());
   }
   values.erase("driver_cuda");
-  if (incident.driver_cuda()) values["driver_cuda"] = incident.driver_cuda()->str();
-  if (!sighting.caller.empty() && sighting.caller != "torch") values["caller"] = sighting.caller;
-  if (const std::optional<Arch> arch = incident.compiled_for()) {
-    values["arch"] = Image{ImageKind::kCubin, *arch, Compression::kNone, {}}.arch_name();
-    const Architecture* row = incident.knowledge().architecture(arch->capability);
+  if (failure.driver_cuda()) values["driver_cuda"] = failure.driver_cuda()->str();
+  if (!occurrence.caller.empty() && occurrence.caller != "torch")
+    values["caller"] = occurrence.caller;
+  if (const std::optional<Arch> arch = failure.compiled_for()) {
+    values["arch"] = CodeImage{ImageKind::kCubin, *arch, Compression::kNone, {}}.arch_name();
+    const Architecture* row = failure.knowledge().architecture(arch->capability);
     if (row != nullptr && row->capability == arch->capability)
-      values["arch_toolkits"] = toolkits_for(*row);
+      values["arch_toolkits"] = rules::toolkits_for(*row);
   }
-  const std::optional<ToolkitVersion> needed = needed_cuda(sighting, incident);
+  const std::optional<ToolkitVersion> needed = needed_cuda(occurrence, failure);
   if (needed) values["needed_cuda"] = needed->str();
-  if (const auto upgrade = driver_upgrade(needed, incident)) values["upgrade_driver"] = *upgrade;
-  if (incident.torch() != nullptr && incident.torch()->cuda)
-    values["torch_cuda"] = incident.torch()->cuda->str();
-  if (values.contains("library")) add_library_values(values["library"], incident, values);
+  if (const auto upgrade = driver_upgrade(needed, failure)) values["upgrade_driver"] = *upgrade;
+  if (failure.torch() != nullptr && failure.torch()->cuda)
+    values["torch_cuda"] = failure.torch()->cuda->str();
+  if (values.contains("library")) add_library_values(values["library"], failure, values);
   return values;
 }
 
@@ -100,30 +101,30 @@ std::optional<std::string> fill(std::string_view text, const Values& values,
 }
 
 std::vector<std::string> fixes_of(const Diagnosis& diagnosis, const Values& values,
-                                  const Incident& incident) {
+                                  const Failure& failure) {
   constexpr std::size_t kMostFixes = 3;
   Texts texts;
   for (const auto& [condition, text] : diagnosis.fixes_if) {
-    if (incident.holds(condition)) texts.push_back(text);
+    if (failure.holds(condition)) texts.push_back(text);
   }
   texts.insert(texts.end(), diagnosis.fixes.begin(), diagnosis.fixes.end());
   std::vector<std::string> fixes;
   for (const std::string& text : texts) {
-    const std::optional<std::string> fix = fill(text, values, incident.knowledge().messages());
+    const std::optional<std::string> fix = fill(text, values, failure.knowledge().messages());
     if (fix && fixes.size() < kMostFixes) fixes.push_back(*fix);
   }
   return fixes;
 }
 
-std::vector<Evidence> quoted_lines(const Candidate& candidate, const Incident& incident) {
+std::vector<Evidence> quoted_lines(const Candidate& candidate, const Failure& failure) {
   constexpr std::size_t kMostLines = 3;
   std::map<std::size_t, std::string> lines;
-  for (const Sighting* sighting : candidate.sightings) {
-    if (lines.size() < kMostLines) lines.emplace(sighting->line.number, sighting->line.text);
+  for (const Occurrence* occurrence : candidate.occurrences) {
+    if (lines.size() < kMostLines) lines.emplace(occurrence->line.number, occurrence->line.text);
   }
   for (const Condition& condition : candidate.diagnosis->likely_if) {
-    const auto clue = incident.seen().clues.find(condition);
-    if (clue != incident.seen().clues.end() && clue->second.number > 0 && lines.size() < kMostLines)
+    const auto clue = failure.seen().clues.find(condition);
+    if (clue != failure.seen().clues.end() && clue->second.number > 0 && lines.size() < kMostLines)
       lines.emplace(clue->second.number, clue->second.text);
   }
   std::vector<Evidence> evidence;
@@ -135,21 +136,21 @@ std::vector<Evidence> quoted_lines(const Candidate& candidate, const Incident& i
 
 }  // namespace
 
-Finding word_finding(const Candidate& candidate, bool is_certain, const Incident& incident) {
+Finding word_finding(const Candidate& candidate, bool is_certain, const Failure& failure) {
   const Diagnosis& diagnosis = *candidate.diagnosis;
-  const Sighting& sighting = *candidate.sightings.front();
-  const Testimony& testimony = candidate.testimony;
-  const Messages& messages = incident.knowledge().messages();
-  const Values values = values_for(sighting, incident);
+  const Occurrence& occurrence = *candidate.occurrences.front();
+  const Assessment& assessment = candidate.assessment;
+  const Messages& messages = failure.knowledge().messages();
+  const Values values = values_for(occurrence, failure);
 
   // A narrower diagnosis knows better what failed than the log's list of packages does.
   const bool is_general = diagnosis.id == name_of(diagnosis.cause);
-  const bool rules_speak = testimony.finding && (is_general || testimony.is_first_hand);
-  Finding finding = rules_speak ? *testimony.finding : Finding();
+  const bool rules_speak = assessment.finding && (is_general || assessment.is_first_hand);
+  Finding finding = rules_speak ? *assessment.finding : Finding();
   std::erase_if(finding.evidence, [](const Evidence& each) { return each.label == "you see"; });
-  if (!rules_speak || !testimony.is_first_hand) {
+  if (!rules_speak || !assessment.is_first_hand) {
     finding.basis = Basis::kObserved;
-    finding.where = fmt::format("{}:{}", incident.seen().name, sighting.line.number);
+    finding.where = fmt::format("{}:{}", failure.seen().name, occurrence.line.number);
   }
   if (!rules_speak) {
     finding.cause = diagnosis.cause;
@@ -158,18 +159,18 @@ Finding word_finding(const Candidate& candidate, bool is_certain, const Incident
   if (finding.verdict != Verdict::kPartial) finding.verdict = Verdict::kFails;
   // Of a nameless program, the rules cannot know whether its user can rebuild it.
   const bool is_nameless = finding.cause == Cause::kNoCodeForGpu && finding.component.empty();
-  if (is_nameless || finding.fixes.empty()) finding.fixes = fixes_of(diagnosis, values, incident);
-  const std::vector<Evidence> lines = quoted_lines(candidate, incident);
+  if (is_nameless || finding.fixes.empty()) finding.fixes = fixes_of(diagnosis, values, failure);
+  const std::vector<Evidence> lines = quoted_lines(candidate, failure);
   finding.evidence.insert(finding.evidence.begin(), lines.begin(), lines.end());
   const bool is_about_compiler =
       diagnosis.cause == Cause::kCompilerTooOld || diagnosis.cause == Cause::kCompilerDroppedArch;
-  if (is_general || testimony.is_first_hand ||
-      (testimony.support > Support::kOpen && !is_about_compiler))
-    finding.evidence.insert(finding.evidence.end(), testimony.remarks.begin(),
-                            testimony.remarks.end());
+  if (is_general || assessment.is_first_hand ||
+      (assessment.support > Support::kOpen && !is_about_compiler))
+    finding.evidence.insert(finding.evidence.end(), assessment.remarks.begin(),
+                            assessment.remarks.end());
   if (!is_certain)
     finding.evidence.push_back({"test", fill(diagnosis.test, values, messages).value()});
   return finding;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

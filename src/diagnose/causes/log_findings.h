@@ -3,8 +3,8 @@
 
 #include "diagnose/causes/ranking.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
-Finding word_finding(const Candidate& candidate, bool is_certain, const Incident& incident);
+Finding word_finding(const Candidate& candidate, bool is_certain, const Failure& failure);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -3,11 +3,11 @@
 #include "base/text.h"
 #include "rules/advice.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 Binary binary_for(const std::vector<Arch>& archs, std::optional<ToolkitVersion> cuda) {
-  std::vector<Image> code;
+  std::vector<CodeImage> code;
   code.reserve(archs.size());
   for (const Arch& arch : archs) code.push_back({ImageKind::kCubin, arch, Compression::kNone, {}});
   return binary_with(code, cuda);
@@ -16,7 +16,7 @@ Binary binary_for(const std::vector<Arch>& archs, std::optional<ToolkitVersion> 
 std::vector<Arch> archs_of_toolkit(ToolkitVersion cuda, const Knowledge& knowledge) {
   std::vector<Arch> archs;
   for (const Architecture& row : knowledge.architectures()) {
-    if (can_build_for(row, cuda)) archs.push_back({row.capability});
+    if (rules::can_build_for(row, cuda)) archs.push_back({row.capability});
   }
   return archs;
 }
@@ -33,27 +33,27 @@ Component component_of(const LoggedPackage& logged, const Software& software) {
   return component;
 }
 
-void add_program(const Incident& incident, LoggedStack& logged) {
-  const Observations& seen = incident.seen();
+void add_program(const Failure& failure, LoggedStack& logged) {
+  const Observations& seen = failure.seen();
   Component program;
   program.name = kNamelessProgram;
-  if (incident.torch() != nullptr)
-    program = component_of(*incident.torch(), incident.knowledge().software());
+  if (failure.torch() != nullptr)
+    program = component_of(*failure.torch(), failure.knowledge().software());
   if (const LoggedPackage* python = seen.package("python"))
     program.python = release_of(python->package.version);
-  if (incident.program_cuda()) program.cuda = incident.program_cuda()->version;
+  if (failure.program_cuda()) program.cuda = failure.program_cuda()->version;
 
   std::vector<Arch> archs = seen.archs;
   if (!archs.empty()) {
     logged.code = CodeSource::kLog;
-  } else if (const Build* build = incident.torch_build();
+  } else if (const Build* build = failure.torch_build();
              build != nullptr && build->cuda == program.cuda && !build->code.empty()) {
-    for (const Image& image : build->code) {
+    for (const CodeImage& image : build->code) {
       if (image.kind == ImageKind::kCubin) archs.push_back(image.arch);
     }
     logged.code = CodeSource::kTable;
   } else if (program.cuda) {
-    archs = archs_of_toolkit(*program.cuda, incident.knowledge());
+    archs = archs_of_toolkit(*program.cuda, failure.knowledge());
     logged.code = CodeSource::kToolkit;
   }
   if (!program.framework || !program.framework->lacks_cuda)
@@ -62,19 +62,19 @@ void add_program(const Incident& incident, LoggedStack& logged) {
 }
 
 // torchvision and the like, with the torch that the tables pair them with.
-void add_companions(const Incident& incident, Stack& stack) {
-  const Software& software = incident.knowledge().software();
-  for (const LoggedPackage& logged : incident.seen().packages) {
+void add_companions(const Failure& failure, Stack& stack) {
+  const Software& software = failure.knowledge().software();
+  for (const LoggedPackage& logged : failure.seen().packages) {
     Component component = component_of(logged, software);
-    if (component.extends.empty() || incident.torch() == nullptr) continue;
+    if (component.extends.empty() || failure.torch() == nullptr) continue;
     component.binaries = {binary_for({}, std::nullopt)};
-    for (const Build& build : incident.knowledge().catalogue().builds) {
+    for (const Build& build : failure.knowledge().catalogue().builds) {
       const auto is_this = [&](const std::string& pin) {
         return pin.starts_with(component.name + "==") &&
                satisfies(logged.package.version, pin.substr(component.name.size()), 2) == true;
       };
       const bool is_installed =
-          satisfies(incident.torch()->package.version, "==" + build.version, 2) == true;
+          satisfies(failure.torch()->package.version, "==" + build.version, 2) == true;
       std::vector<Requirement>& wanted = component.package->requirements;
       if (find_first(build.companions, is_this) != nullptr && (wanted.empty() || is_installed))
         wanted = {{build.package, "==" + build.version}};
@@ -84,8 +84,8 @@ void add_companions(const Incident& incident, Stack& stack) {
 }
 
 // Only the library that complained: a list of packages names many that were never loaded.
-void add_library(const Incident& incident, Stack& stack) {
-  const std::string message = to_lower(incident.lead().line.text);
+void add_library(const Failure& failure, Stack& stack) {
+  const std::string message = to_lower(failure.lead().line.text);
   const std::vector<std::pair<std::string, Texts>> words = {
       {"cuDNN", {"dnn", "engine to execute", "convolution"}},
       {"cuBLAS", {"blas"}},
@@ -94,7 +94,7 @@ void add_library(const Incident& incident, Stack& stack) {
     if (find_first(telling, [&](const std::string& word) { return contains(message, word); }) ==
         nullptr)
       continue;
-    const LoggedPackage* logged = incident.seen().package(to_lower(name));
+    const LoggedPackage* logged = failure.seen().package(to_lower(name));
     Component component;
     component.name = name;
     Binary& binary = component.binaries.emplace_back(binary_for({}, stack.components.front().cuda));
@@ -105,12 +105,12 @@ void add_library(const Incident& incident, Stack& stack) {
 
 }  // namespace
 
-LoggedStack stack_of(const Incident& incident) {
+LoggedStack stack_of(const Failure& failure) {
   LoggedStack logged;
-  add_program(incident, logged);
-  add_companions(incident, logged.stack);
-  add_library(incident, logged.stack);
+  add_program(failure, logged);
+  add_companions(failure, logged.stack);
+  add_library(failure, logged.stack);
   return logged;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -3,10 +3,10 @@
 
 #include <string_view>
 
-#include "diagnose/causes/incident.h"
+#include "diagnose/causes/failure.h"
 #include "model/stack.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 // The first component's name, where the log tells of no framework.
 inline constexpr std::string_view kNamelessProgram = "the program";
@@ -24,6 +24,6 @@ struct LoggedStack {
   CodeSource code = CodeSource::kNone;
 };
 
-LoggedStack stack_of(const Incident& incident);
+LoggedStack stack_of(const Failure& failure);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

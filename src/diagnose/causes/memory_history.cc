@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 // A context alone takes more than this, and cuDNN's handle about as much.
@@ -79,20 +79,20 @@ bool is_one_slice_of_many(const GpuMemory& gpu, const RunRecord& run) {
   return !gpu.slice_uuid.empty() && !gpu.is_used && run.gpus.size() > 1;
 }
 
-Testimony hear_full(const GpuMemory& gpu, const RunRecord& run, const Observations& seen) {
-  Testimony testimony{Support::kLikely, {}, holders_of(gpu), true};
+Assessment hear_full(const GpuMemory& gpu, const RunRecord& run, const Observations& seen) {
+  Assessment assessment{Support::kLikely, {}, holders_of(gpu), true};
   const bool is_own = held_by_others(gpu) < gpu.total_mib / 4;
   std::string sure = "fairly: a full GPU is no proof, as frameworks keep memory in reserve";
   if (driver_ran_out(run)) {
-    testimony.support = Support::kConfirmed;
+    assessment.support = Support::kConfirmed;
     sure = "yes: the driver had just refused an allocation";
   } else if (is_own && (seen.has("jax") || seen.has("tensorflow"))) {
-    testimony.support = Support::kOpen;
+    assessment.support = Support::kOpen;
     sure = fmt::format("no: {} reserves most of the GPU whatever it needs",
                        seen.has("jax") ? "JAX" : "TensorFlow");
   }
-  testimony.remarks.push_back({"sure", sure});
-  return testimony;
+  assessment.remarks.push_back({"sure", sure});
+  return assessment;
 }
 
 }  // namespace
@@ -108,30 +108,30 @@ const GpuMemory* gpu_in_question(const RunRecord& run) {
   return found == run.gpus.end() || is_one_slice_of_many(*found, run) ? nullptr : &*found;
 }
 
-Testimony hear_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& seen) {
+Assessment hear_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& seen) {
   const int last = gpu.at_failure.used_mib;
   const int peak = gpu.peak_mib();
   const std::string of_total = fmt::format("of {}", gib(gpu.total_mib));
-  Testimony testimony{Support::kOpen, {}, {}, true};
+  Assessment assessment{Support::kOpen, {}, {}, true};
   std::string figures = fmt::format("{} was {}% full at the failure, with {} {} free", name_of(gpu),
                                     gpu.percent(last), gib(gpu.total_mib - last), of_total);
   if (is_full(gpu, last)) {
-    testimony = hear_full(gpu, run, seen);
+    assessment = hear_full(gpu, run, seen);
   } else if (gpu.percent(last) > kRoomyPercent || driver_ran_out(run)) {
-    testimony.remarks = holders_of(gpu);
-    testimony.remarks.push_back({"sure", "no: one large request may not have fitted"});
+    assessment.remarks = holders_of(gpu);
+    assessment.remarks.push_back({"sure", "no: one large request may not have fitted"});
   } else if (is_full(gpu, peak)) {
-    testimony.support = Support::kUnlikely;
+    assessment.support = Support::kUnlikely;
     figures += fmt::format("; it was {}% full only earlier", gpu.percent(peak));
   } else {
-    testimony.support = gpu.samples < kFewSamples ? Support::kUnlikely : Support::kRefuted;
+    assessment.support = gpu.samples < kFewSamples ? Support::kUnlikely : Support::kRefuted;
     figures = fmt::format(
         "{} was at most {}% full, {}, in {}; a briefer peak or one huge request would not show",
         name_of(gpu), gpu.percent(peak), of_total,
         counted(std::max<std::size_t>(gpu.samples, 1), "sample"));
   }
-  testimony.remarks.insert(testimony.remarks.begin(), {"memory", figures});
-  return testimony;
+  assessment.remarks.insert(assessment.remarks.begin(), {"memory", figures});
+  return assessment;
 }
 
 void assume_memory(const GpuMemory& gpu, Observations& seen) {
@@ -156,4 +156,4 @@ std::string main_other_holder(const GpuMemory& gpu) {
   return most != nullptr && most->mib > gpu.total_mib / 4 ? name_of(*most) : "";
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -1,16 +1,16 @@
 // What a GPU's memory over time says of a failure.
 #pragma once
 
-#include "diagnose/causes/testimony.h"
+#include "diagnose/causes/assessment.h"
 #include "model/run.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 // Of those that the command used, or could use, the fullest. Null if none was sampled.
 const GpuMemory* gpu_in_question(const RunRecord& run);
 
 // On `out-of-memory`. Its first remark gives the figures.
-Testimony hear_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& seen);
+Assessment hear_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& seen);
 
 // Gives the log the figures that it lacks.
 void assume_memory(const GpuMemory& gpu, Observations& seen);
@@ -20,4 +20,4 @@ bool others_hold_little(const GpuMemory& gpu);
 // "process 4242 (python serve.py)" for the one that held most, if others held much; or empty.
 std::string main_other_holder(const GpuMemory& gpu);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 // Each meaning of a message is this likely beside the one before it.
@@ -15,7 +15,7 @@ constexpr double kProven = 12;
 
 // What a message can mean here.
 struct Reading {
-  const Sighting& sighting;
+  const Occurrence& occurrence;
   const Signature& signature;
   std::vector<const Diagnosis*> meanings;
 
@@ -27,29 +27,29 @@ struct Reading {
   bool is_decisive() const { return is_error() && has_one_cause() && !signature.is_unsure; }
 };
 
-Reading read_message(const Sighting& sighting, const Incident& incident) {
-  const Messages& messages = incident.knowledge().messages();
-  Reading reading{sighting, messages.signatures[sighting.signature], {}};
+Reading read_message(const Occurrence& occurrence, const Failure& failure) {
+  const Messages& messages = failure.knowledge().messages();
+  Reading reading{occurrence, messages.signatures[occurrence.signature], {}};
   const auto* special = find_first(reading.signature.cases,
-                                   [&](const auto& each) { return incident.holds(each.first); });
+                                   [&](const auto& each) { return failure.holds(each.first); });
   for (const std::string& id : special != nullptr ? special->second : reading.signature.diagnoses)
     reading.meanings.push_back(&messages.diagnosis(id));
   return reading;
 }
 
-double circumstances_factor(const Diagnosis& diagnosis, const Incident& incident) {
-  const auto holds = [&](const Condition& condition) { return incident.holds(condition); };
+double circumstances_factor(const Diagnosis& diagnosis, const Failure& failure) {
+  const auto holds = [&](const Condition& condition) { return failure.holds(condition); };
   return (std::ranges::any_of(diagnosis.likely_if, holds) ? kLikely : 1) *
          (std::ranges::any_of(diagnosis.unlikely_if, holds) ? kUnlikely : 1);
 }
 
 // The best diagnosis of each cause.
-std::vector<Candidate> candidates_of(const Reading& reading, const Incident& incident) {
+std::vector<Candidate> candidates_of(const Reading& reading, const Failure& failure) {
   std::vector<Candidate> candidates;
   double prior = 1;
   for (const Diagnosis* diagnosis : reading.meanings) {
     const Candidate candidate{
-        diagnosis, {&reading.sighting}, prior * circumstances_factor(*diagnosis, incident), {}};
+        diagnosis, {&reading.occurrence}, prior * circumstances_factor(*diagnosis, failure), {}};
     prior *= kNextMeaning;
     Candidate* same = find_first(candidates, [&](const Candidate& each) {
       return each.diagnosis->cause == diagnosis->cause;
@@ -62,18 +62,18 @@ std::vector<Candidate> candidates_of(const Reading& reading, const Incident& inc
 
 class Scales {
  public:
-  Scales(const Incident& incident, const Testimonies& testimonies)
-      : incident_(incident),
-        testimonies_(testimonies),
-        lead_(narrowed(read_message(incident.lead(), incident))),
-        candidates_(candidates_of(lead_, incident)) {
+  Scales(const Failure& failure, const Assessments& assessments)
+      : failure_(failure),
+        assessments_(assessments),
+        lead_(narrowed(read_message(failure.lead(), failure))),
+        candidates_(candidates_of(lead_, failure)) {
     if (lead_.is_decisive()) proven_ = {lead_.meanings.front()->cause};
   }
 
-  void add(const Sighting& sighting) {
-    const Reading other = narrowed(read_message(sighting, incident_));
+  void add(const Occurrence& occurrence) {
+    const Reading other = narrowed(read_message(occurrence, failure_));
     if (other.meanings.empty()) return;
-    for (Candidate& offered : candidates_of(other, incident_)) {
+    for (Candidate& offered : candidates_of(other, failure_)) {
       Candidate* known = find(offered.diagnosis->cause);
       if (known != nullptr) {
         support(*known, other, offered);
@@ -88,9 +88,9 @@ class Scales {
   Ranking finish() {
     admit_host_faults();
     for (Candidate& candidate : candidates_) {
-      const auto found = testimonies_.find(candidate.diagnosis->cause);
-      if (found != testimonies_.end()) candidate.testimony = found->second;
-      const Support support = candidate.testimony.support;
+      const auto found = assessments_.find(candidate.diagnosis->cause);
+      if (found != assessments_.end()) candidate.assessment = found->second;
+      const Support support = candidate.assessment.support;
       // However far down the lead's list a cause stands, facts can lift it to the top.
       if (support >= Support::kLikely) candidate.score *= 2;
       if (support >= Support::kLikely && lead_can_mean(candidate.diagnosis->cause))
@@ -106,8 +106,8 @@ class Scales {
  private:
   Reading narrowed(Reading reading) const {
     const auto is_refuted = [&](const Diagnosis* each) {
-      return testimonies_.contains(each->cause) &&
-             testimonies_.at(each->cause).support == Support::kRefuted;
+      return assessments_.contains(each->cause) &&
+             assessments_.at(each->cause).support == Support::kRefuted;
     };
     if (!std::ranges::all_of(reading.meanings, is_refuted))
       std::erase_if(reading.meanings, is_refuted);
@@ -137,10 +137,10 @@ class Scales {
     // The more exact message gives the wording.
     const bool is_more_exact =
         other.is_decisive() ? !proven_.contains(cause) || other.signature.weight == Weight::kRoot
-                            : !lead_.has_one_cause() && known.sightings.size() == 1;
+                            : !lead_.has_one_cause() && known.occurrences.size() == 1;
     if (is_more_exact) known.diagnosis = offered.diagnosis;
-    known.sightings.insert(is_more_exact ? known.sightings.begin() : known.sightings.end(),
-                           &other.sighting);
+    known.occurrences.insert(is_more_exact ? known.occurrences.begin() : known.occurrences.end(),
+                             &other.occurrence);
     if (other.is_decisive() && !rivals_.contains(cause) && proven_.insert(cause).second) {
       // Of two that the lead can mean, the earlier wins.
       known.score += kProven / static_cast<double>(proven_.size());
@@ -165,13 +165,13 @@ class Scales {
   void admit_host_faults() {
     const auto of_host = [](const Diagnosis* each) { return is_about_host(each->cause); };
     if (std::ranges::none_of(lead_.meanings, of_host)) return;
-    for (const auto& [cause, testimony] : testimonies_) {
-      if (!is_about_host(cause) || testimony.support != Support::kConfirmed ||
+    for (const auto& [cause, assessment] : assessments_) {
+      if (!is_about_host(cause) || assessment.support != Support::kConfirmed ||
           find(cause) != nullptr)
         continue;
       const Diagnosis& general =
-          incident_.knowledge().messages().diagnosis(std::string(name_of(cause)));
-      candidates_.push_back({&general, {&lead_.sighting}, 0, {}});
+          failure_.knowledge().messages().diagnosis(std::string(name_of(cause)));
+      candidates_.push_back({&general, {&lead_.occurrence}, 0, {}});
       lead_.meanings.push_back(&general);
     }
   }
@@ -180,7 +180,7 @@ class Scales {
     const Candidate& first = candidates_.front();
     const Cause cause = first.diagnosis->cause;
     const Signature& signature =
-        incident_.knowledge().messages().signatures[first.sightings.front()->signature];
+        failure_.knowledge().messages().signatures[first.occurrences.front()->signature];
     std::set<Cause> settled = proven_;
     settled.insert(rivals_.begin(), rivals_.end());
     if (signature.weight == Weight::kRoot && settled.contains(cause) && !signature.is_unsure) {
@@ -190,7 +190,7 @@ class Scales {
       return settled.size() == 1;
     }
     for (const Candidate& candidate : candidates_) {
-      if (candidate.testimony.support == Support::kConfirmed &&
+      if (candidate.assessment.support == Support::kConfirmed &&
           lead_can_mean(candidate.diagnosis->cause))
         settled.insert(candidate.diagnosis->cause);
     }
@@ -200,14 +200,14 @@ class Scales {
   bool is_root(Cause cause) const {
     const Candidate* candidate = find_first(
         candidates_, [&](const Candidate& each) { return each.diagnosis->cause == cause; });
-    return incident_.knowledge()
+    return failure_.knowledge()
                .messages()
-               .signatures[candidate->sightings.front()->signature]
+               .signatures[candidate->occurrences.front()->signature]
                .weight == Weight::kRoot;
   }
 
-  const Incident& incident_;
-  const Testimonies& testimonies_;
+  const Failure& failure_;
+  const Assessments& assessments_;
   Reading lead_;
   std::vector<Candidate> candidates_;
   std::set<Cause> proven_;  // the lead can mean it, and a decisive message does
@@ -218,29 +218,29 @@ class Scales {
 
 }  // namespace
 
-const Sighting* find_lead(const Observations& seen, const Knowledge& knowledge) {
-  const Sighting* lead = nullptr;
+const Occurrence* find_lead(const Observations& seen, const Knowledge& knowledge) {
+  const Occurrence* lead = nullptr;
   Weight best = Weight::kHarmless;
-  for (const Sighting& sighting : seen.sightings) {
+  for (const Occurrence& occurrence : seen.occurrences) {
     const Weight weight =
-        std::max(knowledge.messages().signatures[sighting.signature].weight, Weight::kError);
+        std::max(knowledge.messages().signatures[occurrence.signature].weight, Weight::kError);
     if (weight >= best) continue;
-    const Incident incident(seen, sighting, seen.gpus.empty() ? Target() : seen.gpus.front(),
-                            knowledge);
-    if (read_message(sighting, incident).meanings.empty()) continue;
-    lead = &sighting;
+    const Failure failure(seen, occurrence, seen.gpus.empty() ? Target() : seen.gpus.front(),
+                          knowledge);
+    if (read_message(occurrence, failure).meanings.empty()) continue;
+    lead = &occurrence;
     best = weight;
   }
   return lead;
 }
 
-Ranking rank(const Incident& incident, const Testimonies& testimonies) {
-  if (read_message(incident.lead(), incident).meanings.empty()) return {};
-  Scales scales(incident, testimonies);
-  for (const Sighting& sighting : incident.seen().sightings) {
-    if (&sighting != &incident.lead()) scales.add(sighting);
+Ranking rank(const Failure& failure, const Assessments& assessments) {
+  if (read_message(failure.lead(), failure).meanings.empty()) return {};
+  Scales scales(failure, assessments);
+  for (const Occurrence& occurrence : failure.seen().occurrences) {
+    if (&occurrence != &failure.lead()) scales.add(occurrence);
   }
   return scales.finish();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -7,15 +7,15 @@
 
 #include <vector>
 
-#include "diagnose/causes/testimony.h"
+#include "diagnose/causes/assessment.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 struct Candidate {
   const Diagnosis* diagnosis = nullptr;
-  std::vector<const Sighting*> sightings;  // the one that gave the diagnosis first
+  std::vector<const Occurrence*> occurrences;  // the one that gave the diagnosis first
   double score = 0;
-  Testimony testimony;
+  Assessment assessment;
 };
 
 struct Ranking {
@@ -24,8 +24,8 @@ struct Ranking {
 };
 
 // Null if the log holds no message about a fault.
-const Sighting* find_lead(const Observations& seen, const Knowledge& knowledge);
+const Occurrence* find_lead(const Observations& seen, const Knowledge& knowledge);
 
-Ranking rank(const Incident& incident, const Testimonies& testimonies);
+Ranking rank(const Failure& failure, const Assessments& assessments);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -9,7 +9,7 @@
 #include "rules/judge.h"
 #include "rules/make_finding.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 std::set<std::string> loaded_names(const RunRecord& run) {
@@ -32,8 +32,8 @@ bool host_ran_out(const RunRecord& run) {
 }
 
 Finding host_memory_finding(const RunRecord& run) {
-  Finding finding = make_finding(Cause::kOutOfMemory, Verdict::kFails,
-                                 "the host's memory ran out, not the GPU's");
+  Finding finding = rules::make_finding(Cause::kOutOfMemory, Verdict::kFails,
+                                        "the host's memory ran out, not the GPU's");
   finding.basis = Basis::kObserved;
   finding.evidence = {
       {"why", "while the command ran, the kernel killed " +
@@ -51,14 +51,14 @@ bool has_fallen_back(const RunRecord& run, const Observations& seen) {
 }
 
 // For a program that fails without a word that the tables know.
-std::vector<Finding> suspects(const Explanation& explanation, const Witnesses& witnesses,
-                              const Knowledge& knowledge) {
+std::vector<Finding> file_contexts(const Explanation& explanation, const DirectFacts& direct,
+                                   const Knowledge& knowledge) {
   constexpr std::size_t kMostCauses = 3;
-  if (witnesses.stack == nullptr) return {};
+  if (direct.stack == nullptr) return {};
   const std::vector<Finding> of_host =
-      witnesses.host != nullptr ? witnesses.host->findings : std::vector<Finding>();
+      direct.host != nullptr ? direct.host->findings : std::vector<Finding>();
   std::vector<Finding> findings =
-      judge(*witnesses.stack, explanation.target, of_host, knowledge).findings;
+      rules::judge(*direct.stack, explanation.target, of_host, knowledge).findings;
   std::erase_if(findings, [](const Finding& each) { return each.verdict > Verdict::kPartial; });
   findings.resize(std::min(findings.size(), kMostCauses));
   for (Finding& finding : findings)
@@ -70,24 +70,25 @@ std::vector<Finding> suspects(const Explanation& explanation, const Witnesses& w
 void add_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& seen,
                 RunExplanation& whole) {
   std::vector<Finding>& findings = whole.explanation.findings;
-  const Testimony testimony = hear_memory(gpu, run, seen);
+  const Assessment assessment = hear_memory(gpu, run, seen);
   whole.memory = gpu;
   Finding* own =
       find_first(findings, [](const Finding& each) { return each.cause == Cause::kOutOfMemory; });
-  if (own == nullptr && findings.empty() && testimony.support >= Support::kLikely &&
+  if (own == nullptr && findings.empty() && assessment.support >= Support::kLikely &&
       seen.has("gpu-error")) {
     own = &findings.emplace_back(
-        make_finding(Cause::kOutOfMemory, Verdict::kFails, "the GPU ran out of memory"));
+        rules::make_finding(Cause::kOutOfMemory, Verdict::kFails, "the GPU ran out of memory"));
     own->basis = Basis::kObserved;
-    own->evidence = testimony.remarks;
+    own->evidence = assessment.remarks;
     own->fixes = {"use a smaller batch, input or model"};
   }
   if (own == nullptr) {
-    whole.memory_remark = (testimony.support < Support::kOpen ? "Memory was not the cause: " : "") +
-                          testimony.remarks.front().text;
+    whole.memory_remark =
+        (assessment.support < Support::kOpen ? "Memory was not the cause: " : "") +
+        assessment.remarks.front().text;
     return;
   }
-  if (whole.explanation.certain && testimony.support != Support::kConfirmed)
+  if (whole.explanation.certain && assessment.support != Support::kConfirmed)
     std::erase_if(own->evidence, [](const Evidence& each) { return each.label == "sure"; });
   const std::string other = main_other_holder(gpu);
   if (!other.empty() || others_hold_little(gpu))
@@ -143,24 +144,24 @@ void keep_what_was_loaded(const RunRecord& run, const Observations& seen, Stack&
       stack.components, [&](const Component& each) { return each.package && was_loaded(each); });
   if (!saw_enough) return;
   std::erase_if(stack.components, [&](const Component& each) {
-    const auto names_it = [&](const Sighting& sighting) {
-      return normalise_name(sighting.caller) == normalise_name(each.name) ||
-             contains(sighting.line.text, each.name);
+    const auto names_it = [&](const Occurrence& occurrence) {
+      return normalise_name(occurrence.caller) == normalise_name(each.name) ||
+             contains(occurrence.line.text, each.name);
     };
     return each.package && !each.binaries.empty() && each.brought_by.empty() && !was_loaded(each) &&
-           std::ranges::none_of(seen.sightings, names_it);
+           std::ranges::none_of(seen.occurrences, names_it);
   });
   stack.unreadable.clear();
 }
 
-RunExplanation explain_run(const Observations& seen, Witnesses witnesses,
+RunExplanation explain_run(const Observations& seen, DirectFacts direct,
                            const Knowledge& knowledge) {
-  const RunRecord& run = *witnesses.run;
+  const RunRecord& run = *direct.run;
   // Whatever kernfit's own probe finds, the driver worked for the command.
   HostReport working;
-  if (has_used_gpu(run)) witnesses.host = &working;
+  if (has_used_gpu(run)) direct.host = &working;
   RunExplanation whole;
-  Explanation& explanation = whole.explanation = explain(seen, witnesses, knowledge);
+  Explanation& explanation = whole.explanation = explain(seen, direct, knowledge);
   std::erase_if(explanation.missing, [](const MissingFact& each) {
     return each.name == "gpu" || each.name == "driver" || each.name == "memory";
   });
@@ -171,11 +172,11 @@ RunExplanation explain_run(const Observations& seen, Witnesses witnesses,
     return whole;
   }
   if (explanation.findings.empty())
-    explanation.findings = suspects(explanation, witnesses, knowledge);
+    explanation.findings = file_contexts(explanation, direct, knowledge);
   for (Finding& finding : explanation.findings) mark_as_loaded(run, finding);
   const GpuMemory* gpu = gpu_in_question(run);
   if (gpu != nullptr && run.ending.is_failure()) add_memory(*gpu, run, seen, whole);
   return whole;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

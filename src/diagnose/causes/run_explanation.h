@@ -1,10 +1,10 @@
 // The way into the rules for a watched command.
 #pragma once
 
-#include "diagnose/causes/testimony.h"
+#include "diagnose/causes/assessment.h"
 #include "model/explanation.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 // Whether there may be something to say. Only then is it worth reading the machine and the files.
 bool deserves_explanation(const RunRecord& run, const Observations& seen,
@@ -18,7 +18,7 @@ void assume_run(const RunRecord& run, const Knowledge& knowledge, Observations& 
 void keep_what_was_loaded(const RunRecord& run, const Observations& seen, Stack& stack);
 
 // `witnesses.run` must be set.
-RunExplanation explain_run(const Observations& seen, Witnesses witnesses,
+RunExplanation explain_run(const Observations& seen, DirectFacts direct,
                            const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

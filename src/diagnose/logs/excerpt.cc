@@ -3,7 +3,7 @@
 #include "diagnose/logs/wide_scan.h"
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 constexpr std::size_t kEdge = 256 * kKiB;  // of the start and of the end
@@ -80,4 +80,4 @@ std::vector<Passage> Excerpt::finish() {
   return std::move(passages_);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

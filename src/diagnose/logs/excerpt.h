@@ -8,7 +8,7 @@
 
 #include "diagnose/logs/literal_set.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 struct Passage {
   std::size_t first_line = 1;
@@ -45,4 +45,4 @@ class Excerpt {
   bool is_in_passage_ = false;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

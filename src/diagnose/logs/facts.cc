@@ -9,7 +9,7 @@
 #include "diagnose/logs/gpu_mentions.h"
 #include "knowledge/gpu_names.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 // "12.1.105", "12010" or "121".
@@ -207,4 +207,4 @@ void read_facts(const LogText& log, const std::vector<Match>& in_messages,
   complete_machine(observations);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -6,10 +6,10 @@
 #include "diagnose/logs/search.h"
 #include "knowledge/knowledge.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 // `in_messages` are the known messages, whose values are facts too.
 void read_facts(const LogText& log, const std::vector<Match>& in_messages,
                 const Knowledge& knowledge, Observations& observations);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "knowledge/gpu_names.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 enum class Trust : std::uint8_t { kBareNumber, kTyped, kPrinted };
@@ -173,4 +173,4 @@ void read_gpu_mentions(const LogText& log, const Knowledge& knowledge, Observati
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

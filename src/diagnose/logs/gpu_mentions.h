@@ -4,7 +4,7 @@
 #include "diagnose/logs/log_text.h"
 #include "knowledge/knowledge.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 // Those that programs printed, or else those that were typed. `observations.gpus` may already hold
 // capabilities that were stated outright, which then get their names.
@@ -14,4 +14,4 @@ void read_gpu_mentions(const LogText& log, const Knowledge& knowledge, Observati
 // is there.
 bool is_hypothetical(const LogText& log, Span span);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

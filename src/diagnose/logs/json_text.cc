@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 class PieceBuffer final : public std::streambuf {
@@ -150,4 +150,4 @@ void read_notebook(std::string_view start, const std::function<std::string_view(
   nlohmann::json::sax_parse(stream, &finder);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

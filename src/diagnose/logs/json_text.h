@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 // The messages in one line of a JSON log. Nothing if the line is not JSON.
 std::optional<std::string> unwrap_json_line(std::string_view line);
@@ -18,4 +18,4 @@ bool is_notebook(std::string_view start);
 void read_notebook(std::string_view start, const std::function<std::string_view()>& next,
                    const std::function<void(std::string_view)>& take);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

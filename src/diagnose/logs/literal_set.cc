@@ -5,7 +5,7 @@
 #include <cstring>
 #include <span>
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 constexpr std::size_t kStride = 3;
@@ -65,7 +65,7 @@ void LiteralSet::find(std::string_view text,
                       const std::function<void(std::size_t, std::size_t)>& found) const {
   const auto same = [](char a, char b) { return (a | kCaseBit) == (b | kCaseBit); };
   const std::uint64_t* filter = filter_.data();
-  std::array<std::uint32_t, kBatch> suspects{};
+  std::array<std::uint32_t, kBatch> file_contexts{};
   for (std::size_t start = 0; start + kGram <= text.size(); start += kBatch * kStride) {
     // This loop takes nearly all the time, and has no branch to mispredict.
     const std::size_t length = std::min(kBatch * kStride, text.size() - kGram + 1 - start);
@@ -73,11 +73,11 @@ void LiteralSet::find(std::string_view text,
     std::size_t count = 0;
     for (std::uint32_t at = 0; at < length; at += kStride) {
       const std::size_t bit = hash_of(batch + at);
-      suspects[count] = at;
+      file_contexts[count] = at;
       count += filter[bit / 64] >> bit % 64 & 1;
     }
-    for (const std::uint32_t suspect : std::span(suspects).first(count)) {
-      const std::size_t at = start + suspect;
+    for (const std::uint32_t file_context : std::span(file_contexts).first(count)) {
+      const std::size_t at = start + file_context;
       for (std::uint32_t next = buckets_[bucket_of(&text[at])]; next != 0;) {
         const Entry& entry = entries_[next - 1];
         next = entry.next;
@@ -90,4 +90,4 @@ void LiteralSet::find(std::string_view text,
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

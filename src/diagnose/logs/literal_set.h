@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 // Finds thousands of strings in one pass, whatever their case, at gigabytes a second. It looks at
 // every third position only: a string of seven bytes has five that start at one of those.
@@ -36,4 +36,4 @@ class LiteralSet {
   std::vector<std::uint32_t> buckets_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -6,11 +6,11 @@
 
 #include "diagnose/logs/facts.h"
 #include "diagnose/logs/json_text.h"
-#include "diagnose/logs/sightings.h"
+#include "diagnose/logs/occurrences.h"
 #include "io/bytes.h"
 #include "io/text_stream.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 Texts all_phrases(const Messages& messages) {
@@ -78,13 +78,13 @@ Observations LogReader::finish(std::string name) {
   Observations observations;
   observations.name = std::move(name);
   observations.is_complete = excerpt_.is_complete();
-  observations.sightings = list_sightings(matches, log);
+  observations.occurrences = list_occurrences(matches, log);
   read_facts(log, matches, knowledge_, observations);
   return observations;
 }
 
 Observations read_log(int descriptor, std::string name, const Knowledge& knowledge) {
-  TextStream stream(descriptor);
+  io::TextStream stream(descriptor);
   std::uint64_t text_bytes = 0;
   const auto next = [&] {
     const std::string_view piece = stream.next();
@@ -108,4 +108,4 @@ Observations read_log(int descriptor, std::string name, const Knowledge& knowled
   return reader.finish(std::move(name));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

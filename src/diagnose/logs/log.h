@@ -9,7 +9,7 @@
 #include "knowledge/knowledge.h"
 #include "model/observations.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 // The input is empty, or is not text.
 class NotALog : public std::runtime_error {
@@ -36,4 +36,4 @@ class LogReader {
 // Reads to the end of a file or pipe. Throws NotALog or ReadError.
 Observations read_log(int descriptor, std::string name, const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

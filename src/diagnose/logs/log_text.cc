@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "diagnose/logs/json_text.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 struct RawLine {
@@ -181,4 +181,4 @@ LogLine LogText::quote(Span span) const {
   return {std::prev(line)->second, lead + replace_all(shown, "\n", " ") + tail};
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

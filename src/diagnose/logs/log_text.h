@@ -9,7 +9,7 @@
 #include "diagnose/logs/excerpt.h"
 #include "model/observations.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 struct Span {
   std::size_t begin = 0;
@@ -36,4 +36,4 @@ class LogText {
   std::vector<std::pair<std::size_t, std::size_t>> line_numbers_;  // from each offset on
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

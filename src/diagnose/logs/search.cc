@@ -9,7 +9,7 @@
 #include "diagnose/logs/literal_set.h"
 #include "knowledge/rows/row.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 constexpr std::string_view kGap = "...";
@@ -204,4 +204,4 @@ Texts telling_phrases(std::string_view text) {
   return phrases;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

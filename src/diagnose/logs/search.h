@@ -8,7 +8,7 @@
 #include "diagnose/logs/log_text.h"
 #include "knowledge/messages.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 struct Match {
   std::size_t row = 0;
@@ -26,4 +26,4 @@ std::vector<Match> search(const LogText& log, const std::vector<const Texts*>& r
 // that has no long words.
 Texts telling_phrases(std::string_view text);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 constexpr std::size_t kLanes = 16;
@@ -52,4 +52,4 @@ bool may_hold_error(std::string_view text) {
   return count_of(found) > 0;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -4,11 +4,11 @@
 #include <cstddef>
 #include <string_view>
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 std::size_t count_lines(std::string_view text);
 
 // False only if the text lacks "error", "fail", "fall" and "invalid", in any case.
 bool may_hold_error(std::string_view text);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

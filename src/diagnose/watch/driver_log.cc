@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "io/file.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 constexpr std::uint64_t kKept = 64 * kKiB;
@@ -37,13 +37,13 @@ bool is_routine(std::string_view line) {
 }  // namespace
 
 // A file in memory leaves nothing behind, however kernfit ends.
-DriverLog::DriverLog(Environment& environment) {
+DriverLog::DriverLog(os::Environment& environment) {
   if (const std::optional<std::string> users = environment.get("CUDA_LOG_FILE")) {
     if (users != "stdout" && users != "stderr") path_ = *users;
     start_ = size_of(path_);
     return;
   }
-  own_ = Descriptor(::memfd_create("cuda-log", MFD_CLOEXEC));
+  own_ = os::Descriptor(::memfd_create("cuda-log", MFD_CLOEXEC));
   const std::string path =
       "/proc/" + std::to_string(::getpid()) + "/fd/" + std::to_string(own_.get());
   if (::access(path.c_str(), W_OK) == 0) environment.variables["CUDA_LOG_FILE"] = path_ = path;
@@ -66,7 +66,7 @@ std::vector<std::string> DriverLog::last_lines() const {
   const std::time_t age = std::time(nullptr) - status.st_mtime;
   std::string text;
   try {
-    const File file(path_);
+    const io::File file(path_);
     const std::uint64_t begin =
         std::max(file.size() < start_ ? 0 : start_, file.size() - std::min(file.size(), kKept));
     text = file.read({begin, file.size() - begin}, "the driver's log");
@@ -84,4 +84,4 @@ std::vector<std::string> DriverLog::last_lines() const {
   return lines;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -7,12 +7,12 @@
 #include "os/descriptor.h"
 #include "os/environment.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 class DriverLog {
  public:
   // Sets the variable, unless the user has.
-  explicit DriverLog(Environment& environment);
+  explicit DriverLog(os::Environment& environment);
 
   // Frees all but its end, if it is kernfit's own.
   void trim() const;
@@ -20,9 +20,9 @@ class DriverLog {
   std::vector<std::string> last_lines() const;
 
  private:
-  Descriptor own_;
+  os::Descriptor own_;
   std::string path_;
   std::uint64_t start_ = 0;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -15,7 +15,7 @@
 #include "io/file.h"
 #include "os/embedded_program.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 constexpr int kNotExecutable = 126;
@@ -80,8 +80,8 @@ Job::~Job() {
 void Job::start_witness() {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
-  witness_ = Descriptor(ends[0]);
-  const Descriptor other_end(ends[1]);
+  witness_ = os::Descriptor(ends[0]);
+  const os::Descriptor other_end(ends[1]);
   witness_pid_ = ::fork();
   if (witness_pid_ == 0) be_witness(other_end.get());
 }
@@ -103,11 +103,11 @@ void Job::pass_on(int signal) const {
 
 pid_t Job::start(std::vector<std::string> command, std::vector<std::string> environment, int output,
                  int errors) {
-  const std::vector<char*> arguments = pointers_to(command);
-  const std::vector<char*> variables = pointers_to(environment);
+  const std::vector<char*> arguments = os::pointers_to(command);
+  const std::vector<char*> variables = os::pointers_to(environment);
   std::array<int, 2> ends = {-1, -1};
   static_cast<void>(::pipe2(ends.data(), O_CLOEXEC));
-  const Descriptor failure(ends[0]);
+  const os::Descriptor failure(ends[0]);
   pid_ = ::fork();
   int error = errno;
   if (pid_ == 0) {
@@ -123,7 +123,7 @@ pid_t Job::start(std::vector<std::string> command, std::vector<std::string> envi
   ::close(ends[1]);
   if (pid_ > 0 && ::read(failure.get(), &error, sizeof error) <= 0) return pid_;
   if (error == ENOENT) throw CannotStart(command.front() + ": command not found", kNotFound);
-  throw CannotStart(command.front() + ": " + describe_error(error), kNotExecutable);
+  throw CannotStart(command.front() + ": " + io::describe_error(error), kNotExecutable);
 }
 
 Ending Job::wait(const std::function<bool()>& resize,
@@ -164,4 +164,4 @@ void end_like(const Ending& ending) {
   ::_exit(ending.exit_code);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -13,7 +13,7 @@
 #include "model/run.h"
 #include "os/descriptor.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 class CannotStart : public std::runtime_error {
  public:
@@ -49,10 +49,10 @@ class Job {
   struct sigaction old_child_action_ {};
   pid_t pid_ = -1;
   pid_t witness_pid_ = -1;
-  Descriptor witness_;
+  os::Descriptor witness_;
 };
 
 // Ends kernfit as the command ended.
 [[noreturn]] void end_like(const Ending& ending);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 constexpr std::size_t kMostPoints = 240;
@@ -104,4 +104,4 @@ std::vector<GpuMemory> MemoryLog::finish(double failure_seconds, double end_seco
   return all;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

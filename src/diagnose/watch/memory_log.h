@@ -8,7 +8,7 @@
 #include "diagnose/watch/processes.h"
 #include "model/run.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 class MemoryLog {
  public:
@@ -36,4 +36,4 @@ class MemoryLog {
   bool pids_are_ours_ = false;        // rather than those outside a container
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

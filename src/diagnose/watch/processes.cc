@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "io/file.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 namespace fs = std::filesystem;
@@ -44,7 +44,7 @@ std::vector<pid_t> listed_children(pid_t pid) {
 std::map<pid_t, std::vector<pid_t>> all_children() {
   std::map<pid_t, std::vector<pid_t>> children;
   for (const pid_t pid : numbers_in("/proc")) {
-    const std::string status = read_small_file(folder_of(pid) + "/stat").value_or("");
+    const std::string status = io::read_small_file(folder_of(pid) + "/stat").value_or("");
     std::istringstream fields(status.substr(status.rfind(')') + 1));
     char state = 0;
     pid_t parent = 0;
@@ -152,4 +152,4 @@ std::optional<OomKills> count_oom_kills(const std::string& root) {
   return count ? std::optional(OomKills{*count, false}) : std::nullopt;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

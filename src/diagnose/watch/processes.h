@@ -9,7 +9,7 @@
 
 #include "model/run.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 class ProcessTree {
  public:
@@ -34,4 +34,4 @@ std::string process_name(pid_t pid);
 // that is counted, or else on the machine. `root` stands before /proc and /sys.
 std::optional<OomKills> count_oom_kills(const std::string& root);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

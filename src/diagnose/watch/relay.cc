@@ -17,7 +17,7 @@
 
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 constexpr std::size_t kPipeSize = kMiB;
@@ -71,11 +71,11 @@ Relay::Relay(int destination) : destination_(destination), wake_(::eventfd(0, EF
 
 // It controls no session: keys, signals and /dev/tty stay with the real terminal.
 void Relay::open_terminal() {
-  Descriptor master(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK));
+  os::Descriptor master(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK));
   std::array<char, 64> name{};
   if (::unlockpt(master.get()) != 0 || ::ptsname_r(master.get(), name.data(), name.size()) != 0)
     return;
-  Descriptor slave(::open(name.data(), O_RDWR | O_NOCTTY | O_CLOEXEC));
+  os::Descriptor slave(::open(name.data(), O_RDWR | O_NOCTTY | O_CLOEXEC));
   if (::tcgetattr(destination_, &modes_) != 0) return;
   // The real terminal turns line feeds into line ends, and once is enough.
   processing_ = modes_.c_oflag & OPOST;
@@ -92,7 +92,7 @@ bool Relay::open_file() {
   struct stat status {};
   if (::fstat(destination_, &status) != 0 || !S_ISREG(status.st_mode)) return false;
   const std::string path = "/proc/self/fd/" + std::to_string(destination_);
-  source_ = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  source_ = os::Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   const bool appends = (::fcntl(destination_, F_GETFL) & O_APPEND) != 0;
   ::lseek(source_.get(), appends ? status.st_size : ::lseek(destination_, 0, SEEK_CUR), SEEK_SET);
   is_file_ = source_.is_open();
@@ -102,14 +102,14 @@ bool Relay::open_file() {
 void Relay::open_pipe() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return;
-  source_ = Descriptor(ends[0]);
-  commands_end_ = Descriptor(ends[1]);
+  source_ = os::Descriptor(ends[0]);
+  commands_end_ = os::Descriptor(ends[1]);
   ::fcntl(ends[0], F_SETFL, O_NONBLOCK);
   ::fcntl(ends[0], F_SETPIPE_SZ, kPipeSize);
 }
 
 void Relay::start(Listener listener) {
-  commands_end_ = Descriptor();
+  commands_end_ = os::Descriptor();
   listener_ = std::move(listener);
   if (!source_.is_open()) return;
   try {
@@ -156,7 +156,7 @@ void Relay::pass_on() {
     // Once nobody reads, the command must find its own output closed.
     if (!is_empty || (events[2].revents != 0 && events[0].revents == 0)) {
       const std::lock_guard lock(terminal_mutex_);
-      source_ = Descriptor();
+      source_ = os::Descriptor();
       return;
     }
   }
@@ -216,7 +216,7 @@ void Relay::finish() {
 }
 
 void Relay::stay_behind() {
-  const Descriptor source = std::move(source_);
+  const os::Descriptor source = std::move(source_);
   if (is_file_ || !source.is_open() || ::fork() != 0) return;
   close_all_but(source.get(), destination_);
   ::fcntl(source.get(), F_SETFL, 0);
@@ -227,4 +227,4 @@ void Relay::stay_behind() {
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -13,7 +13,7 @@
 
 #include "os/descriptor.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 class Relay {
  public:
@@ -50,9 +50,9 @@ class Relay {
   void stay_behind();
 
   int destination_;
-  Descriptor source_;
-  Descriptor commands_end_;
-  Descriptor wake_;
+  os::Descriptor source_;
+  os::Descriptor commands_end_;
+  os::Descriptor wake_;
   bool is_terminal_ = false;
   bool is_file_ = false;
   int write_error_ = 0;
@@ -72,4 +72,4 @@ bool is_same_place(int first, int second);
 // For a forked helper, which must not keep the user's pipes open.
 void close_all_but(int first, int second);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

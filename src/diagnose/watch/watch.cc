@@ -11,12 +11,12 @@
 #include "base/text.h"
 #include "diagnose/watch/driver_log.h"
 #include "diagnose/watch/job.h"
-#include "diagnose/watch/lookout.h"
+#include "diagnose/watch/monitor.h"
 #include "diagnose/watch/processes.h"
 #include "diagnose/watch/relay.h"
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 // Joins the two outputs into one log, without tearing their lines.
@@ -82,12 +82,12 @@ void reserve_standard_descriptors() {
   }
 }
 
-WatchedRun watch_command(const std::vector<std::string>& command, Environment environment,
+WatchedRun watch_command(const std::vector<std::string>& command, os::Environment environment,
                          const Knowledge& knowledge) {
   const std::optional<OomKills> kills_before = count_oom_kills("");
   Job job;
   const auto driver_log = std::make_shared<const DriverLog>(environment);
-  Lookout lookout(environment, [driver_log] { driver_log->trim(); });
+  Monitor monitor(environment, [driver_log] { driver_log->trim(); });
   OutputLog log(knowledge);
   Relay output(STDOUT_FILENO);
   std::optional<Relay> own_errors;
@@ -95,12 +95,12 @@ WatchedRun watch_command(const std::vector<std::string>& command, Environment en
   int errors_end = output.commands_end() == STDOUT_FILENO ? STDERR_FILENO : output.commands_end();
   if (own_errors) errors_end = own_errors->commands_end();
 
-  lookout.start(job.start(command, environment.entries(), output.commands_end(), errors_end));
+  monitor.start(job.start(command, environment.entries(), output.commands_end(), errors_end));
   std::vector<Relay*> relays = {&output};
   if (own_errors) relays.push_back(&*own_errors);
   for (std::size_t stream = 0; stream < relays.size(); ++stream) {
     relays[stream]->start([&, stream](std::string_view bytes) {
-      if (looks_alarming(bytes)) lookout.alarm();
+      if (looks_alarming(bytes)) monitor.alarm();
       log.add(stream, bytes);
     });
   }
@@ -114,7 +114,7 @@ WatchedRun watch_command(const std::vector<std::string>& command, Environment en
     if (run.write_error == 0) run.write_error = relay->write_error();
   }
   try {
-    lookout.finish(record.ending.is_failure(), record);
+    monitor.finish(record.ending.is_failure(), record);
     run.output = log.finish();
     record.driver_log = driver_log->last_lines();
     record.oom_kills = count_oom_kills("");
@@ -125,4 +125,4 @@ WatchedRun watch_command(const std::vector<std::string>& command, Environment en
   return run;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

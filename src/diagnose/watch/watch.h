@@ -9,7 +9,7 @@
 #include "model/run.h"
 #include "os/environment.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 struct WatchedRun {
   RunRecord record;
@@ -19,10 +19,10 @@ struct WatchedRun {
 };
 
 // Throws CannotStart, and nothing once the command runs. Only the main thread may call it.
-WatchedRun watch_command(const std::vector<std::string>& command, Environment environment,
+WatchedRun watch_command(const std::vector<std::string>& command, os::Environment environment,
                          const Knowledge& knowledge);
 
 // Keeps kernfit's own files off descriptors 0 to 2. The command still finds those closed.
 void reserve_standard_descriptors();
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -15,7 +15,7 @@
 #include "formats/host/elf.h"
 #include "io/fields.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 namespace {
 
 constexpr std::uint16_t kMachineCuda = 190;
@@ -33,10 +33,10 @@ bool compat_says_specific(std::string_view records) {
   constexpr std::uint8_t kSizedFormat = 4;
   constexpr std::uint8_t kSpecificAttribute = 9;
   for (std::size_t at = 0; at + 4 <= records.size(); at += 4) {
-    if (u8(records, at) == kSizedFormat) {
-      at += u16(records, at + 2);
-    } else if (u8(records, at + 1) == kSpecificAttribute) {
-      return u8(records, at + 2) != 0;
+    if (io::u8(records, at) == kSizedFormat) {
+      at += io::u16(records, at + 2);
+    } else if (io::u8(records, at + 1) == kSpecificAttribute) {
+      return io::u8(records, at + 2) != 0;
     }
   }
   return false;
@@ -73,10 +73,10 @@ void require_whole_tables(const ElfFile& file, const std::vector<ElfSymbol>& sym
 bool looks_like_cubin(std::string_view head) {
   constexpr std::size_t kMachineOffset = offsetof(Elf64_Ehdr, e_machine);
   return head.starts_with(kElfMagic) && head.size() >= kMachineOffset + 2 &&
-         u16(head, kMachineOffset) == kMachineCuda;
+         io::u16(head, kMachineOffset) == kMachineCuda;
 }
 
-Cubin read_cubin(const ByteSource& source) {
+Cubin read_cubin(const io::ByteSource& source) {
   constexpr std::uint8_t kEntryPoint = 0x10;
   constexpr std::uint8_t kRelocatableVariable = 13;
   const ElfFile file(source);
@@ -89,9 +89,10 @@ Cubin read_cubin(const ByteSource& source) {
     throw ReadError("corrupt: a cubin's header is not valid");
   }
   // The segment table comes last, so a short cut loses nothing else.
-  require_within({header.segments_offset,
-                  header.segment_count * (header.wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr))},
-                 source.size(), "the segment table");
+  io::require_within(
+      {header.segments_offset,
+       header.segment_count * (header.wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr))},
+      source.size(), "the segment table");
 
   cubin.contents.toolkit = toolkit_in_banner(file.section_bytes(".note.nv.tkinfo"));
   if (!cubin.contents.toolkit) cubin.contents.toolkit = toolkit_of(header);
@@ -117,4 +118,4 @@ std::optional<ToolkitVersion> toolkit_in_cubin_header(std::string_view head) {
   return toolkit_of(ElfHeader::parse(head));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -8,7 +8,7 @@
 #include "io/bytes.h"
 #include "model/gpu_code.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 struct Cubin {
   Arch arch;
@@ -17,9 +17,9 @@ struct Cubin {
 
 bool looks_like_cubin(std::string_view head);
 
-Cubin read_cubin(const ByteSource& source);
+Cubin read_cubin(const io::ByteSource& source);
 
 // The oldest toolkit that can have written a cubin which starts with `head`.
 std::optional<ToolkitVersion> toolkit_in_cubin_header(std::string_view head);
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

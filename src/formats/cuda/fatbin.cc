@@ -8,7 +8,7 @@
 #include "formats/host/elf.h"
 #include "io/fields.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 namespace {
 
 constexpr std::size_t kHeaderSize = 16;
@@ -43,27 +43,27 @@ Compression compression_of(std::uint64_t flags, std::uint32_t compressed_size) {
 }
 
 // `header` is the entry's whole header, or its first 64 bytes.
-FatbinEntry parse_entry(std::string_view header, Range padded_payload) {
+FatbinEntry parse_entry(std::string_view header, io::Range padded_payload) {
   constexpr std::uint32_t kLargestArch = 9999;
-  const std::uint64_t flags = u64(header, 40);
+  const std::uint64_t flags = io::u64(header, 40);
   const bool has_long_header = header.size() >= kEntryHeaderSize;
-  const std::uint32_t compressed_size = u32(header, 16);
+  const std::uint32_t compressed_size = io::u32(header, 16);
 
   FatbinEntry entry;
-  Image& image = entry.image;
-  image.kind = kind_of(u16(header, 0));
+  CodeImage& image = entry.image;
+  image.kind = kind_of(io::u16(header, 0));
   image.arch.capability =
-      Capability::from_packed(static_cast<int>(std::min(u32(header, 28), kLargestArch)));
+      Capability::from_packed(static_cast<int>(std::min(io::u32(header, 28), kLargestArch)));
   if ((flags & kFlagFamily) != 0) image.arch.suffix = ArchSuffix::kFamily;
   if ((flags & kFlagSpecific) != 0) image.arch.suffix = ArchSuffix::kSpecific;
   image.compression = compression_of(flags, compressed_size);
-  if (image.kind == ImageKind::kPtx) image.ptx = {u16(header, 26), u16(header, 24)};
+  if (image.kind == ImageKind::kPtx) image.ptx = {io::u16(header, 26), io::u16(header, 24)};
 
   const bool compressed = image.compression != Compression::kNone;
   entry.payload = {padded_payload.offset, compressed ? compressed_size : padded_payload.size};
-  entry.unpacked_size = compressed && has_long_header ? u64(header, 56) : entry.payload.size;
+  entry.unpacked_size = compressed && has_long_header ? io::u64(header, 56) : entry.payload.size;
   entry.has_debug_info = (flags & kFlagDebug) != 0;
-  const bool obfuscated = has_long_header && u64(header, 48) != 0;
+  const bool obfuscated = has_long_header && io::u64(header, 48) != 0;
   entry.can_be_opened = (image.kind == ImageKind::kCubin || image.kind == ImageKind::kPtx) &&
                         image.compression != Compression::kOther && !obfuscated;
   return entry;
@@ -95,7 +95,7 @@ bool may_hide_suffix(const FatbinEntry& entry) {
 }
 
 // The window must not have passed the payload's start, and stays there.
-void narrow_to_target(FatbinEntry& entry, Window& window) {
+void narrow_to_target(FatbinEntry& entry, io::Window& window) {
   // fatbinary drops the comments, so the directive is in the first lines.
   constexpr std::size_t kPtxStart = 4 * kKiB;
   const Compression compression = entry.image.compression;
@@ -111,9 +111,9 @@ void narrow_to_target(FatbinEntry& entry, Window& window) {
 
 class Sweeper {
  public:
-  Sweeper(Window& window, const SweepOptions& options) : window_(window), options_(options) {}
+  Sweeper(io::Window& window, const SweepOptions& options) : window_(window), options_(options) {}
 
-  Sweep run(Range starts) {
+  Sweep run(io::Range starts) {
     position_ = starts.offset;
     while (position_ < starts.end()) {
       const std::string_view bytes = window_.view(position_, 2 * kMarkSize);
@@ -157,11 +157,12 @@ class Sweeper {
   void read_fatbin() {
     const std::string_view header = window_.view(position_, kHeaderSize);
     const std::uint64_t start = position_;
-    if (header.size() < kHeaderSize || u16(header, 4) != 1 || u16(header, 6) != kHeaderSize) {
+    if (header.size() < kHeaderSize || io::u16(header, 4) != 1 ||
+        io::u16(header, 6) != kHeaderSize) {
       position_ += kFatbinMagic.size();
       return;
     }
-    const Range body{start + kHeaderSize, u64(header, 8)};
+    const io::Range body{start + kHeaderSize, io::u64(header, 8)};
     const bool cut_short = !body.fits_in(window_.size());
     const std::uint64_t end = cut_short ? window_.size() : body.end();
     position_ = body.offset;
@@ -184,9 +185,9 @@ class Sweeper {
   bool read_entry(std::uint64_t end, Fatbin& fatbin) {
     if (end - position_ < kShortestEntryHeader) return false;
     const std::string_view header = window_.view(position_, kEntryHeaderSize);
-    const std::uint32_t header_size = u32(header, 4);
-    const Range payload{position_ + header_size, u64(header, 8)};
-    if (u16(header, 0) == 0 || header_size < kShortestEntryHeader || !payload.fits_in(end)) {
+    const std::uint32_t header_size = io::u32(header, 4);
+    const io::Range payload{position_ + header_size, io::u64(header, 8)};
+    if (io::u16(header, 0) == 0 || header_size < kShortestEntryHeader || !payload.fits_in(end)) {
       return false;
     }
     FatbinEntry entry = parse_entry(header.substr(0, header_size), payload);
@@ -202,7 +203,7 @@ class Sweeper {
     return true;
   }
 
-  Window& window_;
+  io::Window& window_;
   const SweepOptions& options_;
   Sweep sweep_;
   std::uint64_t position_ = 0;
@@ -212,15 +213,15 @@ class Sweeper {
 
 }  // namespace
 
-std::vector<Image> sorted_images(const std::vector<FatbinEntry>& entries) {
-  std::vector<Image> images;
+std::vector<CodeImage> sorted_images(const std::vector<FatbinEntry>& entries) {
+  std::vector<CodeImage> images;
   images.reserve(entries.size());
   for (const FatbinEntry& entry : entries) images.push_back(entry.image);
   std::sort(images.begin(), images.end());
   return images;
 }
 
-Sweep sweep_for_fatbins(Window& window, Range starts, const SweepOptions& options) {
+Sweep sweep_for_fatbins(io::Window& window, io::Range starts, const SweepOptions& options) {
   return Sweeper(window, options).run(starts);
 }
 
@@ -230,4 +231,4 @@ void require_sane_image_count(std::size_t count) {
   if (count > kMost) throw ReadError("too large: it has over 250,000 GPU modules and images");
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -12,23 +12,23 @@
 #include "io/window.h"
 #include "model/gpu_code.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 inline constexpr std::string_view kFatbinMagic = "\x50\xed\x55\xba";
 
 struct FatbinEntry {
-  Image image;
-  Range payload;
+  CodeImage image;
+  io::Range payload;
   std::uint64_t unpacked_size = 0;
   bool has_debug_info = false;
   bool can_be_opened = false;  // a cubin or PTX, neither obfuscated nor in an unknown codec
 };
 
 // Equal for modules that the driver cannot tell apart.
-std::vector<Image> sorted_images(const std::vector<FatbinEntry>& entries);
+std::vector<CodeImage> sorted_images(const std::vector<FatbinEntry>& entries);
 
 struct Fatbin {
-  Range range;
+  io::Range range;
   std::vector<FatbinEntry> entries;
   // The first byte after it that is not zero: where the next fatbin starts, in a sound section.
   std::uint64_t next_data = std::numeric_limits<std::uint64_t>::max();
@@ -61,9 +61,9 @@ struct SweepOptions {
 };
 
 // Finds the fatbins that start within `starts`, in one forward pass that skips their payloads.
-Sweep sweep_for_fatbins(Window& window, Range starts, const SweepOptions& options);
+Sweep sweep_for_fatbins(io::Window& window, io::Range starts, const SweepOptions& options);
 
 // Throws if one file has so many images that holding their headers would take too much memory.
 void require_sane_image_count(std::size_t count);
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 namespace {
 
 // CCCL's placeholders and tags, such as thrust::seq, have internal linkage. nvcc mangles those as
@@ -64,4 +64,4 @@ std::optional<ToolkitVersion> toolkit_in_banner(std::string_view text) {
   return ToolkitVersion::parse(text.substr(0, text.find(',')));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -7,7 +7,7 @@
 
 #include "model/version.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 inline constexpr std::string_view kCompilerBanner = "Cuda compilation tools, release ";
 
@@ -25,4 +25,4 @@ struct ImageContents {
 // The version in a tool's banner: "Cuda compilation tools, release 12.9, V12.9.86".
 std::optional<ToolkitVersion> toolkit_in_banner(std::string_view text);
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

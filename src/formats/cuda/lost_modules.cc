@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 namespace {
 
 constexpr std::string_view kWrapperMagic = "\xb1\x43\x62\x46";
@@ -38,7 +38,8 @@ FatbinCount count_fatbins(const Layout& layout, const Sweep& sweep) {
 
 }  // namespace
 
-void require_no_lost_modules(const Layout& layout, const Sweep& sweep, const ByteSource& source) {
+void require_no_lost_modules(const Layout& layout, const Sweep& sweep,
+                             const io::ByteSource& source) {
   const DataSection* section = find_first(
       layout.sections, [](const DataSection& each) { return each.use == SectionUse::kWrappers; });
   if (section == nullptr) return;
@@ -55,4 +56,4 @@ void require_no_lost_modules(const Layout& layout, const Sweep& sweep, const Byt
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -4,11 +4,12 @@
 #include "formats/host/layout.h"
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 // A block of zeros over a whole fatbin looks like padding. The record by which the CUDA runtime
 // registers that fatbin remains, though: this throws ReadError if there are more records than
 // fatbins.
-void require_no_lost_modules(const Layout& layout, const Sweep& sweep, const ByteSource& source);
+void require_no_lost_modules(const Layout& layout, const Sweep& sweep,
+                             const io::ByteSource& source);
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -5,7 +5,7 @@
 
 #include "io/fields.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 namespace {
 
 [[noreturn]] void report_damage(const DataSection& section, std::uint64_t offset,
@@ -33,7 +33,7 @@ std::set<std::uint64_t> linked_addresses(const Layout& layout, const Sweep& swee
     const DataSection* section = section_at(layout, mark.offset);
     if (section != nullptr && section->use == SectionUse::kWrappers &&
         mark.bytes.starts_with(kLinkedWrapperMarker))
-      addresses.insert(u64(mark.bytes, kLinkedWrapperMarker.size()));
+      addresses.insert(io::u64(mark.bytes, kLinkedWrapperMarker.size()));
   }
   return addresses;
 }
@@ -113,4 +113,4 @@ std::vector<ModuleGroup> ModuleGrouper::take() {
   return groups;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

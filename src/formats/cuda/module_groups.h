@@ -12,7 +12,7 @@
 #include "formats/cuda/sampler.h"
 #include "formats/host/layout.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 // How the record of a module that came from a device link starts, in .nvFatBinSegment: the magic
 // number, then version 2. The module's address follows.
@@ -33,9 +33,9 @@ class ModuleGrouper {
   std::vector<ModuleGroup> take();
 
  private:
-  using Key = std::tuple<std::string, ModuleRole, std::vector<Image>, bool, std::size_t>;
+  using Key = std::tuple<std::string, ModuleRole, std::vector<CodeImage>, bool, std::size_t>;
   std::map<Key, ModuleGroup> groups_;
   std::uint64_t member_offset_ = 0;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -4,13 +4,13 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 namespace {
 
 // Splits PTX into words and single punctuation marks, dropping comments and strings.
 class Tokens {
  public:
-  explicit Tokens(Window& window) : window_(window) {
+  explicit Tokens(io::Window& window) : window_(window) {
     constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
     if (window.view(0, kByteOrderMark.size()).starts_with(kByteOrderMark)) {
       offset_ = kByteOrderMark.size();
@@ -80,7 +80,7 @@ class Tokens {
     take();
   }
 
-  Window& window_;
+  io::Window& window_;
   std::uint64_t offset_ = 0;
   std::string_view ahead_;
   std::string token_;
@@ -173,16 +173,16 @@ std::optional<Arch> read_target(Tokens& tokens, std::string_view& following) {
 }  // namespace
 
 bool looks_like_ptx(std::string_view head) {
-  const MemorySource source(head);
-  SourceWindow window(source);
+  const io::MemorySource source(head);
+  io::SourceWindow window(source);
   Tokens tokens(window);
   // Other assemblers have a .version directive too, but theirs takes a string.
   return tokens.next() == ".version" && PtxVersion::parse(tokens.next());
 }
 
 std::optional<Arch> ptx_target_in(std::string_view head) {
-  const MemorySource source(head);
-  SourceWindow window(source);
+  const io::MemorySource source(head);
+  io::SourceWindow window(source);
   Tokens tokens(window);
   if (tokens.next() != ".version" || tokens.next().empty() || tokens.next() != ".target")
     return std::nullopt;
@@ -190,7 +190,7 @@ std::optional<Arch> ptx_target_in(std::string_view head) {
   return read_target(tokens, following);
 }
 
-Ptx read_ptx(Window& window) {
+Ptx read_ptx(io::Window& window) {
   Tokens tokens(window);
   const auto version =
       tokens.next() == ".version" ? PtxVersion::parse(tokens.next()) : std::nullopt;
@@ -209,4 +209,4 @@ Ptx read_ptx(Window& window) {
   return ptx;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -8,7 +8,7 @@
 #include "io/window.h"
 #include "model/gpu_code.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 struct Ptx {
   Arch arch;
@@ -23,6 +23,6 @@ bool looks_like_ptx(std::string_view head);
 std::optional<Arch> ptx_target_in(std::string_view head);
 
 // Reads up to a zero byte or the end, in one pass.
-Ptx read_ptx(Window& window);
+Ptx read_ptx(io::Window& window);
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

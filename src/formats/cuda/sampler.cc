@@ -7,7 +7,7 @@
 #include "formats/cuda/unpack.h"
 #include "formats/host/elf.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 namespace {
 
 // The first images of every file are all opened, so that a small file is checked in full.
@@ -59,15 +59,15 @@ Extremes find_extremes(const Fatbin& fatbin) {
 }
 
 ImageContents read_image(ImageKind kind, std::string_view bytes) {
-  const MemorySource source(bytes);
+  const io::MemorySource source(bytes);
   if (kind == ImageKind::kCubin) return read_cubin(source).contents;
-  SourceWindow window(source);
+  io::SourceWindow window(source);
   return read_ptx(window).contents;
 }
 
 }  // namespace
 
-void ModuleContents::add(const Image& image, ImageContents contents) {
+void ModuleContents::add(const CodeImage& image, ImageContents contents) {
   has_code = has_code || contents.has_code;
   toolkit = std::max(toolkit, contents.toolkit);
   for (std::string& name : contents.kernels) kernels.emplace_back(std::move(name), image);
@@ -101,7 +101,7 @@ ModuleContents Sampler::sample(const Fatbin& fatbin, const Fetch& fetch) {
     return contents;
   }
 
-  std::vector<Image> images = sorted_images(fatbin.entries);
+  std::vector<CodeImage> images = sorted_images(fatbin.entries);
   std::uint64_t total = 0;
   for (const FatbinEntry& entry : fatbin.entries) {
     total += std::min(entry.unpacked_size, kAllowance + 1);
@@ -179,4 +179,4 @@ void Sampler::open(const FatbinEntry& entry, const Fetch& fetch, ModuleContents&
   contents.add(entry.image, std::move(image));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

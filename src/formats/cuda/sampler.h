@@ -17,7 +17,7 @@
 #include "formats/cuda/fatbin.h"
 #include "formats/cuda/image_contents.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 enum class Depth : std::uint8_t {
   kVerdict,     // what a verdict needs
@@ -29,10 +29,10 @@ enum class Depth : std::uint8_t {
 struct ModuleContents {
   bool has_code = false;
   std::optional<ToolkitVersion> toolkit;
-  std::vector<std::pair<std::string, Image>> kernels;
+  std::vector<std::pair<std::string, CodeImage>> kernels;
   bool kernels_complete = false;
 
-  void add(const Image& image, ImageContents contents);
+  void add(const CodeImage& image, ImageContents contents);
 };
 
 class Sampler {
@@ -63,7 +63,7 @@ class Sampler {
   std::uint64_t unpacked_opened_ = 0;
   std::map<std::string, ImageContents> empty_payloads_;
   // The sets of images that are known to come with code, and the toolkit that built it.
-  std::map<std::vector<Image>, std::optional<ToolkitVersion>> with_code_;
+  std::map<std::vector<CodeImage>, std::optional<ToolkitVersion>> with_code_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -12,7 +12,7 @@
 #include "formats/cuda/cubin.h"
 #include "model/version.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 namespace {
 
 // How far the bytes on either side of a needle are looked at.
@@ -100,7 +100,7 @@ std::string driver_beside(const Surroundings& at) {
 
 }  // namespace
 
-SignWindow::SignWindow(Window& window, Range starts, bool is_on)
+SignWindow::SignWindow(io::Window& window, io::Range starts, bool is_on)
     : window_(window), starts_(starts), is_on_(is_on), searched_(starts.offset) {
   if (is_on_ && starts.offset > 0)
     view(starts.offset - std::min<std::uint64_t>(starts.offset, kSignContext), kSignContext);
@@ -184,4 +184,4 @@ void add_signs(const std::vector<SignAt>& found, const Layout& layout, const Swe
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

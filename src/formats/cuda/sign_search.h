@@ -12,7 +12,7 @@
 #include "io/window.h"
 #include "model/indirect_use.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 // A file with this much in fatbins is judged by those, so the search can be spared.
 inline constexpr std::uint64_t kPlentyOfFatbins = 4 * kMiB;
@@ -24,9 +24,9 @@ struct SignAt {
 };
 
 // Searches what is viewed through it, for signs that start within `starts`.
-class SignWindow final : public Window {
+class SignWindow final : public io::Window {
  public:
-  SignWindow(Window& window, Range starts, bool is_on);
+  SignWindow(io::Window& window, io::Range starts, bool is_on);
 
   std::uint64_t size() const override { return window_.size(); }
   std::string_view view(std::uint64_t offset, std::size_t wanted) override;
@@ -37,8 +37,8 @@ class SignWindow final : public Window {
  private:
   void search(std::uint64_t end);
 
-  Window& window_;
-  Range starts_;
+  io::Window& window_;
+  io::Range starts_;
   bool is_on_;
   std::uint64_t last_view_ = 0;
   std::string held_;  // what is yet to be searched, with some bytes before it
@@ -54,4 +54,4 @@ bool has_plenty_of_fatbins(const Layout& layout);
 void add_signs(const std::vector<SignAt>& found, const Layout& layout, const Sweep& sweep,
                IndirectUse& use);
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

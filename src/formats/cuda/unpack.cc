@@ -8,7 +8,7 @@
 
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 namespace {
 
 using ZstdContext = std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)>;
@@ -56,4 +56,4 @@ std::string unpack_start(Compression compression, std::string_view packed, std::
   return bytes;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

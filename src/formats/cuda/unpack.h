@@ -8,7 +8,7 @@
 #include "io/bytes.h"
 #include "model/gpu_code.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 // The whole of an LZ4 or zstd payload, which must come to exactly `size` bytes.
 std::string unpack(Compression compression, std::string_view packed, std::size_t size);
@@ -19,4 +19,4 @@ inline constexpr std::size_t kPayloadStart = 132 * kKiB;
 // Up to `size` bytes from the start of a payload, of which `packed` may itself be only the start.
 std::string unpack_start(Compression compression, std::string_view packed, std::size_t size);
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

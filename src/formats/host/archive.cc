@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "io/fields.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 namespace {
 
 constexpr std::string_view kMagic = "!<arch>\n";
@@ -35,15 +35,15 @@ std::string member_name(std::string_view name, std::string_view long_names) {
 }
 
 // An archive cut between two members looks whole, but its index still points at the lost ones.
-void check_index(Window& window, Range index) {
+void check_index(io::Window& window, io::Range index) {
   const auto big_endian_at = [&](std::uint64_t position) -> std::uint64_t {
-    return __builtin_bswap32(u32(window.view(index.offset + position, 4), 0));
+    return __builtin_bswap32(io::u32(window.view(index.offset + position, 4), 0));
   };
   const std::uint64_t count = index.size >= 4 ? big_endian_at(0) : 0;
   if (count == 0) return;
-  require_within({4 * count, 4}, index.size, "the archive's index");
-  require_within({big_endian_at(4 * count), kMemberHeaderSize}, window.size(),
-                 "the last archive member");
+  io::require_within({4 * count, 4}, index.size, "the archive's index");
+  io::require_within({big_endian_at(4 * count), kMemberHeaderSize}, window.size(),
+                     "the last archive member");
 }
 
 }  // namespace
@@ -52,18 +52,19 @@ bool looks_like_archive(std::string_view head) {
   return head.starts_with(kMagic) || head.starts_with(kThinMagic);
 }
 
-void for_each_member(Window& window, const std::function<void(Range)>& visit) {
+void for_each_member(io::Window& window, const std::function<void(io::Range)>& visit) {
   if (window.view(0, kThinMagic.size()).starts_with(kThinMagic)) {
     throw ReadError("a thin archive, which holds only the names of its objects; check those");
   }
   std::string long_names;
   for (std::uint64_t offset = kMagic.size(); offset < window.size();) {
-    require_within({offset, kMemberHeaderSize}, window.size(), "the header of an archive member");
+    io::require_within({offset, kMemberHeaderSize}, window.size(),
+                       "the header of an archive member");
     const std::string header(window.view(offset, kMemberHeaderSize).substr(0, kMemberHeaderSize));
     const std::string_view raw_name = trim(std::string_view(header).substr(0, 16));
     const std::string name = member_name(raw_name, long_names);
-    const Range member{offset + kMemberHeaderSize, member_size(header)};
-    require_within(member, window.size(), "archive member " + name);
+    const io::Range member{offset + kMemberHeaderSize, member_size(header)};
+    io::require_within(member, window.size(), "archive member " + name);
 
     const bool is_own_table = raw_name.starts_with('/') && !parse_number(raw_name.substr(1));
     if (raw_name == "/" && offset == kMagic.size()) {
@@ -81,4 +82,4 @@ void for_each_member(Window& window, const std::function<void(Range)>& visit) {
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

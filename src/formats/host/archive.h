@@ -7,12 +7,12 @@
 
 #include "io/window.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 bool looks_like_archive(std::string_view head);
 
 // Calls `visit` with the range of each member, in order, leaving out the archive's own tables.
 // A ReadError from `visit` gains the member's name.
-void for_each_member(Window& window, const std::function<void(Range)>& visit);
+void for_each_member(io::Window& window, const std::function<void(io::Range)>& visit);
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "formats/host/elf.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
-std::string read_compat_note(const ByteSource& library) {
+std::string read_compat_note(const io::ByteSource& library) {
   return ElfFile(library).note(".note.cuda.fwd_compatibility");
 }
 
@@ -21,4 +21,4 @@ std::vector<int> compat_branches_in(const std::string& note) {
   return branches;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -6,7 +6,7 @@
 
 #include "io/fields.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 namespace {
 
 constexpr std::size_t kLargestDynamicTable = 64 * kKiB;
@@ -20,7 +20,7 @@ class Record {
   template <class Number>
   Number next() {
     offset_ += sizeof(Number);
-    return field<Number>(bytes_, offset_ - sizeof(Number));
+    return io::field<Number>(bytes_, offset_ - sizeof(Number));
   }
   std::uint64_t word() { return wide_ ? next<std::uint64_t>() : next<std::uint32_t>(); }
 
@@ -33,10 +33,10 @@ class Record {
 struct Segment {
   std::uint32_t type = 0;
   std::uint64_t address = 0;
-  Range range;
+  io::Range range;
 };
 
-std::vector<Segment> read_segments(const ByteSource& source, const ElfHeader& header) {
+std::vector<Segment> read_segments(const io::ByteSource& source, const ElfHeader& header) {
   const std::size_t stride = header.wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
   if (header.segment_count == 0) return {};
   const std::string table =
@@ -85,16 +85,17 @@ bool is_worth_searching(const ElfSection& section) {
          !section.name.starts_with(".gcc_except_table");
 }
 
-void read_name(const ByteSource& source, std::uint64_t tag, std::uint64_t offset, Layout& layout) {
+void read_name(const io::ByteSource& source, std::uint64_t tag, std::uint64_t offset,
+               Layout& layout) {
   constexpr std::size_t kLongestSearchPath = 32 * kKiB;
-  if (tag == DT_SONAME) layout.soname = name_at(source, offset);
-  if (tag == DT_NEEDED) layout.needed.push_back(name_at(source, offset));
-  if (tag == DT_RPATH) layout.rpath = name_at(source, offset, kLongestSearchPath);
-  if (tag == DT_RUNPATH) layout.runpath = name_at(source, offset, kLongestSearchPath);
+  if (tag == DT_SONAME) layout.soname = io::name_at(source, offset);
+  if (tag == DT_NEEDED) layout.needed.push_back(io::name_at(source, offset));
+  if (tag == DT_RPATH) layout.rpath = io::name_at(source, offset, kLongestSearchPath);
+  if (tag == DT_RUNPATH) layout.runpath = io::name_at(source, offset, kLongestSearchPath);
 }
 
 // The dynamic table is found as the loader finds it, through the segments.
-void read_dynamic(const ByteSource& source, const std::vector<Segment>& segments, bool wide,
+void read_dynamic(const io::ByteSource& source, const std::vector<Segment>& segments, bool wide,
                   Layout& layout) {
   const auto dynamic = std::find_if(segments.begin(), segments.end(),
                                     [](const Segment& s) { return s.type == PT_DYNAMIC; });
@@ -119,7 +120,7 @@ void read_dynamic(const ByteSource& source, const std::vector<Segment>& segments
   }
   for (const Segment& segment : segments) {
     if (segment.type != PT_LOAD ||
-        !Range{segment.address, segment.range.size}.holds(names_address)) {
+        !io::Range{segment.address, segment.range.size}.holds(names_address)) {
       continue;
     }
     const std::uint64_t names = segment.range.offset + (names_address - segment.address);
@@ -131,14 +132,14 @@ void read_dynamic(const ByteSource& source, const std::vector<Segment>& segments
 }  // namespace
 
 ElfHeader ElfHeader::parse(std::string_view bytes) {
-  const std::uint8_t word_class = u8(bytes, EI_CLASS);
+  const std::uint8_t word_class = io::u8(bytes, EI_CLASS);
   if (!bytes.starts_with(kElfMagic) || (word_class != ELFCLASS32 && word_class != ELFCLASS64) ||
-      u8(bytes, EI_DATA) != ELFDATA2LSB) {
+      io::u8(bytes, EI_DATA) != ELFDATA2LSB) {
     throw ReadError("corrupt: the ELF header is not valid");
   }
   ElfHeader header;
   header.wide = word_class == ELFCLASS64;
-  header.abi_version = u8(bytes, EI_ABIVERSION);
+  header.abi_version = io::u8(bytes, EI_ABIVERSION);
   Record record(bytes, EI_NIDENT, header.wide);
   header.type = record.next<std::uint16_t>();
   header.machine = record.next<std::uint16_t>();
@@ -155,7 +156,7 @@ ElfHeader ElfHeader::parse(std::string_view bytes) {
   return header;
 }
 
-ElfFile::ElfFile(const ByteSource& source)
+ElfFile::ElfFile(const io::ByteSource& source)
     : source_(source), header_(ElfHeader::parse(source.head(kElfHeaderSize))) {
   if (header_.sections_offset == 0) return;
   const std::size_t stride = header_.wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
@@ -184,9 +185,9 @@ ElfFile::ElfFile(const ByteSource& source)
     constexpr std::size_t kLongestName = 64;
     std::uint32_t name_offset = 0;
     ElfSection section = parse_section({table, i * stride, header_.wide}, name_offset);
-    section.name = text_at(names, name_offset, kLongestName);
+    section.name = io::text_at(names, name_offset, kLongestName);
     if (has_bytes(section) && !section.range.fits_in(source.size())) {
-      require_within(section.range, source.size(), "section " + section.name);
+      io::require_within(section.range, source.size(), "section " + section.name);
     }
     sections_.push_back(std::move(section));
   }
@@ -203,9 +204,9 @@ std::string ElfFile::section_bytes(std::string_view name) const {
 std::string ElfFile::note(std::string_view section) const {
   const std::string bytes = section_bytes(section);
   if (bytes.empty()) return {};
-  const std::uint64_t padded_owner = (std::uint64_t{u32(bytes, 0)} + 3) / 4 * 4;
+  const std::uint64_t padded_owner = (std::uint64_t{io::u32(bytes, 0)} + 3) / 4 * 4;
   const std::uint64_t start = sizeof(Elf64_Nhdr) + padded_owner;
-  return start < bytes.size() ? bytes.substr(start, u32(bytes, 4)) : "";
+  return start < bytes.size() ? bytes.substr(start, io::u32(bytes, 4)) : "";
 }
 
 std::vector<ElfSymbol> ElfFile::symbols(std::string& names) const {
@@ -223,21 +224,21 @@ std::vector<ElfSymbol> ElfFile::symbols(std::string& names) const {
   std::size_t name_bytes = 0;
   for (std::size_t offset = 0; offset + stride <= table.size(); offset += stride) {
     ElfSymbol symbol;
-    symbol.type = ELF64_ST_TYPE(u8(table, offset + info));
+    symbol.type = ELF64_ST_TYPE(io::u8(table, offset + info));
     if (symbol.type == STT_SECTION || symbol.type == STT_NOTYPE) continue;
-    symbol.name = text_at(names, u32(table, offset));
+    symbol.name = io::text_at(names, io::u32(table, offset));
     // Names may share their bytes, but real ones do so only a little.
     if ((name_bytes += symbol.name.size()) > 4 * (names.size() + table.size()))
       throw ReadError("too large: its symbols' names are too long");
-    symbol.binding = ELF64_ST_BIND(u8(table, offset + info));
-    symbol.other = u8(table, offset + info + 1);
-    symbol.defined = u16(table, offset + info + 2) != SHN_UNDEF;
+    symbol.binding = ELF64_ST_BIND(io::u8(table, offset + info));
+    symbol.other = io::u8(table, offset + info + 1);
+    symbol.defined = io::u16(table, offset + info + 2) != SHN_UNDEF;
     symbols.push_back(symbol);
   }
   return symbols;
 }
 
-Layout read_elf_layout(const ByteSource& source) {
+Layout read_elf_layout(const io::ByteSource& source) {
   const ElfFile file(source);
   const std::vector<Segment> segments = read_segments(source, file.header());
   Layout layout;
@@ -256,7 +257,7 @@ Layout read_elf_layout(const ByteSource& source) {
 
   for (const Segment& segment : segments) {
     if (segment.type != PT_LOAD || segment.range.size == 0) continue;
-    require_within(segment.range, source.size(), "a segment");
+    io::require_within(segment.range, source.size(), "a segment");
     if (file.sections().empty()) {
       layout.sections.push_back({"", segment.range, segment.address, SectionUse::kData});
     }
@@ -269,18 +270,18 @@ Layout read_elf_layout(const ByteSource& source) {
   return layout;
 }
 
-std::vector<Range> elf_ranges_to_keep(std::string_view head) {
+std::vector<io::Range> elf_ranges_to_keep(std::string_view head) {
   const ElfHeader header = ElfHeader::parse(head);
   // Linkers put the section names just before the section table.
   constexpr std::uint64_t kAround = 256 * kKiB;
-  std::vector<Range> ranges = {
+  std::vector<io::Range> ranges = {
       {header.sections_offset - std::min(header.sections_offset, kAround), 2 * kAround}};
   // patchelf may move the segment table out of the head, to the tail that is kept anyway.
-  if (!Range{header.segments_offset, header.segment_count * sizeof(Elf64_Phdr)}.fits_in(
+  if (!io::Range{header.segments_offset, header.segment_count * sizeof(Elf64_Phdr)}.fits_in(
           head.size())) {
     return ranges;
   }
-  for (const Segment& segment : read_segments(MemorySource(head), header)) {
+  for (const Segment& segment : read_segments(io::MemorySource(head), header)) {
     if (segment.type != PT_DYNAMIC) continue;
     ranges.push_back({segment.range.offset, kLargestDynamicTable});
     break;
@@ -288,4 +289,4 @@ std::vector<Range> elf_ranges_to_keep(std::string_view head) {
   return ranges;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -9,7 +9,7 @@
 #include "formats/host/layout.h"
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 inline constexpr std::string_view kElfMagic = "\177ELF";
 inline constexpr std::size_t kElfHeaderSize = 64;
@@ -36,7 +36,7 @@ struct ElfSection {
   std::uint32_t link = 0;
   std::uint64_t flags = 0;
   std::uint64_t address = 0;
-  Range range;
+  io::Range range;
 };
 
 struct ElfSymbol {
@@ -50,7 +50,7 @@ struct ElfSymbol {
 class ElfFile {
  public:
   // Reads the header and the section table, and checks that every section lies within the file.
-  explicit ElfFile(const ByteSource& source);
+  explicit ElfFile(const io::ByteSource& source);
 
   const ElfHeader& header() const { return header_; }
   const std::vector<ElfSection>& sections() const { return sections_; }
@@ -63,14 +63,14 @@ class ElfFile {
   std::vector<ElfSymbol> symbols(std::string& names) const;
 
  private:
-  const ByteSource& source_;
+  const io::ByteSource& source_;
   ElfHeader header_;
   std::vector<ElfSection> sections_;
 };
 
-Layout read_elf_layout(const ByteSource& source);
+Layout read_elf_layout(const io::ByteSource& source);
 
 // What read_elf_layout will need from the middle of a file that starts with `head`.
-std::vector<Range> elf_ranges_to_keep(std::string_view head);
+std::vector<io::Range> elf_ranges_to_keep(std::string_view head);
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

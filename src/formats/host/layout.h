@@ -9,7 +9,7 @@
 #include "io/bytes.h"
 #include "model/stack.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 enum class SectionUse : std::uint8_t {
   kData,                // may hold fatbins anywhere
@@ -21,7 +21,7 @@ enum class SectionUse : std::uint8_t {
 
 struct DataSection {
   std::string name;
-  Range range;
+  io::Range range;
   std::uint64_t address = 0;
   SectionUse use = SectionUse::kData;
 };
@@ -39,4 +39,4 @@ inline SectionUse use_of_section(std::string_view name) {
   return SectionUse::kData;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -2,12 +2,12 @@
 
 #include "io/fields.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 std::map<std::string, std::vector<std::string>> read_loader_cache(std::string_view bytes) {
   // Before glibc 2.32, a table in an older format comes first.
   if (bytes.starts_with("ld.so-1.7.0")) {
-    const std::uint64_t end = 16 + std::uint64_t{12} * u32(bytes, 12);
+    const std::uint64_t end = 16 + std::uint64_t{12} * io::u32(bytes, 12);
     bytes.remove_prefix(std::min<std::uint64_t>(bytes.size(), (end + 7) / 8 * 8));
   }
   if (!bytes.starts_with("glibc-ld.so.cache1.1")) throw ReadError("corrupt: not a loader's cache");
@@ -17,17 +17,17 @@ std::map<std::string, std::vector<std::string>> read_loader_cache(std::string_vi
   constexpr std::size_t kLongestPath = 4096;
   std::size_t text_bytes = 0;
   const auto text = [&](std::uint64_t field_offset) {
-    const std::string_view found = text_at(bytes, u32(bytes, field_offset), kLongestPath);
-    if ((text_bytes += found.size()) > kLargestTable)
+    const std::string_view found = io::text_at(bytes, io::u32(bytes, field_offset), kLongestPath);
+    if ((text_bytes += found.size()) > io::kLargestTable)
       throw ReadError("too large: it has over 32 MiB of paths");
     return std::string(found);
   };
   std::map<std::string, std::vector<std::string>> paths;
-  for (std::uint64_t i = 0; i < u32(bytes, 20); ++i) {
+  for (std::uint64_t i = 0; i < io::u32(bytes, 20); ++i) {
     const std::uint64_t entry = kCacheHeaderSize + i * kEntrySize;
     paths[text(entry + 4)].push_back(text(entry + 8));
   }
   return paths;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
-namespace kernfit {
+namespace kernfit::formats {
 
 // The paths for each library name, in the loader's order, whatever their processor. Throws
 // ReadError.
 std::map<std::string, std::vector<std::string>> read_loader_cache(std::string_view bytes);
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "io/fields.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 namespace {
 
 constexpr std::string_view kSignature("PE\0\0", 4);
@@ -18,7 +18,7 @@ constexpr std::uint16_t kMachineArm64 = 0xaa64;
 struct PeSection {
   std::string name;
   std::uint64_t relative_address = 0;
-  Range range;
+  io::Range range;
   bool is_data = false;
 };
 
@@ -31,7 +31,7 @@ struct PeHeaders {
 
   std::optional<std::uint64_t> offset_of(std::uint64_t relative_address) const {
     for (const PeSection& section : sections) {
-      if (Range{section.relative_address, section.range.size}.holds(relative_address)) {
+      if (io::Range{section.relative_address, section.range.size}.holds(relative_address)) {
         return section.range.offset + (relative_address - section.relative_address);
       }
     }
@@ -41,10 +41,11 @@ struct PeHeaders {
 
 void parse_optional_header(std::string_view bytes, PeHeaders& headers) {
   constexpr std::uint16_t kMagic64 = 0x20b;
-  const bool wide = u16(bytes, 0) == kMagic64;
-  headers.image_base = wide ? u64(bytes, 24) : u32(bytes, 28);
+  const bool wide = io::u16(bytes, 0) == kMagic64;
+  headers.image_base = wide ? io::u64(bytes, 24) : io::u32(bytes, 28);
   const std::size_t directories = wide ? 112 : 96;
-  if (u32(bytes, directories - 4) > 1) headers.imports_address = u32(bytes, directories + 8);
+  if (io::u32(bytes, directories - 4) > 1)
+    headers.imports_address = io::u32(bytes, directories + 8);
 }
 
 PeSection parse_section(std::string_view record, bool is_image) {
@@ -52,36 +53,37 @@ PeSection parse_section(std::string_view record, bool is_image) {
   constexpr std::uint32_t kDiscardable = 0x02000000;
   constexpr std::uint32_t kExecutable = 0x20000000;
   PeSection section;
-  section.name = text_at(record.substr(0, 8), 0);
-  section.relative_address = u32(record, 12);
-  section.range = {u32(record, 20), u32(record, 16)};
+  section.name = io::text_at(record.substr(0, 8), 0);
+  section.relative_address = io::u32(record, 12);
+  section.range = {io::u32(record, 20), io::u32(record, 16)};
   if (section.range.offset == 0) section.range.size = 0;  // takes no room in the file
   // An image pads each section on disk; the size in memory is the real one.
-  if (is_image && u32(record, 8) != 0) {
-    section.range.size = std::min<std::uint64_t>(section.range.size, u32(record, 8));
+  if (is_image && io::u32(record, 8) != 0) {
+    section.range.size = std::min<std::uint64_t>(section.range.size, io::u32(record, 8));
   }
-  const std::uint32_t flags = u32(record, 36);
+  const std::uint32_t flags = io::u32(record, 36);
   section.is_data = (flags & (kInitialisedData | kDiscardable | kExecutable)) == kInitialisedData;
   return section;
 }
 
-PeHeaders read_headers(const ByteSource& source) {
+PeHeaders read_headers(const io::ByteSource& source) {
   constexpr std::uint64_t kSymbolSize = 18;
   const std::string start = source.head(kSignaturePointer + 4);
   const bool is_image = start.starts_with("MZ");
-  std::uint64_t offset = is_image ? u32(start, kSignaturePointer) + kSignature.size() : 0;
+  std::uint64_t offset = is_image ? io::u32(start, kSignaturePointer) + kSignature.size() : 0;
   const std::string coff = source.read({offset, kCoffHeaderSize}, "the PE header");
   offset += kCoffHeaderSize;
 
   PeHeaders headers;
-  headers.machine = u16(coff, 0);
-  if (u32(coff, 8) != 0) headers.long_names = u32(coff, 8) + kSymbolSize * u32(coff, 12);
-  const std::uint16_t optional_size = u16(coff, 16);
+  headers.machine = io::u16(coff, 0);
+  if (io::u32(coff, 8) != 0)
+    headers.long_names = io::u32(coff, 8) + kSymbolSize * io::u32(coff, 12);
+  const std::uint16_t optional_size = io::u16(coff, 16);
   if (is_image)
     parse_optional_header(source.read({offset, optional_size}, "the PE header"), headers);
 
-  const std::string table =
-      source.read({offset + optional_size, u16(coff, 2) * kSectionHeaderSize}, "the section table");
+  const std::string table = source.read(
+      {offset + optional_size, io::u16(coff, 2) * kSectionHeaderSize}, "the section table");
   for (std::size_t at = 0; at < table.size(); at += kSectionHeaderSize) {
     headers.sections.push_back(
         parse_section(std::string_view(table).substr(at, kSectionHeaderSize), is_image));
@@ -89,7 +91,7 @@ PeHeaders read_headers(const ByteSource& source) {
   return headers;
 }
 
-std::vector<std::string> read_imports(const ByteSource& source, const PeHeaders& headers) {
+std::vector<std::string> read_imports(const io::ByteSource& source, const PeHeaders& headers) {
   constexpr std::size_t kRecordSize = 20;
   constexpr std::size_t kMostImports = 4096;
   std::vector<std::string> names;
@@ -97,9 +99,9 @@ std::vector<std::string> read_imports(const ByteSource& source, const PeHeaders&
   while (headers.imports_address != 0 && table && names.size() < kMostImports) {
     const std::string record =
         source.read({*table + names.size() * kRecordSize, kRecordSize}, "the import table");
-    const auto name = headers.offset_of(u32(record, 12));
+    const auto name = headers.offset_of(io::u32(record, 12));
     if (!name) break;
-    names.push_back(name_at(source, *name));
+    names.push_back(io::name_at(source, *name));
   }
   return names;
 }
@@ -108,7 +110,7 @@ std::vector<std::string> read_imports(const ByteSource& source, const PeHeaders&
 
 bool looks_like_pe(std::string_view head) {
   if (!head.starts_with("MZ") || head.size() < kSignaturePointer + 4) return false;
-  const std::size_t signature = u32(head, kSignaturePointer);
+  const std::size_t signature = io::u32(head, kSignaturePointer);
   return signature < head.size() && head.substr(signature).starts_with(kSignature);
 }
 
@@ -116,22 +118,22 @@ bool looks_like_coff_object(std::string_view head) {
   // An object has no magic number, so this asks for a plausible header and first section name.
   if (head.size() < kCoffHeaderSize + kSectionHeaderSize) return false;
   const char name = head[kCoffHeaderSize];
-  return (u16(head, 0) == kMachineAmd64 || u16(head, 0) == kMachineArm64) && u16(head, 2) > 0 &&
-         u16(head, 16) == 0 && (name == '.' || name == '/');
+  return (io::u16(head, 0) == kMachineAmd64 || io::u16(head, 0) == kMachineArm64) &&
+         io::u16(head, 2) > 0 && io::u16(head, 16) == 0 && (name == '.' || name == '/');
 }
 
-Layout read_pe_layout(const ByteSource& source) {
+Layout read_pe_layout(const io::ByteSource& source) {
   const PeHeaders headers = read_headers(source);
   Layout layout;
   layout.is_object = source.head(2) != "MZ";
   if (headers.machine == kMachineAmd64) layout.platform = Platform{"windows", "amd64"};
   if (headers.machine == kMachineArm64) layout.platform = Platform{"windows", "arm64"};
   for (const PeSection& section : headers.sections) {
-    require_within(section.range, source.size(), "section " + section.name);
+    io::require_within(section.range, source.size(), "section " + section.name);
     if (!section.is_data || section.range.size == 0) continue;
     std::string name = section.name;
     if (name.starts_with('/') && headers.long_names != 0) {
-      name = name_at(source, headers.long_names + parse_number(name.substr(1)).value_or(0));
+      name = io::name_at(source, headers.long_names + parse_number(name.substr(1)).value_or(0));
     }
     layout.sections.push_back(
         {name, section.range, headers.image_base + section.relative_address, use_of_section(name)});
@@ -140,12 +142,12 @@ Layout read_pe_layout(const ByteSource& source) {
   return layout;
 }
 
-std::vector<Range> pe_ranges_to_keep(std::string_view head) {
+std::vector<io::Range> pe_ranges_to_keep(std::string_view head) {
   if (!looks_like_pe(head)) return {};
-  const PeHeaders headers = read_headers(MemorySource(head));
+  const PeHeaders headers = read_headers(io::MemorySource(head));
   const auto imports = headers.offset_of(headers.imports_address);
   if (!imports) return {};
   return {{*imports, 4 * kMiB}};  // linkers put the names after the table
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -7,15 +7,15 @@
 #include "formats/host/layout.h"
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 bool looks_like_pe(std::string_view head);
 bool looks_like_coff_object(std::string_view head);
 
 // For both kinds of file.
-Layout read_pe_layout(const ByteSource& source);
+Layout read_pe_layout(const io::ByteSource& source);
 
 // What read_pe_layout will need from the middle of a file that starts with `head`.
-std::vector<Range> pe_ranges_to_keep(std::string_view head);
+std::vector<io::Range> pe_ranges_to_keep(std::string_view head);
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

@@ -9,7 +9,7 @@
 #include "formats/host/elf.h"
 #include "io/fields.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 namespace {
 
 constexpr std::uint16_t kHiddenVersion = 0x8000;
@@ -31,10 +31,10 @@ using Versions = std::map<std::uint16_t, Version>;
 
 void read_defined_versions(std::string_view table, std::string_view names, Versions& versions) {
   for (std::size_t at = 0, seen = 0; at < table.size() && seen < kMostVersions; ++seen) {
-    const auto record = field<Elf64_Verdef>(table, at);
+    const auto record = io::field<Elf64_Verdef>(table, at);
     if ((record.vd_flags & VER_FLG_BASE) == 0) {
-      versions[record.vd_ndx] = {text_at(names, u32(table, at + record.vd_aux), kLongestVersion),
-                                 {}};
+      versions[record.vd_ndx] = {
+          io::text_at(names, io::u32(table, at + record.vd_aux), kLongestVersion), {}};
     }
     if (record.vd_next == 0) break;
     at += record.vd_next;
@@ -43,12 +43,12 @@ void read_defined_versions(std::string_view table, std::string_view names, Versi
 
 void read_needed_versions(std::string_view table, std::string_view names, Versions& versions) {
   for (std::size_t at = 0, seen = 0; at < table.size() && seen < kMostVersions; ++seen) {
-    const auto record = field<Elf64_Verneed>(table, at);
+    const auto record = io::field<Elf64_Verneed>(table, at);
     std::size_t item_at = at + record.vn_aux;
     for (int i = 0; i < record.vn_cnt && seen < kMostVersions; ++i, ++seen) {
-      const auto item = field<Elf64_Vernaux>(table, item_at);
-      versions[item.vna_other] = {text_at(names, item.vna_name, kLongestVersion),
-                                  text_at(names, record.vn_file, kLongestVersion)};
+      const auto item = io::field<Elf64_Vernaux>(table, item_at);
+      versions[item.vna_other] = {io::text_at(names, item.vna_name, kLongestVersion),
+                                  io::text_at(names, record.vn_file, kLongestVersion)};
       item_at += item.vna_next;
     }
     if (record.vn_next == 0) break;
@@ -62,18 +62,18 @@ const ElfSection* section_of_type(const ElfFile& file, std::uint32_t type) {
 
 }  // namespace
 
-std::optional<Symbols> Symbols::read(const ByteSource& source) {
+std::optional<Symbols> Symbols::read(const io::ByteSource& source) {
   if (source.head(kElfMagic.size()) != kElfMagic) return std::nullopt;
   const ElfFile file(source);
   const ElfSection* section = section_of_type(file, SHT_DYNSYM);
   if (!file.header().wide || section == nullptr || section->link >= file.sections().size()) {
     return std::nullopt;
   }
-  const Range names_range = file.sections()[section->link].range;
-  if (std::max(section->range.size, names_range.size) > kLargestTable) return std::nullopt;
+  const io::Range names_range = file.sections()[section->link].range;
+  if (std::max(section->range.size, names_range.size) > io::kLargestTable) return std::nullopt;
   const auto bytes_of = [&](std::uint32_t type) {
     const ElfSection* found = section_of_type(file, type);
-    if (found == nullptr || found->range.size > kLargestTable) return std::string();
+    if (found == nullptr || found->range.size > io::kLargestTable) return std::string();
     return source.read(found->range, "the table of dynamic symbols");
   };
   const std::string names = source.read(names_range, "the table of symbol names");
@@ -88,14 +88,14 @@ std::optional<Symbols> Symbols::read(const ByteSource& source) {
 
   std::size_t name_bytes = 0;
   for (std::size_t i = 1; i < table.size() / sizeof(Elf64_Sym); ++i) {
-    const auto symbol = field<Elf64_Sym>(table, i * sizeof(Elf64_Sym));
-    const std::string_view name = text_at(names, symbol.st_name);
-    const std::uint16_t index = indices.empty() ? VER_NDX_GLOBAL : u16(indices, 2 * i);
+    const auto symbol = io::field<Elf64_Sym>(table, i * sizeof(Elf64_Sym));
+    const std::string_view name = io::text_at(names, symbol.st_name);
+    const std::uint16_t index = indices.empty() ? VER_NDX_GLOBAL : io::u16(indices, 2 * i);
     const auto found = versions.find(index & ~kHiddenVersion);
     const Version version = found == versions.end() ? Version{} : found->second;
     // Names may share their bytes, but real ones do so only a little.
     name_bytes += name.size() + version.name.size() + version.library.size();
-    if (name_bytes > 4 * kLargestTable)
+    if (name_bytes > 4 * io::kLargestTable)
       throw ReadError("too large: its symbols' names are too long");
 
     if (symbol.st_shndx != SHN_UNDEF) {
@@ -122,4 +122,4 @@ bool Symbols::defines(const Import& wanted) const {
   return has(wanted.version) || (version_is_no_bar && has(kAnyVersion));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

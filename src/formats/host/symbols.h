@@ -9,7 +9,7 @@
 
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::formats {
 
 struct Import {
   std::string name;
@@ -20,7 +20,7 @@ struct Import {
 class Symbols {
  public:
   // Nothing for a file that is not a 64-bit ELF with a section for its dynamic symbols.
-  static std::optional<Symbols> read(const ByteSource& source);
+  static std::optional<Symbols> read(const io::ByteSource& source);
 
   // Weak ones are left out, since they may stay undefined.
   const std::vector<Import>& imports() const { return imports_; }
@@ -40,4 +40,4 @@ class Symbols {
   std::vector<std::uint64_t> exports_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::formats

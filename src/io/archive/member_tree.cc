@@ -2,7 +2,7 @@
 
 #include "base/paths.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 void MemberTree::add(const Member& member, std::optional<std::string> contents) {
   if (member.path == "/") return;
@@ -86,4 +86,4 @@ std::optional<std::string> MemberTree::bytes(const std::string& path) const {
   return read_whole(*node->open());
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

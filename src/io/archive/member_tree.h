@@ -7,7 +7,7 @@
 #include "io/archive/members.h"
 #include "io/tree.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 // The members of an archive as a tree. Links resolve within it, and never lead out.
 class MemberTree final : public Tree {
@@ -45,4 +45,4 @@ class MemberTree final : public Tree {
   std::size_t name_bytes_ = 0;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -4,7 +4,7 @@
 
 #include "base/paths.h"
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
 bool leads_upwards(std::string_view name) {
@@ -74,4 +74,4 @@ std::string read_whole(ByteStream& stream) {
   return bytes;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -13,7 +13,7 @@
 
 struct archive_entry;
 
-namespace kernfit {
+namespace kernfit::io {
 
 struct Member {
   std::string path;  // tidy, and starting with "/"
@@ -76,4 +76,4 @@ class MemberLimits {
 // The rest of a stream, which must be no larger than kLargestText.
 std::string read_whole(ByteStream& stream);
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -10,7 +10,7 @@
 #include "io/gunzip.h"
 #include "io/read_ahead.h"
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
 // Walks through a tar file, and is the stream of the member that it stands at.
@@ -185,4 +185,4 @@ void read_layer(const ByteSource& source, const MemberVisitor& visit) {
   visit_members(source, true, visit);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -8,7 +8,7 @@
 #include "base/paths.h"
 #include "io/archive/members.h"
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
 class Headers {
@@ -114,4 +114,4 @@ void decompress(const ByteSource& source, const std::function<void(std::string_v
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -11,7 +11,7 @@
 #include "io/fields.h"
 #include "io/read_ahead.h"
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
 constexpr std::uint32_t kSeeZip64 = 0xffffffff;
@@ -271,4 +271,4 @@ void read_zip(const ByteSource& source, const MemberVisitor& visit) {
   });
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -17,7 +17,7 @@
 
 #include "io/file.h"
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
 void prepare_process() {
@@ -78,7 +78,8 @@ Connection::Connection(const std::string& host, const std::string& port,
   int timeouts = 0;
   for (const addrinfo* each = first; each != nullptr && timeouts < 2; each = each->ai_next) {
     restart_clock();
-    socket_ = Descriptor(::socket(each->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    socket_ =
+        os::Descriptor(::socket(each->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     const bool connected =
         socket_.is_open() && ::connect(socket_.get(), each->ai_addr, each->ai_addrlen) == 0;
     error = connected ? 0 : errno;
@@ -172,4 +173,4 @@ std::size_t Connection::read(std::span<char> out) {
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

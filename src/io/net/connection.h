@@ -13,7 +13,7 @@
 
 struct ssl_st;
 
-namespace kernfit {
+namespace kernfit::io {
 
 // A failure that another attempt may not meet.
 class PassingError : public ReadError {
@@ -46,8 +46,8 @@ class Connection {
 
   std::chrono::seconds timeout_;
   std::chrono::steady_clock::time_point deadline_;
-  Descriptor socket_;
+  os::Descriptor socket_;
   std::unique_ptr<ssl_st, FreeTls> tls_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -10,7 +10,7 @@
 #include "io/digest.h"
 #include "io/net/connection.h"
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
 namespace http = boost::beast::http;
@@ -187,4 +187,4 @@ std::unique_ptr<HttpResponse> http_get(Url url, const std::vector<std::string>& 
   throw ReadError("the server redirects more than 10 times");
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -11,7 +11,7 @@
 #include <functional>
 #include "io/net/url.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 struct HttpSettings {
   std::chrono::seconds timeout{};
@@ -40,4 +40,4 @@ class HttpResponse {
 std::unique_ptr<HttpResponse> http_get(Url url, const std::vector<std::string>& headers,
                                        const HttpSettings& settings);
 
-}  // namespace kernfit
+}  // namespace kernfit::io

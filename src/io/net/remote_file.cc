@@ -13,7 +13,7 @@
 #include "io/net/connection.h"
 #include "io/temporary_file.h"
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
 constexpr std::uint64_t kLargestDownload = 64 * kGiB;
@@ -179,4 +179,4 @@ Document fetch_document(const Url& url, const std::vector<std::string>& headers,
   });
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

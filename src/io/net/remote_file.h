@@ -6,7 +6,7 @@
 #include "io/bytes.h"
 #include "io/net/http.h"
 
-namespace kernfit {
+namespace kernfit::io {
 
 // A file at an HTTP(S) address. Only the ranges that are read are fetched. If the server offers no
 // ranges, the file is downloaded to a temporary file that has no name. Each request gets three
@@ -23,4 +23,4 @@ struct Document {
 Document fetch_document(const Url& url, const std::vector<std::string>& headers,
                         const HttpSettings& settings);
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -8,7 +8,7 @@
 #include "base/paths.h"
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::io {
 namespace {
 
 bool has_scheme(std::string_view text, std::string_view scheme) {
@@ -124,4 +124,4 @@ std::string percent_decode(std::string_view text) {
   return decoded;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::io

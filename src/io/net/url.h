@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace kernfit {
+namespace kernfit::io {
 
 // An HTTP or HTTPS address.
 struct Url {
@@ -31,4 +31,4 @@ std::string shown_url(std::string_view text);
 
 std::string percent_decode(std::string_view text);
 
-}  // namespace kernfit
+}  // namespace kernfit::io

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/toml.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 namespace {
 
 constexpr int kFormatVersion = 2;
@@ -174,4 +174,4 @@ std::string flatten_table(std::string_view file, std::string_view toml_text, Sou
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -6,7 +6,7 @@
 
 #include "knowledge/rows/problems.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 // The rows in data/ must name entries of their file's [sources]. An overlay's need not.
 enum class SourceRule : std::uint8_t { kRequired, kOptional };
@@ -16,4 +16,4 @@ enum class SourceRule : std::uint8_t { kRequired, kOptional };
 std::string flatten_table(std::string_view file, std::string_view toml_text, SourceRule rule,
                           Problems& problems);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 void Problems::add(std::string_view file, int line, std::string_view problem) {
   messages_[{std::string(file), line}].insert(std::string(file) +
@@ -39,4 +39,4 @@ void Problems::throw_any() const {
   if (!lines.empty()) throw TableError(join(lines, "\n"));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

@@ -8,7 +8,7 @@
 
 #include "knowledge/rows/row.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 // Gathers what is wrong with tables, so that it is all reported at once.
 class Problems {
@@ -24,4 +24,4 @@ class Problems {
   std::map<std::pair<std::string, int>, std::set<std::string>> messages_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

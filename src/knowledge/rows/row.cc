@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 void Row::take_from(std::string_view& flat_table) {
   tokens_.clear();
@@ -108,4 +108,4 @@ void read_rows(std::string_view flat_table, std::string_view array, const RowRea
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

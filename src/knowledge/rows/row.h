@@ -14,7 +14,7 @@
 #include <string_view>
 #include <vector>
 
-namespace kernfit {
+namespace kernfit::inline knowledge {
 
 enum class TokenKind : char {
   kRow = 'R',  // the name of the row's array; its file and line follow
@@ -103,4 +103,4 @@ using RowReader = std::function<void(const Row&)>;
 // Hands `read` each row of the named array, or of all if the name is empty.
 void read_rows(std::string_view flat_table, std::string_view array, const RowReader& read);
 
-}  // namespace kernfit
+}  // namespace kernfit::inline knowledge

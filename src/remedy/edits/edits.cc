@@ -7,32 +7,32 @@
 #include "remedy/edits/variables.h"
 #include "remedy/output/guard.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 // With its quotes, if they hold nothing else.
-SourceSpan with_quotes(SourceSpan span) {
+subjects::SourceSpan with_quotes(subjects::SourceSpan span) {
   const std::string& text = span.file->text;
   const bool is_quoted = span.begin > 0 && text[span.begin - 1] == text[span.end] &&
                          (text[span.end] == '"' || text[span.end] == '\'');
-  return is_quoted ? SourceSpan{span.file, span.begin - 1, span.end + 1} : span;
+  return is_quoted ? subjects::SourceSpan{span.file, span.begin - 1, span.end + 1} : span;
 }
 
 }  // namespace
 
-bool is_block_item(const SourceSpan& item) {
+bool is_block_item(const subjects::SourceSpan& item) {
   const std::string_view lead = trim(line_before(item));
   return lead.starts_with('-') && lead.find_first_not_of(" \t\"'", 1) == std::string_view::npos;
 }
 
-void Edits::name(const Traced& text) {
-  if (const std::optional<SourceSpan> whole = text.span()) return name(*whole);
+void Edits::name(const subjects::Traced& text) {
+  if (const std::optional<subjects::SourceSpan> whole = text.span()) return name(*whole);
   if (text.size() < 2) return;
   name(text.sub(0, text.size() / 2));
   name(text.sub(text.size() / 2));
 }
 
-void Edits::name_image(const Traced& reference) {
+void Edits::name_image(const subjects::Traced& reference) {
   name(reference);
   names_image_ = true;
 }
@@ -41,25 +41,25 @@ void Edits::refuse(const std::string& why) {
   if (refusal_.empty()) refusal_ = why;
 }
 
-void Edits::replace(const Traced& old, const std::string& text) {
+void Edits::replace(const subjects::Traced& old, const std::string& text) {
   if (old == text) return;
   // What the two have in common may be written elsewhere, as the "cu" of cu${CUDA}.
   const std::size_t same = std::ranges::mismatch(old.str(), text).in1 - old.str().begin();
   for (std::size_t kept = 0; kept <= same && kept < old.size(); ++kept) {
-    if (const std::optional<SourceSpan> span = old.sub(kept).span())
+    if (const std::optional<subjects::SourceSpan> span = old.sub(kept).span())
       return replace(*span, text.substr(kept));
   }
 }
 
-void Edits::insert_after(const Traced& anchor, const std::string& text) {
-  if (const std::optional<SourceSpan> last = anchor.sub(anchor.size() - 1).span())
-    replace(SourceSpan{last->file, last->end, last->end}, text);
+void Edits::insert_after(const subjects::Traced& anchor, const std::string& text) {
+  if (const std::optional<subjects::SourceSpan> last = anchor.sub(anchor.size() - 1).span())
+    replace(subjects::SourceSpan{last->file, last->end, last->end}, text);
 }
 
-void Edits::insert_words_after(const Traced& anchor, const Texts& words) {
-  const std::optional<SourceSpan> word = anchor.span();
+void Edits::insert_words_after(const subjects::Traced& anchor, const Texts& words) {
+  const std::optional<subjects::SourceSpan> word = anchor.span();
   if (!word) return insert_after(anchor, " " + join(words, " "));
-  const SourceSpan whole = with_quotes(*word);
+  const subjects::SourceSpan whole = with_quotes(*word);
   const std::string& text = whole.file->text;
   const char next = text[std::min(text.find_first_not_of(" \t\r\n\\", whole.end), text.size())];
   const bool is_in_list = whole.end > word->end && (next == ',' || next == ']');
@@ -70,8 +70,8 @@ void Edits::insert_words_after(const Traced& anchor, const Texts& words) {
   insert(whole.file, whole.end, more);
 }
 
-void Edits::insert_line_before(const Traced& anchor, const std::string& text) {
-  const std::optional<SourceSpan> first = anchor.sub(0, 1).span();
+void Edits::insert_line_before(const subjects::Traced& anchor, const std::string& text) {
+  const std::optional<subjects::SourceSpan> first = anchor.sub(0, 1).span();
   if (!first) return;
   const std::string_view lead = line_before(*first);
   const std::string indent(lead.substr(0, lead.find_first_not_of(" \t")));
@@ -79,8 +79,8 @@ void Edits::insert_line_before(const Traced& anchor, const std::string& text) {
          indent + text + std::string(first->file->line_end));
 }
 
-void Edits::insert_item_before(const Traced& anchor, const std::string& text) {
-  const std::optional<SourceSpan> first = anchor.sub(0, 1).span();
+void Edits::insert_item_before(const subjects::Traced& anchor, const std::string& text) {
+  const std::optional<subjects::SourceSpan> first = anchor.sub(0, 1).span();
   if (!first) return;
   if (is_block_item(*first)) return insert_line_before(anchor, "- " + text);
   const std::string_view lead = line_before(*first);
@@ -88,10 +88,10 @@ void Edits::insert_item_before(const Traced& anchor, const std::string& text) {
   insert(first->file, first->begin - (is_quoted ? 1 : 0), "\"" + text + "\", ");
 }
 
-void Edits::insert_item_after(const Traced& anchor, const std::string& text) {
-  const std::optional<SourceSpan> word = anchor.span();
+void Edits::insert_item_after(const subjects::Traced& anchor, const std::string& text) {
+  const std::optional<subjects::SourceSpan> word = anchor.span();
   if (!word) return;
-  const SourceSpan item = with_quotes(*word);
+  const subjects::SourceSpan item = with_quotes(*word);
   if (!is_block_item(item)) return insert(item.file, item.end, ", " + text);
   const std::string_view rest = line_after(item);
   insert(item.file, item.end + std::min(rest.find_first_of("\r\n"), rest.size()),
@@ -109,15 +109,16 @@ std::string Edits::find_shared_variable(const SourceFiles& files) const {
   return "";
 }
 
-std::optional<Project> Edits::apply(const Project& project, const Knowledge& knowledge) {
+std::optional<subjects::Project> Edits::apply(const subjects::Project& project,
+                                              const Knowledge& knowledge) {
   if (!refusal_.empty()) return std::nullopt;
-  std::map<const SourceFile*, std::vector<Edit>> by_file;
+  std::map<const subjects::SourceFile*, std::vector<Edit>> by_file;
   for (const Edit& edit : edits_) {
     if (edit.span.text() != edit.text && !is_lock_file(*edit.span.file))
       by_file[edit.span.file].push_back(edit);
   }
   if (by_file.empty()) return std::nullopt;
-  Project edited = project;
+  subjects::Project edited = project;
   for (auto& [file, edits] : by_file) {
     std::ranges::stable_sort(
         edits, {}, [](const Edit& edit) { return std::pair(edit.span.begin, edit.span.end); });
@@ -138,8 +139,8 @@ std::optional<Project> Edits::apply(const Project& project, const Knowledge& kno
                      named_));
     if (!refusal_.empty()) return std::nullopt;
   }
-  read_again(edited, knowledge);
+  subjects::read_again(edited, knowledge);
   return edited;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

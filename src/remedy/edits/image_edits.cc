@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "subjects/project/images.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 bool names_no_system(const std::string& last_field) {
@@ -31,12 +31,13 @@ std::string version_in(const std::string& apt_pin) {
 
 }  // namespace
 
-std::vector<const CudaImage*> possible_images(const Declaration& declaration,
+std::vector<const CudaImage*> possible_images(const subjects::Declaration& declaration,
                                               const Knowledge& knowledge) {
-  const ImageFacts present = identify_image(declaration.image, knowledge);
+  const subjects::ImageFacts present = subjects::identify_image(declaration.image, knowledge);
   const auto pins = [&](std::string_view name) {
-    return std::ranges::any_of(declaration.apt_pins,
-                               [&](const AptPin& pin) { return pin.name.str().starts_with(name); });
+    return std::ranges::any_of(declaration.apt_pins, [&](const subjects::AptPin& pin) {
+      return pin.name.str().starts_with(name);
+    });
   };
   // Without Python, a newer system costs only some of its packages' versions.
   const bool may_change_system = !declaration.has_system_python || declaration.pins.empty();
@@ -69,17 +70,17 @@ const CudaImage* image_for(const Build& build, const std::vector<const CudaImage
   return found != nullptr ? *found : nullptr;
 }
 
-std::string edit_image(const Declaration& declaration, const CudaImage& image,
+std::string edit_image(const subjects::Declaration& declaration, const CudaImage& image,
                        const Knowledge& knowledge, Edits& edits) {
-  std::vector<Traced> references = declaration.builder_images;
+  std::vector<subjects::Traced> references = declaration.builder_images;
   references.push_back(declaration.image);
   std::string shown;
-  for (const Traced& reference : references) {
-    const ImageFacts present = identify_image(reference, knowledge);
+  for (const subjects::Traced& reference : references) {
+    const subjects::ImageFacts present = subjects::identify_image(reference, knowledge);
     if (present.cuda_image == nullptr) continue;
     edits.name_image(reference);
     shown = reference.before("@").str();
-    const auto change = [&](const Traced& field, const std::string& text) {
+    const auto change = [&](const subjects::Traced& field, const std::string& text) {
       if (field.empty() || text.empty()) return;
       edits.replace(field, text);
       shown = replace_all(shown, field.str(), text);
@@ -93,8 +94,8 @@ std::string edit_image(const Declaration& declaration, const CudaImage& image,
     edits.replace(reference.sub(reference.before("@").size()), "");
   }
   const bool is_same_major =
-      identify_image(declaration.image, knowledge).cuda->major == image.cuda().major;
-  for (const AptPin& pin : declaration.apt_pins) {
+      subjects::identify_image(declaration.image, knowledge).cuda->major == image.cuda().major;
+  for (const subjects::AptPin& pin : declaration.apt_pins) {
     if (pin.version.empty() && is_same_major) continue;
     edits.name(pin.name);
     edits.name(pin.version);
@@ -109,35 +110,36 @@ std::string edit_image(const Declaration& declaration, const CudaImage& image,
   return shown;
 }
 
-bool edit_toolkit_names(const Declaration& declaration, ToolkitVersion from, ToolkitVersion to,
-                        const Project& project, Edits& edits) {
+bool edit_toolkit_names(const subjects::Declaration& declaration, ToolkitVersion from,
+                        ToolkitVersion to, const subjects::Project& project, Edits& edits) {
   static const RE2 kImage(R"((?im)^\s*FROM\s.*(nvidia/|pytorch/))");
   // The packages whose names have differed only in the release since CUDA 11.
   static const RE2 kLasting(
       "(cuda-(nvtx|cudart|nvcc|nvrtc|cupti|toolkit|libraries|compiler|command-line-tools|"
       "minimal-build|nvml)|lib(cublas|cufft|curand|cusolver|cusparse|npp|nvjpeg))(-dev)?");
   if (from == to) return false;
-  spend(20 * kStepsPerRecord);
+  subjects::spend(20 * subjects::kStepsPerRecord);
   const std::string suffix = "-" + replace_all(from.str(), ".", "-");
   const RE2 names(R"((?:\s|")((?:cuda|lib(?:cu|np|nv))[a-z-]*)" + suffix + R"(\b=?))");
   const SourceFiles files = files_of(declaration, project);
-  std::vector<SourceSpan> found =
+  std::vector<subjects::SourceSpan> found =
       find_in_code(files, RE2("(/usr/local/cuda-" + RE2::QuoteMeta(from.str()) + R"()\b)"));
   const std::size_t folders = found.size();
-  for (const SourceSpan& package : find_in_code(files, names)) found.push_back(package);
+  for (const subjects::SourceSpan& package : find_in_code(files, names)) found.push_back(package);
   const bool has_other_images =
       find_in_code(files, kImage).size() > declaration.builder_images.size() + 1;
   for (std::size_t i = 0; i < found.size(); ++i) {
-    const SourceSpan& span = found[i];
+    const subjects::SourceSpan& span = found[i];
     const std::string stem(span.text().substr(0, span.text().size() - suffix.size()));
     if (has_other_images ||
         (i >= folders && (std::min(from, to).major < 11 || !RE2::FullMatch(stem, kLasting))))
       edits.refuse(fmt::format("{} at {} is for CUDA {}, and must move with the image",
-                               Traced(span).shown(), span.file->place(span.begin), from.str()));
+                               subjects::Traced(span).shown(), span.file->place(span.begin),
+                               from.str()));
     edits.name(span);
     edits.replace(span, stem + "-" + (i < folders ? to.str() : replace_all(to.str(), ".", "-")));
   }
   return !found.empty();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

@@ -3,11 +3,11 @@
 
 #include "remedy/edits/pin_edits.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 
 // Sets `local` to the local version that the pins must then name. False if the file has no place
 // for an index.
-bool edit_index(const Pin& pin, const PinChange& change, const Knowledge& knowledge,
+bool edit_index(const subjects::Pin& pin, const PinChange& change, const Knowledge& knowledge,
                 std::string& local, Edits& edits);
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

@@ -9,36 +9,38 @@
 #include "remedy/edits/index_edits.h"
 #include "subjects/project/versions.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 // The name with its extras.
-Traced head_of(const Pin& pin) {
-  const std::optional<SourceSpan> extras = pin.extras.span();
-  return extras ? Traced(SourceSpan{extras->file, extras->begin, extras->end + 1})
-                : pin.written_name;
+subjects::Traced head_of(const subjects::Pin& pin) {
+  const std::optional<subjects::SourceSpan> extras = pin.extras.span();
+  return extras
+             ? subjects::Traced(subjects::SourceSpan{extras->file, extras->begin, extras->end + 1})
+             : pin.written_name;
 }
 
-void name_pin(const Pin& pin, Edits& edits) {
-  for (const Traced* part : {&pin.written_name, &pin.extras, &pin.specifier, &pin.url, &pin.build})
+void name_pin(const subjects::Pin& pin, Edits& edits) {
+  for (const subjects::Traced* part :
+       {&pin.written_name, &pin.extras, &pin.specifier, &pin.url, &pin.build})
     edits.name(*part);
 }
 
-void set_version(const Pin& pin, const std::string& version, const std::string& local,
+void set_version(const subjects::Pin& pin, const std::string& version, const std::string& local,
                  VersionSite site, Edits& edits) {
   const std::string whole = version + (local.empty() ? "" : "+" + local);
   const bool is_conda = pin.installer == Installer::kConda;
   const std::string sign = is_conda ? "=" : "==";
   if (pin.specifier.empty()) return edits.insert_after(head_of(pin), sign + whole);
   if (const auto name = pin.written_name.span(); name && site == VersionSite::kUse) {
-    const SourceSpan written = pin_at(*name->file, name->begin).specifier;
+    const subjects::SourceSpan written = pin_at(*name->file, name->begin).specifier;
     if (contains(written.text(), "$")) {
       edits.name(written);
       return edits.replace(written, sign + whole);
     }
   }
   const bool is_plain = pin.specifier.str().find_first_of("<>~^,*|!") == std::string::npos;
-  const Traced old = pin.specifier.sub(pin.specifier.str().find_first_not_of("= "));
+  const subjects::Traced old = pin.specifier.sub(pin.specifier.str().find_first_not_of("= "));
   if (!is_plain) return edits.replace(pin.specifier, (pin.is_poetry ? "" : sign) + whole);
   if (old.span() || !contains(old.str(), "+") || local.empty()) return edits.replace(old, whole);
   edits.replace(old.before("+"), version);
@@ -46,14 +48,15 @@ void set_version(const Pin& pin, const std::string& version, const std::string& 
 }
 
 // Build strings hold hashes that only the solver knows.
-void drop_build_string(const Pin& pin, Edits& edits) {
-  if (const std::optional<SourceSpan> build = pin.build.span())
-    edits.replace(SourceSpan{build->file, build->begin - 1, build->end}, "");
+void drop_build_string(const subjects::Pin& pin, Edits& edits) {
+  if (const std::optional<subjects::SourceSpan> build = pin.build.span())
+    edits.replace(subjects::SourceSpan{build->file, build->begin - 1, build->end}, "");
 }
 
-bool add_nvidia_channel(const Traced& beside, const Project& project, Edits& edits) {
+bool add_nvidia_channel(const subjects::Traced& beside, const subjects::Project& project,
+                        Edits& edits) {
   static const RE2 kOption(R"((-c|--channel)[\s"',=]*$)");
-  const std::optional<SourceSpan> span = beside.span();
+  const std::optional<subjects::SourceSpan> span = beside.span();
   if (!span || line_after(*span).starts_with(':')) return false;
   if (syntax_of(*span->file, project) == FileSyntax::kYaml) {
     edits.insert_item_after(beside, "nvidia");
@@ -64,10 +67,10 @@ bool add_nvidia_channel(const Traced& beside, const Project& project, Edits& edi
 }
 
 bool edit_conda_pins(const PinChange& change, Edits& edits) {
-  const Resolved& present = change.present;
+  const subjects::Resolved& present = change.present;
   const Build& build = change.build;
-  const Pin& first = *present.pins.front();
-  for (const Pin* pin : present.pins) {
+  const subjects::Pin& first = *present.pins.front();
+  for (const subjects::Pin* pin : present.pins) {
     const std::string version =
         pin->name == build.package ? build.version : build.companion(pin->name);
     if (pin->installer != Installer::kConda) continue;
@@ -78,8 +81,8 @@ bool edit_conda_pins(const PinChange& change, Edits& edits) {
   std::string name =
       is_older(release_of(build.version), {{1, 13}}) ? "cudatoolkit" : "pytorch-cuda";
   if (build.channel == "conda-forge" && build.cuda->major >= 12) name = "cuda-version";
-  const Pin* toolkit = find_first(change.declaration.pins, [&](const Pin& pin) {
-    return pin.step == first.step && is_cuda_pin(pin);
+  const subjects::Pin* toolkit = find_first(change.declaration.pins, [&](const subjects::Pin& pin) {
+    return pin.step == first.step && subjects::is_cuda_pin(pin);
   });
   if (toolkit == nullptr) return false;
   name_pin(*toolkit, edits);
@@ -87,17 +90,17 @@ bool edit_conda_pins(const PinChange& change, Edits& edits) {
   set_version(*toolkit, build.cuda->str(), "", change.site, edits);
   drop_build_string(*toolkit, edits);
   // The toolkits after 11.0 are not all in the default channel.
-  const bool lacks_channel = std::ranges::none_of(first.indexes, [&](const Traced& each) {
+  const bool lacks_channel = std::ranges::none_of(first.indexes, [&](const subjects::Traced& each) {
     return each == "nvidia" || (each == "conda-forge" && name != "pytorch-cuda");
   });
   if (!lacks_channel || *build.cuda <= ToolkitVersion{11, 0} || build.channel != "pytorch")
     return true;
-  const Traced& channel =
-      *find_first(first.indexes, [](const Traced& each) { return each == "pytorch"; });
+  const subjects::Traced& channel =
+      *find_first(first.indexes, [](const subjects::Traced& each) { return each == "pytorch"; });
   return add_nvidia_channel(channel, change.project, edits);
 }
 
-bool edit_address(const Pin& pin, const Build& build, Edits& edits) {
+bool edit_address(const subjects::Pin& pin, const Build& build, Edits& edits) {
   const std::string& address = pin.url.str();
   const std::size_t tag = address.find("-cp");
   const std::size_t folder = address.rfind('/', address.rfind('/') - 1);
@@ -110,42 +113,43 @@ bool edit_address(const Pin& pin, const Build& build, Edits& edits) {
   return true;
 }
 
-void set_extra(const Pin& pin, const std::string& extra, Edits& edits) {
+void set_extra(const subjects::Pin& pin, const std::string& extra, Edits& edits) {
   if (pin.extras.empty()) edits.insert_after(pin.written_name, "[" + extra + "]");
-  for (const Traced& each : pin.extras.split(", ")) {
+  for (const subjects::Traced& each : pin.extras.split(", ")) {
     if (contains(each.str(), "cuda") || each == "cpu") edits.replace(each, extra);
   }
 }
 
 // A package that only the lock file names has to be named in the manifest.
-bool add_dependency(const Pin& pin, const Build& build, Edits& edits) {
+bool add_dependency(const subjects::Pin& pin, const Build& build, Edits& edits) {
   if (pin.sibling.empty() || (!build.is_default && build.extra.empty())) return false;
-  const std::optional<SourceSpan> span = pin.sibling.sub(0, 1).span();
+  const std::optional<subjects::SourceSpan> span = pin.sibling.sub(0, 1).span();
   if (!span) return false;
   const std::string& text = span->file->text;
   const std::string item = fmt::format("\"{}=={}\",", build.package, build.version);
   const bool starts_line = text[text.find_last_not_of(" \t", span->begin - 2)] == '\n';
   if (starts_line) edits.insert_line_before(pin.sibling, item);
   if (!starts_line)
-    edits.replace(SourceSpan{span->file, span->begin - 1, span->begin - 1}, item + " ");
+    edits.replace(subjects::SourceSpan{span->file, span->begin - 1, span->begin - 1}, item + " ");
   return true;
 }
 
-bool is_only_locked(const Pin* pin) {
-  const std::optional<SourceSpan> name = pin->written_name.span();
+bool is_only_locked(const subjects::Pin* pin) {
+  const std::optional<subjects::SourceSpan> name = pin->written_name.span();
   return name && is_lock_file(*name->file);
 }
 
 // Whether an earlier run of an installer has brought the package already.
-bool is_repeated(const Pin& pin, const Resolved& present) {
-  spend(present.pins.size() * kStepsPerComparison);
-  return std::ranges::any_of(present.pins, [&](const Pin* each) {
+bool is_repeated(const subjects::Pin& pin, const subjects::Resolved& present) {
+  subjects::spend(present.pins.size() * subjects::kStepsPerComparison);
+  return std::ranges::any_of(present.pins, [&](const subjects::Pin* each) {
     return each->name == pin.name && each->step < pin.step && !each->is_constraint;
   });
 }
 
-bool edit_pip_pin(const Pin& pin, const PinChange& change, const std::string& local, Edits& edits) {
-  const Resolved& present = change.present;
+bool edit_pip_pin(const subjects::Pin& pin, const PinChange& change, const std::string& local,
+                  Edits& edits) {
+  const subjects::Resolved& present = change.present;
   const Build& build = change.build;
   const bool is_own = pin.name == present.name;
   if (!pin.url.empty()) return is_own && edit_address(pin, build, edits);
@@ -162,9 +166,10 @@ bool edit_pip_pin(const Pin& pin, const PinChange& change, const std::string& lo
   const bool is_first = &pin == present.pins.front() || is_own;
   // Left open, a companion would be the newest, which is built for another torch or CUDA.
   const bool is_companion = !is_own && build.package == "torch" && !is_repeated(pin, present);
-  const bool must_change = is_companion || !admits(pin.admitted, version + "+" + build.variant) ||
+  const bool must_change = is_companion ||
+                           !subjects::admits(pin.admitted, version + "+" + build.variant) ||
                            (is_first && pin.step == present.pins.front()->step) ||
-                           !exact_version(pin.admitted).empty();
+                           !subjects::exact_version(pin.admitted).empty();
   if (!version.empty() && must_change) set_version(pin, version, own_local, change.site, edits);
   return true;
 }
@@ -172,12 +177,12 @@ bool edit_pip_pin(const Pin& pin, const PinChange& change, const std::string& lo
 // `local` is the local version for the pins of `step`, whose index has been seen to.
 bool edit_pip_pins(const PinChange& change, int step, const std::string& local,
                    const Knowledge& knowledge, Edits& edits) {
-  const Resolved& present = change.present;
+  const subjects::Resolved& present = change.present;
   const Build& build = change.build;
   // A companion that is installed by a command of its own needs the index there too.
   std::map<int, std::string> locals = {{step, local}};
-  for (const Pin* pin : present.pins) {
-    const std::optional<SourceSpan> name = pin->written_name.span();
+  for (const subjects::Pin* pin : present.pins) {
+    const std::optional<subjects::SourceSpan> name = pin->written_name.span();
     if (is_only_locked(pin) || (name && is_for_other_platform(*name, change.project))) continue;
     const bool needs_index = build.package == "torch" && !locals.contains(pin->step) &&
                              !is_repeated(*pin, present) && !build.companion(pin->name).empty();
@@ -195,9 +200,9 @@ void edit_other_extras(const PinChange& change, Edits& edits) {
   if (build.package != "torch" || change.present.pins.front()->lock_command.empty() ||
       release_of(change.present.build->version) == release_of(build.version))
     return;
-  for (const Pin& pin : change.declaration.bystanders) {
+  for (const subjects::Pin& pin : change.declaration.bystanders) {
     const std::string version = pin.name == "torch" ? build.version : build.companion(pin.name);
-    if (version.empty() || admits(pin.admitted, version)) continue;
+    if (version.empty() || subjects::admits(pin.admitted, version)) continue;
     name_pin(pin, edits);
     set_version(pin, version, pin.specifier.after("+").str(), change.site, edits);
   }
@@ -206,11 +211,12 @@ void edit_other_extras(const PinChange& change, Edits& edits) {
 // Only the tool that reads the wheels can write their hashes.
 void refuse_hashes(const PinChange& change, Edits& edits) {
   static const RE2 kHash(R"(\s(--hash)[=\s])");
-  for (const Pin* pin : change.present.pins) {
-    const std::optional<SourceSpan> name = pin->written_name.span();
+  for (const subjects::Pin* pin : change.present.pins) {
+    const std::optional<subjects::SourceSpan> name = pin->written_name.span();
     if (!name || find_in_code({name->file}, kHash).empty()) continue;
     const std::string& path = name->file->path;
-    const SourceFile* source = text_file(path.substr(0, path.rfind('.')) + ".in", change.project);
+    const subjects::SourceFile* source =
+        text_file(path.substr(0, path.rfind('.')) + ".in", change.project);
     return edits.refuse(fmt::format(
         "{} holds the hashes of the old wheels: make the change in {}, and compile it again, as "
         "with pip-compile --generate-hashes",
@@ -221,12 +227,12 @@ void refuse_hashes(const PinChange& change, Edits& edits) {
 }  // namespace
 
 bool edit_pins(const PinChange& change, const Knowledge& knowledge, Edits& edits) {
-  const Resolved& present = change.present;
+  const subjects::Resolved& present = change.present;
   const Build& build = change.build;
-  for (const Pin* pin : present.pins) name_pin(*pin, edits);
+  for (const subjects::Pin* pin : present.pins) name_pin(*pin, edits);
   const auto* own =
-      find_first(present.pins, [&](const Pin* pin) { return pin->name == present.name; });
-  const Pin& main = own != nullptr ? **own : *present.pins.front();
+      find_first(present.pins, [&](const subjects::Pin* pin) { return pin->name == present.name; });
+  const subjects::Pin& main = own != nullptr ? **own : *present.pins.front();
   if (main.installer == Installer::kConda) return edit_conda_pins(change, edits);
   refuse_hashes(change, edits);
   edit_other_extras(change, edits);
@@ -234,7 +240,7 @@ bool edit_pins(const PinChange& change, const Knowledge& knowledge, Edits& edits
     return add_dependency(main, build, edits);
 
   std::string local;
-  const Pin& written = **find_first(present.pins, [&](const Pin* pin) {
+  const subjects::Pin& written = **find_first(present.pins, [&](const subjects::Pin* pin) {
     return !is_only_locked(pin) && (pin == &main || is_only_locked(&main));
   });
   if (build.package == "torch" && written.url.empty() &&
@@ -248,4 +254,4 @@ bool edit_pins(const PinChange& change, const Knowledge& knowledge, Edits& edits
   return edit_pip_pins(change, written.step, local, knowledge, edits);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

@@ -4,20 +4,20 @@
 #include "remedy/edits/edits.h"
 #include "subjects/project/resolve.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 
 // Where a version is changed that comes from a variable.
 enum class VersionSite : std::uint8_t { kDefinition, kUse };
 
 struct PinChange {
-  const Resolved& present;
+  const subjects::Resolved& present;
   const Build& build;
-  const Declaration& declaration;
-  const Project& project;
+  const subjects::Declaration& declaration;
+  const subjects::Project& project;
   VersionSite site = VersionSite::kDefinition;
 };
 
 // The pin, its companions, its index, and conda's toolkit. False if it cannot be said in this file.
 bool edit_pins(const PinChange& change, const Knowledge& knowledge, Edits& edits);
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

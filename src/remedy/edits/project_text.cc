@@ -8,28 +8,30 @@
 #include "model/package.h"
 #include "subjects/project/versions.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
-bool is_in_comment(const SourceSpan& span) {
+bool is_in_comment(const subjects::SourceSpan& span) {
   const std::string_view lead = line_before(span);
-  spend(lead.size() * kStepsPerByte);
+  subjects::spend(lead.size() * subjects::kStepsPerByte);
   return lead.starts_with('#') || contains(lead, " #") || contains(lead, "\t#");
 }
 
-SourceSpan span_in(const SourceFile& file, const re2::StringPiece& piece) {
+subjects::SourceSpan span_in(const subjects::SourceFile& file, const re2::StringPiece& piece) {
   const std::size_t begin = piece.data() - file.text.data();
   return {&file, begin, begin + piece.size()};
 }
 
 }  // namespace
 
-FileSyntax syntax_of(const SourceFile& file, const Project& project) {
+FileSyntax syntax_of(const subjects::SourceFile& file, const subjects::Project& project) {
   const std::string name = to_lower(file_name(file.path));
-  spend(project.declarations.size() * kStepsPerComparison);
-  const Declaration* own = find_first(
-      project.declarations, [&](const Declaration& each) { return each.path == file.path; });
-  if (own != nullptr && own->kind == DeclarationKind::kDockerfile) return FileSyntax::kDockerfile;
+  subjects::spend(project.declarations.size() * subjects::kStepsPerComparison);
+  const subjects::Declaration* own =
+      find_first(project.declarations,
+                 [&](const subjects::Declaration& each) { return each.path == file.path; });
+  if (own != nullptr && own->kind == subjects::DeclarationKind::kDockerfile)
+    return FileSyntax::kDockerfile;
   if (name.ends_with(".toml") || name == "pipfile") return FileSyntax::kToml;
   if (name.ends_with(".yml") || name.ends_with(".yaml")) return FileSyntax::kYaml;
   if (name.ends_with(".py")) return FileSyntax::kPython;
@@ -37,46 +39,47 @@ FileSyntax syntax_of(const SourceFile& file, const Project& project) {
   if (name == "cmakelists.txt") return FileSyntax::kOther;
   if (name.ends_with(".txt") || name.ends_with(".in") || name.ends_with(".cfg"))
     return FileSyntax::kLines;
-  return own != nullptr && own->kind == DeclarationKind::kConda ? FileSyntax::kYaml
-                                                                : FileSyntax::kOther;
+  return own != nullptr && own->kind == subjects::DeclarationKind::kConda ? FileSyntax::kYaml
+                                                                          : FileSyntax::kOther;
 }
 
-bool is_lock_file(const SourceFile& file) {
+bool is_lock_file(const subjects::SourceFile& file) {
   const std::string_view name = file_name(file.path);
   return name.ends_with(".lock") || name.starts_with("pylock.") || contains(name, "conda-lock.");
 }
 
-const SourceFile* text_file(const std::string& path, const Project& project) {
-  spend(project.sources.edited().size() * kStepsPerItem);
+const subjects::SourceFile* text_file(const std::string& path, const subjects::Project& project) {
+  subjects::spend(project.sources.edited().size() * subjects::kStepsPerItem);
   try {
-    return Sources(project.sources).open(path);
-  } catch (const SyntaxError&) {
+    return subjects::Sources(project.sources).open(path);
+  } catch (const subjects::SyntaxError&) {
     return nullptr;
   }
 }
 
-SourceFiles files_of(const Declaration& declaration, const Project& project) {
+SourceFiles files_of(const subjects::Declaration& declaration, const subjects::Project& project) {
   std::set<std::string> paths(declaration.included.begin(), declaration.included.end());
   paths.insert(declaration.path);
   SourceFiles files;
   for (const std::string& path : paths) {
-    const SourceFile* file = text_file(path, project);
+    const subjects::SourceFile* file = text_file(path, project);
     if (file != nullptr && !is_lock_file(*file)) files.push_back(file);
   }
   return files;
 }
 
-std::vector<SourceSpan> find_in_code(const SourceFiles& files, const RE2& pattern) {
-  std::vector<SourceSpan> found;
-  for (const SourceFile* file : files) {
+std::vector<subjects::SourceSpan> find_in_code(const SourceFiles& files, const RE2& pattern) {
+  std::vector<subjects::SourceSpan> found;
+  for (const subjects::SourceFile* file : files) {
     const std::string& text = file->text;
-    spend(kStepsPerItem + text.size() * kStepsPerByte);
+    subjects::spend(subjects::kStepsPerItem + text.size() * subjects::kStepsPerByte);
     std::array<re2::StringPiece, 2> groups;
     for (std::size_t at = 0;
          at < text.size() &&
          pattern.Match(text, at, text.size(), RE2::UNANCHORED, groups.data(), groups.size());) {
-      spend(4 * kStepsPerItem + groups[0].size() * kStepsPerMatchedByte);
-      const SourceSpan span = span_in(*file, groups[1]);
+      subjects::spend(4 * subjects::kStepsPerItem +
+                      groups[0].size() * subjects::kStepsPerMatchedByte);
+      const subjects::SourceSpan span = span_in(*file, groups[1]);
       if (!is_in_comment(span)) found.push_back(span);
       at = std::max(span.end, at + 1);
     }
@@ -84,24 +87,26 @@ std::vector<SourceSpan> find_in_code(const SourceFiles& files, const RE2& patter
   return found;
 }
 
-std::string_view line_before(const SourceSpan& span) {
+std::string_view line_before(const subjects::SourceSpan& span) {
   const std::size_t begin = span.file->line_starts[span.file->line_of(span.begin)];
-  return SourceSpan{span.file, begin, span.begin}.text();
+  return subjects::SourceSpan{span.file, begin, span.begin}.text();
 }
 
-std::string_view line_after(const SourceSpan& span) {
-  return SourceSpan{span.file, span.end, offset_of(*span.file, span.end, 1, 0)}.text();
+std::string_view line_after(const subjects::SourceSpan& span) {
+  return subjects::SourceSpan{span.file, span.end, subjects::offset_of(*span.file, span.end, 1, 0)}
+      .text();
 }
 
-bool is_for_other_platform(const SourceSpan& requirement, const Project& project) {
+bool is_for_other_platform(const subjects::SourceSpan& requirement,
+                           const subjects::Project& project) {
   // pip passes over a marker that follows an option, but its writer meant it.
   static const RE2 kMarker(
       R"(^[ \t]*(?:;?[ \t]*--[^;#"']*)?;((?:[\w \t()<>=!~.]|'[\w. -]*'|"[\w. -]*")+))");
   const std::string rest(line_after(pin_at(*requirement.file, requirement.begin).whole));
-  spend(rest.size() * kStepsPerMatchedByte);
+  subjects::spend(rest.size() * subjects::kStepsPerMatchedByte);
   std::string marker;
   return RE2::PartialMatch(rest, kMarker, &marker) &&
-         marker_holds(marker, project.options.platform, {}) == Pythons{0};
+         subjects::marker_holds(marker, project.options.platform, {}) == subjects::Pythons{0};
 }
 
 bool WrittenPin::has_ceiling() const {
@@ -110,7 +115,7 @@ bool WrittenPin::has_ceiling() const {
          text.find_first_of("<~") != std::string_view::npos;
 }
 
-WrittenPin pin_at(const SourceFile& file, std::size_t begin) {
+WrittenPin pin_at(const subjects::SourceFile& file, std::size_t begin) {
   // The second kind of specifier is a value in Poetry's table.
   static const RE2 kPin(
       R"(([\w.-]*)((?:\[[\w, -]*\])?)((?:[ \t]*,?[ \t]*(?:===?|[<>~!]=|[<>])[ \t]*(?:[\w.*+!-]|\$\w|\$\{[^}\s]*\})+)+|[ \t]*=[ \t]*"[^"\n]*"|))");
@@ -118,7 +123,7 @@ WrittenPin pin_at(const SourceFile& file, std::size_t begin) {
   re2::StringPiece name, extras, specifier;  // NOLINT(readability-isolate-declaration)
   RE2::Consume(&rest, kPin, &name, &extras, &specifier);
   const std::size_t end = file.text.size() - rest.size();
-  spend(kStepsPerItem + (end - begin) * kStepsPerMatchedByte);
+  subjects::spend(subjects::kStepsPerItem + (end - begin) * subjects::kStepsPerMatchedByte);
   const std::size_t length = trim({specifier.data(), specifier.size()}).size();
   return {
       normalise_name({name.data(), name.size()}), {&file, begin, end}, {&file, end - length, end}};
@@ -131,9 +136,9 @@ std::string pin_pattern(std::string_view names) {
 
 std::vector<WrittenPin> find_pins(const SourceFiles& files, const RE2& pattern) {
   std::vector<WrittenPin> pins;
-  for (const SourceSpan& name : find_in_code(files, pattern))
+  for (const subjects::SourceSpan& name : find_in_code(files, pattern))
     pins.push_back(pin_at(*name.file, name.begin));
   return pins;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

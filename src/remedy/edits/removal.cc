@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 constexpr const char* kBlanks = " \t\r";
@@ -20,7 +20,7 @@ bool names_a_package(std::string_view arguments) {
   static const RE2 kWord(R"([\s\\"',\[\]]*([^\s\\"',\[\]]+))");
   static const RE2 kLeavesNext(
       "-[Uqre]|--(upgrade|quiet|user|system|pre|no-deps|no-cache(-dir)?)|--.*=.*|[^-].*");
-  spend(arguments.size() * kStepsPerMatchedByte);
+  subjects::spend(arguments.size() * subjects::kStepsPerMatchedByte);
   re2::StringPiece rest(arguments.data(), arguments.size());
   bool is_free = true;
   for (std::string word; RE2::Consume(&rest, kWord, &word);) {
@@ -33,16 +33,16 @@ bool names_a_package(std::string_view arguments) {
 // Pins go from the last to the first, so that each sees the neighbours that it has left.
 class Eraser {
  public:
-  Eraser(const SourceFile& file, FileSyntax syntax)
+  Eraser(const subjects::SourceFile& file, FileSyntax syntax)
       : file_(file), syntax_(syntax), text_(file.text), origins_(text_.size()) {
-    spend(text_.size() * kStepsPerByte);
+    subjects::spend(text_.size() * subjects::kStepsPerByte);
     std::iota(origins_.begin(), origins_.end(), 0);
   }
 
   // Gives all that the requirement consists of.
-  SourceSpan remove(const WrittenPin& pin) {
-    spend(text_.size() * kStepsPerByte);
-    const SourceSpan item = with_quotes_and_marker(pin.whole);
+  subjects::SourceSpan remove(const WrittenPin& pin) {
+    subjects::spend(text_.size() * subjects::kStepsPerByte);
+    const subjects::SourceSpan item = with_quotes_and_marker(pin.whole);
     if (!remove_item(item.begin, item.end, item.begin < pin.whole.begin))
       erase(pin.specifier.begin, pin.specifier.end);
     return item;
@@ -51,10 +51,11 @@ class Eraser {
   void add_to(Edits& edits) const {
     std::size_t next = 0;
     for (const std::size_t origin : origins_) {
-      if (origin > next) edits.replace(SourceSpan{&file_, next, origin}, "");
+      if (origin > next) edits.replace(subjects::SourceSpan{&file_, next, origin}, "");
       next = origin + 1;
     }
-    if (next < file_.text.size()) edits.replace(SourceSpan{&file_, next, file_.text.size()}, "");
+    if (next < file_.text.size())
+      edits.replace(subjects::SourceSpan{&file_, next, file_.text.size()}, "");
   }
 
  private:
@@ -86,13 +87,13 @@ class Eraser {
                                          : syntax_ == FileSyntax::kYaml && lead == "-";
   }
 
-  SourceSpan with_quotes_and_marker(SourceSpan span) const {
+  subjects::SourceSpan with_quotes_and_marker(subjects::SourceSpan span) const {
     const char quote = at(span.begin - 1);
     const bool has_marker = at(skip(span.end, kBlanks)) == ';';
     if (quote == '"' || quote == '\'') {
       std::size_t end = span.end;
       while (has_marker && at(end) != quote && at(end) != '\n') end += at(end) == '\\' ? 2 : 1;
-      return at(end) == quote ? SourceSpan{&file_, span.begin - 1, end + 1} : span;
+      return at(end) == quote ? subjects::SourceSpan{&file_, span.begin - 1, end + 1} : span;
     }
     if (has_marker && (syntax_ == FileSyntax::kLines || syntax_ == FileSyntax::kYaml)) {
       const char* ends = is_line_of_list(span.begin) ? "#\n" : "#\n,]";
@@ -171,7 +172,7 @@ class Eraser {
     while (first > 0 && !ends_command(first - 1)) --first;
     std::size_t last = end;
     while (!ends_command(last)) ++last;
-    spend((last - first) * kStepsPerMatchedByte);
+    subjects::spend((last - first) * subjects::kStepsPerMatchedByte);
     std::string earlier;
     return RE2::FullMatch(std::string(between(first, begin)), kInstall, &earlier) &&
            names_a_package(earlier + " " + std::string(between(end, last)));
@@ -184,7 +185,7 @@ class Eraser {
     erase_with_blanks(begin, end);
   }
 
-  const SourceFile& file_;
+  const subjects::SourceFile& file_;
   FileSyntax syntax_;
   std::string text_;
   std::vector<std::uint32_t> origins_;  // of each byte that is left
@@ -192,8 +193,8 @@ class Eraser {
 
 }  // namespace
 
-void remove_pins(std::vector<WrittenPin> pins, const Project& project, Edits& edits) {
-  std::map<const SourceFile*, std::map<std::size_t, WrittenPin, std::greater<>>> by_file;
+void remove_pins(std::vector<WrittenPin> pins, const subjects::Project& project, Edits& edits) {
+  std::map<const subjects::SourceFile*, std::map<std::size_t, WrittenPin, std::greater<>>> by_file;
   for (WrittenPin& pin : pins) by_file[pin.whole.file].emplace(pin.whole.begin, std::move(pin));
   for (const auto& [file, own] : by_file) {
     Eraser eraser(*file, syntax_of(*file, project));
@@ -202,4 +203,4 @@ void remove_pins(std::vector<WrittenPin> pins, const Project& project, Edits& ed
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

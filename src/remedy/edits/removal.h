@@ -5,9 +5,9 @@
 
 #include "remedy/edits/edits.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 
 // One that is all that its command or list holds loses only its version.
-void remove_pins(std::vector<WrittenPin> pins, const Project& project, Edits& edits);
+void remove_pins(std::vector<WrittenPin> pins, const subjects::Project& project, Edits& edits);
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

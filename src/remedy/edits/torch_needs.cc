@@ -8,7 +8,7 @@
 #include "remedy/edits/removal.h"
 #include "subjects/project/versions.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 struct TorchNeed {
@@ -46,25 +46,26 @@ const TorchNeed* need_for(const std::string& name, const Build& build) {
 // Poetry's "1.12" and "^1.12" too.
 std::string admitted_by(const WrittenPin& pin) {
   const std::string_view text = pin.specifier.text();
-  return text.ends_with('"') ? from_poetry(split(text, '"').at(1)) : std::string(text);
+  return text.ends_with('"') ? subjects::from_poetry(split(text, '"').at(1)) : std::string(text);
 }
 
 bool meets(const WrittenPin& pin, const TorchNeed& need) {
   const std::string admitted = admitted_by(pin);
-  if (admitted.empty() || admits(admitted, need.version)) return true;
+  if (admitted.empty() || subjects::admits(admitted, need.version)) return true;
   const std::size_t digit = std::min(admitted.find_first_of("0123456789"), admitted.size());
   return need.sign == ">=" &&
          is_older(release_of(need.version), release_of(admitted.substr(digit)));
 }
 
 std::vector<WrittenPin> set_by_old_torch(const Build& old, const Build& build,
-                                         const Declaration& declaration, const SourceFiles& files) {
+                                         const subjects::Declaration& declaration,
+                                         const SourceFiles& files) {
   static const RE2 kToolkit(pin_pattern("cuda-toolkit|cuda-bindings"));
   std::vector<WrittenPin> pins = find_pins(files, kToolkit);
   // With the extra nvcc, it is there for the compiler.
   std::erase_if(pins, [](const WrittenPin& pin) { return contains(pin.whole.text(), "nvcc"); });
-  for (const Pin& pin : declaration.bystanders) {
-    const std::optional<SourceSpan> name = pin.written_name.span();
+  for (const subjects::Pin& pin : declaration.bystanders) {
+    const std::optional<subjects::SourceSpan> name = pin.written_name.span();
     if (name && !is_lock_file(*name->file)) pins.push_back(pin_at(*name->file, name->begin));
   }
   const bool keeps_triton =
@@ -104,14 +105,16 @@ std::vector<WrittenPin> unmet_torch_needs(const Build& build, const SourceFiles&
   return pins;
 }
 
-Texts edit_torch_needs(const Build& old, const Build& build, const Declaration& declaration,
-                       const Project& project, Edits& edits) {
+Texts edit_torch_needs(const Build& old, const Build& build,
+                       const subjects::Declaration& declaration, const subjects::Project& project,
+                       Edits& edits) {
   if (build.package != "torch" || !build.channel.empty()) return {};
   const SourceFiles files = files_of(declaration, project);
   Texts changes;
   for (const WrittenPin& pin : unmet_torch_needs(build, files)) {
     const std::string version(need_for(pin.name, build)->version);
-    if (is_for_other_platform(pin.whole, project) || exact_version(pin.specifier.text()).empty() ||
+    if (is_for_other_platform(pin.whole, project) ||
+        subjects::exact_version(pin.specifier.text()).empty() ||
         contains(pin.specifier.text(), "$") || !pin.specifier.text().starts_with("=="))
       continue;
     edits.name(pin.whole);
@@ -129,4 +132,4 @@ Texts edit_torch_needs(const Build& old, const Build& build, const Declaration& 
   return changes;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

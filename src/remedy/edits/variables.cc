@@ -6,38 +6,38 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 // The variable whose value starts at the span, in a script, a Dockerfile or a Compose file.
-std::string variable_set_at(const SourceSpan& value) {
+std::string variable_set_at(const subjects::SourceSpan& value) {
   static const RE2 kSetting(
       R"((?:(?i:^\s*ENV)\s+(\w+)\s+|(\w+)(?:=|:\s+))["']?(?:\$\{\w+:?[-=])?$)");
   const std::string_view lead = line_before(value);
-  spend(kStepsPerItem + lead.size() * kStepsPerMatchedByte);
+  subjects::spend(subjects::kStepsPerItem + lead.size() * subjects::kStepsPerMatchedByte);
   std::string of_env;
   std::string name;
   RE2::PartialMatch(std::string(lead), kSetting, &of_env, &name);
   return of_env + name;
 }
 
-SourceSpan word_around(SourceSpan span) {
+subjects::SourceSpan word_around(subjects::SourceSpan span) {
   const std::string& text = span.file->text;
   span.begin = text.find_last_of(" \t\n,", span.begin) + 1;
   span.end = std::min(text.find_first_of(" \t\r\n,", span.end), text.size());
-  spend(span.text().size() * kStepsPerMatchedByte);
+  subjects::spend(span.text().size() * subjects::kStepsPerMatchedByte);
   return span;
 }
 
 class UseSearch {
  public:
-  UseSearch(const SourceFiles& files, std::span<const SourceSpan> named, bool moves_image)
+  UseSearch(const SourceFiles& files, std::span<const subjects::SourceSpan> named, bool moves_image)
       : files_(files), named_(named), moves_image_(moves_image) {}
 
   std::string other_use_of(const std::string& name) {
     if (!followed_.insert(name).second) return "";
-    const Nesting nesting;
-    for (const SourceSpan& use : uses_of(name)) {
+    const subjects::Nesting nesting;
+    for (const subjects::SourceSpan& use : uses_of(name)) {
       if (belongs(word_around(use))) continue;
       const std::string copy = variable_set_at(use);
       std::string place =
@@ -48,18 +48,19 @@ class UseSearch {
   }
 
  private:
-  std::vector<SourceSpan> uses_of(const std::string& name) const {
-    spend(10 * kStepsPerRecord + name.size() * kStepsPerItem);
+  std::vector<subjects::SourceSpan> uses_of(const std::string& name) const {
+    subjects::spend(10 * subjects::kStepsPerRecord + name.size() * subjects::kStepsPerItem);
     return find_in_code(files_, RE2(R"((\$\{?)" + name + R"()\b)"));
   }
 
-  bool belongs(const SourceSpan& word) const {
+  bool belongs(const subjects::SourceSpan& word) const {
     static const RE2 kOfImage("(?i)cud(a|nn)|nccl|ubuntu");
     static const RE2 kEcho(R"((^|\s)echo\s[^&|;>]*$)");
-    const auto overlaps = [&](const SourceSpan& each) {
+    const auto overlaps = [&](const subjects::SourceSpan& each) {
       return each.file == word.file && each.begin < word.end && word.begin < each.end;
     };
-    spend(named_.size() * kStepsPerComparison + line_before(word).size() * kStepsPerByte);
+    subjects::spend(named_.size() * subjects::kStepsPerComparison +
+                    line_before(word).size() * subjects::kStepsPerByte);
     const bool is_only_shown = RE2::PartialMatch(std::string(line_before(word)), kEcho) &&
                                line_after(word).find_first_of(">|\\") == std::string_view::npos;
     return is_only_shown || std::ranges::any_of(named_, overlaps) ||
@@ -68,24 +69,24 @@ class UseSearch {
   }
 
   const SourceFiles& files_;
-  std::span<const SourceSpan> named_;
+  std::span<const subjects::SourceSpan> named_;
   bool moves_image_;
   std::set<std::string> followed_;
 };
 
 }  // namespace
 
-std::string find_other_use(const SourceSpan& edited, const SourceFiles& files,
-                           std::span<const SourceSpan> named, bool moves_image) {
+std::string find_other_use(const subjects::SourceSpan& edited, const SourceFiles& files,
+                           std::span<const subjects::SourceSpan> named, bool moves_image) {
   const std::string& text = edited.file->text;
   const auto is_in_version = [](char byte) {
     return std::isalnum(static_cast<unsigned char>(byte)) != 0 || byte == '.' || byte == '+';
   };
-  SourceSpan value = edited;
+  subjects::SourceSpan value = edited;
   while (value.begin > 0 && is_in_version(text[value.begin - 1])) --value.begin;
   if (std::isdigit(static_cast<unsigned char>(text[value.begin])) == 0) return "";
   const std::string name = variable_set_at(value);
   return name.empty() ? "" : UseSearch(files, named, moves_image).other_use_of(name);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

@@ -12,7 +12,7 @@
 #include "remedy/output/plain_lines.h"
 #include "remedy/output/private_lines.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 using Lines = std::vector<std::string_view>;
@@ -141,7 +141,7 @@ void add_hunks(const std::vector<DiffLine>& lines, bool is_for_tools, Patch& pat
 }
 
 std::string blob_id(const std::string& bytes) {
-  return to_hex(sha1("blob " + std::to_string(bytes.size()) + '\0' + bytes));
+  return io::to_hex(io::sha1("blob " + std::to_string(bytes.size()) + '\0' + bytes));
 }
 
 // To git, UTF-16 is binary: deflated, in base 85, with a letter for each line's length.
@@ -181,7 +181,8 @@ std::string quoted_path(const std::string& path) {
   return text == path && !contains(path, " ") ? path : '"' + text + '"';
 }
 
-void add_file(const SourceFile& before, const SourceFile& after, bool is_for_tools, Patch& patch) {
+void add_file(const subjects::SourceFile& before, const subjects::SourceFile& after,
+              bool is_for_tools, Patch& patch) {
   const std::string a = quoted_path("a/" + after.path);
   const std::string b = quoted_path("b/" + after.path);
   const std::string old_bytes = before.bytes();
@@ -207,7 +208,7 @@ void add_file(const SourceFile& before, const SourceFile& after, bool is_for_too
   add_hunks(lines, is_for_tools, patch);
 }
 
-Patch patch_between(Sources& before, const Sources& after, bool is_for_tools) {
+Patch patch_between(subjects::Sources& before, const subjects::Sources& after, bool is_for_tools) {
   Patch patch;
   for (const auto& [path, file] : after.edited())
     add_file(*before.open(path), *file, is_for_tools, patch);
@@ -216,7 +217,7 @@ Patch patch_between(Sources& before, const Sources& after, bool is_for_tools) {
 
 }  // namespace
 
-std::string unified_diff(Sources before, const Sources& after) {
+std::string unified_diff(subjects::Sources before, const subjects::Sources& after) {
   const Patch patch = patch_between(before, after, true);
   if (patch.is_inexact)
     return "# Secrets are left out of this diff, so only --write can apply it.\n" +
@@ -228,4 +229,4 @@ std::string unified_diff(Sources before, const Sources& after) {
   return patch.text;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

@@ -4,10 +4,10 @@
 
 #include "subjects/project/sources.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 
 // From `before` to `after`, in the form that `git apply` takes in the project's root. It shows no
 // secret; where that keeps a tool from applying it, its first line says so.
-std::string unified_diff(Sources before, const Sources& after);
+std::string unified_diff(subjects::Sources before, const subjects::Sources& after);
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

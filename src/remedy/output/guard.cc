@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "remedy/output/outline.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 using Tokens = std::vector<std::string_view>;
@@ -22,14 +22,14 @@ bool is_in_token(char byte) {
 
 // Names, versions and the shell's operators. Quotes, commas and dashes come and go with an item.
 Tokens tokens_of(std::string_view text) {
-  spend(text.size() * kStepsPerByte);
+  subjects::spend(text.size() * subjects::kStepsPerByte);
   Tokens tokens;
   for (std::size_t at = 0; at < text.size();) {
     const std::size_t length =
         std::ranges::find_if_not(text.substr(at), is_in_token) - text.substr(at).begin();
     const std::string_view token = text.substr(at, std::max<std::size_t>(length, 1));
     if (length > 0 ? token != "-" : contains("&|#<>", token)) {
-      spend(kStepsPerComparison);
+      subjects::spend(subjects::kStepsPerComparison);
       tokens.push_back(token);
     }
     at += token.size();
@@ -71,11 +71,11 @@ bool keeps_values(const Outline& before, Outline after, FileSyntax syntax, const
 
 }  // namespace
 
-std::string find_loss(const SourceFile& before, const SourceFile& after, FileSyntax syntax,
-                      std::span<const SourceSpan> named) {
+std::string find_loss(const subjects::SourceFile& before, const subjects::SourceFile& after,
+                      FileSyntax syntax, std::span<const subjects::SourceSpan> named) {
   std::string is_named(before.text.size(), '\0');
-  for (const SourceSpan& span : named) {
-    spend(kStepsPerComparison + span.text().size());
+  for (const subjects::SourceSpan& span : named) {
+    subjects::spend(subjects::kStepsPerComparison + span.text().size());
     if (span.file == &before) std::fill_n(&is_named[span.begin], span.text().size(), '\1');
   }
   TokenSet named_tokens;
@@ -102,4 +102,4 @@ std::string find_loss(const SourceFile& before, const SourceFile& after, FileSyn
              : "the edit would change how the rest of " + before.shown + " is read";
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

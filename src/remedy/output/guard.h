@@ -14,10 +14,10 @@
 
 #include "remedy/edits/project_text.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 
 // What the edit would lose or break, in words. Empty if nothing.
-std::string find_loss(const SourceFile& before, const SourceFile& after, FileSyntax syntax,
-                      std::span<const SourceSpan> named);
+std::string find_loss(const subjects::SourceFile& before, const subjects::SourceFile& after,
+                      FileSyntax syntax, std::span<const subjects::SourceSpan> named);
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

@@ -13,11 +13,12 @@
 #include "base/toml.h"
 #include "subjects/project/syntax/shell_words.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 void add_value(const std::string& key, std::string text, Outline& outline) {
-  spend(2 * kStepsPerItem + (key.size() + text.size()) * kStepsPerByte);
+  subjects::spend(2 * subjects::kStepsPerItem +
+                  (key.size() + text.size()) * subjects::kStepsPerByte);
   outline.values.insert({key, std::move(text)});
 }
 
@@ -41,7 +42,7 @@ void outline_yaml(const YAML::Node& node, const std::string& key, SeenNodes& see
                   Outline& outline) {
   if (!node.IsMap() && !node.IsSequence()) return add_value(key, node.Scalar(), outline);
   if (!seen.emplace(node.Mark().pos, node.IsMap()).second) return;
-  spend(kStepsPerItem + key.size() * kStepsPerByte);
+  subjects::spend(subjects::kStepsPerItem + key.size() * subjects::kStepsPerByte);
   for (const auto& entry : node) {
     if (node.IsMap()) outline_yaml(entry.second, key + "/" + entry.first.Scalar(), seen, outline);
     if (!node.IsMap()) outline_yaml(entry, key + "/-", seen, outline);
@@ -96,7 +97,7 @@ void outline_command(const std::string& line, FileSyntax syntax, Outline& outlin
     const std::size_t begin = at;
     if (text[at] == '#') return;
     while (at < text.size() && text[at] != ' ' && text[at] != '\t' && text[at] != ';')
-      at = skip_unit(text, at);
+      at = subjects::skip_unit(text, at);
     at = std::max(at, begin + 1);
     outline.flaws += static_cast<int>(at == text.size());
     add_value(key, text.substr(begin, at - begin), outline);
@@ -109,7 +110,7 @@ void outline_commands(const std::string& text, FileSyntax syntax, Outline& outli
   const char escape = is_dockerfile && RE2::PartialMatch(text, kBacktick) ? '`' : '\\';
   std::string pending;
   for (std::string_view line : split(text, '\n')) {
-    spend(kStepsPerItem);
+    subjects::spend(subjects::kStepsPerItem);
     line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
     const bool is_blank = line.empty() || trim(line).starts_with('#');
     if (is_blank && (is_dockerfile || pending.empty())) continue;
@@ -124,9 +125,10 @@ void outline_commands(const std::string& text, FileSyntax syntax, Outline& outli
 
 }  // namespace
 
-std::optional<Outline> outline_of(const SourceFile& file, FileSyntax syntax) {
+std::optional<Outline> outline_of(const subjects::SourceFile& file, FileSyntax syntax) {
   const bool is_parsed = syntax == FileSyntax::kToml || syntax == FileSyntax::kYaml;
-  spend(file.text.size() * (is_parsed ? 2 * kStepsPerMatchedByte : kStepsPerByte));
+  subjects::spend(file.text.size() *
+                  (is_parsed ? 2 * subjects::kStepsPerMatchedByte : subjects::kStepsPerByte));
   Outline outline;
   try {
     if (syntax == FileSyntax::kToml) {
@@ -148,4 +150,4 @@ std::optional<Outline> outline_of(const SourceFile& file, FileSyntax syntax) {
   return outline;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

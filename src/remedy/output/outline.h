@@ -7,7 +7,7 @@
 
 #include "remedy/edits/project_text.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 
 struct Outline {
   struct Value {
@@ -23,6 +23,6 @@ struct Outline {
 };
 
 // Nothing if it does not parse.
-std::optional<Outline> outline_of(const SourceFile& file, FileSyntax syntax);
+std::optional<Outline> outline_of(const subjects::SourceFile& file, FileSyntax syntax);
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

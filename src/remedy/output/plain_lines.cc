@@ -8,7 +8,7 @@
 #include "base/secrets/secret_words.h"
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 // "12.4.1-cudnn9-devel", ">=3.8,<4", "7.0;8.6+PTX", "${TAG}".
@@ -127,4 +127,4 @@ bool is_plain_line(std::string_view line) {
   return !RE2::PartialMatch(text, kTelling);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

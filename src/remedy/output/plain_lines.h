@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-namespace kernfit {
+namespace kernfit::remedy {
 
 // Versions, tags, paths, variables, truth values, and addresses that are made of such words.
 bool is_plain_value(std::string_view value);
@@ -12,4 +12,4 @@ bool is_plain_value(std::string_view value);
 // It speaks of no password or login, assigns only plain values, and holds no opaque word.
 bool is_plain_line(std::string_view line);
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

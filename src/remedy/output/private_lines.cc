@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "remedy/output/plain_lines.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 bool is_env_file(std::string_view path) {
@@ -72,7 +72,7 @@ class OpenValue {
 
 }  // namespace
 
-std::vector<ShownLine> shown_lines(const SourceFile& file, std::string_view text) {
+std::vector<ShownLine> shown_lines(const subjects::SourceFile& file, std::string_view text) {
   std::vector<SecretSpan> spans = find_likely_secrets(text);
   const bool is_all_private = is_env_file(file.path);
   if (is_all_private) add_addresses(text, spans);
@@ -95,4 +95,4 @@ std::vector<ShownLine> shown_lines(const SourceFile& file, std::string_view text
   return lines;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

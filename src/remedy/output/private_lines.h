@@ -7,7 +7,7 @@
 
 #include "subjects/project/traced.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 
 struct ShownLine {
   std::string text;          // with its line end, and without its secrets
@@ -16,6 +16,6 @@ struct ShownLine {
 };
 
 // `text` is that of the file, as the diff has it.
-std::vector<ShownLine> shown_lines(const SourceFile& file, std::string_view text);
+std::vector<ShownLine> shown_lines(const subjects::SourceFile& file, std::string_view text);
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

@@ -21,7 +21,7 @@
 #include "base/text.h"
 #include "io/file.h"
 
-namespace kernfit {
+namespace kernfit::remedy {
 namespace {
 
 [[noreturn]] void refuse(const std::string& path, const std::string& why) {
@@ -29,7 +29,7 @@ namespace {
 }
 
 // Gives the number of bytes that were written; errno says why, if those are not all.
-std::size_t write_from_start(const Descriptor& file, std::string_view bytes) {
+std::size_t write_from_start(const os::Descriptor& file, std::string_view bytes) {
   std::size_t done = 0;
   while (done < bytes.size()) {
     const ssize_t written = ::pwrite(file.get(), &bytes[done], bytes.size() - done, done);
@@ -43,7 +43,7 @@ std::size_t write_from_start(const Descriptor& file, std::string_view bytes) {
 using Attributes = std::map<std::string, std::string>;
 
 // Nothing if they cannot all be read.
-std::optional<Attributes> attributes_of(const Descriptor& file) {
+std::optional<Attributes> attributes_of(const os::Descriptor& file) {
   constexpr std::size_t kLargest = 65536;  // Linux allows no more
   std::string names(kLargest, '\0');
   const ssize_t length = ::flistxattr(file.get(), names.data(), names.size());
@@ -62,7 +62,8 @@ std::optional<Attributes> attributes_of(const Descriptor& file) {
 }
 
 // Whether `copy` now differs from `original` only in its bytes and its times.
-bool make_equal(const Descriptor& copy, const Descriptor& original, const struct stat& wanted) {
+bool make_equal(const os::Descriptor& copy, const os::Descriptor& original,
+                const struct stat& wanted) {
   const std::optional<Attributes> attributes = attributes_of(original);
   if (!attributes || ::fchown(copy.get(), wanted.st_uid, wanted.st_gid) != 0) return false;
   // The folder may have given it an ACL.
@@ -88,12 +89,12 @@ class StagedFile {
   ~StagedFile() { discard(); }
 
   // False if it cannot be the equal of the original.
-  bool fill(std::string_view bytes, const Descriptor& original, const struct stat& status) {
-    const Descriptor file(::mkostemp(path_.data(), O_CLOEXEC));
+  bool fill(std::string_view bytes, const os::Descriptor& original, const struct stat& status) {
+    const os::Descriptor file(::mkostemp(path_.data(), O_CLOEXEC));
     exists_ = file.is_open();
     if (!exists_) return false;
     if (write_from_start(file, bytes) < bytes.size() || ::fsync(file.get()) != 0)
-      refuse(target_, describe_error(errno));
+      refuse(target_, io::describe_error(errno));
     return make_equal(file, original, status);
   }
 
@@ -121,9 +122,10 @@ class Replacement {
         fresh_(std::move(fresh)),
         fresh_copy_(path_),
         old_copy_(path_) {
-    Descriptor file(::open(path_.c_str(), O_RDWR | O_CLOEXEC));
+    os::Descriptor file(::open(path_.c_str(), O_RDWR | O_CLOEXEC));
     struct stat status {};
-    if (!file.is_open() || ::fstat(file.get(), &status) != 0) refuse(path_, describe_error(errno));
+    if (!file.is_open() || ::fstat(file.get(), &status) != 0)
+      refuse(path_, io::describe_error(errno));
     if (status.st_nlink == 1 && fresh_copy_.fill(fresh_, file, status) &&
         old_copy_.fill(old_, file, status))
       return;
@@ -134,7 +136,7 @@ class Replacement {
       refuse(path_, "writing to it would take away its privileges");
     if (::fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, fresh_.size()) != 0 &&
         (errno == ENOSPC || errno == EDQUOT))
-      refuse(path_, describe_error(errno));
+      refuse(path_, io::describe_error(errno));
     in_place_ = std::move(file);
   }
 
@@ -167,13 +169,13 @@ class Replacement {
   std::string fresh_;
   StagedFile fresh_copy_;
   StagedFile old_copy_;
-  Descriptor in_place_;
+  os::Descriptor in_place_;
   std::size_t written_ = 0;
   bool is_renamed_ = false;
 };
 
 [[noreturn]] void undo_all(std::list<Replacement>& files, const Replacement& failed) {
-  const std::string why = describe_error(errno);
+  const std::string why = io::describe_error(errno);
   std::vector<std::string> changed;
   for (Replacement& file : files) {
     if (!file.undo()) changed.push_back(file.path());
@@ -204,17 +206,17 @@ class SignalsHeld {
 
 }  // namespace
 
-void write_edits(Sources before, const Sources& after) {
+void write_edits(subjects::Sources before, const subjects::Sources& after) {
   const SignalsHeld held;
   const std::string root = std::filesystem::canonical(after.shown("."));
   std::list<Replacement> files;
-  std::map<std::pair<dev_t, ino_t>, const SourceFile*> by_identity;
+  std::map<std::pair<dev_t, ino_t>, const subjects::SourceFile*> by_identity;
   for (const auto& [path, file] : after.edited()) {
     const std::string real = std::filesystem::canonical(file->shown);
     if (!is_within(real, root)) refuse(file->shown, "it lies outside the project");
     std::string old = before.open(path)->bytes();
     struct stat status {};
-    if (::stat(real.c_str(), &status) != 0 || File(real).head(old.size() + 1) != old)
+    if (::stat(real.c_str(), &status) != 0 || io::File(real).head(old.size() + 1) != old)
       refuse(file->shown, "it has changed since it was read");
     const auto [first, is_new] =
         by_identity.try_emplace({status.st_dev, status.st_ino}, file.get());
@@ -234,4 +236,4 @@ void write_edits(Sources before, const Sources& after) {
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::remedy

@@ -11,22 +11,24 @@
 #include "rules/code/device_links.h"
 #include "rules/code/general_kernels.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 // The deciding modules of one file that fare alike.
 struct Case {
-  const Suspect& suspect;
+  const FileContext& file_context;
   const Binary& binary;
   const Machine& machine;
   std::vector<JudgedModules> modules;
   bool is_whole_file = true;
 
   // "libfoo.so", or "part of libfoo.so".
-  std::string subject() const { return is_whole_file ? suspect.name : "part of " + suspect.name; }
+  std::string subject() const {
+    return is_whole_file ? file_context.name : "part of " + file_context.name;
+  }
 
-  std::set<Image> images() const {
-    std::set<Image> images;
+  std::set<CodeImage> images() const {
+    std::set<CodeImage> images;
     for (const JudgedModules& judged : modules) {
       for (const auto& [image, totals] : judged.group->images) images.insert(image);
       if (judged.relinked) images.insert(*judged.choice.image);
@@ -34,13 +36,13 @@ struct Case {
     return images;
   }
 
-  const Image& chosen() const { return *modules.front().choice.image; }
+  const CodeImage& chosen() const { return *modules.front().choice.image; }
 };
 
 // "sm_70 and sm_75 machine code, and compute_75 PTX".
-std::string describe(const std::set<Image>& images) {
+std::string describe(const std::set<CodeImage>& images) {
   std::map<ImageKind, std::vector<std::string>> names;
-  for (const Image& image : images) {
+  for (const CodeImage& image : images) {
     std::vector<std::string>& of_kind = names[image.kind];
     if (of_kind.empty() || of_kind.back() != image.arch_name())
       of_kind.push_back(image.arch_name());
@@ -55,7 +57,7 @@ std::string describe(const std::set<Image>& images) {
   return join_in_prose(parts);
 }
 
-std::string why_nothing_fits(const std::set<Image>& images, const Machine& machine) {
+std::string why_nothing_fits(const std::set<CodeImage>& images, const Machine& machine) {
   const Capability gpu = machine.capability();
   std::vector<std::string> reasons;
   const auto add = [&](const std::string& reason) {
@@ -64,7 +66,7 @@ std::string why_nothing_fits(const std::set<Image>& images, const Machine& machi
   };
   bool has_ptx = false;
   bool has_newer = false;
-  for (const Image& image : images) {
+  for (const CodeImage& image : images) {
     const Capability built_for = image.arch.capability;
     has_ptx = has_ptx || image.kind == ImageKind::kPtx;
     if (built_for > gpu) {
@@ -95,7 +97,7 @@ void explain_no_code(const Case& c, Finding& finding) {
   finding.summary = c.subject() + " has no code for this GPU";
   finding.evidence.push_back({"why", why_nothing_fits(c.images(), c.machine)});
   finding.evidence.push_back({"you see", no_image_errors(c)});
-  finding.fixes = advise_build_for_gpu(c.suspect);
+  finding.fixes = advise_build_for_gpu(c.file_context);
 }
 
 void explain_switch(const Case& c, Finding& finding) {
@@ -131,10 +133,11 @@ void explain_ptx_too_new(const Case& c, Finding& finding) {
     finding.fixes.emplace_back("upgrade to the newest driver");
   }
   if (c.binary.format == Format::kPtx) {
-    add_fix(finding, advise_older_build(c.suspect));
+    add_fix(finding, advise_older_build(c.file_context));
     return;
   }
-  for (std::string& fix : advise_build_for_gpu(c.suspect)) finding.fixes.push_back(std::move(fix));
+  for (std::string& fix : advise_build_for_gpu(c.file_context))
+    finding.fixes.push_back(std::move(fix));
 }
 
 void explain_codec(const Case& c, Finding& finding) {
@@ -148,7 +151,7 @@ void explain_codec(const Case& c, Finding& finding) {
                    c.machine.driver().cuda.str())});
   add_symptom(finding, "device kernel image is invalid");
   add_fix(finding, advise_newer_driver(c.machine, floor, c.machine.driver_for(floor)));
-  if (!comes_ready_built(c.suspect))
+  if (!comes_ready_built(c.file_context))
     finding.fixes.emplace_back("rebuild it with nvcc --compress-mode=speed");
 }
 
@@ -163,11 +166,12 @@ void explain_jit(const Case& c, Finding& finding) {
              : fmt::format(", so the driver compiles the {} PTX", c.chosen().arch_name());
   finding.evidence.push_back({"why", why});
   finding.evidence.push_back({"you see", "a slow first start; the driver caches the result"});
-  finding.fixes = forced_by.empty() ? advise_build_for_gpu(c.suspect) : Texts{"unset " + forced_by};
+  finding.fixes =
+      forced_by.empty() ? advise_build_for_gpu(c.file_context) : Texts{"unset " + forced_by};
 }
 
 void explain_unknown(const Case& c, Finding& finding) {
-  const Image& image = c.chosen();
+  const CodeImage& image = c.chosen();
   const JitSwitches& jit = c.machine.target().jit;
   finding.summary = fmt::format("whether {} has code for this GPU cannot be told", c.subject());
   std::string why = "it holds code of a kind, or in a compression, that kernfit does not know";
@@ -237,7 +241,8 @@ Finding explain(Load load, const Case& c) {
 
 }  // namespace
 
-std::vector<Finding> judge_code(const Suspect& suspect, const std::vector<JudgedModules>& judged) {
+std::vector<Finding> judge_code(const FileContext& file_context,
+                                const std::vector<JudgedModules>& judged) {
   std::map<Load, std::vector<JudgedModules>> by_load;
   for (const JudgedModules& modules : judged) by_load[modules.choice.load].push_back(modules);
   const bool some_may_load = !by_load.empty() && !fails(by_load.begin()->first);
@@ -245,9 +250,10 @@ std::vector<Finding> judge_code(const Suspect& suspect, const std::vector<Judged
   std::vector<Finding> findings;
   for (const auto& [load, modules] : by_load) {
     if (load == Load::kNative) continue;
-    const Case c{suspect, suspect.binary, suspect.trial.machine, modules, by_load.size() == 1};
+    const Case c{file_context, file_context.binary, file_context.context.machine, modules,
+                 by_load.size() == 1};
     Finding finding = explain(load, c);
-    if (fails(load) && some_may_load && !lacks_general_kernels(suspect, judged)) {
+    if (fails(load) && some_may_load && !lacks_general_kernels(file_context, judged)) {
       finding.verdict = Verdict::kPartial;
       name_missing_kernels(c, finding);
     }
@@ -256,4 +262,4 @@ std::vector<Finding> judge_code(const Suspect& suspect, const std::vector<Judged
   return findings;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

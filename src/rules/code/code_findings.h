@@ -5,10 +5,11 @@
 
 #include "model/finding.h"
 #include "rules/code/deciding_modules.h"
-#include "rules/suspect.h"
+#include "rules/context.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
-std::vector<Finding> judge_code(const Suspect& suspect, const std::vector<JudgedModules>& judged);
+std::vector<Finding> judge_code(const FileContext& file_context,
+                                const std::vector<JudgedModules>& judged);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -5,7 +5,7 @@
 
 #include "rules/code/device_links.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 bool holds(const ModuleGroup& group, ImageKind kind) {
@@ -15,7 +15,7 @@ bool holds(const ModuleGroup& group, ImageKind kind) {
 
 // The number of GPU generations that it can be loaded for. Majors count, not NVIDIA's names:
 // cuBLASLt's sm_80 to sm_120 modules span as many names as those that reach down to sm_75.
-std::size_t width(const ModuleGroup& group) {
+std::size_t group_width(const ModuleGroup& group) {
   std::set<int> majors;
   for (const auto& [image, totals] : group.images) {
     if (image.kind != ImageKind::kLto) majors.insert(image.arch.capability.major);
@@ -50,20 +50,23 @@ std::vector<JudgedModules> judge_modules_with_code(const Binary& binary, const M
     if (group.has_code && !covered) judged.push_back(judge_group(group, binary, machine));
   }
   // Beside loadable code, pure LTO-IR is material for the program's own run-time linking.
-  erase_unless_all(judged, [](const JudgedModules& modules) { return width(*modules.group) == 0; });
+  erase_unless_all(judged,
+                   [](const JudgedModules& modules) { return group_width(*modules.group) == 0; });
   return judged;
 }
 
 std::size_t widest_of(const std::vector<JudgedModules>& judged) {
   std::size_t widest = 0;
-  for (const JudgedModules& modules : judged) widest = std::max(widest, width(*modules.group));
+  for (const JudgedModules& modules : judged)
+    widest = std::max(widest, group_width(*modules.group));
   return widest;
 }
 
 // cuTENSOR and cuSPARSELt each have a helper with PTX for GPUs far older than any that they
 // support.
 bool has_ptx_below_its_machine_code(const JudgedModules& modules) {
-  const Image& first = modules.group->images.begin()->first;  // the oldest cubin, if there is one
+  const CodeImage& first =
+      modules.group->images.begin()->first;  // the oldest cubin, if there is one
   return first.kind == ImageKind::kCubin &&
          std::any_of(modules.group->images.begin(), modules.group->images.end(),
                      [&](const auto& entry) {
@@ -82,7 +85,7 @@ void keep_widest(std::vector<JudgedModules>& judged, bool is_nvidias) {
     // PTX that fits was meant to run here, even in a narrow module.
     if (modules.choice.load == Load::kPtxTooNew && !is_nvidias) return false;
     // Where each module is for one generation, as in cuFFT, they are alternatives.
-    return widest == 1 ? modules.choice.load != best : width(*modules.group) < widest;
+    return widest == 1 ? modules.choice.load != best : group_width(*modules.group) < widest;
   });
 }
 
@@ -92,7 +95,7 @@ void doubt_narrow_modules(std::vector<JudgedModules>& judged) {
   const std::size_t widest = widest_of(judged);
   const bool library_works =
       std::all_of(judged.begin(), judged.end(), [&](const JudgedModules& modules) {
-        return width(*modules.group) < widest || succeeds(modules.choice.load);
+        return group_width(*modules.group) < widest || succeeds(modules.choice.load);
       });
   for (JudgedModules& modules : judged) {
     if (library_works && fails(modules.choice.load))
@@ -133,7 +136,7 @@ std::optional<ToolkitVersion> toolkit_of(const ModuleGroup& group, const Knowled
 std::size_t width(const Binary& binary) {
   std::size_t widest = 0;
   for (const ModuleGroup& group : binary.modules) {
-    if (group.has_code) widest = std::max(widest, width(group));
+    if (group.has_code) widest = std::max(widest, group_width(group));
   }
   return widest;
 }
@@ -178,4 +181,4 @@ std::optional<ToolkitVersion> built_with(const Binary& binary, const Knowledge& 
   return own ? own : oldest_embedded;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

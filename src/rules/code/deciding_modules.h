@@ -7,7 +7,7 @@
 #include "model/stack.h"
 #include "rules/code/image_fit.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 struct JudgedModules {
   const ModuleGroup* group = nullptr;
@@ -27,4 +27,4 @@ std::size_t width(const Binary& binary);
 // The toolkit whose runtime or machine code the file needs a driver for.
 std::optional<ToolkitVersion> built_with(const Binary& binary, const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 bool shares_no_kernel(const ModuleGroup& input, const ModuleGroup& linked) {
@@ -59,4 +59,4 @@ bool is_device_link_object(const Binary& binary) {
          !has_role(binary, ModuleRole::kRelocatable);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -10,7 +10,7 @@
 #include "model/stack.h"
 #include "rules/code/image_fit.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // How linking the module's inputs again would fare; nothing if the file does not hold them.
 std::optional<Choice> relink(const ModuleGroup& linked, const Binary& binary,
@@ -27,4 +27,4 @@ bool has_role(const Binary& binary, ModuleRole role);
 // The output of nvcc -dlink, whose inputs are in other files.
 bool is_device_link_object(const Binary& binary);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -13,7 +13,7 @@
 #include "rules/host/driver_findings.h"
 #include "rules/packages/package_advice.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 // "torch 2.4.1", "libfoo.so", or "libcudnn_ops.so.9 (cuDNN 9.19.0)".
@@ -28,18 +28,18 @@ bool lacks_code(const Finding& finding) {
   return finding.cause == Cause::kNoCodeForGpu && finding.verdict == Verdict::kFails;
 }
 
-std::vector<Finding> judge_binary(const Binary& binary, const Trial& trial) {
-  const Machine& machine = trial.machine;
-  const Suspect suspect{display_name(trial.component, binary), binary, trial};
-  std::vector<Finding> findings = judge_code(suspect, judge_deciding_modules(binary, machine));
-  if (std::optional<Finding> too_old = judge_driver_for_toolkit(suspect)) {
+std::vector<Finding> judge_binary(const Binary& binary, const Context& context) {
+  const Machine& machine = context.machine;
+  const FileContext file_context{display_name(context.component, binary), binary, context};
+  std::vector<Finding> findings = judge_code(file_context, judge_deciding_modules(binary, machine));
+  if (std::optional<Finding> too_old = judge_driver_for_toolkit(file_context)) {
     // The runtime does not start, so the driver's other shortcomings are only after-effects.
     if (too_old->verdict == Verdict::kFails) {
       std::erase_if(findings,
                     [](const Finding& other) { return other.cause != Cause::kNoCodeForGpu; });
     }
     // No driver helps a toolkit that has dropped the GPU.
-    const std::optional<std::string> older_build = advise_older_build(suspect);
+    const std::optional<std::string> older_build = advise_older_build(file_context);
     const std::optional<ToolkitVersion> last =
         machine.architecture() != nullptr ? machine.architecture()->last_toolkit : std::nullopt;
     if (older_build && last && built_with(binary, machine.knowledge()) > last &&
@@ -47,8 +47,8 @@ std::vector<Finding> judge_binary(const Binary& binary, const Trial& trial) {
       too_old->fixes = {*older_build};
     findings.push_back(std::move(*too_old));
   }
-  if (std::optional<Finding> limit = judge_library_limits(suspect.name, binary, machine)) {
-    if (auto release = advise_other_release(trial)) limit->fixes = {std::move(*release)};
+  if (std::optional<Finding> limit = judge_library_limits(file_context.name, binary, machine)) {
+    if (auto release = advise_other_release(context)) limit->fixes = {std::move(*release)};
     const auto no_code = std::find_if(findings.begin(), findings.end(), lacks_code);
     if (no_code == findings.end()) {
       findings.push_back(std::move(*limit));
@@ -64,21 +64,21 @@ std::vector<Finding> judge_binary(const Binary& binary, const Trial& trial) {
 }
 
 // A framework links cuSPARSELt and the like for a few functions that are for newer GPUs anyway.
-bool is_accessory(const Binary& binary, const Trial& trial) {
+bool is_accessory(const Binary& binary, const Context& context) {
   const Component* importer =
-      trial.component.brought_by.empty() ? &trial.component : trial.importer();
-  if (importer == nullptr || !importer->package || trial.software().is_supplier(importer->name))
+      context.component.brought_by.empty() ? &context.component : context.importer();
+  if (importer == nullptr || !importer->package || context.software().is_supplier(importer->name))
     return false;
-  const Family* family = trial.software().family_of_file(file_name(binary.path));
+  const Family* family = context.software().family_of_file(file_name(binary.path));
   return family != nullptr && family->accessory;
 }
 
 // A package such as vLLM chooses among whole files too. One that is narrower than another of the
 // same package serves some GPUs only, and is not missed on the rest.
 // That does not hold for one that the others link, such as libtorch_cuda.so.
-bool is_optional_backend(const Binary& binary, const Trial& trial) {
-  if (!binary.library || trial.machine.knowledge().library(binary.library->name)->nvidia ||
-      width(binary) >= trial.neighbours->widest_file(trial.component, *binary.library))
+bool is_optional_backend(const Binary& binary, const Context& context) {
+  if (!binary.library || context.machine.knowledge().library(binary.library->name)->nvidia ||
+      width(binary) >= context.neighbours->widest_file(context.component, *binary.library))
     return false;
   const auto links_it = [&](const Binary& other) {
     return other.has_code() && std::ranges::count(other.needed, file_name(binary.path)) > 0;
@@ -86,20 +86,21 @@ bool is_optional_backend(const Binary& binary, const Trial& trial) {
   const auto holds_one = [&](const Component& each) {
     return std::ranges::any_of(each.binaries, links_it);
   };
-  return !holds_one(trial.component) &&
-         (trial.component.package || trial.find_neighbour(holds_one) == nullptr);
+  return !holds_one(context.component) &&
+         (context.component.package || context.find_neighbour(holds_one) == nullptr);
 }
 
 // On some GPUs the framework prefers other kernels, and keeps this file for the rare cases.
-void allow_for_fallback(const Binary& binary, const Trial& trial, std::vector<Finding>& findings) {
-  const Component& component = trial.component;
+void allow_for_fallback(const Binary& binary, const Context& context,
+                        std::vector<Finding>& findings) {
+  const Component& component = context.component;
   if (!component.framework) return;
-  const Fallback* row = find_first(trial.software().fallbacks, [&](const Fallback& each) {
+  const Fallback* row = find_first(context.software().fallbacks, [&](const Fallback& each) {
     return each.releases.hold(component.framework->name, component.package->version) &&
            matches_any({each.file}, std::string(file_name(binary.path)));
   });
   if (row == nullptr) return;
-  const bool is_spared = std::ranges::count(row->spared, trial.machine.capability()) > 0;
+  const bool is_spared = std::ranges::count(row->spared, context.machine.capability()) > 0;
   for (Finding& finding : findings) {
     if (finding.verdict != Verdict::kFails || finding.cause == Cause::kDriverTooOld) continue;
     if (is_spared) {
@@ -113,17 +114,17 @@ void allow_for_fallback(const Binary& binary, const Trial& trial, std::vector<Fi
 
 // Whether other files of the stack make up for what this one lacks.
 bool is_dispensable(const Binary& binary, const std::vector<Finding>& findings,
-                    const Trial& trial) {
+                    const Context& context) {
   if (is_device_link_object(binary)) {
     return worst_verdict(findings, Verdict::kRuns) == Verdict::kUnknown &&
-           trial.neighbours->has_link_inputs();
+           context.neighbours->has_link_inputs();
   }
   const auto is_about_code = [](const Finding& finding) {
     return finding.cause == Cause::kNoCodeForGpu || finding.cause == Cause::kJitCompile;
   };
   return (std::ranges::any_of(findings, is_about_code) &&
-          (binary.is_plug_in || is_accessory(binary, trial))) ||
-         (std::ranges::any_of(findings, lacks_code) && is_optional_backend(binary, trial));
+          (binary.is_plug_in || is_accessory(binary, context))) ||
+         (std::ranges::any_of(findings, lacks_code) && is_optional_backend(binary, context));
 }
 
 struct JudgedFile {
@@ -185,16 +186,16 @@ void add_findings(JudgedFile file, const Component& component, Likewise& others,
 
 }  // namespace
 
-FileFindings judge_files(const Trial& trial) {
-  const Component& component = trial.component;
+FileFindings judge_files(const Context& context) {
+  const Component& component = context.component;
   std::vector<JudgedFile> files;
   files.reserve(component.binaries.size());
   for (const Binary& binary : component.binaries)
-    files.push_back({&binary, judge_binary(binary, trial)});
+    files.push_back({&binary, judge_binary(binary, context)});
   std::stable_sort(files.begin(), files.end(), [](const JudgedFile& a, const JudgedFile& b) {
     return module_count(*a.binary) > module_count(*b.binary);
   });
-  const std::map<std::string, std::string> chosen = choose_options(files, trial.machine);
+  const std::map<std::string, std::string> chosen = choose_options(files, context.machine);
 
   FileFindings result;
   Likewise others;
@@ -202,17 +203,17 @@ FileFindings judge_files(const Trial& trial) {
     const Alternative& alternative = file.binary->alternative;
     // It downloads another toolkit rather than use one that the driver cannot run.
     const auto is_allowed = [&](ToolkitVersion cuda) {
-      return trial.machine.may_run_programs_of(cuda);
+      return context.machine.may_run_programs_of(cuda);
     };
     const bool is_replaced = alternative.toolkit && !is_allowed(*alternative.toolkit) &&
                              find_first(component.downloadable, is_allowed) != nullptr;
     if (chosen.at(alternative.choice) != alternative.option || is_replaced) continue;
-    if (is_dispensable(*file.binary, file.findings, trial)) {
+    if (is_dispensable(*file.binary, file.findings, context)) {
       result.set_aside = worst_verdict(file.findings, result.set_aside);
       continue;
     }
     result.counted.push_back(file.binary);
-    allow_for_fallback(*file.binary, trial, file.findings);
+    allow_for_fallback(*file.binary, context, file.findings);
     add_findings(std::move(file), component, others, result.findings);
   }
   for (const auto& [index, names] : others) {
@@ -222,4 +223,4 @@ FileFindings judge_files(const Trial& trial) {
   return result;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "rules/suspect.h"
+#include "rules/context.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 struct FileFindings {
   std::vector<Finding> findings;
@@ -15,6 +15,6 @@ struct FileFindings {
   Verdict set_aside = Verdict::kNoGpuCode;
 };
 
-FileFindings judge_files(const Trial& trial);
+FileFindings judge_files(const Context& context);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

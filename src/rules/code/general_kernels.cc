@@ -6,7 +6,7 @@
 
 #include <set>
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 bool is_general_with_narrow_ptx(const ModuleGroup& group) {
@@ -23,8 +23,9 @@ bool is_general_with_narrow_ptx(const ModuleGroup& group) {
 
 }  // namespace
 
-bool lacks_general_kernels(const Suspect& suspect, const std::vector<JudgedModules>& judged) {
-  if (!suspect.trial.component.framework) return false;
+bool lacks_general_kernels(const FileContext& file_context,
+                           const std::vector<JudgedModules>& judged) {
+  if (!file_context.context.component.framework) return false;
   std::size_t all = 0;
   std::size_t lost = 0;
   for (const JudgedModules& modules : judged) {
@@ -35,4 +36,4 @@ bool lacks_general_kernels(const Suspect& suspect, const std::vector<JudgedModul
   return 2 * lost > all;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

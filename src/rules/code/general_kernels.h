@@ -4,11 +4,12 @@
 #include <vector>
 
 #include "rules/code/deciding_modules.h"
-#include "rules/suspect.h"
+#include "rules/context.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // Whether a framework's file is of no use on this GPU, although some of its modules load.
-bool lacks_general_kernels(const Suspect& suspect, const std::vector<JudgedModules>& judged);
+bool lacks_general_kernels(const FileContext& file_context,
+                           const std::vector<JudgedModules>& judged);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

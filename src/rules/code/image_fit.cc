@@ -1,6 +1,6 @@
 #include "rules/code/image_fit.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 // Tegra chips take no machine code but their own, and theirs runs nowhere else.
@@ -9,7 +9,7 @@ bool is_isolated(const Architecture* architecture, const Machine& machine) {
   return !architecture->isolated_until || machine.driver().cuda < *architecture->isolated_until;
 }
 
-Load load_of(const Image& image, const Machine& machine) {
+Load load_of(const CodeImage& image, const Machine& machine) {
   if (image.kind == ImageKind::kOther) return Load::kUnknown;
   if (!fits_gpu(image, machine)) return Load::kNoCode;
   if (image.kind == ImageKind::kLto) return Load::kLinkInput;
@@ -30,7 +30,7 @@ Load load_of(const Image& image, const Machine& machine) {
 
 }  // namespace
 
-bool fits_gpu(const Image& image, const Machine& machine) {
+bool fits_gpu(const CodeImage& image, const Machine& machine) {
   const Capability gpu = machine.capability();
   const Architecture* architecture = machine.knowledge().architecture(image.arch.capability);
   // Thor was sm_101 before it became sm_110, and was never of sm_100's family.
@@ -57,4 +57,4 @@ Choice choose_image(const ModuleGroup& modules, const Machine& machine) {
   return best;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -6,7 +6,7 @@
 #include "model/gpu_code.h"
 #include "rules/machine.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // From best to worst.
 enum class Load : std::uint8_t {
@@ -28,13 +28,14 @@ inline bool fails(Load load) {
 }
 
 // Whether the image is for this GPU, whatever the driver's age and switches.
-bool fits_gpu(const Image& image, const Machine& machine);
+bool fits_gpu(const CodeImage& image, const Machine& machine);
 
 struct Choice {
   Load load = Load::kNoCode;
-  const Image* image = nullptr;  // the one that comes closest to loading, if any is for this GPU
+  const CodeImage* image =
+      nullptr;  // the one that comes closest to loading, if any is for this GPU
 };
 
 Choice choose_image(const ModuleGroup& modules, const Machine& machine);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -16,7 +16,7 @@
 #include "rules/advice.h"
 #include "rules/packages/framework_findings.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 // The file that speaks for a component.
@@ -31,15 +31,15 @@ struct IndirectFile {
 };
 
 // What no row excuses comes first, then what states its needs.
-std::optional<IndirectFile> telling_file(const Trial& trial) {
-  const Component& component = trial.component;
+std::optional<IndirectFile> telling_file(const Context& context) {
+  const Component& component = context.component;
   const GpuUser* of_package =
-      component.package ? trial.software().gpu_user_of_package(*component.package) : nullptr;
+      component.package ? context.software().gpu_user_of_package(*component.package) : nullptr;
   std::vector<IndirectFile> files;
   const auto add = [&](const std::string& path, const IndirectUse& use) {
     if (use.signs.empty()) return;
     const GpuUser* row =
-        of_package != nullptr ? of_package : trial.software().gpu_user_of_file(file_name(path));
+        of_package != nullptr ? of_package : context.software().gpu_user_of_file(file_name(path));
     files.push_back({&path, &use, row, component.package && of_package == nullptr});
   };
   for (const Binary& binary : component.binaries) add(binary.path, binary.indirect);
@@ -73,9 +73,9 @@ std::string describe_use(const IndirectFile& file) {
 }
 
 // A framework's rows say more than any sign. So do kernels, unless there is more code beside them.
-bool is_judged_otherwise(const IndirectFile& file, const Trial& trial) {
-  const Component& component = trial.component;
-  const Framework* framework = trial.framework();
+bool is_judged_otherwise(const IndirectFile& file, const Context& context) {
+  const Component& component = context.component;
+  const Framework* framework = context.framework();
   const bool has_more_code = framework == nullptr && is_code(file.strongest());
   return component.declared || (framework != nullptr && !framework->gpu_files.empty()) ||
          std::ranges::any_of(component.binaries, [&](const Binary& each) {
@@ -84,35 +84,36 @@ bool is_judged_otherwise(const IndirectFile& file, const Trial& trial) {
 }
 
 // A program may call the driver for what the runtime lacks, and leave all kernels to a library.
-bool only_serves_its_libraries(const IndirectFile& file, const Trial& trial) {
+bool only_serves_its_libraries(const IndirectFile& file, const Context& context) {
   const auto is_its_library = [&](const Component& other) {
-    return other.brought_by == trial.component.name &&
+    return other.brought_by == context.component.name &&
            std::ranges::any_of(other.binaries, &Binary::has_code);
   };
   return file.row == nullptr && file.strongest() == GpuSign::kDriver &&
-         (uses_gpu(trial) ||
-          (trial.component.is_followed && trial.find_neighbour(is_its_library) != nullptr));
+         (uses_gpu(context) ||
+          (context.component.is_followed && context.find_neighbour(is_its_library) != nullptr));
 }
 
-bool is_asked_about(const IndirectFile& file, const Trial& trial) {
-  const Component& component = trial.component;
+bool is_asked_about(const IndirectFile& file, const Context& context) {
+  const Component& component = context.component;
   if (component.interest == Interest::kNamed || (file.row != nullptr && !file.row->optional))
     return true;
   // A folder holds what was put there, unlike an image with its whole system.
   const bool is_chosen =
       component.interest == Interest::kChosen ||
-      (!component.package && component.brought_by.empty() && trial.stack.containers.empty());
+      (!component.package && component.brought_by.empty() && context.stack.containers.empty());
   if (file.is_optional() && (!file.row->counts_if_chosen || file.is_bundled || !is_chosen))
     return false;
-  return std::ranges::none_of(trial.neighbours->possible_gpu_users(), [&](const Component* other) {
-    return other != &component && is_evident_gpu_user(*other, trial.machine.knowledge());
-  });
+  return std::ranges::none_of(
+      context.neighbours->possible_gpu_users(), [&](const Component* other) {
+        return other != &component && is_evident_gpu_user(*other, context.machine.knowledge());
+      });
 }
 
-Finding cannot_tell(const IndirectFile& file, const Trial& trial, const std::string& why) {
+Finding cannot_tell(const IndirectFile& file, const Context& context, const std::string& why) {
   Finding finding = make_finding(
       Cause::kNotChecked, Verdict::kUnknown,
-      fmt::format("{} uses the GPU in a way that kernfit cannot check", trial.component.str()),
+      fmt::format("{} uses the GPU in a way that kernfit cannot check", context.component.str()),
       *file.path);
   finding.evidence = {{"why", "it " + describe_use(file)}, {"unknown", why}};
   finding.fixes = {"try it on that GPU, under kernfit run"};
@@ -120,26 +121,26 @@ Finding cannot_tell(const IndirectFile& file, const Trial& trial, const std::str
 }
 
 // Nothing if the driver implements `cuda`.
-std::optional<Finding> judge_stated_cuda(const IndirectFile& file, const Trial& trial,
+std::optional<Finding> judge_stated_cuda(const IndirectFile& file, const Context& context,
                                          ToolkitVersion cuda, const std::string& why) {
-  const Machine& machine = trial.machine;
+  const Machine& machine = context.machine;
   if (machine.driver().cuda >= cuda) return std::nullopt;
   Finding finding = make_finding(
       Cause::kDriverTooOld, file.is_optional() ? Verdict::kPartial : Verdict::kFails,
-      fmt::format("{} needs a driver for CUDA {} or later", trial.component.str(), cuda.str()),
+      fmt::format("{} needs a driver for CUDA {} or later", context.component.str(), cuda.str()),
       *file.path);
   finding.basis = Basis::kDeclared;
   finding.evidence = {{"why", fmt::format("{}, and {} implements CUDA {}", why,
                                           machine.driver().str(), machine.driver().cuda.str())}};
   add_fix(finding, advise_newer_driver(machine, cuda, machine.driver_for(cuda)));
-  finding.fixes.push_back("install an older build of " + trial.component.name);
+  finding.fixes.push_back("install an older build of " + context.component.name);
   return finding;
 }
 
-std::optional<Finding> judge_conda_record(const IndirectFile& file, const Trial& trial) {
-  const std::optional<Package>& package = trial.component.package;
+std::optional<Finding> judge_conda_record(const IndirectFile& file, const Context& context) {
+  const std::optional<Package>& package = context.component.package;
   if (!package || !package->driver_cuda) return std::nullopt;
-  return judge_stated_cuda(file, trial, *package->driver_cuda,
+  return judge_stated_cuda(file, context, *package->driver_cuda,
                            "its conda record asks for __cuda >=" + package->driver_cuda->str());
 }
 
@@ -149,12 +150,12 @@ Finding without_nvenc(const IndirectFile& file, Cause cause, std::string summary
   return finding;
 }
 
-std::optional<Finding> judge_nvenc(const IndirectFile& file, const Trial& trial) {
-  const Machine& machine = trial.machine;
+std::optional<Finding> judge_nvenc(const IndirectFile& file, const Context& context) {
+  const Machine& machine = context.machine;
   if (std::ranges::count(file.row->lacking, machine.capability()) > 0) {
     Finding finding =
         without_nvenc(file, Cause::kFeatureNeedsNewerGpu,
-                      fmt::format("{} finds no NVENC on this GPU", trial.component.str()));
+                      fmt::format("{} finds no NVENC on this GPU", context.component.str()));
     finding.basis = Basis::kDeclared;
     add_symptom(finding, "OpenEncodeSessionEx failed: unsupported device");
     finding.fixes = {"encode on the CPU, or on a GPU that has NVENC, such as an L4"};
@@ -162,14 +163,14 @@ std::optional<Finding> judge_nvenc(const IndirectFile& file, const Trial& trial)
   }
   const std::optional<DriverVersion> floor = DriverVersion::parse(file.use->nvenc_driver);
   if (!floor || !machine.driver().version) {
-    if (trial.component.package && trial.component.package->driver_cuda)
-      return judge_conda_record(file, trial);
-    return cannot_tell(file, trial, "the driver that its NVENC needs is not established");
+    if (context.component.package && context.component.package->driver_cuda)
+      return judge_conda_record(file, context);
+    return cannot_tell(file, context, "the driver that its NVENC needs is not established");
   }
   if (machine.driver().version->at_least(*floor)) return std::nullopt;
   Finding finding = without_nvenc(
       file, Cause::kDriverTooOld,
-      fmt::format("{} needs driver {} or later for NVENC", trial.component.str(), floor->str()));
+      fmt::format("{} needs driver {} or later for NVENC", context.component.str(), floor->str()));
   add_symptom(finding, "Driver does not support the required nvenc API version");
   add_fix(finding, advise_newer_driver(
                        machine, machine.knowledge().toolkit_of_driver(*floor).version, floor));
@@ -177,27 +178,27 @@ std::optional<Finding> judge_nvenc(const IndirectFile& file, const Trial& trial)
   return finding;
 }
 
-std::optional<Finding> judge_use(const IndirectFile& file, const Trial& trial) {
+std::optional<Finding> judge_use(const IndirectFile& file, const Context& context) {
   const GpuUser* row = file.row;
   if (row != nullptr && row->nvenc && file.use->signs.contains(GpuSign::kNvenc))
-    return judge_nvenc(file, trial);
-  if (auto finding = judge_conda_record(file, trial)) return finding;
+    return judge_nvenc(file, context);
+  if (auto finding = judge_conda_record(file, context)) return finding;
   if (row == nullptr || !row->driver_cuda)
-    return cannot_tell(file, trial, "what it hands to the driver is decided at run time");
-  if (trial.machine.capability() < row->min_capability.value_or(Capability{}))
-    return cannot_tell(file, trial,
+    return cannot_tell(file, context, "what it hands to the driver is decided at run time");
+  if (context.machine.capability() < row->min_capability.value_or(Capability{}))
+    return cannot_tell(file, context,
                        "it has trouble on GPUs before " + sm_name(*row->min_capability));
-  if (const std::string& variable = trial.machine.target().jit.disabled_by; !variable.empty())
-    return cannot_tell(file, trial, variable + " forbids the driver to compile PTX");
-  return judge_stated_cuda(file, trial, *row->driver_cuda, "it " + row->use);
+  if (const std::string& variable = context.machine.target().jit.disabled_by; !variable.empty())
+    return cannot_tell(file, context, variable + " forbids the driver to compile PTX");
+  return judge_stated_cuda(file, context, *row->driver_cuda, "it " + row->use);
 }
 
 // A file that merely calls the driver must not outweigh the one beside it that states its needs.
-bool has_better_witness(const IndirectFile& file, const Trial& trial) {
+bool has_file_that_states_needs(const IndirectFile& file, const Context& context) {
   if (file.row == nullptr || !file.row->nvenc || file.use->signs.contains(GpuSign::kNvenc) ||
-      trial.component.interest == Interest::kNamed)
+      context.component.interest == Interest::kNamed)
     return false;
-  return trial.find_neighbour([](const Component& other) {
+  return context.find_neighbour([](const Component& other) {
     return std::ranges::any_of(other.binaries, [](const Binary& each) {
       return each.indirect.signs.contains(GpuSign::kNvenc);
     });
@@ -205,10 +206,10 @@ bool has_better_witness(const IndirectFile& file, const Trial& trial) {
 }
 
 // Nothing where the signs add nothing to what other rules say.
-std::optional<IndirectFile> file_to_judge(const Trial& trial) {
-  const std::optional<IndirectFile> file = telling_file(trial);
-  if (!file || is_judged_otherwise(*file, trial) || only_serves_its_libraries(*file, trial) ||
-      has_better_witness(*file, trial))
+std::optional<IndirectFile> file_to_judge(const Context& context) {
+  const std::optional<IndirectFile> file = telling_file(context);
+  if (!file || is_judged_otherwise(*file, context) || only_serves_its_libraries(*file, context) ||
+      has_file_that_states_needs(*file, context))
     return std::nullopt;
   return file;
 }
@@ -226,11 +227,11 @@ Finding note_on(const IndirectFile& file, const Component& component) {
 
 }  // namespace
 
-IndirectFindings judge_indirect_use(const Trial& trial) {
-  const std::optional<IndirectFile> file = file_to_judge(trial);
-  if (!file || !is_asked_about(*file, trial)) return {};
+IndirectFindings judge_indirect_use(const Context& context) {
+  const std::optional<IndirectFile> file = file_to_judge(context);
+  if (!file || !is_asked_about(*file, context)) return {};
   IndirectFindings result{true, {}};
-  if (auto finding = judge_use(*file, trial)) result.findings.push_back(std::move(*finding));
+  if (auto finding = judge_use(*file, context)) result.findings.push_back(std::move(*finding));
   return result;
 }
 
@@ -239,10 +240,10 @@ std::vector<Finding> note_indirect_use(const Stack& stack, const Machine& machin
   Finding together = make_finding(Cause::kNotChecked, Verdict::kRuns, "");
   const auto neighbours = std::make_shared<const Neighbours>(stack);
   for (const Component& component : stack.components) {
-    const Trial trial{component, stack, machine, neighbours};
-    const std::optional<IndirectFile> file = file_to_judge(trial);
-    if (!file || !component.is_loaded || is_asked_about(*file, trial) ||
-        trial.software().is_supplier(component.name))
+    const Context context{component, stack, machine, neighbours};
+    const std::optional<IndirectFile> file = file_to_judge(context);
+    if (!file || !component.is_loaded || is_asked_about(*file, context) ||
+        context.software().is_supplier(component.name))
       continue;
     notes.push_back(note_on(*file, component));
     together.evidence.push_back({"which", component.str() + " " + describe_use(*file)});
@@ -254,4 +255,4 @@ std::vector<Finding> note_indirect_use(const Stack& stack, const Machine& machin
   return {together};
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

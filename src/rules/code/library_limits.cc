@@ -7,7 +7,7 @@
 #include "rules/code/deciding_modules.h"
 #include "rules/make_finding.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 Answer is(std::optional<bool> fact, bool wanted) {
@@ -72,4 +72,4 @@ std::optional<Finding> judge_library_limits(const std::string& name, const Binar
   return worst;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

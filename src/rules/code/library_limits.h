@@ -8,10 +8,10 @@
 #include "model/stack.h"
 #include "rules/machine.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // The worst of the table's limits that the GPU breaks.
 std::optional<Finding> judge_library_limits(const std::string& name, const Binary& binary,
                                             const Machine& machine);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -5,13 +5,13 @@
 #include "model/verification.h"
 #include "rules/machine.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // For each kind of module with code. The inputs of a link count only where its result does not
 // load.
-std::vector<ModuleTrial> predict_loads(const Binary& binary, const Machine& machine);
+std::vector<ModuleTest> predict_loads(const Binary& binary, const Machine& machine);
 
 // Sets `agrees` and `verdict`. Where the two differ, the driver is right.
 void conclude(Verification& verification);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -8,7 +8,7 @@
 #include "rules/container/requirement.h"
 #include "rules/make_finding.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 std::optional<Finding> judge_requirement(const std::string& name, const std::string& expression,
@@ -140,4 +140,4 @@ bool starts_on_any_brand(const Container& container, const Machine& machine) {
   });
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

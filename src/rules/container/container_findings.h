@@ -6,7 +6,7 @@
 #include "model/stack.h"
 #include "rules/machine.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 struct ContainerStart {
   std::vector<Finding> findings;
@@ -24,4 +24,4 @@ Container container_of(const Component& component);
 // Whether it starts on that driver whatever the GPU's brand.
 bool starts_on_any_brand(const Container& container, const Machine& machine);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 // Missing numbers count as zero. Nothing for an operator that is none.
@@ -62,4 +62,4 @@ RequirementOutcome evaluate_requirement(std::string_view expression, const Machi
   return {best, ""};
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -6,7 +6,7 @@
 
 #include "rules/machine.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 struct RequirementOutcome {
   Answer is_met = Answer::kYes;
@@ -15,4 +15,4 @@ struct RequirementOutcome {
 
 RequirementOutcome evaluate_requirement(std::string_view expression, const Machine& machine);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -7,7 +7,7 @@
 #include "rules/advice.h"
 #include "rules/code/deciding_modules.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 Finding about_driver(Verdict verdict, std::string summary, std::string why, std::string fix) {
@@ -84,9 +84,9 @@ std::optional<Finding> judge_driver_for_gpu(const Machine& machine,
   return note_unlisted_board(machine);
 }
 
-std::optional<Finding> judge_driver_for_toolkit(const Suspect& suspect) {
-  const auto& [name, binary, trial] = suspect;
-  const Machine& machine = trial.machine;
+std::optional<Finding> judge_driver_for_toolkit(const FileContext& file_context) {
+  const auto& [name, binary, context] = file_context;
+  const Machine& machine = context.machine;
   const std::optional<ToolkitVersion> toolkit = built_with(binary, machine.knowledge());
   const Answer runs = toolkit ? machine.runs_programs_of(*toolkit) : Answer::kYes;
   if (runs == Answer::kYes) return std::nullopt;
@@ -123,8 +123,8 @@ std::optional<Finding> judge_driver_for_toolkit(const Suspect& suspect) {
                              : "device kernel image is invalid");
   }
   add_fix(finding, advise_newer_driver(machine, cuda, floor));
-  add_fix(finding, advise_older_build(suspect));
+  add_fix(finding, advise_older_build(file_context));
   return finding;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -3,15 +3,15 @@
 
 #include <optional>
 
-#include "rules/suspect.h"
+#include "rules/context.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // driver-lacks-gpu, by the tables. An upgrade goes as far as the driver that the software `needed`.
 std::optional<Finding> judge_driver_for_gpu(const Machine& machine,
                                             const std::optional<Driver>& needed = std::nullopt);
 
 // driver-too-old.
-std::optional<Finding> judge_driver_for_toolkit(const Suspect& suspect);
+std::optional<Finding> judge_driver_for_toolkit(const FileContext& file_context);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

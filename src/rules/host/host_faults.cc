@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "rules/make_finding.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 using Outcome = DriverLibrary::Outcome;
@@ -250,4 +250,4 @@ std::optional<Finding> find_nvml_fault(const Host& host) {
   return fault;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

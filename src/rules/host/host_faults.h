@@ -5,7 +5,7 @@
 
 #include "model/host.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // Faults that keep the user-space driver from working at all: it is absent, a stub, hung, or does
 // not match the kernel's.
@@ -20,4 +20,4 @@ std::optional<Finding> find_nvml_fault(const Host& host);
 // A finding about this machine with its evidence and fix.
 Finding host_finding(Cause cause, std::string summary, std::string why, std::string fix);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -9,7 +9,7 @@
 #include "rules/host/host_faults.h"
 #include "rules/host/visible_devices.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 const HostGpu* same_gpu(const HostGpu& gpu, const std::vector<HostGpu>& others) {
@@ -152,4 +152,4 @@ HostReport judge_host(const Host& host, const Knowledge& knowledge) {
   return report;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -4,8 +4,8 @@
 #include "knowledge/knowledge.h"
 #include "model/host.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 HostReport judge_host(const Host& host, const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -6,7 +6,7 @@
 
 #include "rules/make_finding.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 std::optional<Finding> judge_processor(const Stack& stack, const Target& target) {
   const std::optional<Platform> built_for = stack.platform();
@@ -34,4 +34,4 @@ std::optional<Finding> judge_processor(const Stack& stack, const Target& target)
   return finding;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

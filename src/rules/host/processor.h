@@ -7,9 +7,9 @@
 #include "model/stack.h"
 #include "model/target.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // A fault if the subject is built for another processor than that of a named GPU's machine.
 std::optional<Finding> judge_processor(const Stack& stack, const Target& target);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

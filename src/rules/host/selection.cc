@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 using Groups = std::vector<const NodeGroup*>;
@@ -143,4 +143,4 @@ Selection select_nodes(const std::vector<NodeGroup>& groups, const std::vector<R
   return selection;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

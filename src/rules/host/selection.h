@@ -3,9 +3,9 @@
 
 #include "model/cluster.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // There is one result for each group.
 Selection select_nodes(const std::vector<NodeGroup>& groups, const std::vector<Result>& results);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

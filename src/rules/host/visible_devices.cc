@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 // An entry is an index, or the start of a UUID that only one GPU has.
@@ -38,4 +38,4 @@ std::vector<std::size_t> visible_devices(std::string_view mask, const std::vecto
   return visible;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

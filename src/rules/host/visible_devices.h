@@ -6,9 +6,9 @@
 
 #include "model/host.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // The indices of the GPUs that a value of CUDA_VISIBLE_DEVICES selects, in its order.
 std::vector<std::size_t> visible_devices(std::string_view mask, const std::vector<HostGpu>& gpus);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

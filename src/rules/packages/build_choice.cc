@@ -8,7 +8,7 @@
 #include "rules/code/image_fit.h"
 #include "rules/component_verdict.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 // Before 1.0, the third number is what counts releases.
@@ -18,18 +18,18 @@ std::vector<int> minor_of(std::string_view version) {
   return parts;
 }
 
-std::optional<Image> own_code(const Machine& machine, std::optional<ToolkitVersion> toolkit) {
+std::optional<CodeImage> own_code(const Machine& machine, std::optional<ToolkitVersion> toolkit) {
   const Knowledge& knowledge = machine.knowledge();
   const auto image_of = [](ImageKind kind, Capability capability) {
-    return Image{kind, {capability}, Compression::kNone, {}};
+    return CodeImage{kind, {capability}, Compression::kNone, {}};
   };
   if (!toolkit ||
       (machine.architecture() == nullptr && toolkit > knowledge.toolkits().back().version))
     return image_of(ImageKind::kCubin, machine.capability());
   for (const ImageKind kind : {ImageKind::kCubin, ImageKind::kPtx}) {
-    std::optional<Image> newest;
+    std::optional<CodeImage> newest;
     for (const Architecture& row : knowledge.architectures()) {
-      const Image image = image_of(kind, row.capability);
+      const CodeImage image = image_of(kind, row.capability);
       if (can_build_for(row, *toolkit) && (!row.tegra || machine.is_tegra()) &&
           fits_gpu(image, machine))
         newest = image;
@@ -81,16 +81,16 @@ void sort_by_disruption(std::vector<const Build*>& builds, const std::string& ve
   for (std::size_t i = 0; i < builds.size(); ++i) builds[i] = keyed[i].second;
 }
 
-std::vector<Image> covering_code(const std::vector<Target>& targets,
-                                 std::optional<ToolkitVersion> toolkit,
-                                 const Knowledge& knowledge) {
+std::vector<CodeImage> covering_code(const std::vector<Target>& targets,
+                                     std::optional<ToolkitVersion> toolkit,
+                                     const Knowledge& knowledge) {
   std::vector<Target> sorted = targets;
   std::ranges::stable_sort(sorted, {}, &Target::capability);
-  std::vector<Image> code;
+  std::vector<CodeImage> code;
   for (const Target& target : sorted) {
     const Machine machine(target, knowledge);
-    const std::optional<Image> own = own_code(machine, toolkit);
-    const auto serves = [&](const Image& image) {
+    const std::optional<CodeImage> own = own_code(machine, toolkit);
+    const auto serves = [&](const CodeImage& image) {
       return image.kind == own->kind && fits_gpu(image, machine);
     };
     if (own && std::ranges::none_of(code, serves)) code.push_back(*own);
@@ -98,4 +98,4 @@ std::vector<Image> covering_code(const std::vector<Target>& targets,
   return code;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -5,7 +5,7 @@
 
 #include "rules/machine.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // The rules' verdict on a build that has the CUDA libraries which it asks for. It is the worst of
 // the machine's target and those alongside it.
@@ -19,7 +19,8 @@ void sort_by_disruption(std::vector<const Build*>& builds, const std::string& ve
 
 // The shortest list that gives every target machine code, or PTX where the toolkit is older than
 // the GPU. A target that the toolkit cannot serve at all is left out.
-std::vector<Image> covering_code(const std::vector<Target>& targets,
-                                 std::optional<ToolkitVersion> toolkit, const Knowledge& knowledge);
+std::vector<CodeImage> covering_code(const std::vector<Target>& targets,
+                                     std::optional<ToolkitVersion> toolkit,
+                                     const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 std::string with_words(std::string command, const std::vector<std::string>& words) {
@@ -64,4 +64,4 @@ std::optional<std::string> rebuild_command(const Package& package,
       command, {"--force-reinstall", "--no-deps", "--no-binary", package.name, pinned(package)});
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

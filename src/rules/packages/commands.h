@@ -7,7 +7,7 @@
 
 #include "model/package.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // Whether it came from pip or uv.
 bool is_from_wheel(const Package& package);
@@ -26,4 +26,4 @@ std::string library_path_command(const std::string& folders);
 std::optional<std::string> rebuild_command(const Package& package,
                                            const std::vector<std::string>& settings);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -10,13 +10,13 @@
 #include "rules/packages/missing_libraries.h"
 #include "rules/packages/package_advice.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 struct CompilerCase {
   const CompilerChoice& choice;
   const CompilerRow& row;
-  const Trial& trial;
+  const Context& context;
 
   // "ptxas 12.1".
   std::string name() const { return row.tool + " " + choice.release->str(); }
@@ -24,8 +24,8 @@ struct CompilerCase {
 
 // The releases that suit the framework, the GPU and the driver.
 std::optional<std::pair<ToolkitVersion, ToolkitVersion>> usable_releases(const CompilerCase& c) {
-  const Machine& machine = c.trial.machine;
-  const std::optional<ToolkitVersion> own = c.trial.component.cuda;
+  const Machine& machine = c.context.machine;
+  const std::optional<ToolkitVersion> own = c.context.component.cuda;
   auto newest = newest_usable_cuda(machine, own ? std::optional(own->major) : std::nullopt);
   if (!newest) return std::nullopt;
   if (c.row.emits_ptx) newest = std::min(*newest, machine.driver().cuda);
@@ -36,16 +36,16 @@ std::optional<std::pair<ToolkitVersion, ToolkitVersion>> usable_releases(const C
 }
 
 std::string advise_compiler(const CompilerCase& c) {
-  const Component& component = c.trial.component;
+  const Component& component = c.context.component;
   const auto usable = usable_releases(c);
   if (c.row.bundled) {
-    return advise_other_release(c.trial).value_or(
-        fmt::format("take a build of {} for {}", component.name, toolkits_for(c.trial.machine)));
+    return advise_other_release(c.context).value_or(
+        fmt::format("take a build of {} for {}", component.name, toolkits_for(c.context.machine)));
   }
   if (!usable) {
-    return advise_other_release(c.trial).value_or(fmt::format("move {} and its {} together to {}",
-                                                              component.name, c.row.tool,
-                                                              toolkits_for(c.trial.machine)));
+    return advise_other_release(c.context).value_or(fmt::format("move {} and its {} together to {}",
+                                                                component.name, c.row.tool,
+                                                                toolkits_for(c.context.machine)));
   }
   const auto [oldest, newest] = *usable;
   const std::string wanted =
@@ -53,7 +53,7 @@ std::string advise_compiler(const CompilerCase& c) {
   if (!c.row.variable.empty()) return fmt::format("set {} to {}", c.row.variable, wanted);
   const std::optional<Copy>& copy = c.choice.copy;
   const Package& package = copy && copy->package ? *copy->package : *component.package;
-  const Supply* supply = c.trial.software().tool(c.row.tool, newest);
+  const Supply* supply = c.context.software().tool(c.row.tool, newest);
   const bool is_conda = package.installer == Installer::kConda;
   const auto is_in_packages = [](const std::string& place) { return place.starts_with("{site}"); };
   const bool looks_there =
@@ -89,21 +89,21 @@ std::optional<Finding> judge_absent(const CompilerCase& c) {
   const auto is_this_tool = [&](const MissingLibrary& library) {
     return library.family == c.row.tool;
   };
-  if (!c.row.if_missing || find_first(c.trial.component.loading.missing, is_this_tool) != nullptr)
+  if (!c.row.if_missing || find_first(c.context.component.loading.missing, is_this_tool) != nullptr)
     return std::nullopt;
   Finding finding =
       explain(c, Cause::kLibraryMissing, *c.row.if_missing,
-              fmt::format("{} cannot find {}", c.trial.component.str(), c.row.tool), "");
+              fmt::format("{} cannot find {}", c.context.component.str(), c.row.tool), "");
   add_places(finding, c.choice.searched);
   add_symptom(finding, c.row.missing_symptom);
   return finding;
 }
 
 std::optional<Finding> judge_age(const CompilerCase& c) {
-  const Machine& machine = c.trial.machine;
+  const Machine& machine = c.context.machine;
   const Architecture* architecture = machine.architecture();
   const ToolkitVersion release = *c.choice.release;
-  const std::string user = c.trial.component.str();
+  const std::string user = c.context.component.str();
   const std::string sm = sm_name(machine.capability());
   if (release < c.row.least_cuda.value_or(release)) {
     if (!c.row.if_missing) return std::nullopt;
@@ -136,7 +136,7 @@ std::optional<Finding> judge_age(const CompilerCase& c) {
 }
 
 std::optional<Finding> judge_against_driver(const CompilerCase& c) {
-  const Machine& machine = c.trial.machine;
+  const Machine& machine = c.context.machine;
   const ToolkitVersion release = *c.choice.release;
   const Answer suits = c.row.emits_ptx
                            ? machine.compiles(machine.knowledge().toolkit_up_to(release).ptx)
@@ -146,7 +146,7 @@ std::optional<Finding> judge_against_driver(const CompilerCase& c) {
       c, c.row.emits_ptx ? Cause::kPtxTooNew : Cause::kDriverTooOld, c.row.otherwise,
       fmt::format("{} is too new for the driver", c.name()),
       fmt::format("{} compiles with it at run time, and {} implements CUDA {}",
-                  c.trial.component.str(), machine.driver().str(), machine.driver().cuda.str()));
+                  c.context.component.str(), machine.driver().str(), machine.driver().cuda.str()));
   const ToolkitVersion needed = c.row.emits_ptx ? release : ToolkitVersion{release.major, 0};
   const auto floor =
       c.row.emits_ptx ? machine.driver_for(release) : machine.driver_for_programs_of(release);
@@ -170,7 +170,7 @@ std::optional<Finding> judge_choice(const CompilerCase& c) {
   if (c.row.if_too_old != Verdict::kFails) return std::nullopt;
   return explain(c, Cause::kCompilerTooOld, Verdict::kUnknown,
                  fmt::format("whether the {} of {} knows this GPU cannot be told", c.row.tool,
-                             c.trial.component.str()),
+                             c.context.component.str()),
                  "the file does not state its release");
 }
 
@@ -190,14 +190,15 @@ std::vector<const CompilerChoice*> compilers_used(const Component& component,
   return used;
 }
 
-std::vector<Finding> judge_compilers(const Trial& trial) {
+std::vector<Finding> judge_compilers(const Context& context) {
   std::vector<Finding> findings;
-  for (const CompilerChoice* choice : compilers_used(trial.component, trial.machine)) {
-    if (auto finding = judge_choice({*choice, trial.software().compilers[choice->row], trial})) {
+  for (const CompilerChoice* choice : compilers_used(context.component, context.machine)) {
+    if (auto finding =
+            judge_choice({*choice, context.software().compilers[choice->row], context})) {
       findings.push_back(std::move(*finding));
     }
   }
   return findings;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -3,14 +3,14 @@
 
 #include <vector>
 
-#include "rules/suspect.h"
+#include "rules/context.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // For each tool, the choice that applies to this GPU.
 std::vector<const CompilerChoice*> compilers_used(const Component& component,
                                                   const Machine& machine);
 
-std::vector<Finding> judge_compilers(const Trial& trial);
+std::vector<Finding> judge_compilers(const Context& context);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -9,26 +9,26 @@
 #include "rules/code/library_limits.h"
 #include "rules/container/container_findings.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 using Findings = std::vector<Finding>;
 
-Finding doubt(const Trial& trial, Cause cause, const std::string& why, const std::string& fix) {
+Finding doubt(const Context& context, Cause cause, const std::string& why, const std::string& fix) {
   Finding finding =
       make_finding(cause, Verdict::kUnknown,
-                   trial.component.declared->is_gap
-                       ? "not checked: " + trial.component.str()
-                       : trial.component.str() + " cannot be judged from its declaration");
+                   context.component.declared->is_gap
+                       ? "not checked: " + context.component.str()
+                       : context.component.str() + " cannot be judged from its declaration");
   finding.evidence = {{"why", why}};
   finding.fixes = {fix};
   return finding;
 }
 
 std::optional<Finding> judge_compiled(Capability wanted, const std::string& place,
-                                      const Trial& trial) {
-  const Declared& declared = *trial.component.declared;
-  const Knowledge& knowledge = trial.machine.knowledge();
+                                      const Context& context) {
+  const Declared& declared = *context.component.declared;
+  const Knowledge& knowledge = context.machine.knowledge();
   const Architecture* row = knowledge.architecture(wanted);
   const ToolkitVersion toolkit = *declared.toolkit;
   if (row == nullptr || toolkit > knowledge.toolkits().back().version) return std::nullopt;
@@ -41,28 +41,28 @@ std::optional<Finding> judge_compiled(Capability wanted, const std::string& plac
   finding.evidence.push_back({"why", is_renamed ? "it is now called " + sm_name(row->capability)
                                                 : "that takes " + toolkits_for(*row)});
   add_symptom(finding, fmt::format("Unsupported gpu architecture 'compute_{}'", wanted.packed()));
-  finding.fixes = {wanted == trial.machine.capability()
-                       ? "build with " + toolkits_for(trial.machine)
+  finding.fixes = {wanted == context.machine.capability()
+                       ? "build with " + toolkits_for(context.machine)
                        : "take it out of the list"};
   return finding;
 }
 
-void judge_list(const Trial& trial, Findings& findings) {
-  const Component& component = trial.component;
+void judge_list(const Context& context, Findings& findings) {
+  const Component& component = context.component;
   const Declared& declared = *component.declared;
   auto compiled = declared.compiled;
   if (declared.is_native && declared.condition.empty())
-    compiled.emplace_back(trial.machine.capability(), declared.place);
+    compiled.emplace_back(context.machine.capability(), declared.place);
   for (const auto& [wanted, place] : compiled) {
     std::optional<Finding> refused =
-        declared.toolkit ? judge_compiled(wanted, place, trial) : std::nullopt;
+        declared.toolkit ? judge_compiled(wanted, place, context) : std::nullopt;
     if (!refused) continue;
     findings = {std::move(*refused)};
     return;
   }
-  const Component* base = trial.base();
+  const Component* base = context.base();
   // A framework that is older than the GPU has to go, and the mismatch with it.
-  const Architecture* gpu = trial.machine.architecture();
+  const Architecture* gpu = context.machine.architecture();
   if (base != nullptr && base->cuda && component.cuda &&
       (gpu == nullptr || base->cuda->major >= gpu->first_toolkit.major) &&
       base->cuda->major != component.cuda->major) {
@@ -85,34 +85,34 @@ void judge_list(const Trial& trial, Findings& findings) {
 }
 
 // For a build of which the catalogue has the toolkit, and no architectures.
-void judge_by_toolkit(const Trial& trial, Findings& findings) {
-  const Declared& declared = *trial.component.declared;
-  const Architecture* row = trial.machine.architecture();
-  const ToolkitVersion cuda = *trial.component.cuda;
+void judge_by_toolkit(const Context& context, Findings& findings) {
+  const Declared& declared = *context.component.declared;
+  const Architecture* row = context.machine.architecture();
+  const ToolkitVersion cuda = *context.component.cuda;
   if (row != nullptr && cuda > row->last_toolkit.value_or(cuda)) {
     Finding& finding =
         findings.emplace_back(make_finding(Cause::kNoCodeForGpu, Verdict::kFails,
-                                           trial.component.str() + " has no code for this GPU"));
+                                           context.component.str() + " has no code for this GPU"));
     finding.evidence = {{"why", fmt::format("it is built with CUDA {}, and this GPU takes {}",
                                             cuda.str(), toolkits_for(*row))}};
-    finding.fixes = {"take a build for " + toolkits_for(trial.machine)};
+    finding.fixes = {"take a build for " + toolkits_for(context.machine)};
   } else if (!declared.compiles_at_run_time) {
-    findings.push_back(doubt(trial, Cause::kNotChecked,
+    findings.push_back(doubt(context, Cause::kNotChecked,
                              "the catalogue lacks the architectures of this build",
                              "install it, and check the environment"));
   } else if (row == nullptr || declared.toolkit < row->first_toolkit) {
     findings.push_back(
-        doubt(trial, Cause::kCompilerTooOld,
+        doubt(context, Cause::kCompilerTooOld,
               fmt::format("it compiles at run time with CUDA {}, which is older than this GPU",
                           declared.toolkit->str()),
               "take a build for a newer CUDA"));
   }
 }
 
-void judge_observed_failures(const Trial& trial, Findings& findings) {
-  const Package& package = *trial.component.package;
-  for (const ObservedFailure& row : trial.machine.knowledge().catalogue().observed_failures) {
-    if (row.package != package.name || row.capability != trial.machine.capability() ||
+void judge_observed_failures(const Context& context, Findings& findings) {
+  const Package& package = *context.component.package;
+  for (const ObservedFailure& row : context.machine.knowledge().catalogue().observed_failures) {
+    if (row.package != package.name || row.capability != context.machine.capability() ||
         !row.alike.holds(package.version) ||
         worst_verdict(findings, Verdict::kRuns) == Verdict::kFails) {
       continue;
@@ -129,39 +129,39 @@ void judge_observed_failures(const Trial& trial, Findings& findings) {
 }
 
 // Whether the image starts, and has a driver of its own that this GPU takes.
-bool may_use_compat_driver(const Trial& trial) {
-  const Component* image = is_cuda_image(trial.component)
-                               ? &trial.component
-                               : trial.neighbours->cuda_image_beside(trial.component);
+bool may_use_compat_driver(const Context& context) {
+  const Component* image = is_cuda_image(context.component)
+                               ? &context.component
+                               : context.neighbours->cuda_image_beside(context.component);
   return image != nullptr && image->declared->has_compat_driver &&
-         takes_compat_driver(trial.machine.target().brand) &&
-         image->cuda->major >= trial.component.cuda.value_or(*image->cuda).major &&
-         start_container(container_of(*image), trial.machine).findings.empty();
+         takes_compat_driver(context.machine.target().brand) &&
+         image->cuda->major >= context.component.cuda.value_or(*image->cuda).major &&
+         start_container(container_of(*image), context.machine).findings.empty();
 }
 
 // The newest cuDNN of a major may have dropped a GPU that the framework was built for.
-void judge_newest_cudnn(const Trial& trial, Findings& findings) {
+void judge_newest_cudnn(const Context& context, Findings& findings) {
   constexpr int kBeyondAnyMinor = 999;
-  for (Binary binary : trial.component.binaries) {
+  for (Binary binary : context.component.binaries) {
     if (!binary.library || binary.library->version.parts.empty()) continue;
     binary.library->version.parts = {binary.library->version.parts.front(), kBeyondAnyMinor, 0};
-    const std::optional<Finding> limit = judge_library_limits("", binary, trial.machine);
+    const std::optional<Finding> limit = judge_library_limits("", binary, context.machine);
     if (!limit || limit->verdict != Verdict::kFails) continue;
     Finding& finding = findings.emplace_back(*limit);
     finding.verdict = Verdict::kUnknown;
-    finding.summary = trial.component.str() + " may get a cuDNN that does not work on this GPU";
+    finding.summary = context.component.str() + " may get a cuDNN that does not work on this GPU";
     finding.evidence.push_back(
         {"unknown", "nothing in the project pins the cuDNN that its extra installs"});
   }
 }
 
 // The catalogue's builds are for one processor, and Jetsons have Arm's.
-void judge_platform(const Trial& trial, Findings& findings) {
-  const std::optional<Platform>& built = trial.component.declared->platform;
+void judge_platform(const Context& context, Findings& findings) {
+  const std::optional<Platform>& built = context.component.declared->platform;
   const std::optional<Platform> wanted =
-      trial.machine.is_tegra() ? Platform{"linux", "arm64"} : trial.machine.target().platform;
+      context.machine.is_tegra() ? Platform{"linux", "arm64"} : context.machine.target().platform;
   if (!built || !wanted || built->cpu == wanted->cpu) return;
-  findings = {doubt(trial, Cause::kOtherPlatform,
+  findings = {doubt(context, Cause::kOtherPlatform,
                     fmt::format("this is its build for {}, and the GPU's machine is {}",
                                 built->str(), wanted->str()),
                     "check that machine alone, with --platform " + wanted->str())};
@@ -169,17 +169,17 @@ void judge_platform(const Trial& trial, Findings& findings) {
 
 // NVIDIA_REQUIRE_CUDA is stricter than the driver itself, and the image's compat driver more
 // lenient.
-void judge_image(const Trial& trial, Findings& findings) {
-  Findings refusals = start_container(container_of(trial.component), trial.machine).findings;
+void judge_image(const Context& context, Findings& findings) {
+  Findings refusals = start_container(container_of(context.component), context.machine).findings;
   // A driver that is too old even for the image's programs says more.
   if (findings.empty()) findings = std::move(refusals);
-  if (!trial.component.declared->origin.empty())
+  if (!context.component.declared->origin.empty())
     findings.push_back(
-        make_finding(Cause::kNotChecked, Verdict::kRuns, trial.component.declared->origin));
+        make_finding(Cause::kNotChecked, Verdict::kRuns, context.component.declared->origin));
 }
 
-void allow_for_compat_driver(const Trial& trial, Finding& finding) {
-  if (finding.cause != Cause::kDriverTooOld || !may_use_compat_driver(trial)) return;
+void allow_for_compat_driver(const Context& context, Finding& finding) {
+  if (finding.cause != Cause::kDriverTooOld || !may_use_compat_driver(context)) return;
   finding.verdict = Verdict::kUnknown;
   finding.evidence.push_back(
       {"unknown", "on this brand of GPU, the image's compat driver may make up for it"});
@@ -201,14 +201,14 @@ void keep_first_of_each(Findings& findings) {
   });
 }
 
-void reword_fault(const Trial& trial, Finding& finding) {
-  const Declared& declared = *trial.component.declared;
+void reword_fault(const Context& context, Finding& finding) {
+  const Declared& declared = *context.component.declared;
   if (finding.cause == Cause::kCpuOnlyBuild) finding.evidence.erase(finding.evidence.begin());
   if (!declared.origin.empty() && !declared.is_image && finding.cause != Cause::kOtherPlatform)
     finding.evidence.insert(
         finding.evidence.begin(),
         {declared.is_list ? "nvcc" : "build", (declared.is_list ? "of " : "") + declared.origin});
-  allow_for_compat_driver(trial, finding);
+  allow_for_compat_driver(context, finding);
   const bool is_refused_flag = declared.is_list && (finding.cause == Cause::kCompilerTooOld ||
                                                     finding.cause == Cause::kCompilerDroppedArch);
   if (declared.condition.empty() || finding.cause == Cause::kNotChecked || is_refused_flag) return;
@@ -220,23 +220,23 @@ void reword_fault(const Trial& trial, Finding& finding) {
 
 }  // namespace
 
-void amend_for_declaration(const Trial& trial, Findings& findings) {
-  const Component& component = trial.component;
+void amend_for_declaration(const Context& context, Findings& findings) {
+  const Component& component = context.component;
   const Declared& declared = *component.declared;
-  if (declared.is_list) judge_list(trial, findings);
-  if (declared.is_image) judge_image(trial, findings);
+  if (declared.is_list) judge_list(context, findings);
+  if (declared.is_image) judge_image(context, findings);
   if (component.package && component.cuda) {
-    if (component.binaries.front().modules.empty()) judge_by_toolkit(trial, findings);
-    judge_observed_failures(trial, findings);
+    if (component.binaries.front().modules.empty()) judge_by_toolkit(context, findings);
+    judge_observed_failures(context, findings);
   }
-  if (declared.takes_newest_cudnn) judge_newest_cudnn(trial, findings);
-  judge_platform(trial, findings);
+  if (declared.takes_newest_cudnn) judge_newest_cudnn(context, findings);
+  judge_platform(context, findings);
   // A fault that is in doubt gives the same reason itself.
   const bool is_said = declared.doubt == declared.condition &&
                        worst_verdict(findings, Verdict::kRuns) < Verdict::kJit;
   if (!declared.doubt.empty() && !is_said)
     findings.push_back(
-        doubt(trial, Cause::kNotChecked, declared.doubt,
+        doubt(context, Cause::kNotChecked, declared.doubt,
               declared.is_gap ? declared.remedy : "build or install it, and check the result"));
   keep_first_of_each(findings);
   for (Finding& finding : findings) {
@@ -244,8 +244,8 @@ void amend_for_declaration(const Trial& trial, Findings& findings) {
     if (finding.where.empty()) finding.where = declared.place;
     finding.declaration = declared.id;
     finding.part = declared.part;
-    if (finding.verdict < Verdict::kJit) reword_fault(trial, finding);
+    if (finding.verdict < Verdict::kJit) reword_fault(context, finding);
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

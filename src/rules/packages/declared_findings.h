@@ -4,11 +4,11 @@
 
 #include <vector>
 
-#include "rules/suspect.h"
+#include "rules/context.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // Takes the findings of the other rules.
-void amend_for_declaration(const Trial& trial, std::vector<Finding>& findings);
+void amend_for_declaration(const Context& context, std::vector<Finding>& findings);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

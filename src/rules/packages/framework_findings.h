@@ -4,22 +4,22 @@
 
 #include <vector>
 
-#include "rules/suspect.h"
+#include "rules/context.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
-std::vector<Finding> judge_framework(const Trial& trial);
+std::vector<Finding> judge_framework(const Context& context);
 
 // Whether the component itself is meant to use the GPU, by its code or by what it compiles.
-bool uses_gpu(const Trial& trial);
+bool uses_gpu(const Context& context);
 bool uses_gpu(const Binary& binary);
 
 // A framework that others install, on a GPU that it does not support.
-bool is_idle_on_this_gpu(const Trial& trial);
+bool is_idle_on_this_gpu(const Context& context);
 
 // These three are for an extension whose base is there.
-bool has_other_cuda_major_than_base(const Trial& trial);
-Finding toolkit_mismatch(const Trial& trial, Verdict verdict);
-Finding abi_mismatch(const Trial& trial, Verdict verdict);
+bool has_other_cuda_major_than_base(const Context& context);
+Finding toolkit_mismatch(const Context& context, Verdict verdict);
+Finding abi_mismatch(const Context& context, Verdict verdict);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

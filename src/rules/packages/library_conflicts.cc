@@ -10,7 +10,7 @@
 #include "rules/packages/commands.h"
 #include "rules/packages/package_advice.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 LibraryVersion first_parts(LibraryVersion version, std::size_t count) {
@@ -50,7 +50,7 @@ std::string floor_in_symbol(std::string_view symbol) {
 
 // `floor` is the oldest release that would do, if that is known.
 std::string advise_right_copy(const LoadedLibrary& library, const std::string& floor,
-                              const Trial& trial) {
+                              const Context& context) {
   const Copy& copy = library.copy;
   if (is_users_choice(library)) {
     const std::string entry =
@@ -65,7 +65,7 @@ std::string advise_right_copy(const LoadedLibrary& library, const std::string& f
       "install {}", floor.empty() ? "a newer " + library.family
                                   : fmt::format("{} {} or later", library.family, floor));
   if (!copy.package || !has_install_command(*copy.package)) return general;
-  if (auto pinned = advise_pinned_release(trial.component, *copy.package)) return *pinned;
+  if (auto pinned = advise_pinned_release(context.component, *copy.package)) return *pinned;
   const Package& package = *copy.package;
   const std::string& name = is_from_wheel(package) ? package.name : package.conda_name;
   if (!floor.empty()) return general + ":\n" + install_command(package, {name + ">=" + floor});
@@ -74,19 +74,19 @@ std::string advise_right_copy(const LoadedLibrary& library, const std::string& f
                                  : "conda update " + shell_quote(name));
 }
 
-Finding explain_symbols(const MissingSymbols& missing, const Trial& trial) {
+Finding explain_symbols(const MissingSymbols& missing, const Context& context) {
   const LoadedLibrary& library = *missing.library;
   const std::string& symbol = missing.symbols.front();
   const std::string holder = library.copy.package ? library.copy.package->str() : library.name;
   Finding finding = make_finding(Cause::kLibraryConflict, Verdict::kFails,
-                                 fmt::format("{} does not fit {}", holder, trial.component.str()),
+                                 fmt::format("{} does not fit {}", holder, context.component.str()),
                                  library.copy.path);
   finding.evidence.push_back({"lacks", join_at_most(missing.symbols, 3)});
   finding.evidence.push_back({"for", describe_copy(missing.importer)});
   add_how_it_won(finding, library);
   add_symptom(finding, "undefined symbol: " + symbol +
                            (missing.version.empty() ? "" : ", version " + missing.version));
-  finding.fixes = {advise_right_copy(library, floor_in_symbol(symbol), trial)};
+  finding.fixes = {advise_right_copy(library, floor_in_symbol(symbol), context)};
   return finding;
 }
 
@@ -95,16 +95,16 @@ bool is_older_than_bundled(const LoadedLibrary& library) {
          is_older(first_parts(library.copy.version, 2), first_parts(library.shadowed->version, 2));
 }
 
-Finding explain_older(const LoadedLibrary& library, const Trial& trial) {
+Finding explain_older(const LoadedLibrary& library, const Context& context) {
   Finding finding = make_finding(
       Cause::kLibraryConflict, Verdict::kFails,
-      fmt::format("an older {} shadows that of {}", library.family, trial.component.str()),
+      fmt::format("an older {} shadows that of {}", library.family, context.component.str()),
       library.copy.path);
   add_winner(finding, library);
   finding.evidence.push_back(
       {"why",
        fmt::format("{} must be at least the release that was built against", library.family)});
-  finding.fixes = {advise_right_copy(library, "", trial)};
+  finding.fixes = {advise_right_copy(library, "", context)};
   return finding;
 }
 
@@ -122,19 +122,19 @@ bool are_of_different_releases(const LoadedLibrary& a, const LoadedLibrary& b) {
 }
 
 Finding explain_mixture(const LoadedLibrary& first, const LoadedLibrary& second,
-                        const Trial& trial) {
+                        const Context& context) {
   const bool blames_first = (is_users_choice(first) || first.shadowed) && !is_users_choice(second);
   const LoadedLibrary& stranger = blames_first ? first : second;
   Finding finding = make_finding(
       Cause::kLibraryConflict, Verdict::kFails,
-      fmt::format("{} loads parts of two {} releases", trial.component.str(), first.family),
+      fmt::format("{} loads parts of two {} releases", context.component.str(), first.family),
       stranger.copy.path);
   add_winner(finding, stranger);
   finding.evidence.push_back({"with", describe_copy((blames_first ? second : first).copy)});
-  add_symptom(finding, trial.software().family(first.family)->mixed_symptom);
+  add_symptom(finding, context.software().family(first.family)->mixed_symptom);
   finding.fixes = {
       is_users_choice(stranger) || stranger.shadowed
-          ? advise_right_copy(stranger, "", trial)
+          ? advise_right_copy(stranger, "", context)
           : fmt::format("keep one install of {} where the loader looks", first.family)};
   return finding;
 }
@@ -144,20 +144,20 @@ bool is_shared_by_name(const std::string& name) {
   return name.find_first_of(".-") == name.find(".so.") && contains(name, ".so.");
 }
 
-void judge_copies(const Trial& trial, std::set<std::string>& families,
+void judge_copies(const Context& context, std::set<std::string>& families,
                   std::vector<Finding>& findings) {
   std::map<std::string, const LoadedLibrary*> first_of_release;
-  for (const LoadedLibrary& library : trial.component.loading.libraries) {
-    const Family& family = *trial.software().family(library.family);
+  for (const LoadedLibrary& library : context.component.loading.libraries) {
+    const Family& family = *context.software().family(library.family);
     if (!is_shared_by_name(library.name) || families.contains(family.name)) continue;
     const std::string release = family.name + library.name.substr(library.name.find(".so."));
     const bool only_dispatches = library_stem(library.name) == family.dispatcher;
     const LoadedLibrary& first =
         only_dispatches ? library : *first_of_release.try_emplace(release, &library).first->second;
     if (family.never_older && is_older_than_bundled(library)) {
-      findings.push_back(explain_older(library, trial));
+      findings.push_back(explain_older(library, context));
     } else if (family.together && are_of_different_releases(first, library)) {
-      findings.push_back(explain_mixture(first, library, trial));
+      findings.push_back(explain_mixture(first, library, context));
     } else {
       continue;
     }
@@ -177,14 +177,14 @@ bool wanted_the_loser(const Overwrite& overwrite, const Component& component) {
          cuda_major_in_name(loser) == component.cuda->major;
 }
 
-Finding explain_overwrite(const Overwrite& overwrite, const Trial& trial) {
+Finding explain_overwrite(const Overwrite& overwrite, const Context& context) {
   Finding finding = make_finding(
       Cause::kLibraryConflict, Verdict::kFails,
       fmt::format("{} has overwritten {}", overwrite.winner.name, overwrite.loser.name),
       overwrite.path);
   finding.evidence.push_back(
       {"why", fmt::format("both install this file; {} needs that of {}, and gets that of {}",
-                          trial.component.name, overwrite.loser.str(), overwrite.winner.str())});
+                          context.component.name, overwrite.loser.str(), overwrite.winner.str())});
   finding.fixes = {uninstall_command(overwrite.winner, {overwrite.winner.name}) + "\n" +
                    reinstall_command(overwrite.loser)};
   if (cuda_major_in_name(normalise_name(overwrite.winner.name))) {
@@ -196,27 +196,27 @@ Finding explain_overwrite(const Overwrite& overwrite, const Trial& trial) {
 
 }  // namespace
 
-std::vector<Finding> judge_library_conflicts(const Trial& trial) {
-  const Loading& loading = trial.component.loading;
+std::vector<Finding> judge_library_conflicts(const Context& context) {
+  const Loading& loading = context.component.loading;
   std::vector<Finding> findings;
   // One finding for each product: the others follow from it.
   std::set<std::string> families;
   std::set<std::string> winners;
   for (const Overwrite& overwrite : loading.overwritten) {
-    if (!wanted_the_loser(overwrite, trial.component) ||
+    if (!wanted_the_loser(overwrite, context.component) ||
         !winners.insert(overwrite.winner.name).second)
       continue;
-    findings.push_back(explain_overwrite(overwrite, trial));
-    if (const Family* family = trial.software().family_of_file(file_name(overwrite.path)))
+    findings.push_back(explain_overwrite(overwrite, context));
+    if (const Family* family = context.software().family_of_file(file_name(overwrite.path)))
       families.insert(family->name);
   }
-  judge_copies(trial, families, findings);
+  judge_copies(context, families, findings);
   for (const MissingSymbols& missing : loading.unresolved) {
     if (missing.library && families.insert(missing.library->family).second) {
-      findings.push_back(explain_symbols(missing, trial));
+      findings.push_back(explain_symbols(missing, context));
     }
   }
   return findings;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

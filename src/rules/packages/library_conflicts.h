@@ -3,10 +3,10 @@
 
 #include <vector>
 
-#include "rules/suspect.h"
+#include "rules/context.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
-std::vector<Finding> judge_library_conflicts(const Trial& trial);
+std::vector<Finding> judge_library_conflicts(const Context& context);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -11,7 +11,7 @@
 #include "rules/packages/framework_findings.h"
 #include "rules/packages/package_advice.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 using Libraries = std::vector<const MissingLibrary*>;
@@ -25,19 +25,19 @@ enum class Kind : std::uint8_t {
   kNotCuda,
 };
 
-const Component* other_loader(const MissingLibrary& library, const Trial& trial) {
-  return trial.neighbours->loader_beside(trial.component, library.name);
+const Component* other_loader(const MissingLibrary& library, const Context& context) {
+  return context.neighbours->loader_beside(context.component, library.name);
 }
 
-Kind kind_of(const MissingLibrary& library, const Trial& trial) {
+Kind kind_of(const MissingLibrary& library, const Context& context) {
   if (library.lost_from) return Kind::kAbsent;
   if (!library.framework.empty()) return Kind::kOfFramework;
   if (library.family.empty()) return Kind::kNotCuda;
-  if (has_other_cuda_major_than_base(trial)) return Kind::kOfOtherToolkit;
-  const Framework* framework = trial.framework();
+  if (has_other_cuda_major_than_base(context)) return Kind::kOfOtherToolkit;
+  const Framework* framework = context.framework();
   const bool may_come_second =
-      trial.component.package && (framework == nullptr || !framework->preload_fix.empty());
-  if (may_come_second && other_loader(library, trial) != nullptr) return Kind::kLoadedByAnother;
+      context.component.package && (framework == nullptr || !framework->preload_fix.empty());
+  if (may_come_second && other_loader(library, context) != nullptr) return Kind::kLoadedByAnother;
   return library.partial_load ? Kind::kAbsentForSome : Kind::kAbsent;
 }
 
@@ -53,25 +53,25 @@ std::string loaders_message(const MissingLibrary& library) {
 }
 
 // "nvidia-cudnn-cu12==8.*", for the installer of this package.
-std::optional<std::string> package_holding(const MissingLibrary& library, const Trial& trial) {
-  const std::vector<const Supply*> rows = trial.software().supplies_of(library.name);
-  const std::optional<ToolkitVersion> cuda = trial.component.cuda;
+std::optional<std::string> package_holding(const MissingLibrary& library, const Context& context) {
+  const std::vector<const Supply*> rows = context.software().supplies_of(library.name);
+  const std::optional<ToolkitVersion> cuda = context.component.cuda;
   const auto* suited =
       find_first(rows, [&](const Supply* row) { return cuda && row->toolkits.holds(*cuda); });
   if (suited == nullptr && rows.size() != 1) return std::nullopt;
   const Supply& row = suited != nullptr ? **suited : *rows.front();
-  const bool is_conda = trial.component.package->installer == Installer::kConda;
+  const bool is_conda = context.component.package->installer == Installer::kConda;
   const std::string& name = is_conda ? row.conda : row.pip;
   if (name.empty()) return std::nullopt;
   if (row.name == "cudnn") return fmt::format("{}=={}.*", name, row.number);
   if (name == "cudatoolkit")
     return suited != nullptr ? std::optional(name + "=" + cuda->str()) : std::nullopt;
-  const Requirement* pin = trial.component.package->requirement(name);
+  const Requirement* pin = context.component.package->requirement(name);
   return pin != nullptr ? name + pin->specifier : name;
 }
 
-std::string advise_supply(const Libraries& libraries, const Trial& trial) {
-  const std::optional<Package>& package = trial.component.package;
+std::string advise_supply(const Libraries& libraries, const Context& context) {
+  const std::optional<Package>& package = context.component.package;
   std::set<std::string> commands;
   std::set<std::string> folders;
   std::set<std::string> wanted;
@@ -83,7 +83,7 @@ std::string advise_supply(const Libraries& libraries, const Trial& trial) {
     } else if (library->elsewhere) {
       folders.insert(library->elsewhere->folder);
     } else if (const auto holder =
-                   has_installer ? package_holding(*library, trial) : std::nullopt) {
+                   has_installer ? package_holding(*library, context) : std::nullopt) {
       wanted.insert(*holder);
     } else {
       others.push_back(library);
@@ -95,18 +95,18 @@ std::string advise_supply(const Libraries& libraries, const Trial& trial) {
     lines.push_back(library_path_command(join({folders.begin(), folders.end()}, ":")));
   }
   if (!others.empty()) {
-    const std::optional<ToolkitVersion> cuda = trial.component.cuda;
+    const std::optional<ToolkitVersion> cuda = context.component.cuda;
     lines.push_back(fmt::format("install {}{}, in a folder on LD_LIBRARY_PATH", names_of(others),
                                 cuda ? " for CUDA " + cuda->str() : ""));
   }
   return join(lines, "\n");
 }
 
-Finding explain_absent(const Libraries& libraries, const Trial& trial) {
+Finding explain_absent(const Libraries& libraries, const Context& context) {
   const MissingLibrary& first = *libraries.front();
   Finding finding = make_finding(
       Cause::kLibraryMissing, Verdict::kFails,
-      fmt::format("{} cannot find {}", trial.component.str(), first.name), first.needed_by);
+      fmt::format("{} cannot find {}", context.component.str(), first.name), first.needed_by);
   if (libraries.size() > 1) {
     finding.evidence.push_back({"nor", names_of({libraries.begin() + 1, libraries.end()})});
   }
@@ -115,32 +115,32 @@ Finding explain_absent(const Libraries& libraries, const Trial& trial) {
     finding.evidence.push_back({"lost", "from " + first.lost_from->str() + ", which lists it"});
   if (first.elsewhere) finding.evidence.push_back({"but", "there is " + first.elsewhere->path});
   add_symptom(finding, loaders_message(first));
-  finding.fixes = {advise_supply(libraries, trial)};
+  finding.fixes = {advise_supply(libraries, context)};
 
-  const Framework* framework = trial.framework();
+  const Framework* framework = context.framework();
   const bool all_are_near =
       std::all_of(libraries.begin(), libraries.end(),
                   [](const MissingLibrary* each) { return each->elsewhere.has_value(); });
   if (framework != nullptr && framework->preloads_on_request && all_are_near) {
     finding.verdict = Verdict::kUnknown;
-    finding.summary =
-        fmt::format("{} finds {} only if your program loads it", trial.component.str(), first.name);
+    finding.summary = fmt::format("{} finds {} only if your program loads it",
+                                  context.component.str(), first.name);
     finding.fixes.insert(finding.fixes.begin(), framework->preload_fix);
   }
   return finding;
 }
 
-Finding explain_absent_for_some(const Libraries& libraries, const Trial& trial) {
-  Finding finding = explain_absent(libraries, trial);
+Finding explain_absent_for_some(const Libraries& libraries, const Context& context) {
+  Finding finding = explain_absent(libraries, context);
   if (finding.verdict == Verdict::kFails) finding.verdict = Verdict::kPartial;
   std::set<std::string> effects;
   std::set<std::string> extras;
   for (const MissingLibrary* library : libraries) {
-    const FrameworkLoad& row = trial.software().loads[*library->partial_load];
+    const FrameworkLoad& row = context.software().loads[*library->partial_load];
     if (effects.insert(row.effect).second) finding.evidence.push_back({"so", row.effect});
     extras.insert(library->elsewhere ? "" : row.extra);
   }
-  const Package& package = *trial.component.package;
+  const Package& package = *context.component.package;
   if (extras.contains("") || !is_from_wheel(package) || !package.source_folder.empty())
     return finding;
   finding.fixes = {install_command(
@@ -149,21 +149,21 @@ Finding explain_absent_for_some(const Libraries& libraries, const Trial& trial) 
   return finding;
 }
 
-Finding explain_companion(const Companion& row, const Trial& trial) {
-  Finding finding = make_finding(
-      Cause::kLibraryMissing, Verdict::kPartial,
-      fmt::format("{} lacks what the package {} should hold", trial.component.str(), row.package));
+Finding explain_companion(const Companion& row, const Context& context) {
+  Finding finding = make_finding(Cause::kLibraryMissing, Verdict::kPartial,
+                                 fmt::format("{} lacks what the package {} should hold",
+                                             context.component.str(), row.package));
   finding.evidence = {
       {"why",
        fmt::format("there is no {}: that package is absent, or an empty placeholder", row.file)},
       {"so", row.effect}};
   add_symptom(finding, row.symptom);
   const std::optional<ToolkitVersion> cuda =
-      trial.base() != nullptr ? trial.base()->cuda : trial.component.cuda;
+      context.base() != nullptr ? context.base()->cuda : context.component.cuda;
   finding.fixes = {fmt::format("install a release of {} that is not empty", row.package)};
-  const auto& indexes = trial.machine.knowledge().catalogue().indexes;
-  if (indexes.contains(row.index) && cuda && is_from_wheel(*trial.component.package)) {
-    finding.fixes = {install_command(*trial.component.package,
+  const auto& indexes = context.machine.knowledge().catalogue().indexes;
+  if (indexes.contains(row.index) && cuda && is_from_wheel(*context.component.package)) {
+    finding.fixes = {install_command(*context.component.package,
                                      {"--upgrade", "--no-deps", row.package, "--index-url",
                                       replace_all(indexes.at(row.index).address, "{variant}",
                                                   "cu" + std::to_string(cuda->packed()))})};
@@ -171,45 +171,45 @@ Finding explain_companion(const Companion& row, const Trial& trial) {
   return finding;
 }
 
-Finding explain_loaded_by_another(const Libraries& libraries, const Trial& trial) {
+Finding explain_loaded_by_another(const Libraries& libraries, const Context& context) {
   const MissingLibrary& first = *libraries.front();
-  const Component& other = *other_loader(first, trial);
+  const Component& other = *other_loader(first, context);
   Finding finding = make_finding(
       Cause::kLibraryMissing, Verdict::kRuns,
-      fmt::format("{} works only if {} is imported first", trial.component.str(), other.name),
+      fmt::format("{} works only if {} is imported first", context.component.str(), other.name),
       first.needed_by);
   finding.evidence.push_back({"why", "by itself it cannot find " + names_of(libraries)});
   finding.evidence.push_back({"or else", '"' + loaders_message(first) + '"'});
-  if (trial.framework() != nullptr) finding.fixes.push_back(trial.framework()->preload_fix);
-  if (first.elsewhere) finding.fixes.push_back(advise_supply(libraries, trial));
+  if (context.framework() != nullptr) finding.fixes.push_back(context.framework()->preload_fix);
+  if (first.elsewhere) finding.fixes.push_back(advise_supply(libraries, context));
   return finding;
 }
 
-Finding explain_other_toolkit(const Libraries& libraries, const Trial& trial) {
-  Finding finding = toolkit_mismatch(trial, Verdict::kFails);
+Finding explain_other_toolkit(const Libraries& libraries, const Context& context) {
+  Finding finding = toolkit_mismatch(context, Verdict::kFails);
   finding.where = libraries.front()->needed_by;
   finding.evidence.push_back({"needs", names_of(libraries) + ", which cannot be found"});
   add_symptom(finding, loaders_message(*libraries.front()));
   return finding;
 }
 
-Finding explain_of_framework(const Libraries& libraries, const Trial& trial) {
+Finding explain_of_framework(const Libraries& libraries, const Context& context) {
   const MissingLibrary& first = *libraries.front();
-  const Component* base = trial.base();
+  const Component* base = context.base();
   if (base == nullptr) {
-    Finding finding = explain_absent(libraries, trial);
-    const Framework& framework = *trial.software().framework(first.framework);
+    Finding finding = explain_absent(libraries, context);
+    const Framework& framework = *context.software().framework(first.framework);
     finding.fixes = {fmt::format("{} the {} that it was built for",
-                                 &framework == trial.framework() ? "reinstall" : "install",
+                                 &framework == context.framework() ? "reinstall" : "install",
                                  framework.name)};
     return finding;
   }
   Finding finding = base->framework->lacks_cuda
                         ? make_finding(Cause::kCpuOnlyBuild, Verdict::kFails,
-                                       fmt::format("{} needs a {} with CUDA", trial.component.str(),
-                                                   first.framework))
-                        : abi_mismatch(trial, Verdict::kFails);
-  if (base->framework->lacks_cuda) finding.fixes = {advise_cuda_build(trial.of(*base))};
+                                       fmt::format("{} needs a {} with CUDA",
+                                                   context.component.str(), first.framework))
+                        : abi_mismatch(context, Verdict::kFails);
+  if (base->framework->lacks_cuda) finding.fixes = {advise_cuda_build(context.of(*base))};
   finding.where = first.needed_by;
   finding.evidence.push_back(
       {"needs", fmt::format("{}, which {} does not have", names_of(libraries), base->str())});
@@ -218,16 +218,16 @@ Finding explain_of_framework(const Libraries& libraries, const Trial& trial) {
 }
 
 // It may be there on the target. For a program without GPU code, it may be where that code is.
-Finding explain_not_cuda(const Libraries& libraries, const Trial& trial) {
+Finding explain_not_cuda(const Libraries& libraries, const Context& context) {
   const MissingLibrary& first = *libraries.front();
-  Finding finding =
-      make_finding(Cause::kNotChecked,
-                   trial.component.package || uses_gpu(trial) ? Verdict::kRuns : Verdict::kUnknown,
-                   fmt::format("{} links {}, which cannot be found here", trial.component.str(),
-                               names_of(libraries)),
-                   first.needed_by);
+  Finding finding = make_finding(
+      Cause::kNotChecked,
+      context.component.package || uses_gpu(context) ? Verdict::kRuns : Verdict::kUnknown,
+      fmt::format("{} links {}, which cannot be found here", context.component.str(),
+                  names_of(libraries)),
+      first.needed_by);
   finding.evidence.push_back({"so", "any GPU code in that was not checked"});
-  if (!trial.component.package) add_places(finding, first.searched);
+  if (!context.component.package) add_places(finding, first.searched);
   finding.fixes = {"put its folder on LD_LIBRARY_PATH, and check again"};
   return finding;
 }
@@ -242,26 +242,28 @@ void add_places(Finding& finding, const std::vector<std::string>& searched) {
   }
 }
 
-std::vector<Finding> judge_missing_libraries(const Trial& trial) {
+std::vector<Finding> judge_missing_libraries(const Context& context) {
   std::map<Kind, Libraries> by_kind;
-  for (const MissingLibrary& library : trial.component.loading.missing) {
-    if (!library.may_be_elsewhere) by_kind[kind_of(library, trial)].push_back(&library);
+  for (const MissingLibrary& library : context.component.loading.missing) {
+    if (!library.may_be_elsewhere) by_kind[kind_of(library, context)].push_back(&library);
   }
   std::vector<Finding> findings;
   for (const auto& [kind, libraries] : by_kind) {
-    if (kind == Kind::kOfFramework) findings.push_back(explain_of_framework(libraries, trial));
-    if (kind == Kind::kOfOtherToolkit) findings.push_back(explain_other_toolkit(libraries, trial));
+    if (kind == Kind::kOfFramework) findings.push_back(explain_of_framework(libraries, context));
+    if (kind == Kind::kOfOtherToolkit)
+      findings.push_back(explain_other_toolkit(libraries, context));
     if (kind == Kind::kLoadedByAnother)
-      findings.push_back(explain_loaded_by_another(libraries, trial));
-    if (kind == Kind::kAbsent) findings.push_back(explain_absent(libraries, trial));
-    if (kind == Kind::kAbsentForSome) findings.push_back(explain_absent_for_some(libraries, trial));
-    if (kind == Kind::kNotCuda) findings.push_back(explain_not_cuda(libraries, trial));
+      findings.push_back(explain_loaded_by_another(libraries, context));
+    if (kind == Kind::kAbsent) findings.push_back(explain_absent(libraries, context));
+    if (kind == Kind::kAbsentForSome)
+      findings.push_back(explain_absent_for_some(libraries, context));
+    if (kind == Kind::kNotCuda) findings.push_back(explain_not_cuda(libraries, context));
     // The CUDA libraries that it lacks would come with the framework.
     if (kind == Kind::kOfFramework) break;
   }
-  for (const std::size_t row : trial.component.loading.absent_companions)
-    findings.push_back(explain_companion(trial.software().companions[row], trial));
+  for (const std::size_t row : context.component.loading.absent_companions)
+    findings.push_back(explain_companion(context.software().companions[row], context));
   return findings;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -3,13 +3,13 @@
 
 #include <vector>
 
-#include "rules/suspect.h"
+#include "rules/context.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
-std::vector<Finding> judge_missing_libraries(const Trial& trial);
+std::vector<Finding> judge_missing_libraries(const Context& context);
 
 // One line of evidence for each place.
 void add_places(Finding& finding, const std::vector<std::string>& searched);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -4,29 +4,29 @@
 #include <optional>
 #include <string>
 
-#include "rules/suspect.h"
+#include "rules/context.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // Another release of the package, or of the one that brought it, that suits both the GPU and the
 // driver. Nothing where the tables know none.
-std::optional<std::string> advise_other_release(const Trial& trial);
+std::optional<std::string> advise_other_release(const Context& context);
 
 // Where a fix needs its maker's own index, which a mirror may lack, adds one that does not.
-void add_default_index_advice(const Trial& trial, std::vector<Finding>& findings);
+void add_default_index_advice(const Context& context, std::vector<Finding>& findings);
 
 // It was installed from a ready-built wheel, and the tables do not know it. Many such packages
 // publish nothing that pip could build, so no command is offered for them.
-bool may_lack_source(const Trial& trial);
+bool may_lack_source(const Context& context);
 
 // The command that builds it for this GPU. Nothing for a package that users do not build.
-std::optional<std::string> rebuild_for_gpu(const Trial& trial);
+std::optional<std::string> rebuild_for_gpu(const Context& context);
 
 // How to get a framework with CUDA.
-std::string advise_cuda_build(const Trial& trial);
+std::string advise_cuda_build(const Context& context);
 
 // How to get a build of an extension that fits the installed framework.
-std::string advise_matching_build(const Trial& trial);
+std::string advise_matching_build(const Context& context);
 
 // The release of a library that the importer asks for, if another is installed.
 std::optional<std::string> advise_pinned_release(const Component& importer, const Package& library);
@@ -35,4 +35,4 @@ std::optional<std::string> advise_pinned_release(const Component& importer, cons
 // given.
 std::optional<ToolkitVersion> newest_usable_cuda(const Machine& machine, std::optional<int> major);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

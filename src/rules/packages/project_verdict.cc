@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "rules/component_verdict.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 namespace {
 
 // The declarations that count, if all that they ask for is fine.
@@ -114,4 +114,4 @@ std::optional<Finding> note_judged_builds(const Stack& stack,
   return note;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

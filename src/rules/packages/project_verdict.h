@@ -9,7 +9,7 @@
 #include "rules/machine.h"
 #include "rules/neighbours.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // For the builds that only some Pythons get. `verdicts` has one for each component. Where one of a
 // package's builds works and another does not, the fault becomes `unknown`, there and in
@@ -25,4 +25,4 @@ std::vector<Finding> judge_routes(const Stack& stack, const std::vector<Verdict>
 // Which builds and which Python a verdict is about. Nothing if no package was found to be fine.
 std::optional<Finding> note_judged_builds(const Stack& stack, const std::vector<Verdict>& verdicts);
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

@@ -10,7 +10,7 @@
 #include "subjects/binaries/identify.h"
 #include "subjects/binaries/library_names.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 constexpr std::size_t kMagicSize = 512;
@@ -25,14 +25,14 @@ bool is_inner_archive(std::string_view path, std::string_view head) {
   const std::string_view name = file_name(path);
   const bool is_named_so = is_named_like_package(name) || contains(name, ".tar") ||
                            name.ends_with(".tgz") || name.ends_with(".zip") || !contains(name, ".");
-  return is_named_so && (looks_like_zip(head) || looks_like_tar(head)) &&
+  return is_named_so && (io::looks_like_zip(head) || io::looks_like_tar(head)) &&
          !contains(path, "/_bundled/");
 }
 
 }  // namespace
 
-ArchiveVolume::ArchiveVolume(std::string subject, Depth depth, const HttpSettings& http,
-                             const Knowledge& knowledge,
+ArchiveVolume::ArchiveVolume(std::string subject, formats::Depth depth,
+                             const io::HttpSettings& http, const Knowledge& knowledge,
                              const std::function<bool(const std::string&)>& wanted)
     : Volume(knowledge),
       subject_(std::move(subject)),
@@ -42,25 +42,26 @@ ArchiveVolume::ArchiveVolume(std::string subject, Depth depth, const HttpSetting
   if (head.empty() || head.starts_with("version https://git-lfs")) {
     throw ReadError(why_not_a_binary(head));
   }
-  if (!looks_like_zip(head) && !looks_like_tar(head)) {
+  if (!io::looks_like_zip(head) && !io::looks_like_tar(head)) {
     throw ReadError(trim(head).starts_with('<')
                         ? "a web page, not a package"
                         : "not a wheel, a conda package, a zip or a tar file");
   }
-  read_members(*source_, [&](const Member& member, ByteStream& stream) {
+  io::read_members(*source_, [&](const io::Member& member, io::ByteStream& stream) {
     if (!wanted || wanted(tree_.shown(member.path))) read_member(member, stream, depth);
   });
 }
 
 // A tar file's members cannot be opened later, so what may be asked for is kept.
-std::optional<std::string> ArchiveVolume::text_to_keep(const Member& member, ByteStream& stream) {
+std::optional<std::string> ArchiveVolume::text_to_keep(const io::Member& member,
+                                                       io::ByteStream& stream) {
   constexpr std::uint64_t kMostOfEachKind = 48 * kMiB;
-  if (member.open_later || member.size > kLargestText) return std::nullopt;
+  if (member.open_later || member.size > io::kLargestText) return std::nullopt;
   const bool has_room =
       is_package_metadata(member.path)
           ? (metadata_kept_ += member.size) <= kMostOfEachKind
           : member.path.ends_with(".py") && (source_kept_ += member.size) <= kMostOfEachKind;
-  return has_room ? std::optional(read_whole(stream)) : std::nullopt;
+  return has_room ? std::optional(io::read_whole(stream)) : std::nullopt;
 }
 
 void ArchiveVolume::note_unjudged(const std::string& path) {
@@ -76,8 +77,9 @@ void ArchiveVolume::note_unjudged(const std::string& path) {
   if (known.empty() || rank(path) < rank(known)) known = path;
 }
 
-void ArchiveVolume::read_member(const Member& member, ByteStream& stream, Depth depth) {
-  if (member.kind != FileKind::kFile) return tree_.add(member, std::nullopt);
+void ArchiveVolume::read_member(const io::Member& member, io::ByteStream& stream,
+                                formats::Depth depth) {
+  if (member.kind != io::FileKind::kFile) return tree_.add(member, std::nullopt);
   note_unjudged(member.path);
   if (is_named_like_document(member.path) || is_package_metadata(member.path)) {
     return tree_.add(member, text_to_keep(member, stream));
@@ -97,15 +99,16 @@ std::vector<std::string> ArchiveVolume::files() const {
   return paths;
 }
 
-std::unique_ptr<ByteSource> open_subject(const std::string& subject, const HttpSettings& http) {
-  if (is_url(subject)) return open_remote_file(subject, http);
-  return std::make_unique<File>(subject);
+std::unique_ptr<io::ByteSource> open_subject(const std::string& subject,
+                                             const io::HttpSettings& http) {
+  if (io::is_url(subject)) return io::open_remote_file(subject, http);
+  return std::make_unique<io::File>(subject);
 }
 
 bool is_archive(const std::string& path) {
   try {
-    const std::string head = File(path).head(kMagicSize);
-    return looks_like_zip(head) || looks_like_tar(head);
+    const std::string head = io::File(path).head(kMagicSize);
+    return io::looks_like_zip(head) || io::looks_like_tar(head);
   } catch (const ReadError&) {
     return false;
   }
@@ -128,7 +131,7 @@ bool is_named_like_package(std::string_view file_name) {
 }
 
 std::string shown_subject(const std::string& subject) {
-  return is_url(subject) ? shown_url(subject) : subject;
+  return io::is_url(subject) ? io::shown_url(subject) : subject;
 }
 
 bool is_package_metadata(std::string_view path) {
@@ -143,17 +146,17 @@ bool is_package_metadata(std::string_view path) {
          name == "Artifacts.toml";
 }
 
-FileFacts scan_member(const std::string& path, ByteStream& stream, Depth depth,
+FileFacts scan_member(const std::string& path, io::ByteStream& stream, formats::Depth depth,
                       const Knowledge& knowledge,
-                      const std::function<void(const ByteSource&)>& read_tables) {
-  ScanOptions options = scan_options_for(path, depth, knowledge);
-  if (depth == Depth::kVerdict && find_library(path, knowledge) == nullptr) {
+                      const std::function<void(const io::ByteSource&)>& read_tables) {
+  formats::ScanOptions options = scan_options_for(path, depth, knowledge);
+  if (depth == formats::Depth::kVerdict && find_library(path, knowledge) == nullptr) {
     seek_linked_in_libraries(options, knowledge);
   }
   FileFacts facts;
   try {
-    StreamWindow window(stream);
-    if (std::optional<Scan> scan = scan_binary(window, options)) {
+    io::StreamWindow window(stream);
+    if (std::optional<formats::Scan> scan = formats::scan_binary(window, options)) {
       facts.binary = identify(std::move(*scan), path, file_name(path), knowledge);
       const Binary& binary = *facts.binary;
       if (read_tables && binary.format == Format::kElf && !binary.is_object)
@@ -165,7 +168,7 @@ FileFacts scan_member(const std::string& path, ByteStream& stream, Depth depth,
                               "an archive within an archive; take it out and check it", true}
                   : FileFacts::of_other_file(path, head);
     }
-  } catch (const ArchiveError&) {
+  } catch (const io::ArchiveError&) {
     throw;
   } catch (const ReadError& error) {
     facts = FileFacts::of_error(error);
@@ -173,4 +176,4 @@ FileFacts scan_member(const std::string& path, ByteStream& stream, Depth depth,
   return facts;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

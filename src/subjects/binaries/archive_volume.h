@@ -12,18 +12,18 @@
 #include "subjects/binaries/unjudged.h"
 #include "subjects/binaries/volume.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // A wheel, a conda package, or any zip or tar file. All of its binaries are read in one pass.
 class ArchiveVolume final : public Volume {
  public:
   // `subject` is a path or an address. Only the members whose shown paths `wanted` accepts are
   // read, if it is given. Throws ReadError.
-  ArchiveVolume(std::string subject, Depth depth, const HttpSettings& http,
+  ArchiveVolume(std::string subject, formats::Depth depth, const io::HttpSettings& http,
                 const Knowledge& knowledge,
                 const std::function<bool(const std::string&)>& wanted = nullptr);
 
-  const Tree& tree() const override { return tree_; }
+  const io::Tree& tree() const override { return tree_; }
   std::string archive() const override { return subject_; }
   void prepare(const std::vector<std::string>& /*paths*/) override {}
 
@@ -34,12 +34,12 @@ class ArchiveVolume final : public Volume {
 
  private:
   void note_unjudged(const std::string& path);
-  void read_member(const Member& member, ByteStream& stream, Depth depth);
-  std::optional<std::string> text_to_keep(const Member& member, ByteStream& stream);
+  void read_member(const io::Member& member, io::ByteStream& stream, formats::Depth depth);
+  std::optional<std::string> text_to_keep(const io::Member& member, io::ByteStream& stream);
 
   std::string subject_;
-  std::unique_ptr<ByteSource> source_;
-  MemberTree tree_;
+  std::unique_ptr<io::ByteSource> source_;
+  io::MemberTree tree_;
   std::mutex mutex_;
   std::map<Unjudged, std::string> unjudged_;
   std::atomic<std::uint64_t> metadata_kept_ = 0;
@@ -48,13 +48,14 @@ class ArchiveVolume final : public Volume {
 
 // Reads one member that may be a binary. For a program or library, `read_tables` then gets the
 // parts that were kept as it passed. Throws ArchiveError.
-FileFacts scan_member(const std::string& path, ByteStream& stream, Depth depth,
+FileFacts scan_member(const std::string& path, io::ByteStream& stream, formats::Depth depth,
                       const Knowledge& knowledge,
-                      const std::function<void(const ByteSource&)>& read_tables = nullptr);
+                      const std::function<void(const io::ByteSource&)>& read_tables = nullptr);
 bool is_package_metadata(std::string_view path);
 
 // A path or an address. Throws ReadError.
-std::unique_ptr<ByteSource> open_subject(const std::string& subject, const HttpSettings& http);
+std::unique_ptr<io::ByteSource> open_subject(const std::string& subject,
+                                             const io::HttpSettings& http);
 // By its first bytes.
 bool is_archive(const std::string& path);
 // A wheel or a conda package, which is worth opening where a folder holds it.
@@ -65,4 +66,4 @@ bool is_named_like_document(std::string_view path);
 // A path as it is, and an address without its secrets.
 std::string shown_subject(const std::string& subject);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -6,11 +6,11 @@
 #include "subjects/binaries/library_names.h"
 #include "subjects/python/site_walk.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // `path` is where the volume has the entry.
-void add_file(const FolderEntry& entry, const std::string& path, Volume& volume, Stack& stack) {
+void add_file(const io::FolderEntry& entry, const std::string& path, Volume& volume, Stack& stack) {
   std::optional<Binary> binary = volume.binary(path);
   const FileFacts& facts = volume.facts(path);
   if (binary && (entry.is_subject || binary->concerns_cuda())) {
@@ -26,9 +26,9 @@ void add_file(const FolderEntry& entry, const std::string& path, Volume& volume,
 
 }  // namespace
 
-Stack read_binaries(std::vector<FolderEntry> entries, DiskVolume& disk,
+Stack read_binaries(std::vector<io::FolderEntry> entries, DiskVolume& disk,
                     std::vector<std::string>& packages) {
-  std::erase_if(entries, [&](const FolderEntry& entry) {
+  std::erase_if(entries, [&](const io::FolderEntry& entry) {
     // Python keeps a wheel of pip in ensurepip/_bundled.
     const bool is_package = entry.problem.empty() && is_named_like_package(file_name(entry.path)) &&
                             !contains(entry.path, "/_bundled/");
@@ -36,14 +36,14 @@ Stack read_binaries(std::vector<FolderEntry> entries, DiskVolume& disk,
     return is_package;
   });
   std::vector<std::string> paths;
-  for (const FolderEntry& entry : entries) {
+  for (const io::FolderEntry& entry : entries) {
     if (entry.problem.empty()) paths.push_back(disk.tree().absolute(entry.path));
   }
   disk.prepare(paths);
 
   Stack stack;
   auto path = paths.begin();
-  for (const FolderEntry& entry : entries) {
+  for (const io::FolderEntry& entry : entries) {
     // Folders are full of dead links to documents; only one to a library is a loss.
     const bool is_harmless =
         entry.is_broken_link && !entry.is_subject && !is_named_like_binary(file_name(entry.path));
@@ -61,7 +61,7 @@ Stack read_binaries(ArchiveVolume& archive, const std::vector<std::string>& excl
   const auto is_judged = [&](const std::string& path) { return judged.contains(path); };
   Stack stack;
   for (const std::string& path : archive.files()) {
-    FolderEntry entry;
+    io::FolderEntry entry;
     entry.name = path.substr(1);
     entry.path = archive.tree().shown(path);
     if (std::ranges::none_of(path_and_folders_above(entry.path), is_judged))
@@ -70,4 +70,4 @@ Stack read_binaries(ArchiveVolume& archive, const std::vector<std::string>& excl
   return stack;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

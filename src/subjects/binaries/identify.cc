@@ -7,13 +7,13 @@
 #include "formats/host/elf.h"
 #include "subjects/binaries/library_names.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 constexpr std::string_view kLtoMagic = "\xed\x43\x4e\x7f";
 
 // "cudnn_version_9_19_0_56_" is 9.19.0.
-LibraryVersion version_after_marker(const Scan& scan, const Library& library) {
+LibraryVersion version_after_marker(const formats::Scan& scan, const Library& library) {
   LibraryVersion version;
   const auto texts = scan.marks.find(library.version_marker);
   if (texts == scan.marks.end()) return version;
@@ -54,20 +54,21 @@ void add_linked_signs(Binary& binary) {
 }
 
 // The banner's format string is there too, and is passed over.
-std::optional<ToolkitVersion> release_in_banner(const Scan& scan) {
+std::optional<ToolkitVersion> release_in_banner(const formats::Scan& scan) {
   std::optional<ToolkitVersion> newest;
-  const auto texts = scan.marks.find(std::string(kCompilerBanner));
+  const auto texts = scan.marks.find(std::string(formats::kCompilerBanner));
   if (texts == scan.marks.end()) return newest;
   for (const std::string& text : texts->second) {
-    newest = std::max(newest, toolkit_in_banner(texts->first + text));
+    newest = std::max(newest, formats::toolkit_in_banner(texts->first + text));
   }
   return newest;
 }
 
 }  // namespace
 
-ScanOptions scan_options_for(const std::string& path, Depth depth, const Knowledge& knowledge) {
-  ScanOptions options;
+formats::ScanOptions scan_options_for(const std::string& path, formats::Depth depth,
+                                      const Knowledge& knowledge) {
+  formats::ScanOptions options;
   options.depth = depth;
   const Library* library = find_library(path, knowledge);
   // The tables say all there is to say about these.
@@ -78,14 +79,15 @@ ScanOptions scan_options_for(const std::string& path, Depth depth, const Knowled
   if (library != nullptr && !library->version_marker.empty()) {
     options.markers.push_back(library->version_marker);
   }
-  if (is_named_like_compiler(file_name(path))) options.markers.emplace_back(kCompilerBanner);
+  if (is_named_like_compiler(file_name(path)))
+    options.markers.emplace_back(formats::kCompilerBanner);
   if (const Opens* row = knowledge.software().opens_of(file_name(path))) {
     for (const std::string& part : row->names) options.markers.push_back(part_marker(part));
   }
   return options;
 }
 
-void seek_linked_in_libraries(ScanOptions& options, const Knowledge& knowledge) {
+void seek_linked_in_libraries(formats::ScanOptions& options, const Knowledge& knowledge) {
   for (const Library& library : knowledge.libraries()) {
     if (!library.static_marker.empty()) options.markers.push_back(library.static_marker);
   }
@@ -96,7 +98,7 @@ bool may_have_library_linked_in(const Binary& binary) {
   return !binary.library && binary.modules.size() >= kFewestGroups;
 }
 
-std::string linked_in_library(const Scan& scan, const Knowledge& knowledge) {
+std::string linked_in_library(const formats::Scan& scan, const Knowledge& knowledge) {
   const Library* found = find_first(knowledge.libraries(), [&](const Library& library) {
     return scan.marks.contains(library.static_marker);
   });
@@ -107,7 +109,7 @@ const LibraryVersion& more_exact(const LibraryVersion& a, const LibraryVersion& 
   return b.parts.size() > a.parts.size() ? b : a;
 }
 
-Binary identify(Scan scan, const std::string& path, std::string_view real_name,
+Binary identify(formats::Scan scan, const std::string& path, std::string_view real_name,
                 const Knowledge& knowledge) {
   Binary& binary = scan.binary;
   const Library* library = find_library(path, knowledge);
@@ -157,8 +159,8 @@ bool is_foreign_or_script(std::string_view head) {
   // Not for CUDA (Mach-O, WebAssembly, big-endian ELF), or only a linker's input (bitcode, LTO-IR).
   const std::string_view magic = head.substr(0, 4);
   return is_linker_script || magic == "\xcf\xfa\xed\xfe" || magic == "\xca\xfe\xba\xbe" ||
-         magic == "BC\xc0\xde" || magic == std::string_view("\0asm", 4) || magic == kElfMagic ||
-         magic == kLtoMagic;
+         magic == "BC\xc0\xde" || magic == std::string_view("\0asm", 4) ||
+         magic == formats::kElfMagic || magic == kLtoMagic;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -7,19 +7,20 @@
 #include "formats/binary.h"
 #include "knowledge/knowledge.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // With the markers that tell the version of the library or compiler at this path.
-ScanOptions scan_options_for(const std::string& path, Depth depth, const Knowledge& knowledge);
+formats::ScanOptions scan_options_for(const std::string& path, formats::Depth depth,
+                                      const Knowledge& knowledge);
 
 // Adds the markers that tell which library is linked into a file.
-void seek_linked_in_libraries(ScanOptions& options, const Knowledge& knowledge);
+void seek_linked_in_libraries(formats::ScanOptions& options, const Knowledge& knowledge);
 // Such a library brings many kinds of module, so few files need that search.
 bool may_have_library_linked_in(const Binary& binary);
-std::string linked_in_library(const Scan& scan, const Knowledge& knowledge);
+std::string linked_in_library(const formats::Scan& scan, const Knowledge& knowledge);
 
 // `real_name` is the file's name with links resolved, which often holds the version.
-Binary identify(Scan scan, const std::string& path, std::string_view real_name,
+Binary identify(formats::Scan scan, const std::string& path, std::string_view real_name,
                 const Knowledge& knowledge);
 
 const LibraryVersion& more_exact(const LibraryVersion& a, const LibraryVersion& b);
@@ -29,4 +30,4 @@ std::string why_not_a_binary(std::string_view head);
 // Whether it rightly has a binary's name all the same.
 bool is_foreign_or_script(std::string_view head);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -9,10 +9,10 @@
 #include "model/aside.h"
 #include "subjects/binaries/archive_volume.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
-std::string named_folder_of(const FolderEntry& file) {
+std::string named_folder_of(const io::FolderEntry& file) {
   return file.path.substr(0, file.path.size() - std::min(file.name.size(), file.path.size()));
 }
 
@@ -22,7 +22,7 @@ bool is_put_aside(const std::string& name) {
   return is_aside(name) || RE2::PartialMatch(name, kData);
 }
 
-void add_leftover(const FolderEntry& file, Leftovers& left) {
+void add_leftover(const io::FolderEntry& file, Leftovers& left) {
   std::optional<Unjudged> kind = unjudged_kind(file.path);
   if (!kind && !left.is_judged && !contains(file_name(file.path), ".") && is_archive(file.path))
     kind = Unjudged::kArchive;
@@ -34,11 +34,11 @@ void add_leftover(const FolderEntry& file, Leftovers& left) {
 
 }  // namespace
 
-std::map<std::string, Leftovers> sort_leftovers(const std::vector<FolderEntry>& files,
+std::map<std::string, Leftovers> sort_leftovers(const std::vector<io::FolderEntry>& files,
                                                 bool is_project, DiskVolume& disk) {
   std::map<std::string, Leftovers> folders;
-  std::vector<const FolderEntry*> rest;
-  for (const FolderEntry& file : files) {
+  std::vector<const io::FolderEntry*> rest;
+  for (const io::FolderEntry& file : files) {
     if (file.is_subject || !file.problem.empty()) continue;
     if (is_named_like_package(file_name(file.path)) ||
         disk.facts(disk.tree().absolute(file.path)).is_built_with_cuda()) {
@@ -47,7 +47,7 @@ std::map<std::string, Leftovers> sort_leftovers(const std::vector<FolderEntry>& 
       rest.push_back(&file);
     }
   }
-  for (const FolderEntry* file : rest) {
+  for (const io::FolderEntry* file : rest) {
     Leftovers& left = folders[named_folder_of(*file)];
     left.is_judged = left.is_judged || is_project;
     if (!left.is_judged || !is_put_aside(file->name)) add_leftover(*file, left);
@@ -55,4 +55,4 @@ std::map<std::string, Leftovers> sort_leftovers(const std::vector<FolderEntry>& 
   return folders;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -9,16 +9,16 @@
 #include "subjects/binaries/unjudged.h"
 #include "subjects/binaries/volume.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct Leftovers {
   bool is_judged = false;  // something else in the folder has a verdict
-  std::vector<FolderEntry> archives;
-  std::map<Unjudged, FolderEntry> first_of_kind;  // of what cannot be opened
+  std::vector<io::FolderEntry> archives;
+  std::map<Unjudged, io::FolderEntry> first_of_kind;  // of what cannot be opened
 };
 
 // By the folder that was named.
-std::map<std::string, Leftovers> sort_leftovers(const std::vector<FolderEntry>& files,
+std::map<std::string, Leftovers> sort_leftovers(const std::vector<io::FolderEntry>& files,
                                                 bool is_project, DiskVolume& disk);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

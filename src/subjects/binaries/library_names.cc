@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 LibraryVersion version_in_name(std::string_view file_name) {
   const std::string name = to_lower(file_name);
@@ -84,4 +84,4 @@ bool is_named_like_binary(std::string_view file_name) {
                      [&](std::string_view ending) { return name.ends_with(ending); });
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -8,7 +8,7 @@
 #include "knowledge/knowledge.h"
 #include "model/version.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // 7.6.5 for libcudnn.so.7.6.5, and 9 for cudnn64_9.dll. It has no parts if the name has none.
 LibraryVersion version_in_name(std::string_view file_name);
@@ -31,4 +31,4 @@ bool is_extension_module(std::string_view file_name);
 // A program in a bin/ folder, or libdevice.
 bool is_named_like_tool(std::string_view path);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

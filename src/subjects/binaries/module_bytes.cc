@@ -8,9 +8,9 @@
 #include "io/window.h"
 #include "subjects/binaries/archive_volume.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
-void fetch_modules(const std::vector<WantedModule>& wanted, const HttpSettings& http,
+void fetch_modules(const std::vector<WantedModule>& wanted, const io::HttpSettings& http,
                    const std::function<void(std::size_t, const std::string&)>& take) {
   // By archive, by file, and by offset: a stream goes only forward.
   using Indices = std::multimap<std::uint64_t, std::size_t>;
@@ -20,7 +20,7 @@ void fetch_modules(const std::vector<WantedModule>& wanted, const HttpSettings& 
     sorted[binary->archive][binary->path].emplace(extent.offset, index);
   }
   std::mutex mutex;
-  const auto fetch = [&](Window& window, const Indices& indices) {
+  const auto fetch = [&](io::Window& window, const Indices& indices) {
     for (const auto& [offset, index] : indices) {
       std::string bytes;
       window.append_to(bytes, {offset, wanted[index].extent.size});
@@ -33,18 +33,18 @@ void fetch_modules(const std::vector<WantedModule>& wanted, const HttpSettings& 
     std::string shown = shown_subject(entry.first);
     try {
       if (!entry.first.empty()) {
-        read_members(*open_subject(entry.first, http),
-                     [&](const Member& member, ByteStream& stream) {
-                       const auto found = files.find(shown + "!" + member.path);
-                       StreamWindow window(stream);
-                       if (found != files.end() && member.kind == FileKind::kFile)
-                         fetch(window, found->second);
-                     });
+        io::read_members(*open_subject(entry.first, http),
+                         [&](const io::Member& member, io::ByteStream& stream) {
+                           const auto found = files.find(shown + "!" + member.path);
+                           io::StreamWindow window(stream);
+                           if (found != files.end() && member.kind == io::FileKind::kFile)
+                             fetch(window, found->second);
+                         });
         continue;
       }
       for (const auto& [path, indices] : files) {
-        const File file(shown = path);
-        SourceWindow window(file);
+        const io::File file(shown = path);
+        io::SourceWindow window(file);
         fetch(window, indices);
       }
     } catch (const ReadError& error) {
@@ -53,4 +53,4 @@ void fetch_modules(const std::vector<WantedModule>& wanted, const HttpSettings& 
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -8,7 +8,7 @@
 #include "io/net/http.h"
 #include "model/stack.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct WantedModule {
   const Binary* binary = nullptr;
@@ -17,7 +17,7 @@ struct WantedModule {
 
 // Calls `take` with each one's index, for one at a time but in any order. Throws ReadError, with
 // the file's name.
-void fetch_modules(const std::vector<WantedModule>& wanted, const HttpSettings& http,
+void fetch_modules(const std::vector<WantedModule>& wanted, const io::HttpSettings& http,
                    const std::function<void(std::size_t, const std::string&)>& take);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

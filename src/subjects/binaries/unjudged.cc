@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 std::optional<Unjudged> unjudged_kind(std::string_view path) {
   static const std::array<std::pair<Unjudged, RE2>, 7> kNames = {{
@@ -68,4 +68,4 @@ Unreadable describe_unjudged(Unjudged kind, const std::string& name, const std::
   return file;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

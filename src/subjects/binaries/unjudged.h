@@ -9,7 +9,7 @@
 
 #include "model/stack.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // The most telling first.
 enum class Unjudged : std::uint8_t {
@@ -28,4 +28,4 @@ std::optional<Unjudged> unjudged_kind(std::string_view path);
 // Says why it was not judged, and what to check instead. `path` is as it is shown.
 Unreadable describe_unjudged(Unjudged kind, const std::string& name, const std::string& path);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

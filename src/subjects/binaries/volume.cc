@@ -10,7 +10,7 @@
 #include "subjects/binaries/identify.h"
 #include "subjects/binaries/library_names.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // Damage is reported where the whole file is read.
@@ -19,7 +19,7 @@ const Value* read_once(std::map<std::string, std::optional<Value>>& known, const
                        Read read) {
   const auto [entry, is_new] = known.try_emplace(path);
   try {
-    if (is_new) entry->second = read(File(path));
+    if (is_new) entry->second = read(io::File(path));
   } catch (const ReadError&) {
     entry->second.reset();
   }
@@ -87,16 +87,17 @@ std::string Volume::located(const std::string& path) const {
 
 FileFacts DiskVolume::read(const std::string& path, const std::string& real_path) const {
   try {
-    const File file(path);
-    std::optional<Scan> scan = scan_binary(file, scan_options_for(path, depth_, knowledge()));
+    const io::File file(path);
+    std::optional<formats::Scan> scan =
+        formats::scan_binary(file, scan_options_for(path, depth_, knowledge()));
     if (!scan) return FileFacts::of_other_file(path, file.head(4 * kKiB));
     Binary binary = identify(std::move(*scan), path, file_name(real_path), knowledge());
     // A listing has no use for this second search.
-    if (depth_ == Depth::kVerdict && may_have_library_linked_in(binary)) {
-      ScanOptions options;
+    if (depth_ == formats::Depth::kVerdict && may_have_library_linked_in(binary)) {
+      formats::ScanOptions options;
       options.seeks_indirect_use = false;
       seek_linked_in_libraries(options, knowledge());
-      if (const std::optional<Scan> again = scan_binary(file, options)) {
+      if (const std::optional<formats::Scan> again = formats::scan_binary(file, options)) {
         binary.linked_in_library = linked_in_library(*again, knowledge());
       }
     }
@@ -116,7 +117,7 @@ void DiskVolume::prepare(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     const auto [entry, is_new] = facts_.try_emplace(real(path));
     if (!is_new) continue;
-    jobs.push_back({&path, entry, tree_.status(path).value_or(FileStatus{}).size});
+    jobs.push_back({&path, entry, tree_.status(path).value_or(io::FileStatus{}).size});
     reading_progress().total += jobs.back().size;
   }
   // Large files go first, so that the cores finish together.
@@ -129,11 +130,11 @@ void DiskVolume::prepare(const std::vector<std::string>& paths) {
 }
 
 const Linkage* DiskVolume::linkage(const std::string& path) {
-  return read_once(linkages_, path, read_linkage);
+  return read_once(linkages_, path, formats::read_linkage);
 }
 
-const Symbols* DiskVolume::symbols(const std::string& path) {
-  return read_once(symbols_, path, Symbols::read);
+const formats::Symbols* DiskVolume::symbols(const std::string& path) {
+  return read_once(symbols_, path, formats::Symbols::read);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -14,7 +14,7 @@
 #include "knowledge/knowledge.h"
 #include "model/stack.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct FileFacts {
   std::optional<Binary> binary;  // without its path
@@ -36,7 +36,7 @@ class Volume {
   explicit Volume(const Knowledge& knowledge) : knowledge_(knowledge) {}
   virtual ~Volume() = default;
 
-  virtual const Tree& tree() const = 0;
+  virtual const io::Tree& tree() const = 0;
   // The subject that the files are members of; empty for this machine's own.
   virtual std::string archive() const { return ""; }
 
@@ -49,7 +49,7 @@ class Volume {
   // Null if it cannot be read. On a disk this costs much less than facts().
   virtual const Linkage* linkage(const std::string& path);
   // Null where they cannot be had.
-  virtual const Symbols* symbols(const std::string& /*path*/) { return nullptr; }
+  virtual const formats::Symbols* symbols(const std::string& /*path*/) { return nullptr; }
 
   const Knowledge& knowledge() const { return knowledge_; }
   const Software& software() const { return knowledge_.software(); }
@@ -70,20 +70,20 @@ class Volume {
 
 class DiskVolume final : public Volume {
  public:
-  DiskVolume(Depth depth, const Knowledge& knowledge) : Volume(knowledge), depth_(depth) {}
+  DiskVolume(formats::Depth depth, const Knowledge& knowledge) : Volume(knowledge), depth_(depth) {}
 
-  const DiskTree& tree() const override { return tree_; }
+  const io::DiskTree& tree() const override { return tree_; }
   void prepare(const std::vector<std::string>& paths) override;
   const Linkage* linkage(const std::string& path) override;
-  const Symbols* symbols(const std::string& path) override;
+  const formats::Symbols* symbols(const std::string& path) override;
 
  private:
   FileFacts read(const std::string& path, const std::string& real_path) const;
 
-  DiskTree tree_;
-  Depth depth_;
+  io::DiskTree tree_;
+  formats::Depth depth_;
   std::map<std::string, std::optional<Linkage>> linkages_;
-  std::map<std::string, std::optional<Symbols>> symbols_;
+  std::map<std::string, std::optional<formats::Symbols>> symbols_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -6,10 +6,10 @@
 #include "io/tree.h"
 #include "subjects/container/helper_program.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
-std::vector<std::string> login_files(const HttpSettings& settings) {
+std::vector<std::string> login_files(const io::HttpSettings& settings) {
   const std::string home = settings.first_of({"HOME"});
   const auto below = [&](const char* variable, const std::string& otherwise, const char* name) {
     const std::string folder = settings.first_of({variable});
@@ -32,9 +32,9 @@ bool is_key_for(std::string key, const std::string& registry, const std::string&
 }
 
 // That of the longest key, with the key.
-std::pair<std::string, Json> entry_for(const Json& table, const std::string& registry,
-                                       const std::string& repository) {
-  std::pair<std::string, Json> best;
+std::pair<std::string, io::Json> entry_for(const io::Json& table, const std::string& registry,
+                                           const std::string& repository) {
+  std::pair<std::string, io::Json> best;
   for (const auto& item : table.items()) {
     if (item.key().size() > best.first.size() && is_key_for(item.key(), registry, repository))
       best = {item.key(), item.value()};
@@ -43,22 +43,23 @@ std::pair<std::string, Json> entry_for(const Json& table, const std::string& reg
 }
 
 std::string ask_helper(const std::string& helper, const std::string& server,
-                       const HttpSettings& settings) {
+                       const io::HttpSettings& settings) {
   if (contains(helper, "/")) throw ReadError("a credential helper's name has a slash");
   // It may ask a server, or the user for a passphrase.
   constexpr int kTimeoutsForHelper = 3;
   const HelperOutcome outcome = run_helper({"docker-credential-" + helper, "get"}, server, settings,
                                            kTimeoutsForHelper * settings.timeout);
   if (!outcome.has_succeeded) return "";  // it has none for this server
-  const Json answer = parse_json(outcome.output);
+  const io::Json answer = io::parse_json(outcome.output);
   return answer.value("Username", "") + ":" + answer.value("Secret", "");
 }
 
-std::string login_in(const Json& file, const std::string& registry, const std::string& repository,
-                     const HttpSettings& settings) {
-  const auto [key, entry] = entry_for(file.value("auths", Json::object()), registry, repository);
-  const Json own_helper =
-      entry_for(file.value("credHelpers", Json::object()), registry, repository).second;
+std::string login_in(const io::Json& file, const std::string& registry,
+                     const std::string& repository, const io::HttpSettings& settings) {
+  const auto [key, entry] =
+      entry_for(file.value("auths", io::Json::object()), registry, repository);
+  const io::Json own_helper =
+      entry_for(file.value("credHelpers", io::Json::object()), registry, repository).second;
   const std::string helper =
       own_helper.is_string() ? own_helper.get<std::string>() : file.value("credsStore", "");
   std::string login =
@@ -66,21 +67,21 @@ std::string login_in(const Json& file, const std::string& registry, const std::s
   if (!login.empty() || !entry.is_object()) return login;
   if (entry.contains("username"))
     return entry.value("username", "") + ":" + entry.value("password", "");
-  return from_base64(entry.value("auth", ""));
+  return io::from_base64(entry.value("auth", ""));
 }
 
 }  // namespace
 
 std::string find_login(const std::string& registry, const std::string& repository,
-                       const HttpSettings& settings) {
-  const DiskTree disk;
+                       const io::HttpSettings& settings) {
+  const io::DiskTree disk;
   for (const std::string& path : login_files(settings)) {
     try {
       const std::string text = path.empty() ? "" : disk.text(disk.absolute(path)).value_or("");
       std::string login =
-          trim(text).empty() ? "" : login_in(parse_json(text), registry, repository, settings);
+          trim(text).empty() ? "" : login_in(io::parse_json(text), registry, repository, settings);
       if (!login.empty()) return login;
-    } catch (const Json::exception&) {
+    } catch (const io::Json::exception&) {
       throw ReadError(path + ", or the answer of its credential helper, is not valid");
     } catch (const ReadError& error) {
       throw ReadError(path + ": " + error.what());
@@ -89,4 +90,4 @@ std::string find_login(const std::string& registry, const std::string& repositor
   return "";
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -5,13 +5,13 @@
 
 #include "io/net/http.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // Docker's own registry answers to several names.
 inline constexpr std::string_view kDefaultRegistry = "docker.io";
 
 // "user:password", or empty. Throws ReadError, whose message never quotes a file or a helper.
 std::string find_login(const std::string& registry, const std::string& repository,
-                       const HttpSettings& settings);
+                       const io::HttpSettings& settings);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -15,13 +15,13 @@
 #include "os/embedded_program.h"
 #include "os/environment.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // Ends the program if it still runs by then.
 class RunningHelper {
  public:
-  RunningHelper(pid_t pid, Descriptor answer, int output)
+  RunningHelper(pid_t pid, os::Descriptor answer, int output)
       : pid_(pid), answer_(std::move(answer)), output_(output) {}
   RunningHelper(const RunningHelper&) = delete;
   RunningHelper& operator=(const RunningHelper&) = delete;
@@ -58,13 +58,13 @@ class RunningHelper {
     if (::poll(&readable, 1, has_ended_ ? 0 : kMomentMilliseconds) <= 0) return false;
     std::array<char, 64 * kKiB> piece{};
     const ssize_t got = ::read(answer_.get(), piece.data(), piece.size());
-    if (got == 0) answer_ = Descriptor();
+    if (got == 0) answer_ = os::Descriptor();
     if (got > 0) text_.append(piece.data(), static_cast<std::size_t>(got));
     return got > 0;
   }
 
   pid_t pid_;
-  Descriptor answer_;
+  os::Descriptor answer_;
   int output_;
   bool has_ended_ = false;
   std::string text_;
@@ -73,15 +73,16 @@ class RunningHelper {
 }  // namespace
 
 HelperOutcome run_helper(std::vector<std::string> command, const std::string& input,
-                         const HttpSettings& settings, std::chrono::seconds patience, int output) {
-  TemporaryFile question = TemporaryFile::in_memory();
+                         const io::HttpSettings& settings, std::chrono::seconds patience,
+                         int output) {
+  io::TemporaryFile question = io::TemporaryFile::in_memory();
   question.write(input);
   ::lseek(question.descriptor(), 0, SEEK_SET);
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0)
-    throw ReadError("cannot run " + command.front() + ": " + describe_error(errno));
-  Descriptor answer(ends[0]);
-  Descriptor helpers_end(ends[1]);
+    throw ReadError("cannot run " + command.front() + ": " + io::describe_error(errno));
+  os::Descriptor answer(ends[0]);
+  os::Descriptor helpers_end(ends[1]);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, question.descriptor(), STDIN_FILENO);
@@ -92,14 +93,16 @@ HelperOutcome run_helper(std::vector<std::string> command, const std::string& in
   } else {
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   }
-  std::vector<std::string> variables = Environment{settings.variables}.entries();
+  std::vector<std::string> variables = os::Environment{settings.variables}.entries();
   pid_t pid = 0;
-  const int error = ::posix_spawnp(&pid, command.front().c_str(), &actions, nullptr,
-                                   pointers_to(command).data(), pointers_to(variables).data());
+  const int error =
+      ::posix_spawnp(&pid, command.front().c_str(), &actions, nullptr,
+                     os::pointers_to(command).data(), os::pointers_to(variables).data());
   posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw ReadError("cannot run " + command.front() + ": " + describe_error(error));
-  helpers_end = Descriptor();
+  if (error != 0)
+    throw ReadError("cannot run " + command.front() + ": " + io::describe_error(error));
+  helpers_end = os::Descriptor();
   return RunningHelper(pid, std::move(answer), output).finish(command.front(), patience);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

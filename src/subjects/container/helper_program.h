@@ -7,7 +7,7 @@
 
 #include "io/net/http.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct HelperOutcome {
   bool has_succeeded = false;
@@ -17,7 +17,7 @@ struct HelperOutcome {
 // Throws ReadError if it is not installed, floods its output, or writes nothing for as long as
 // `patience`.
 HelperOutcome run_helper(std::vector<std::string> command, const std::string& input,
-                         const HttpSettings& settings, std::chrono::seconds patience,
+                         const io::HttpSettings& settings, std::chrono::seconds patience,
                          int output = -1);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -8,7 +8,7 @@
 
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct Layer {
   std::string digest;  // "sha256:...", of the bytes that `open` gives; empty for a SIF's
@@ -16,7 +16,7 @@ struct Layer {
   // Changes when the local file does. Empty in a registry.
   std::string stamp;
   bool is_squashfs = false;
-  std::function<std::shared_ptr<const ByteSource>()> open;
+  std::function<std::shared_ptr<const io::ByteSource>()> open;
 };
 
 struct ContainerImage {
@@ -26,4 +26,4 @@ struct ContainerImage {
   std::string folder = "/";
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

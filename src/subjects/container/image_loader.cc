@@ -9,7 +9,7 @@
 #include "formats/host/compat_note.h"
 #include "subjects/python/metadata_limits.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 using Paths = std::vector<std::string>;
@@ -19,7 +19,7 @@ constexpr std::string_view kCompatFolder = "/usr/local/cuda/compat";
 // Reads ld.so.conf and the files that it includes.
 class ConfiguredFolders {
  public:
-  explicit ConfiguredFolders(const Tree& tree) : tree_(tree) { read("/etc/ld.so.conf"); }
+  explicit ConfiguredFolders(const io::Tree& tree) : tree_(tree) { read("/etc/ld.so.conf"); }
   Paths take() { return std::move(folders_); }
 
  private:
@@ -49,7 +49,7 @@ class ConfiguredFolders {
     }
   }
 
-  const Tree& tree_;
+  const io::Tree& tree_;
   std::size_t entries_ = 0;
   std::set<std::string> seen_;
   Paths folders_;
@@ -72,7 +72,7 @@ ImageDriver describe_driver(const ImageVolume& volume, const std::string& path,
       suffix != std::string::npos && !real.ends_with(".so.1"))
     driver.version = DriverVersion::parse(real.substr(suffix + 4));
   const std::string note = volume.compat_note(real);
-  driver.branches = compat_branches_in(note);
+  driver.branches = formats::compat_branches_in(note);
   driver.is_compat = !note.empty() || contains(real, "/compat/");
   driver.is_stub =
       !driver.version && (contains(real, "/stubs/") || volume.tree().status(real)->size < kMiB);
@@ -94,7 +94,7 @@ std::optional<ImageDriver> driver_on_path(const ImageVolume& volume, const Loade
   return search(ConfiguredFolders(volume.tree()).take(), "/etc/ld.so.conf").value_or(std::nullopt);
 }
 
-std::map<std::string, std::string> requirements_in(const Environment& variables) {
+std::map<std::string, std::string> requirements_in(const os::Environment& variables) {
   std::map<std::string, std::string> requirements;
   const std::set<std::string> yes = {"1", "t", "true"};
   if (yes.contains(to_lower(variables.get("NVIDIA_DISABLE_REQUIRE").value_or("")))) return {};
@@ -118,9 +118,9 @@ std::map<std::string, std::string> requirements_in(const Environment& variables)
 
 }  // namespace
 
-LoaderSetting loader_setting_of(const ImageVolume& volume, const Environment& variables,
+LoaderSetting loader_setting_of(const ImageVolume& volume, const os::Environment& variables,
                                 const std::string& folder) {
-  const Tree& tree = volume.tree();
+  const io::Tree& tree = volume.tree();
   LoaderSetting setting = LoaderSetting::of_root(tree, folder, variables, true);
   // The container toolkit runs ldconfig, so the folders count even where the cache is stale.
   std::map<std::string, Paths> fresh;
@@ -130,7 +130,7 @@ LoaderSetting loader_setting_of(const ImageVolume& volume, const Environment& va
     Paths places = tree.glob(each, "glibc-hwcaps/x86-64-v[234]");
     places.push_back(each);
     for (const std::string& place : places) {
-      for (const Child& child : tree.list(place))
+      for (const io::Child& child : tree.list(place))
         fresh[child.name].push_back(join_path(place, child.name));
     }
   }
@@ -139,7 +139,7 @@ LoaderSetting loader_setting_of(const ImageVolume& volume, const Environment& va
   return setting;
 }
 
-Container describe_container(const ImageVolume& volume, const Environment& variables,
+Container describe_container(const ImageVolume& volume, const os::Environment& variables,
                              const LoaderSetting& setting) {
   Container container;
   container.name = volume.archive();
@@ -151,4 +151,4 @@ Container describe_container(const ImageVolume& volume, const Environment& varia
   return container;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

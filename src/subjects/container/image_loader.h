@@ -4,13 +4,13 @@
 #include "subjects/container/image_volume.h"
 #include "subjects/loader/loader.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
-LoaderSetting loader_setting_of(const ImageVolume& volume, const Environment& variables,
+LoaderSetting loader_setting_of(const ImageVolume& volume, const os::Environment& variables,
                                 const std::string& folder);
 
 // Its requirements, and the copies of libcuda that would stand in the host's way.
-Container describe_container(const ImageVolume& volume, const Environment& variables,
+Container describe_container(const ImageVolume& volume, const os::Environment& variables,
                              const LoaderSetting& setting);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

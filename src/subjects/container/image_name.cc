@@ -8,7 +8,7 @@
 #include "io/file.h"
 #include "subjects/container/sif.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 constexpr std::array<std::pair<std::string_view, Transport>, 12> kPrefixes = {{
@@ -27,11 +27,11 @@ constexpr std::array<std::pair<std::string_view, Transport>, 12> kPrefixes = {{
 }};
 
 // Such an archive has nothing but these, so its first few members tell.
-bool is_saved_image(const ByteSource& source) {
+bool is_saved_image(const io::ByteSource& source) {
   constexpr std::size_t kNamesSeen = 4;
   constexpr std::size_t kDigits = 64;
   bool has_own_name = false;
-  for (const std::string& path : first_tar_names(source, kNamesSeen)) {
+  for (const std::string& path : io::first_tar_names(source, kNamesSeen)) {
     const std::string_view name = std::string_view(path).substr(1);
     const std::size_t digits = std::min(name.find_first_not_of("0123456789abcdef"), name.size());
     const bool is_own = name == "oci-layout" || name.starts_with("blobs/sha256") ||
@@ -49,10 +49,10 @@ std::optional<Transport> transport_by_content(const std::string& path) {
   if (std::filesystem::is_regular_file(path + "/oci-layout", error)) return Transport::kLayout;
   if (!std::filesystem::is_regular_file(path, error)) return std::nullopt;
   try {
-    const File file(path);
+    const io::File file(path);
     const std::string head = file.head(kKiB);
     if (looks_like_sif(head)) return Transport::kSif;
-    if (looks_like_tar(head) && is_saved_image(file)) return Transport::kArchive;
+    if (io::looks_like_tar(head) && is_saved_image(file)) return Transport::kArchive;
   } catch (const ReadError&) {
     return std::nullopt;  // whoever reads it next reports that
   }
@@ -86,4 +86,4 @@ std::optional<ImageName> recognise_image(const std::string& subject) {
   return name;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

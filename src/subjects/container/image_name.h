@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 enum class Transport : std::uint8_t { kArchive, kLayout, kRegistry, kDocker, kPodman, kSif };
 
@@ -19,4 +19,4 @@ struct ImageName {
 // Nothing for another kind of subject.
 std::optional<ImageName> recognise_image(const std::string& subject);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -15,14 +15,14 @@
 #include "subjects/python/installed_stack.h"
 #include "subjects/python/site_walk.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 using Files = std::vector<std::string>;
 
 ContainerImage open_image(const ImageName& name, const std::optional<Platform>& platform,
                           const Request& request) {
-  const HttpSettings settings = request.http();
+  const io::HttpSettings settings = request.http();
   const ImageChoice choice{name.tag, platform.value_or(Platform{"linux", "amd64"}),
                            platform.has_value()};
   if (name.transport == Transport::kSif) return open_sif(name.location);
@@ -57,7 +57,7 @@ class ImageReader {
   ImageReader(ImageVolume& volume, const ContainerImage& image)
       : volume_(volume),
         image_(image),
-        variables_(Environment::of_entries(image.variables)),
+        variables_(os::Environment::of_entries(image.variables)),
         setting_(loader_setting_of(volume, variables_, image.folder)) {}
 
   Stack read(bool is_listing) {
@@ -103,7 +103,7 @@ class ImageReader {
 
   // The one on PATH first, then every other environment, and last any packages that are left over.
   std::vector<PythonLayout> find_pythons() const {
-    const Tree& tree = volume_.tree();
+    const io::Tree& tree = volume_.tree();
     constexpr std::size_t kMostEnvironments = 10'000;
     std::vector<PythonLayout> layouts;
     std::set<std::string> sites;
@@ -295,7 +295,7 @@ class ImageReader {
 
   ImageVolume& volume_;
   const ContainerImage& image_;
-  Environment variables_;
+  os::Environment variables_;
   LoaderSetting setting_;
   Stack stack_;
   std::size_t subjects_ = 0;
@@ -313,7 +313,7 @@ Stack read_image(const ImageName& name, const std::optional<Platform>& platform,
     ImageVolume volume(name.shown, image.layers,
                        LayerReader(request.depth, request.variables, knowledge), knowledge);
     if (name.transport == Transport::kSif) read_sif_variables(volume.tree(), image);
-    return ImageReader(volume, image).read(request.depth != Depth::kVerdict);
+    return ImageReader(volume, image).read(request.depth != formats::Depth::kVerdict);
   } catch (const ReadError& error) {
     Stack stack;
     stack.unreadable.push_back({name.shown, name.shown, error.what(), true});
@@ -321,4 +321,4 @@ Stack read_image(const ImageName& name, const std::optional<Platform>& platform,
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -4,10 +4,10 @@
 #include "subjects/container/image_name.h"
 #include "subjects/subjects.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // `platform` chooses within a multi-platform image. What cannot be read goes to Stack::unreadable.
 Stack read_image(const ImageName& name, const std::optional<Platform>& platform,
                  const Request& request, const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

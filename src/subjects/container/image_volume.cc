@@ -6,13 +6,13 @@
 #include "base/paths.h"
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 constexpr std::string_view kWhiteout = ".wh.";
 constexpr std::string_view kOpaque = ".wh..wh..opq";
 
-class OwnedTextStream final : public ByteStream {
+class OwnedTextStream final : public io::ByteStream {
  public:
   explicit OwnedTextStream(std::string text) : text_(std::move(text)) {}
 
@@ -21,8 +21,8 @@ class OwnedTextStream final : public ByteStream {
 
  private:
   std::string text_;
-  MemorySource source_{text_};
-  SourceStream stream_{source_};
+  io::MemorySource source_{text_};
+  io::SourceStream stream_{source_};
 };
 
 bool climbs_above_root(const std::string& path, const std::string& target) {
@@ -91,9 +91,9 @@ const std::string& ImageVolume::moved_path(const std::string& path) {
 
 void ImageVolume::place(const std::string& path, Placed placed) {
   const LayerEntry& entry = *placed.entry;
-  Member member = entry.member;
+  io::Member member = entry.member;
   member.path = path;
-  if (member.kind != FileKind::kFolder) remove(path, false);
+  if (member.kind != io::FileKind::kFolder) remove(path, false);
   if (entry.block) {
     member.open_later = [holder = layers_[placed.holder].get(), &entry] {
       return std::make_unique<OwnedTextStream>(holder->text(entry));
@@ -108,7 +108,7 @@ void ImageVolume::place(const std::string& path, Placed placed) {
 void ImageVolume::remove_hidden_by(const std::vector<LayerEntry>& entries) {
   for (const LayerEntry& entry : entries) {
     const std::string_view name = file_name(entry.member.path);
-    const bool is_folder = entry.member.kind == FileKind::kFolder && entry.member.path != "/";
+    const bool is_folder = entry.member.kind == io::FileKind::kFolder && entry.member.path != "/";
     if (!is_folder && !name.starts_with(kWhiteout)) continue;
     const std::string path = in_real_folder(entry.member.path);
     if (name == kOpaque) {
@@ -116,7 +116,8 @@ void ImageVolume::remove_hidden_by(const std::vector<LayerEntry>& entries) {
     } else if (name.starts_with(kWhiteout)) {
       if (name != kWhiteout)
         remove(join_path(parent_path(path), name.substr(kWhiteout.size())), false);
-    } else if (placed_.contains(path) && placed_.at(path).entry->member.kind != FileKind::kFolder) {
+    } else if (placed_.contains(path) &&
+               placed_.at(path).entry->member.kind != io::FileKind::kFolder) {
       remove(path, false);
     }
   }
@@ -126,7 +127,7 @@ void ImageVolume::apply(std::size_t layer) {
   const std::vector<LayerEntry>& entries = entries_[layer];
   remove_hidden_by(entries);
   for (const LayerEntry& entry : entries) {
-    const Member& member = entry.member;
+    const io::Member& member = entry.member;
     if (member.path == "/" || contains(member.path, "/.wh.")) continue;
     Placed placed{&entry, layer, layer};
     if (member.is_hard_link) {
@@ -155,7 +156,7 @@ void ImageVolume::prepare(const std::vector<std::string>& paths) {
   }
 }
 
-const Symbols* ImageVolume::symbols(const std::string& path) {
+const formats::Symbols* ImageVolume::symbols(const std::string& path) {
   const CodeFacts* code = code_at(path);
   return code != nullptr && code->symbols ? &*code->symbols : nullptr;
 }
@@ -189,4 +190,4 @@ std::vector<std::string> ImageVolume::escaping_links() const {
   return paths;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -6,7 +6,7 @@
 #include "io/archive/member_tree.h"
 #include "subjects/container/layer_reader.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 class ImageVolume final : public Volume {
  public:
@@ -14,10 +14,10 @@ class ImageVolume final : public Volume {
   ImageVolume(const std::string& label, const std::vector<Layer>& layers, const LayerReader& reader,
               const Knowledge& knowledge);
 
-  const Tree& tree() const override { return tree_; }
+  const io::Tree& tree() const override { return tree_; }
   std::string archive() const override { return label_; }
   void prepare(const std::vector<std::string>& paths) override;
-  const Symbols* symbols(const std::string& path) override;
+  const formats::Symbols* symbols(const std::string& path) override;
 
   // The real paths of its files, sorted, that `wanted` accepts.
   std::vector<std::string> find(const std::function<bool(const LayerEntry&)>& wanted) const;
@@ -46,11 +46,11 @@ class ImageVolume final : public Volume {
   std::vector<std::unique_ptr<LayerFacts>> layers_;
   std::vector<std::vector<LayerEntry>> entries_;  // of each layer
   MemberTotals totals_;
-  MemberTree tree_;
+  io::MemberTree tree_;
   // A key is an entry's own path, or else lies in `moved_paths_`.
   std::map<std::string_view, Placed> placed_;
   std::deque<std::string> moved_paths_;
   std::string plain_folder_;  // the last one that was asked for, if no link is on the way to it
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

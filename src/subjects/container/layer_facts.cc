@@ -15,15 +15,15 @@
 
 #include "io/fields.h"
 
-namespace kernfit {
+namespace cereal {
 
 // Binding every field by name makes a new one an error here, rather than a fact that gets lost.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define KERNFIT_STORED(Type, ...)                 \
-  template <class Archive>                        \
-  void serialize(Archive& archive, Type& value) { \
-    auto& [__VA_ARGS__] = value;                  \
-    archive(__VA_ARGS__);                         \
+#define KERNFIT_STORED(Type, ...)                          \
+  template <class Archive>                                 \
+  void serialize(Archive& archive, kernfit::Type& value) { \
+    auto& [__VA_ARGS__] = value;                           \
+    archive(__VA_ARGS__);                                  \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -32,10 +32,10 @@ KERNFIT_STORED(ToolkitVersion, major, minor)
 KERNFIT_STORED(PtxVersion, major, minor)
 KERNFIT_STORED(LibraryVersion, parts)
 KERNFIT_STORED(Platform, os, cpu)
-KERNFIT_STORED(Range, offset, size)
+KERNFIT_STORED(io::Range, offset, size)
 KERNFIT_STORED(Extent, offset, size)
 KERNFIT_STORED(Arch, capability, suffix)
-KERNFIT_STORED(Image, kind, arch, compression, ptx)
+KERNFIT_STORED(CodeImage, kind, arch, compression, ptx)
 KERNFIT_STORED(ImageTotals, count, stored, unpacked)
 KERNFIT_STORED(ModuleGroup, section, role, images, count, sample, has_code, toolkit, kernels,
                complete)
@@ -43,32 +43,35 @@ KERNFIT_STORED(IndirectUse, signs, nvenc_driver)
 KERNFIT_STORED(LibraryIdentity, name, version)
 KERNFIT_STORED(Linkage, platform, is_object, is_program, soname, needed, rpath, runpath,
                skips_system)
-KERNFIT_STORED(FileFacts, binary, problem, is_faulty)
-KERNFIT_STORED(Import, name, version, library)
-KERNFIT_STORED(CodeFacts, file, symbols, compat_note)
-KERNFIT_STORED(LayerEntry, member, code, block, text_offset)
-KERNFIT_STORED(MemberTotals, count, name_bytes)
-KERNFIT_STORED(LayerIndex, totals, text_blocks, entry_blocks)
+KERNFIT_STORED(subjects::FileFacts, binary, problem, is_faulty)
+KERNFIT_STORED(formats::Import, name, version, library)
+KERNFIT_STORED(subjects::CodeFacts, file, symbols, compat_note)
+KERNFIT_STORED(subjects::LayerEntry, member, code, block, text_offset)
+KERNFIT_STORED(subjects::MemberTotals, count, name_bytes)
+KERNFIT_STORED(subjects::LayerIndex, totals, text_blocks, entry_blocks)
 
 // Its other fields are set when it joins a stack.
 template <class Archive>
-void serialize(Archive& archive, Binary& binary) {
-  archive(static_cast<Linkage&>(binary), binary.format, binary.modules, binary.library,
+void serialize(Archive& archive, kernfit::Binary& binary) {
+  archive(static_cast<kernfit::Linkage&>(binary), binary.format, binary.modules, binary.library,
           binary.linked_in_library, binary.shared_runtime, binary.needed_gpu_libraries,
           binary.compiler_release, binary.opened_parts, binary.indirect);
 }
 
 template <class Archive>
-void serialize(Archive& archive, Member& member) {
+void serialize(Archive& archive, kernfit::io::Member& member) {
   archive(member.path, member.kind, member.size, member.link_target, member.is_hard_link);
 }
 
+}  // namespace cereal
+
+namespace kernfit::subjects {
 namespace {
 
 constexpr std::size_t kBlockSize = 128 * kKiB;
 
 struct Trailer {
-  Range index;
+  io::Range index;
   std::uint64_t checksum = 0;  // of all before it
 };
 
@@ -76,9 +79,9 @@ std::uint32_t add_to_checksum(std::uint32_t checksum, std::string_view bytes) {
   return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
-std::string read_block(const ByteSource& file, Range range) {
+std::string read_block(const io::ByteSource& file, io::Range range) {
   constexpr std::uint64_t kLargestBlock = 256 * kMiB;
-  require_within(range, file.size(), "a block");
+  io::require_within(range, file.size(), "a block");
   if (range.size > kLargestBlock) throw ReadError("a damaged block");
   std::string stored(range.size, '\0');
   file.fill(range.offset, stored);
@@ -100,10 +103,10 @@ void MemberTotals::add(const MemberTotals& more) {
     throw ReadError("too large: the names of the image's members take over 256 MiB");
 }
 
-LayerFacts::LayerFacts(std::shared_ptr<const ByteSource> file) : file_(std::move(file)) {
+LayerFacts::LayerFacts(std::shared_ptr<const io::ByteSource> file) : file_(std::move(file)) {
   if (file_->size() < sizeof(Trailer)) throw ReadError("cut off");
   const std::uint64_t end = file_->size() - sizeof(Trailer);
-  const auto trailer = field<Trailer>(file_->read({end, sizeof(Trailer)}, "its trailer"), 0);
+  const auto trailer = io::field<Trailer>(file_->read({end, sizeof(Trailer)}, "its trailer"), 0);
   std::uint32_t checksum = 0;
   for (std::uint64_t at = 0; at < end; at += kMiB)
     checksum = add_to_checksum(
@@ -117,7 +120,7 @@ LayerFacts::LayerFacts(std::shared_ptr<const ByteSource> file) : file_(std::move
 std::vector<LayerEntry> LayerFacts::read_entries() const {
   std::vector<LayerEntry> entries;
   entries.reserve(index_.totals.count);
-  for (const Range block : index_.entry_blocks) {
+  for (const io::Range block : index_.entry_blocks) {
     std::istringstream stream(read_block(*file_, block));
     cereal::BinaryInputArchive archive(stream);
     while (stream.peek() != std::istringstream::traits_type::eof()) archive(entries.emplace_back());
@@ -126,7 +129,7 @@ std::vector<LayerEntry> LayerFacts::read_entries() const {
 }
 
 std::string LayerFacts::text(const LayerEntry& entry) const {
-  const Range block = index_.text_blocks.at(entry.block.value());
+  const io::Range block = index_.text_blocks.at(entry.block.value());
   // Each layer keeps one block open, which must not be a large one.
   if (entry.member.size > kBlockSize)
     return read_block(*file_, block).substr(entry.text_offset, entry.member.size);
@@ -136,7 +139,7 @@ std::string LayerFacts::text(const LayerEntry& entry) const {
   return open_text_.substr(entry.text_offset, entry.member.size);
 }
 
-Range LayerFactsWriter::write_block(std::string_view bytes) {
+io::Range LayerFactsWriter::write_block(std::string_view bytes) {
   std::string stored(ZSTD_compressBound(bytes.size()), '\0');
   const std::size_t size =
       ZSTD_compress(stored.data(), stored.size(), bytes.data(), bytes.size(), 1);
@@ -158,7 +161,7 @@ void LayerFactsWriter::write_text() {
 
 void LayerFactsWriter::add(LayerEntry entry, const std::optional<std::string>& text) {
   constexpr std::ptrdiff_t kDeepestMember = 128;
-  const Member& member = entry.member;
+  const io::Member& member = entry.member;
   if (std::ranges::count(member.path, '/') > kDeepestMember)
     throw ReadError("too large: a member lies over 128 folders deep");
   index_.totals.add({1, member.path.size() + member.link_target.size()});
@@ -185,4 +188,4 @@ void LayerFactsWriter::finish() {
   file_.write({reinterpret_cast<const char*>(&trailer), sizeof trailer});
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -13,17 +13,17 @@
 #include "io/temporary_file.h"
 #include "subjects/binaries/volume.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct CodeFacts {
   FileFacts file;
-  std::optional<Symbols> symbols;
+  std::optional<formats::Symbols> symbols;
   std::string compat_note;
 };
 
 // An image may have a million, so what few of them have is kept apart.
 struct LayerEntry {
-  Member member;
+  io::Member member;
   std::unique_ptr<CodeFacts> code;  // of a binary or a faulty file
   // Which compressed block holds its text, and where.
   std::optional<std::size_t> block;
@@ -41,21 +41,21 @@ struct MemberTotals {
 
 struct LayerIndex {
   MemberTotals totals;
-  std::vector<Range> text_blocks;
-  std::vector<Range> entry_blocks;
+  std::vector<io::Range> text_blocks;
+  std::vector<io::Range> entry_blocks;
 };
 
 class LayerFacts {
  public:
   // Throws ReadError if the file is damaged.
-  explicit LayerFacts(std::shared_ptr<const ByteSource> file);
+  explicit LayerFacts(std::shared_ptr<const io::ByteSource> file);
 
   const MemberTotals& totals() const { return index_.totals; }
   std::vector<LayerEntry> read_entries() const;
   std::string text(const LayerEntry& entry) const;
 
  private:
-  std::shared_ptr<const ByteSource> file_;
+  std::shared_ptr<const io::ByteSource> file_;
   LayerIndex index_;
   mutable std::mutex mutex_;
   mutable std::optional<std::size_t> open_block_;
@@ -64,18 +64,18 @@ class LayerFacts {
 
 class LayerFactsWriter {
  public:
-  explicit LayerFactsWriter(TemporaryFile& file) : file_(file) {}
+  explicit LayerFactsWriter(io::TemporaryFile& file) : file_(file) {}
 
   // Throws ReadError past the limits of an image.
   void add(LayerEntry entry, const std::optional<std::string>& text);
   void finish();
 
  private:
-  Range write_block(std::string_view bytes);
+  io::Range write_block(std::string_view bytes);
   void write_entries();
   void write_text();
 
-  TemporaryFile& file_;
+  io::TemporaryFile& file_;
   LayerIndex index_;
   std::ostringstream pending_entries_;
   std::string pending_text_;
@@ -83,4 +83,4 @@ class LayerFactsWriter {
   std::uint32_t checksum_ = 0;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

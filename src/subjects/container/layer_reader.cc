@@ -13,22 +13,22 @@
 #include "subjects/binaries/archive_volume.h"
 #include "subjects/container/sif.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 namespace fs = std::filesystem;
 
 // Hashes what is read in order, at no further cost of reading.
-class HashedSource final : public ByteSource {
+class HashedSource final : public io::ByteSource {
  public:
-  explicit HashedSource(const ByteSource& source) : source_(source) {}
+  explicit HashedSource(const io::ByteSource& source) : source_(source) {}
 
   std::uint64_t size() const override { return source_.size(); }
 
   void fill(std::uint64_t offset, std::span<char> out) const override {
     const std::lock_guard lock(mutex_);
     source_.fill(offset, out);
-    if (!Range{offset, out.size()}.holds(hashed_)) return;
+    if (!io::Range{offset, out.size()}.holds(hashed_)) return;
     hash_.add(std::string_view(out.data(), out.size()).substr(hashed_ - offset));
     hashed_ = offset + out.size();
   }
@@ -36,13 +36,13 @@ class HashedSource final : public ByteSource {
   std::string finish() {
     while (hashed_ < size())
       read({hashed_, std::min<std::uint64_t>(kMiB, size() - hashed_)}, "its end");
-    return "sha256:" + to_hex(hash_.finish());
+    return "sha256:" + io::to_hex(hash_.finish());
   }
 
  private:
-  const ByteSource& source_;
+  const io::ByteSource& source_;
   mutable std::mutex mutex_;
-  mutable Sha256 hash_;
+  mutable io::Sha256 hash_;
   mutable std::uint64_t hashed_ = 0;
 };
 
@@ -60,18 +60,19 @@ bool is_text_to_keep(const std::string& path) {
 }
 
 // Without them a file is still judged, as it is on a disk.
-void read_loaders_tables(const ByteSource& kept, const std::string& path, CodeFacts& code) {
+void read_loaders_tables(const io::ByteSource& kept, const std::string& path, CodeFacts& code) {
   try {
-    if (file_name(path).starts_with("libcuda.so")) code.compat_note = read_compat_note(kept);
-    code.symbols = Symbols::read(kept);
-  } catch (const ArchiveError&) {
+    if (file_name(path).starts_with("libcuda.so"))
+      code.compat_note = formats::read_compat_note(kept);
+    code.symbols = formats::Symbols::read(kept);
+  } catch (const io::ArchiveError&) {
     throw;
   } catch (const ReadError&) {
     code.symbols.reset();
   }
 }
 
-std::string cache_folder_in(const Environment& variables) {
+std::string cache_folder_in(const os::Environment& variables) {
   std::string folder =
       variables.get("HOME").value_or("").empty() ? "" : *variables.get("HOME") + "/.cache/kernfit";
   if (!variables.get("XDG_CACHE_HOME").value_or("").empty())
@@ -102,15 +103,16 @@ bool touch(const std::string& path) {
 
 }  // namespace
 
-LayerReader::LayerReader(Depth depth, const Environment& variables, const Knowledge& knowledge)
+LayerReader::LayerReader(formats::Depth depth, const os::Environment& variables,
+                         const Knowledge& knowledge)
     : depth_(depth),
       knowledge_(knowledge),
       temporary_folder_(variables.get("TMPDIR").value_or("")),
       cache_folder_(cache_folder_in(variables)) {
   if (cache_folder_.empty()) return;
   try {
-    const File own("/proc/self/exe");
-    build_ = HashedSource(own).finish() + sha256(knowledge.overlay_contents()) +
+    const io::File own("/proc/self/exe");
+    build_ = HashedSource(own).finish() + io::sha256(knowledge.overlay_contents()) +
              std::to_string(static_cast<int>(depth));
     remove_unused(cache_folder_);
   } catch (const ReadError&) {
@@ -119,35 +121,35 @@ LayerReader::LayerReader(Depth depth, const Environment& variables, const Knowle
 }
 
 std::string LayerReader::path_for(const std::string& key) const {
-  return cache_folder_ + "/" + to_hex(sha256(build_ + key)) + ".kernfit";
+  return cache_folder_ + "/" + io::to_hex(io::sha256(build_ + key)) + ".kernfit";
 }
 
-void LayerReader::scan(const Layer& layer, TemporaryFile& file) const {
+void LayerReader::scan(const Layer& layer, io::TemporaryFile& file) const {
   LayerFactsWriter writer(file);
-  const MemberVisitor visit = [&](const Member& member, ByteStream& stream) {
+  const io::MemberVisitor visit = [&](const io::Member& member, io::ByteStream& stream) {
     LayerEntry entry{member, nullptr, {}, 0};
     std::optional<std::string> text;
-    if (member.kind == FileKind::kFile && is_text_to_keep(member.path)) {
-      if (member.size <= kLargestText) text = read_whole(stream);
-    } else if (member.kind == FileKind::kFile && !is_named_like_document(member.path)) {
-      ReadAhead ahead(stream);
+    if (member.kind == io::FileKind::kFile && is_text_to_keep(member.path)) {
+      if (member.size <= io::kLargestText) text = io::read_whole(stream);
+    } else if (member.kind == io::FileKind::kFile && !is_named_like_document(member.path)) {
+      io::ReadAhead ahead(stream);
       const bool is_long = member.size > 32 * kMiB;
       CodeFacts code;
       code.file = scan_member(
           member.path, is_long ? ahead : stream, depth_, knowledge_,
-          [&](const ByteSource& kept) { read_loaders_tables(kept, member.path, code); });
+          [&](const io::ByteSource& kept) { read_loaders_tables(kept, member.path, code); });
       if (code.file.binary || code.file.is_faulty)
         entry.code = std::make_unique<CodeFacts>(std::move(code));
     }
     writer.add(std::move(entry), text);
   };
-  const std::shared_ptr<const ByteSource> source = layer.open();
+  const std::shared_ptr<const io::ByteSource> source = layer.open();
   HashedSource hashed(*source);
   if (layer.is_squashfs) {
     read_squashfs(*source, visit);
   } else {
     try {
-      read_layer(hashed, visit);
+      io::read_layer(hashed, visit);
     } catch (const ReadError&) {
       if (!layer.stamp.empty()) require_layers_digest(hashed, layer);  // that is the better reason
       throw;
@@ -163,12 +165,12 @@ std::unique_ptr<LayerFacts> LayerReader::read_cached(const Layer& layer,
   if (!touch(path)) return nullptr;
   // Another file that claims this digest must still have it.
   if (!layer.stamp.empty() && !layer.is_squashfs && !touch(path_for(layer.digest + layer.stamp))) {
-    const std::shared_ptr<const ByteSource> source = layer.open();
+    const std::shared_ptr<const io::ByteSource> source = layer.open();
     HashedSource hashed(*source);
     require_layers_digest(hashed, layer);
   }
   try {
-    return std::make_unique<LayerFacts>(std::make_shared<File>(path));
+    return std::make_unique<LayerFacts>(std::make_shared<io::File>(path));
   } catch (const ReadError&) {
     return nullptr;
   }
@@ -176,22 +178,22 @@ std::unique_ptr<LayerFacts> LayerReader::read_cached(const Layer& layer,
 
 std::unique_ptr<LayerFacts> LayerReader::read(const Layer& layer) const {
   if (cache_folder_.empty()) {
-    TemporaryFile file(temporary_folder_);
+    io::TemporaryFile file(temporary_folder_);
     scan(layer, file);
     return std::make_unique<LayerFacts>(file.finish());
   }
   const std::string path = path_for(layer.is_squashfs ? layer.stamp : layer.digest);
   std::unique_ptr<LayerFacts> facts = read_cached(layer, path);
   if (!facts) {
-    TemporaryFile file = TemporaryFile::to_become(path);
+    io::TemporaryFile file = io::TemporaryFile::to_become(path);
     scan(layer, file);
     facts = std::make_unique<LayerFacts>(file.finish());
   }
   if (!layer.stamp.empty() && !layer.is_squashfs) {
-    const Descriptor mark(::open(path_for(layer.digest + layer.stamp).c_str(),
-                                 O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+    const os::Descriptor mark(::open(path_for(layer.digest + layer.stamp).c_str(),
+                                     O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
   }
   return facts;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -5,25 +5,25 @@
 #include "subjects/container/image.h"
 #include "subjects/container/layer_facts.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 class LayerReader {
  public:
-  LayerReader(Depth depth, const Environment& variables, const Knowledge& knowledge);
+  LayerReader(formats::Depth depth, const os::Environment& variables, const Knowledge& knowledge);
 
   // Several threads, and several kernfits, may read at once. Throws ReadError.
   std::unique_ptr<LayerFacts> read(const Layer& layer) const;
 
  private:
   std::unique_ptr<LayerFacts> read_cached(const Layer& layer, const std::string& path) const;
-  void scan(const Layer& layer, TemporaryFile& file) const;
+  void scan(const Layer& layer, io::TemporaryFile& file) const;
   std::string path_for(const std::string& key) const;
 
-  Depth depth_;
+  formats::Depth depth_;
   const Knowledge& knowledge_;
   std::string temporary_folder_;
   std::string cache_folder_;  // empty if none can be used
   std::string build_;         // facts depend on kernfit's code and tables
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

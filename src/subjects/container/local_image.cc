@@ -12,7 +12,7 @@
 #include "io/temporary_file.h"
 #include "subjects/container/helper_program.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 std::string blob_path(const std::string& name) {
@@ -28,9 +28,9 @@ class LayoutStore final : public Store {
  public:
   explicit LayoutStore(std::string folder) : folder_(std::move(folder)) {}
 
-  std::shared_ptr<const ByteSource> open(const std::string& name) const override {
+  std::shared_ptr<const io::ByteSource> open(const std::string& name) const override {
     if (stamp_of_file(folder_ + blob_path(name)).empty()) report_missing(name);
-    return std::make_shared<File>(folder_ + blob_path(name));
+    return std::make_shared<io::File>(folder_ + blob_path(name));
   }
 
   std::string stamp(const std::string& name) const override {
@@ -46,9 +46,9 @@ class LayoutStore final : public Store {
 // The parts are read where they lie in the tar file.
 class ArchiveStore final : public Store {
  public:
-  ArchiveStore(std::shared_ptr<const ByteSource> archive, std::string stamp)
+  ArchiveStore(std::shared_ptr<const io::ByteSource> archive, std::string stamp)
       : archive_(std::move(archive)), stamp_(std::move(stamp)) {
-    for (const auto& [member, offset] : list_plain_tar(*archive_)) {
+    for (const auto& [member, offset] : io::list_plain_tar(*archive_)) {
       tree_.add(member, std::nullopt);
       ranges_[member.path] = {offset, member.size};
     }
@@ -56,10 +56,10 @@ class ArchiveStore final : public Store {
 
   bool has(const std::string& name) const { return tree_.is_file(blob_path(name)); }
 
-  std::shared_ptr<const ByteSource> open(const std::string& name) const override {
+  std::shared_ptr<const io::ByteSource> open(const std::string& name) const override {
     if (!has(name)) report_missing(name);
-    const Range range = ranges_.at(tree_.real_path(blob_path(name)).value());
-    return slice_of(archive_, range);
+    const io::Range range = ranges_.at(tree_.real_path(blob_path(name)).value());
+    return io::slice_of(archive_, range);
   }
 
   std::string stamp(const std::string& name) const override {
@@ -68,17 +68,17 @@ class ArchiveStore final : public Store {
   }
 
  private:
-  std::shared_ptr<const ByteSource> archive_;
+  std::shared_ptr<const io::ByteSource> archive_;
   std::string stamp_;
-  MemberTree tree_{""};
-  std::map<std::string, Range> ranges_;
+  io::MemberTree tree_{""};
+  std::map<std::string, io::Range> ranges_;
 };
 
-std::shared_ptr<const ByteSource> save_from_engine(const ImageName& name,
-                                                   const HttpSettings& settings) {
+std::shared_ptr<const io::ByteSource> save_from_engine(const ImageName& name,
+                                                       const io::HttpSettings& settings) {
   if (name.location.starts_with('-')) throw ReadError("that is not the name of an image");
   const std::string engine = name.transport == Transport::kDocker ? "docker" : "podman";
-  TemporaryFile file(settings.first_of({"TMPDIR"}));
+  io::TemporaryFile file(settings.first_of({"TMPDIR"}));
   // Docker may gather all of an image before it writes any.
   constexpr std::chrono::minutes kLongestSilence(30);
   const HelperOutcome outcome =
@@ -89,15 +89,15 @@ std::shared_ptr<const ByteSource> save_from_engine(const ImageName& name,
   return file.finish();
 }
 
-std::shared_ptr<const ByteSource> open_plain_tar(const std::string& path,
-                                                 const HttpSettings& settings) {
-  auto file = std::make_shared<File>(path);
+std::shared_ptr<const io::ByteSource> open_plain_tar(const std::string& path,
+                                                     const io::HttpSettings& settings) {
+  auto file = std::make_shared<io::File>(path);
   const std::string head = file->head(kKiB);
-  if (!looks_like_tar(head)) throw ReadError("not a tar file");
-  if (!is_compressed(head)) return file;
+  if (!io::looks_like_tar(head)) throw ReadError("not a tar file");
+  if (!io::is_compressed(head)) return file;
   // Its table of contents may come last, and the layers are read side by side.
-  TemporaryFile plain(settings.first_of({"TMPDIR"}));
-  decompress(*file, [&](std::string_view bytes) { plain.write(bytes); });
+  io::TemporaryFile plain(settings.first_of({"TMPDIR"}));
+  io::decompress(*file, [&](std::string_view bytes) { plain.write(bytes); });
   return plain.finish();
 }
 
@@ -111,7 +111,7 @@ std::string stamp_of_file(const std::string& path) {
 }
 
 ContainerImage open_local_image(const ImageName& name, const ImageChoice& choice,
-                                const HttpSettings& settings) {
+                                const io::HttpSettings& settings) {
   if (name.transport == Transport::kLayout) {
     std::error_code error;
     if (!std::filesystem::is_directory(name.location, error)) throw ReadError("no such folder");
@@ -129,4 +129,4 @@ ContainerImage open_local_image(const ImageName& name, const ImageChoice& choice
   return read_oci_image(store, store->text("/index.json"), choice);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

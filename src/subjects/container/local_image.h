@@ -5,12 +5,12 @@
 #include "subjects/container/image_name.h"
 #include "subjects/container/manifest.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 ContainerImage open_local_image(const ImageName& name, const ImageChoice& choice,
-                                const HttpSettings& settings);
+                                const io::HttpSettings& settings);
 
 // Changes whenever the file does.
 std::string stamp_of_file(const std::string& path);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

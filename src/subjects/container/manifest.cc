@@ -8,7 +8,7 @@
 #include "io/digest.h"
 #include "io/tree.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 using Texts = std::vector<std::string>;
@@ -19,16 +19,16 @@ template <class Read>
 ContainerImage with_json_errors(Read read) {
   try {
     return read();
-  } catch (const Json::exception& error) {
+  } catch (const io::Json::exception& error) {
     throw ReadError("corrupt: its manifest or configuration is not valid: " +
-                    describe_json_error(error));
+                    io::describe_json_error(error));
   }
 }
 
-Json parse_document(const std::string& text) {
+io::Json parse_document(const std::string& text) {
   if (text.size() > 8 * kMiB)
     throw ReadError("too large: its manifest or configuration is over 8 MiB");
-  return parse_json(text);
+  return io::parse_json(text);
 }
 
 // Linux mounts no more as one root.
@@ -39,13 +39,13 @@ void require_few_layers(std::size_t count) {
 
 // Builders write null for much that is empty.
 template <class Value>
-Value value_of(const Json& object, const char* key) {
+Value value_of(const io::Json& object, const char* key) {
   return object.is_object() && object.contains(key) && !object.at(key).is_null()
              ? object.at(key).get<Value>()
              : Value();
 }
 
-std::string platform_of(const Json& object) {
+std::string platform_of(const io::Json& object) {
   const auto os = value_of<std::string>(object, "os");
   return os.empty() ? "" : os + "/" + value_of<std::string>(object, "architecture");
 }
@@ -79,11 +79,11 @@ Layer layer_in(const std::shared_ptr<const Store>& store, const std::string& nam
           [store, name] { return store->open(name); }};
 }
 
-void apply_configuration(const Json& whole, const ImageChoice& choice, ContainerImage& image) {
+void apply_configuration(const io::Json& whole, const ImageChoice& choice, ContainerImage& image) {
   const std::string platform = platform_of(whole);
   if (choice.is_platform_named && !platform.empty() && platform != choice.platform.str())
     throw ReadError("it is for " + platform + ", not for " + choice.platform.str());
-  const auto settings = value_of<Json>(whole, "config");
+  const auto settings = value_of<io::Json>(whole, "config");
   image.variables = value_of<Texts>(settings, "Env");
   image.command = value_of<Texts>(settings, "Entrypoint");
   for (std::string& word : value_of<Texts>(settings, "Cmd"))
@@ -95,14 +95,14 @@ void apply_configuration(const Json& whole, const ImageChoice& choice, Container
   if (std::ranges::any_of(image.variables, is_too_long) || is_too_long(image.folder))
     throw ReadError("too large: one of its variables, or its working folder, is over 128 KiB");
 
-  const auto stated = value_of<Texts>(value_of<Json>(whole, "rootfs"), "diff_ids");
+  const auto stated = value_of<Texts>(value_of<io::Json>(whole, "rootfs"), "diff_ids");
   if (stated.size() != image.layers.size()) {
     throw ReadError("a layer is missing: the configuration lists " +
                     counted(stated.size(), "layer") + ", and the manifest " +
                     std::to_string(image.layers.size()));
   }
   Texts steps;
-  for (const Json& step : value_of<Json>(whole, "history")) {
+  for (const io::Json& step : value_of<io::Json>(whole, "history")) {
     if (!value_of<bool>(step, "empty_layer"))
       steps.push_back(value_of<std::string>(step, "created_by"));
   }
@@ -124,15 +124,15 @@ bool has_name(const std::string& name, const std::string& wanted) {
       (names.empty() ? "" : ". There are " + join_at_most(names, kNamesShown)));
 }
 
-std::string choose_manifest(const Json& list, const ImageChoice& choice) {
+std::string choose_manifest(const io::Json& list, const ImageChoice& choice) {
   Texts names;
   Texts platforms;
   std::set<std::string> fitting;
   Texts named;
-  for (const Json& entry : list) {
-    const auto notes = value_of<Json>(entry, "annotations");
+  for (const io::Json& entry : list) {
+    const auto notes = value_of<io::Json>(entry, "annotations");
     const auto name = value_of<std::string>(notes, "org.opencontainers.image.ref.name");
-    const std::string platform = platform_of(value_of<Json>(entry, "platform"));
+    const std::string platform = platform_of(value_of<io::Json>(entry, "platform"));
     if (!name.empty()) names.push_back(name);
     const bool is_named =
         choice.tag.empty() || has_name(name, choice.tag) ||
@@ -164,8 +164,8 @@ std::string digest_in_name(const std::string& path) {
 }  // namespace
 
 std::string Store::text(const std::string& name) const {
-  const std::shared_ptr<const ByteSource> source = open(name);
-  if (source->size() > kLargestText) throw ReadError("too large: " + name + " is over 32 MiB");
+  const std::shared_ptr<const io::ByteSource> source = open(name);
+  if (source->size() > io::kLargestText) throw ReadError("too large: " + name + " is over 32 MiB");
   return source->head(source->size());
 }
 
@@ -181,7 +181,7 @@ void require_digest_form(const std::string& digest) {
 }
 
 void require_digest(std::string_view bytes, const std::string& digest) {
-  if ("sha256:" + to_hex(sha256(bytes)) != digest)
+  if ("sha256:" + io::to_hex(io::sha256(bytes)) != digest)
     throw ReadError("corrupt: the content of " + digest + " has another digest");
 }
 
@@ -189,7 +189,7 @@ ContainerImage read_oci_image(const std::shared_ptr<const Store>& store, const s
                               const ImageChoice& choice) {
   return with_json_errors([&] {
     constexpr int kDeepest = 8;
-    Json manifest = parse_document(top);
+    io::Json manifest = parse_document(top);
     ImageChoice rest = choice;
     for (int depth = 0; manifest.contains("manifests"); ++depth) {
       if (depth == kDeepest) throw ReadError("too large: over 8 indexes lead to each other");
@@ -204,7 +204,7 @@ ContainerImage read_oci_image(const std::shared_ptr<const Store>& store, const s
       throw ReadError("its manifest is of a kind that lists no layers");
     require_few_layers(manifest.at("layers").size());
     ContainerImage image;
-    for (const Json& layer : manifest.at("layers"))
+    for (const io::Json& layer : manifest.at("layers"))
       image.layers.push_back(layer_in(store, layer.at("digest"), layer.at("digest")));
     const std::string digest = manifest.at("config").at("digest");
     require_digest_form(digest);
@@ -218,10 +218,10 @@ ContainerImage read_oci_image(const std::shared_ptr<const Store>& store, const s
 ContainerImage read_saved_image(const std::shared_ptr<const Store>& store, const std::string& list,
                                 const ImageChoice& choice) {
   return with_json_errors([&] {
-    const Json entries = parse_document(list);
-    const Json* chosen = choice.tag.empty() && entries.size() == 1 ? &entries.at(0) : nullptr;
+    const io::Json entries = parse_document(list);
+    const io::Json* chosen = choice.tag.empty() && entries.size() == 1 ? &entries.at(0) : nullptr;
     Texts names;
-    for (const Json& entry : entries) {
+    for (const io::Json& entry : entries) {
       for (const std::string& name : value_of<Texts>(entry, "RepoTags")) {
         names.push_back(name);
         if (!choice.tag.empty() && has_name(name, choice.tag)) chosen = &entry;
@@ -231,7 +231,7 @@ ContainerImage read_saved_image(const std::shared_ptr<const Store>& store, const
     const std::string path = chosen->at("Config");
     const std::string text = store->text("/" + path);
     if (!digest_in_name(path).empty()) require_digest(text, digest_in_name(path));
-    const Json settings = parse_document(text);
+    const io::Json settings = parse_document(text);
     const auto layers = value_of<Texts>(*chosen, "Layers");
     require_few_layers(layers.size());
     ContainerImage image;
@@ -246,4 +246,4 @@ ContainerImage read_saved_image(const std::shared_ptr<const Store>& store, const
   });
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

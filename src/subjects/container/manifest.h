@@ -6,7 +6,7 @@
 #include "model/platform.h"
 #include "subjects/container/image.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // Where an image's parts lie. All of it throws ReadError.
 class Store {
@@ -14,7 +14,7 @@ class Store {
   virtual ~Store() = default;
 
   // `name` is a digest, or a path within an archive. Several threads may call it at once.
-  virtual std::shared_ptr<const ByteSource> open(const std::string& name) const = 0;
+  virtual std::shared_ptr<const io::ByteSource> open(const std::string& name) const = 0;
   virtual std::string manifest(const std::string& digest) const;
   virtual std::string stamp(const std::string& /*name*/) const { return ""; }
 
@@ -37,4 +37,4 @@ ContainerImage read_saved_image(const std::shared_ptr<const Store>& store, const
 void require_digest_form(const std::string& digest);
 void require_digest(std::string_view bytes, const std::string& digest);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -10,7 +10,7 @@
 #include "model/version.h"
 #include "subjects/container/credentials.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 struct Reference {
@@ -46,7 +46,7 @@ Reference parse_reference(std::string text) {
   return reference;
 }
 
-bool is_loopback(const Url& url) {
+bool is_loopback(const io::Url& url) {
   return url.host == "localhost" || url.host == "::1" ||
          (url.host.starts_with("127.") && parse_dotted(url.host));
 }
@@ -64,7 +64,7 @@ std::string parameter_of(const std::string& challenge, const std::string& name) 
 // Answers the registry's challenges, for all threads.
 class Session {
  public:
-  Session(Reference reference, HttpSettings settings)
+  Session(Reference reference, io::HttpSettings settings)
       : reference_(std::move(reference)), settings_(std::move(settings)) {}
 
   std::string authorisation(const std::string& challenge) {
@@ -73,7 +73,7 @@ class Session {
     if (!login_) login_ = find_login(reference_.registry, reference_.repository, settings_);
     if (to_lower(challenge).starts_with("bearer"))
       return header_ = "Bearer " + fetch_token(challenge);
-    return header_ = login_->empty() ? "" : "Basic " + to_base64(*login_);
+    return header_ = login_->empty() ? "" : "Basic " + io::to_base64(*login_);
   }
 
   std::string why_refused() {
@@ -90,7 +90,7 @@ class Session {
   }
 
   std::string fetch_token(const std::string& challenge) const {
-    Url url = Url::parse(parameter_of(challenge, "realm"));
+    io::Url url = io::Url::parse(parameter_of(challenge, "realm"));
     if (!url.secure && !is_loopback(url))
       throw ReadError("the registry's token server does not use HTTPS");
     url.credentials = login_.value_or("");
@@ -98,11 +98,11 @@ class Session {
                   ("scope=repository:" + reference_.repository + ":pull");
     if (const std::string service = parameter_of(challenge, "service"); !service.empty())
       url.target += "&service=" + replace_all(service, " ", "%20");
-    const Document answer = fetch_document(url, {}, settings_);
+    const io::Document answer = io::fetch_document(url, {}, settings_);
     if (answer.status != 200) throw ReadError(refusal());
     if (answer.body.size() > kMiB)
       throw ReadError("too large: the token server's answer is over 1 MiB");
-    const Json fields = Json::parse(answer.body, nullptr, false);
+    const io::Json fields = io::Json::parse(answer.body, nullptr, false);
     for (const char* key : {"token", "access_token"}) {
       if (!fields.is_object() || !fields.contains(key) || !fields.at(key).is_string()) continue;
       std::string token = fields.at(key);
@@ -112,7 +112,7 @@ class Session {
   }
 
   Reference reference_;
-  HttpSettings settings_;
+  io::HttpSettings settings_;
   std::mutex mutex_;
   std::optional<std::string> login_;
   std::string header_;
@@ -120,7 +120,7 @@ class Session {
 
 class RegistryStore final : public Store {
  public:
-  RegistryStore(const Reference& reference, const HttpSettings& settings)
+  RegistryStore(const Reference& reference, const io::HttpSettings& settings)
       : session_(std::make_shared<Session>(reference, settings)), settings_(settings) {
     settings_.authorisation = [session = session_](const std::string& challenge) {
       return session->authorisation(challenge);
@@ -129,14 +129,15 @@ class RegistryStore final : public Store {
         (reference.registry == kDefaultRegistry ? "registry-1." : "") + reference.registry;
     base_ = "https://" + host + "/v2/";
     // As Docker does, on this machine alone.
-    if (is_loopback(Url::parse(base_)) && speaks_plain_http("http://" + host + "/v2/", settings))
+    if (is_loopback(io::Url::parse(base_)) &&
+        speaks_plain_http("http://" + host + "/v2/", settings))
       base_.erase(4, 1);
     base_ += reference.repository;
   }
 
-  std::shared_ptr<const ByteSource> open(const std::string& digest) const override {
+  std::shared_ptr<const io::ByteSource> open(const std::string& digest) const override {
     try {
-      return open_remote_file(base_ + "/blobs/" + digest, settings_);
+      return io::open_remote_file(base_ + "/blobs/" + digest, settings_);
     } catch (const ReadError& error) {
       throw ReadError("the blob " + digest + " cannot be had: " + error.what());
     }
@@ -148,8 +149,8 @@ class RegistryStore final : public Store {
         "application/vnd.oci.image.manifest.v1+json, "
         "application/vnd.docker.distribution.manifest.list.v2+json, "
         "application/vnd.docker.distribution.manifest.v2+json";
-    Document answer =
-        fetch_document(Url::parse(base_ + "/manifests/" + version), {accepted}, settings_);
+    io::Document answer =
+        io::fetch_document(io::Url::parse(base_ + "/manifests/" + version), {accepted}, settings_);
     if (answer.status == 401 || answer.status == 403) throw ReadError(session_->why_refused());
     if (answer.status == 404) throw ReadError("the registry has no such image or tag");
     if (answer.status != 200)
@@ -158,9 +159,9 @@ class RegistryStore final : public Store {
   }
 
  private:
-  static bool speaks_plain_http(const std::string& address, const HttpSettings& settings) {
+  static bool speaks_plain_http(const std::string& address, const io::HttpSettings& settings) {
     try {
-      return http_get(Url::parse(address), {}, settings)->status() !=
+      return io::http_get(io::Url::parse(address), {}, settings)->status() !=
              400;  // what a TLS port answers
     } catch (const ReadError&) {
       return false;
@@ -168,14 +169,14 @@ class RegistryStore final : public Store {
   }
 
   std::shared_ptr<Session> session_;
-  HttpSettings settings_;
+  io::HttpSettings settings_;
   std::string base_;
 };
 
 }  // namespace
 
 ContainerImage open_registry_image(const std::string& reference, const ImageChoice& choice,
-                                   const HttpSettings& settings) {
+                                   const io::HttpSettings& settings) {
   const Reference parsed = parse_reference(reference);
   const auto store = std::make_shared<RegistryStore>(parsed, settings);
   const std::string top = store->manifest(parsed.version);
@@ -183,4 +184,4 @@ ContainerImage open_registry_image(const std::string& reference, const ImageChoi
   return read_oci_image(store, top, choice);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

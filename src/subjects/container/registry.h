@@ -4,10 +4,10 @@
 #include "io/net/http.h"
 #include "subjects/container/manifest.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // `reference` is [HOST/]REPOSITORY[:TAG][@DIGEST].
 ContainerImage open_registry_image(const std::string& reference, const ImageChoice& choice,
-                                   const HttpSettings& settings);
+                                   const io::HttpSettings& settings);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

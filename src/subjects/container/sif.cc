@@ -7,7 +7,7 @@
 #include "io/file.h"
 #include "subjects/container/local_image.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // From pkg/sif/sif.go and descriptor.go of sylabs/sif.
@@ -28,21 +28,21 @@ constexpr std::uint32_t kPrimary = 2;
 // With a longer one, Linux starts no program.
 constexpr std::size_t kLongestVariable = 128 * kKiB;
 
-Range find_root(const File& file, const std::string& header) {
+io::Range find_root(const io::File& file, const std::string& header) {
   constexpr std::uint64_t kMostDescriptors = 4096;
-  const std::uint64_t count = u64(header, kCountAt);
+  const std::uint64_t count = io::u64(header, kCountAt);
   if (count > kMostDescriptors)
     throw ReadError("too large: its table of contents has over 4,096 entries");
   const std::string table =
-      file.read({u64(header, kTableAt), count * kDescriptorSize}, "its table of contents");
+      file.read({io::u64(header, kTableAt), count * kDescriptorSize}, "its table of contents");
   for (std::size_t at = 0; at < table.size(); at += kDescriptorSize) {
-    if (u32(table, at) != kPartition || table[at + kUsedAt] == 0 ||
-        u32(table, at + kRoleAt) != kPrimary)
+    if (io::u32(table, at) != kPartition || table[at + kUsedAt] == 0 ||
+        io::u32(table, at + kRoleAt) != kPrimary)
       continue;
-    if (u32(table, at + kFileSystemAt) != kSquashfs)
+    if (io::u32(table, at + kFileSystemAt) != kSquashfs)
       throw ReadError("its root is encrypted, or is not a SquashFS");
-    const Range root{u64(table, at + kOffsetAt), u64(table, at + kSizeAt)};
-    require_within(root, file.size(), "its root file system");
+    const io::Range root{io::u64(table, at + kOffsetAt), io::u64(table, at + kSizeAt)};
+    io::require_within(root, file.size(), "its root file system");
     return root;
   }
   throw ReadError("it has no root file system; for an OCI-SIF, check the image that it came from");
@@ -86,17 +86,17 @@ bool looks_like_sif(std::string_view head) {
 }
 
 ContainerImage open_sif(const std::string& path) {
-  const auto file = std::make_shared<File>(path);
+  const auto file = std::make_shared<io::File>(path);
   const std::string header = file->head(kHeaderSize);
   if (!looks_like_sif(header)) throw ReadError("not a SIF file");
-  const Range root = find_root(*file, header);
+  const io::Range root = find_root(*file, header);
   ContainerImage image;
   image.layers.push_back(
-      {"", "", stamp_of_file(path), true, [file, root] { return slice_of(file, root); }});
+      {"", "", stamp_of_file(path), true, [file, root] { return io::slice_of(file, root); }});
   return image;
 }
 
-void read_sif_variables(const Tree& root, ContainerImage& image) {
+void read_sif_variables(const io::Tree& root, ContainerImage& image) {
   std::map<std::string, std::string> variables;
   std::size_t assigned = 0;
   for (const std::string& script : root.glob("/.singularity.d/env/*.sh")) {
@@ -117,4 +117,4 @@ void read_sif_variables(const Tree& root, ContainerImage& image) {
   for (const auto& [name, value] : variables) image.variables.push_back(join({name, value}, "="));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -13,7 +13,7 @@
 #include "base/paths.h"
 #include "subjects/container/sif.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 struct Destroy {
@@ -36,21 +36,21 @@ struct Contents {
 
 void require_success(int error) {
   if (error == SQFS_ERROR_UNSUPPORTED)
-    throw ArchiveError("its SquashFS has a compression that kernfit lacks");
-  if (error != 0) throw ArchiveError("corrupt: its SquashFS is damaged or cut off");
+    throw io::ArchiveError("its SquashFS has a compression that kernfit lacks");
+  if (error != 0) throw io::ArchiveError("corrupt: its SquashFS is damaged or cut off");
 }
 
 struct SourceFileAdapter {
   sqfs_file_t file{};
-  const ByteSource* source;
+  const io::ByteSource* source;
 
-  explicit SourceFileAdapter(const ByteSource& bytes) : source(&bytes) {
+  explicit SourceFileAdapter(const io::ByteSource& bytes) : source(&bytes) {
     file.get_size = [](const sqfs_file_t* self) -> sqfs_u64 {
       return reinterpret_cast<const SourceFileAdapter*>(self)->source->size();
     };
     file.read_at = [](sqfs_file_t* self, sqfs_u64 offset, void* buffer, size_t size) -> int {
-      const ByteSource& from = *reinterpret_cast<SourceFileAdapter*>(self)->source;
-      if (!Range{offset, size}.fits_in(from.size())) return SQFS_ERROR_OUT_OF_BOUNDS;
+      const io::ByteSource& from = *reinterpret_cast<SourceFileAdapter*>(self)->source;
+      if (!io::Range{offset, size}.fits_in(from.size())) return SQFS_ERROR_OUT_OF_BOUNDS;
       try {
         from.fill(offset, {static_cast<char*>(buffer), size});
       } catch (const std::exception&) {  // it must not pass through C
@@ -61,7 +61,7 @@ struct SourceFileAdapter {
   }
 };
 
-class InodeStream final : public ByteStream {
+class InodeStream final : public io::ByteStream {
  public:
   InodeStream(Contents& contents, const sqfs_inode_generic_t* inode, std::uint64_t size)
       : contents_(contents), inode_(inode), size_(size) {}
@@ -75,11 +75,11 @@ class InodeStream final : public ByteStream {
                                                static_cast<sqfs_u32>(wanted));
     require_success(got <= 0 ? SQFS_ERROR_CORRUPTED : 0);
     offset_ += got;
-    MemberLimits::check_ratio(contents_.unpacked += got, contents_.stored);
+    io::MemberLimits::check_ratio(contents_.unpacked += got, contents_.stored);
     return got;
   }
 
-  std::unique_ptr<ByteStream> reopen() const override {
+  std::unique_ptr<io::ByteStream> reopen() const override {
     return std::make_unique<InodeStream>(contents_, inode_, size_);
   }
 
@@ -90,19 +90,19 @@ class InodeStream final : public ByteStream {
   std::uint64_t offset_ = 0;
 };
 
-Member member_of(const sqfs_inode_generic_t& inode) {
-  Member member;
-  member.kind = FileKind::kOther;
+io::Member member_of(const sqfs_inode_generic_t& inode) {
+  io::Member member;
+  member.kind = io::FileKind::kOther;
   const int type = inode.base.type;
-  if (type == SQFS_INODE_DIR || type == SQFS_INODE_EXT_DIR) member.kind = FileKind::kFolder;
+  if (type == SQFS_INODE_DIR || type == SQFS_INODE_EXT_DIR) member.kind = io::FileKind::kFolder;
   if (type == SQFS_INODE_SLINK || type == SQFS_INODE_EXT_SLINK) {
     require_success(inode.data.slink.target_size > 4 * kKiB ? SQFS_ERROR_CORRUPTED : 0);
-    member.kind = FileKind::kLink;
+    member.kind = io::FileKind::kLink;
     member.link_target.assign(reinterpret_cast<const char*>(inode.extra),
                               inode.data.slink.target_size);
   }
   if (sqfs_u64 size = 0; sqfs_inode_get_file_size(&inode, &size) == 0) {
-    member.kind = FileKind::kFile;
+    member.kind = io::FileKind::kFile;
     member.size = size;
   }
   return member;
@@ -111,7 +111,7 @@ Member member_of(const sqfs_inode_generic_t& inode) {
 // libsquashfs can read the whole tree, but does so without any limit on its size or depth.
 class SquashfsWalker {
  public:
-  SquashfsWalker(sqfs_dir_reader_t* folders, Contents contents, const MemberVisitor& visit)
+  SquashfsWalker(sqfs_dir_reader_t* folders, Contents contents, const io::MemberVisitor& visit)
       : folders_(folders), contents_(contents), visit_(visit) {}
 
   void walk() {
@@ -131,7 +131,7 @@ class SquashfsWalker {
  private:
   void visit_children(const std::string& path, const sqfs_inode_generic_t& folder) {
     if (!seen_.insert(folder.base.inode_number).second)
-      throw ArchiveError("corrupt: its SquashFS has a folder twice, or within itself");
+      throw io::ArchiveError("corrupt: its SquashFS has a folder twice, or within itself");
     require_success(sqfs_dir_reader_open_dir(folders_, &folder, 0));
     for (;;) {
       sqfs_dir_entry_t* entry = nullptr;
@@ -142,26 +142,27 @@ class SquashfsWalker {
       sqfs_inode_generic_t* read = nullptr;
       require_success(sqfs_dir_reader_get_inode(folders_, &read));
       Inode inode(read);
-      Member member = member_of(*inode);
+      io::Member member = member_of(*inode);
       // Each is checked alone. The totals are those of an image, which the visitor keeps.
-      member.path = MemberLimits().admit(
+      member.path = io::MemberLimits().admit(
           join_path(path, reinterpret_cast<const char*>(entry->name)), member.size);
       InodeStream stream(contents_, inode.get(), member.size);
       visit_(member, stream);
-      if (member.kind == FileKind::kFolder) pending_.emplace_back(member.path, std::move(inode));
+      if (member.kind == io::FileKind::kFolder)
+        pending_.emplace_back(member.path, std::move(inode));
     }
   }
 
   sqfs_dir_reader_t* folders_;
   Contents contents_;
-  const MemberVisitor& visit_;
+  const io::MemberVisitor& visit_;
   std::vector<std::pair<std::string, Inode>> pending_;
   std::set<sqfs_u32> seen_;
 };
 
 }  // namespace
 
-void read_squashfs(const ByteSource& source, const MemberVisitor& visit) {
+void read_squashfs(const io::ByteSource& source, const io::MemberVisitor& visit) {
   SourceFileAdapter adapter(source);
   sqfs_super_t super{};
   require_success(sqfs_super_read(&super, &adapter.file));
@@ -180,4 +181,4 @@ void read_squashfs(const ByteSource& source, const MemberVisitor& visit) {
   SquashfsWalker(folders.get(), {data.get(), source.size(), 0}, visit).walk();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -11,7 +11,7 @@
 #include "subjects/binaries/library_names.h"
 #include "subjects/python/site_walk.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 struct Artifact {
@@ -25,9 +25,9 @@ struct JuliaPackage {
   std::vector<Artifact> artifacts;
 };
 
-toml::table parse_file(const Tree& tree, const std::string& path) {
+toml::table parse_file(const io::Tree& tree, const std::string& path) {
   try {
-    return parse_bounded_toml(tree.text(path).value_or(""));
+    return io::parse_bounded_toml(tree.text(path).value_or(""));
   } catch (const toml::parse_error& error) {
     throw ReadError("broken metadata: line " + std::to_string(error.source().begin.line) + ": " +
                     std::string(error.description()));
@@ -63,7 +63,7 @@ std::vector<Artifact> artifacts_in(const toml::table& document) {
 }
 
 // Newest first.
-std::vector<JuliaPackage> read_julia_packages(const Tree& tree, const std::string& depot,
+std::vector<JuliaPackage> read_julia_packages(const io::Tree& tree, const std::string& depot,
                                               Stack& stack) {
   std::vector<JuliaPackage> packages;
   for (const std::string& list : tree.glob(depot, "packages/*/*/Artifacts.toml")) {
@@ -90,7 +90,7 @@ class DepotReader {
   DepotReader(Volume& volume, const std::string& depot) : volume_(volume), depot_(depot) {}
 
   Stack read() {
-    const Tree& tree = volume_.tree();
+    const io::Tree& tree = volume_.tree();
     std::vector<std::string> all;
     LinkedFiles behind_links = 0;
     for (const std::string& folder : tree.glob(depot_, "artifacts/*")) {
@@ -170,7 +170,7 @@ class DepotReader {
 
 }  // namespace
 
-bool is_julia_depot(const Tree& tree, const std::string& folder) {
+bool is_julia_depot(const io::Tree& tree, const std::string& folder) {
   constexpr std::size_t kHashLength = 40;
   std::string hash;
   for (std::size_t i = 0; i < kHashLength; ++i) hash += "[0-9a-f]";
@@ -186,4 +186,4 @@ Stack read_julia_depot(Volume& volume, const std::string& folder) {
   return DepotReader(volume, folder).read();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -7,11 +7,11 @@
 #include "model/stack.h"
 #include "subjects/binaries/volume.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
-bool is_julia_depot(const Tree& tree, const std::string& folder);
+bool is_julia_depot(const io::Tree& tree, const std::string& folder);
 
 // One component for the newest version of each package whose artifacts concern CUDA.
 Stack read_julia_depot(Volume& volume, const std::string& folder);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

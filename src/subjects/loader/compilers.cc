@@ -3,19 +3,20 @@
 #include "base/paths.h"
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
-std::optional<ToolkitVersion> release_of_file(const Scene& scene, const std::string& path) {
-  const std::optional<Binary>& binary = scene.volume.facts(path).binary;
+std::optional<ToolkitVersion> release_of_file(const LoadContext& context, const std::string& path) {
+  const std::optional<Binary>& binary = context.volume.facts(path).binary;
   return binary ? binary->compiler_release : std::nullopt;
 }
 
-std::optional<Found> locate(const Scene& scene, const PackageImport& import, const CompilerRow& row,
-                            const std::string& file, std::vector<std::string>& searched) {
-  const std::string named = scene.variables.get(row.variable).value_or("");
-  if (!named.empty() && scene.tree().is_file(join_path(scene.setting.current_folder, named))) {
-    return Found{join_path(scene.setting.current_folder, named), row.variable};
+std::optional<Found> locate(const LoadContext& context, const PackageImport& import,
+                            const CompilerRow& row, const std::string& file,
+                            std::vector<std::string>& searched) {
+  const std::string named = context.variables.get(row.variable).value_or("");
+  if (!named.empty() && context.tree().is_file(join_path(context.setting.current_folder, named))) {
+    return Found{join_path(context.setting.current_folder, named), row.variable};
   }
   const auto is_compiler = [](std::string_view path) {
     return !contains(file_name(path), "builtins");
@@ -29,25 +30,26 @@ std::optional<Found> locate(const Scene& scene, const PackageImport& import, con
   const auto accepts = [&](const std::string& path) {
     if (!is_compiler(path)) return false;
     if (!row.least_cuda ||
-        release_of_file(scene, path).value_or(*row.least_cuda) >= *row.least_cuda)
+        release_of_file(context, path).value_or(*row.least_cuda) >= *row.least_cuda)
       return true;
     if (!passed_over) passed_over = {path, "the only kind that is there"};
     return false;
   };
   const std::optional<Found> found = search_places(
-      scene, import.process, {row.search, file, import.cuda, std::nullopt, accepts}, searched);
+      context, import.process, {row.search, file, import.cuda, std::nullopt, accepts}, searched);
   return found ? found : passed_over;
 }
 
 }  // namespace
 
-std::vector<CompilerChoice> find_compilers(const Scene& scene, const PackageImport& import) {
+std::vector<CompilerChoice> find_compilers(const LoadContext& context,
+                                           const PackageImport& import) {
   std::vector<CompilerChoice> choices;
   if (import.framework == nullptr || import.lacks_cuda) return choices;
-  const std::vector<CompilerRow>& rows = scene.software().compilers;
+  const std::vector<CompilerRow>& rows = context.software().compilers;
   for (std::size_t index = 0; index < rows.size(); ++index) {
     const CompilerRow& row = rows[index];
-    const std::optional<std::string> file = scene.software().fill(row.file, import.cuda);
+    const std::optional<std::string> file = context.software().fill(row.file, import.cuda);
     if (!file || !row.releases.hold(import.framework->name, import.main()->package.version))
       continue;
     const auto replaces_it = [&](const CompilerChoice& other) {
@@ -56,15 +58,15 @@ std::vector<CompilerChoice> find_compilers(const Scene& scene, const PackageImpo
     };
     if (find_first(choices, replaces_it) != nullptr) continue;
     CompilerChoice choice{index, row.tool, std::nullopt, std::nullopt, "", {}};
-    if (const std::optional<Found> found = locate(scene, import, row, *file, choice.searched)) {
-      choice.copy = scene.copy_at(found->path);
-      choice.release = release_of_file(scene, found->path);
+    if (const std::optional<Found> found = locate(context, import, row, *file, choice.searched)) {
+      choice.copy = context.copy_at(found->path);
+      choice.release = release_of_file(context, found->path);
       if (!choice.release && row.bundled) choice.release = import.cuda;
       choice.found_by = found->found_by;
     }
-    if (choice.copy || scene.is_complete()) choices.push_back(std::move(choice));
+    if (choice.copy || context.is_complete()) choices.push_back(std::move(choice));
   }
   return choices;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

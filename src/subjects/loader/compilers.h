@@ -5,9 +5,9 @@
 #include "model/loading.h"
 #include "subjects/python/imports.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // The copy that each of a framework's rows in compilers.toml leads to, with its version.
-std::vector<CompilerChoice> find_compilers(const Scene& scene, const PackageImport& import);
+std::vector<CompilerChoice> find_compilers(const LoadContext& context, const PackageImport& import);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

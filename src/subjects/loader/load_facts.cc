@@ -7,7 +7,7 @@
 #include "subjects/binaries/library_names.h"
 #include "subjects/loader/compilers.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // Whether a symbol starts so; a prefix that ends in "::" is a C++ namespace.
@@ -27,8 +27,8 @@ bool has_any_prefix(std::string_view symbol, const Texts& prefixes) {
 
 class Describer {
  public:
-  Describer(const Scene& scene, const Preloads& preloads, const PackageImport& import)
-      : scene_(scene), preloads_(preloads), import_(import), files_(import.process.files()) {
+  Describer(const LoadContext& context, const Preloads& preloads, const PackageImport& import)
+      : context_(context), preloads_(preloads), import_(import), files_(import.process.files()) {
     for (const LoadedFile& file : files_) families_.push_back(cuda_family(file.name));
   }
 
@@ -43,88 +43,88 @@ class Describer {
          std::span(import_.process.not_found()).subspan(import_.first_not_found)) {
       add_missing(lost);
     }
-    loading_.compilers = find_compilers(scene_, import_);
-    if (import_.framework != nullptr && scene_.is_complete()) check_companions();
+    loading_.compilers = find_compilers(context_, import_);
+    if (import_.framework != nullptr && context_.is_complete()) check_companions();
     return std::move(loading_);
   }
 
  private:
   // Its metadata is no proof: a package may be an empty placeholder.
   void check_companions() {
-    const std::vector<Companion>& rows = scene_.software().companions;
+    const std::vector<Companion>& rows = context_.software().companions;
     for (std::size_t index = 0; index < rows.size(); ++index) {
       if (rows[index].releases.hold(import_.framework->name, import_.main()->package.version) &&
-          scene_.in_sites(rows[index].file).empty())
+          context_.in_sites(rows[index].file).empty())
         loading_.absent_companions.push_back(index);
     }
   }
 
   const Family* cuda_family(const std::string& name) const {
-    return scene_.software().cuda_family_of_file(file_name(name));
+    return context_.software().cuda_family_of_file(file_name(name));
   }
 
   std::string shown(std::optional<std::size_t> index) const {
-    return index ? scene_.tree().shown(scene_.volume.located(files_[*index].path)) : "";
+    return index ? context_.tree().shown(context_.volume.located(files_[*index].path)) : "";
   }
 
   LoadedLibrary library(const LoadedFile& file, const Family& family) const {
     LoadedLibrary library{
-        file.name,   family.name, scene_.copy_at(file.path), shown(file.asked_by), file.found_by,
+        file.name,   family.name, context_.copy_at(file.path), shown(file.asked_by), file.found_by,
         file.on_use, std::nullopt};
     const std::string* own = preloads_.find(file.name, import_.main());
-    if (own != nullptr && scene_.owner(file.path) == nullptr)
-      library.shadowed = scene_.copy_at(*own);
+    if (own != nullptr && context_.owner(file.path) == nullptr)
+      library.shadowed = context_.copy_at(*own);
     return library;
   }
 
   void add_missing(const NotFound& lost) {
-    const Family* family = scene_.software().family_of_file(lost.name);
+    const Family* family = context_.software().family_of_file(lost.name);
     // The driver is the target's. What another module loads may have been imported earlier.
     const std::optional<std::size_t> later = import_.process.index_of(lost.name);
     if ((family != nullptr && family->driver) || (later && *later >= lost.end_of_opening)) return;
-    const Framework* framework = scene_.software().framework_providing(lost.name);
+    const Framework* framework = context_.software().framework_providing(lost.name);
     const bool is_for_gpu =
-        family != nullptr || find_library(lost.name, scene_.volume.knowledge()) != nullptr;
-    if (!scene_.is_complete() && !is_for_gpu) return;
+        family != nullptr || find_library(lost.name, context_.volume.knowledge()) != nullptr;
+    if (!context_.is_complete() && !is_for_gpu) return;
 
     MissingLibrary& missing = loading_.missing.emplace_back();
     missing.name = lost.name;
     missing.needed_by = shown(lost.asked_by);
     missing.searched = lost.searched;
     missing.symptom = lost.symptom;
-    missing.may_be_elsewhere = !scene_.is_complete();
+    missing.may_be_elsewhere = !context_.is_complete();
     if (const auto row = import_.partial_loads.find(lost.name); row != import_.partial_loads.end())
       missing.partial_load = row->second;
     if (family != nullptr) missing.family = family->name;
     if (framework != nullptr) missing.framework = framework->name;
     if (const std::string* path = preloads_.find(lost.name, import_.main())) {
-      missing.elsewhere = scene_.copy_at(*path);
+      missing.elsewhere = context_.copy_at(*path);
     }
-    const Installation& installation = scene_.installation;
+    const Installation& installation = context_.installation;
     if (const auto listed = installation.lost_libraries.find(lost.name);
         listed != installation.lost_libraries.end())
       missing.lost_from = installation.packages[listed->second].package;
   }
 
   // Nothing if a file's symbols cannot be read. The libraries that it links are asked first.
-  std::optional<bool> is_defined(const Import& wanted,
+  std::optional<bool> is_defined(const formats::Import& wanted,
                                  const std::vector<const LoadedFile*>& linked) const {
     bool is_certain = true;
     const auto defines = [&](const LoadedFile& file) {
-      const Symbols* symbols = scene_.volume.symbols(file.real_path);
+      const formats::Symbols* symbols = context_.volume.symbols(file.real_path);
       is_certain = is_certain && symbols != nullptr;
       return symbols != nullptr && symbols->defines(wanted);
     };
     if (std::ranges::any_of(linked, [&](const LoadedFile* file) { return defines(*file); }))
       return true;
     constexpr std::size_t kFilesForStep = 128;
-    scene_.work.add_steps(files_.size() / kFilesForStep);
+    context_.work.add_steps(files_.size() / kFilesForStep);
     if (std::ranges::any_of(files_, defines)) return true;
     return is_certain ? std::optional(false) : std::nullopt;
   }
 
   // The linked CUDA library that the symbol is meant to come from.
-  const LoadedFile* supplier_of(const Import& wanted,
+  const LoadedFile* supplier_of(const formats::Import& wanted,
                                 const std::vector<const LoadedFile*>& linked) const {
     const LoadedFile* best = nullptr;
     std::size_t longest = 0;
@@ -167,11 +167,12 @@ class Describer {
     const bool links_base = find_first(linked, [&](const LoadedFile* each) {
                               return is_of_base(each->name);
                             }) != nullptr;
-    const Symbols* symbols = linked.empty() ? nullptr : scene_.volume.symbols(file.real_path);
+    const formats::Symbols* symbols =
+        linked.empty() ? nullptr : context_.volume.symbols(file.real_path);
     if (symbols == nullptr) return;
 
     std::map<const LoadedFile*, MissingSymbols> by_supplier;
-    for (const Import& wanted : symbols->imports()) {
+    for (const formats::Import& wanted : symbols->imports()) {
       const LoadedFile* supplier = supplier_of(wanted, linked);
       const bool is_from_base = supplier == nullptr && links_base &&
                                 has_any_prefix(wanted.name, import_.base->framework->symbols);
@@ -184,26 +185,26 @@ class Describer {
       missing.symbols.push_back(wanted.name);
     }
     for (auto& [supplier, missing] : by_supplier) {
-      missing.importer = scene_.copy_at(file.path);
+      missing.importer = context_.copy_at(file.path);
       if (supplier != nullptr) missing.library = library(*supplier, *cuda_family(supplier->name));
       loading_.unresolved.push_back(std::move(missing));
     }
   }
 
   void check_claims(const LoadedFile& file) {
-    const Installation& installation = scene_.installation;
-    const auto found = installation.claims.find(scene_.volume.located(file.path));
+    const Installation& installation = context_.installation;
+    const auto found = installation.claims.find(context_.volume.located(file.path));
     if (found == installation.claims.end()) return;
     const Claim& winner = found->second.front();
     for (const Claim& loser : found->second) {
       if (!loser.is_overwritten) continue;
-      loading_.overwritten.push_back({scene_.tree().shown(found->first),
+      loading_.overwritten.push_back({context_.tree().shown(found->first),
                                       installation.packages[winner.package].package,
                                       installation.packages[loser.package].package});
     }
   }
 
-  const Scene& scene_;
+  const LoadContext& context_;
   const Preloads& preloads_;
   const PackageImport& import_;
   const std::vector<LoadedFile>& files_;
@@ -214,9 +215,9 @@ class Describer {
 
 }  // namespace
 
-Loading describe_loading(const Scene& scene, const Preloads& preloads,
+Loading describe_loading(const LoadContext& context, const Preloads& preloads,
                          const PackageImport& import) {
-  return Describer(scene, preloads, import).describe();
+  return Describer(context, preloads, import).describe();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

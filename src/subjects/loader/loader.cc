@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "formats/host/loader_cache.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // What is remembered of a file takes as much memory as that of several folders.
@@ -34,7 +34,7 @@ std::string substitute(const std::string& text, const std::string& token,
   return replace_all(replace_all(text, "${" + token + "}", value), "$" + token, value);
 }
 
-std::vector<std::string> read_preload_file(const Tree& root) {
+std::vector<std::string> read_preload_file(const io::Tree& root) {
   std::vector<std::string> names;
   const std::string text = root.text("/etc/ld.so.preload").value_or("");
   for (const std::string_view line : split(text, '\n')) {
@@ -62,8 +62,8 @@ std::string loader_name(const std::string& name) {
   return lower.ends_with(".dll") || lower.ends_with(".pyd") ? lower : name;
 }
 
-LoaderSetting LoaderSetting::of_root(const Tree& root, const std::string& folder,
-                                     const Environment& variables, bool with_system) {
+LoaderSetting LoaderSetting::of_root(const io::Tree& root, const std::string& folder,
+                                     const os::Environment& variables, bool with_system) {
   LoaderSetting setting;
   setting.current_folder = folder;
   setting.library_path = split_list(variables.get("LD_LIBRARY_PATH").value_or(""), ";");
@@ -73,7 +73,7 @@ LoaderSetting LoaderSetting::of_root(const Tree& root, const std::string& folder
   std::erase(setting.preload, "");
   try {
     if (const auto bytes = root.bytes("/etc/ld.so.cache"))
-      setting.cache = read_loader_cache(*bytes);
+      setting.cache = formats::read_loader_cache(*bytes);
   } catch (const ReadError&) {
     // The loader, too, goes on without a cache that it cannot read.
   }
@@ -91,29 +91,29 @@ void LoaderWork::add_steps(std::size_t steps) {
     throw ReadError("too large: finding its libraries takes over 1,000,000 steps");
 }
 
-Process Process::forked() const {
+LinkMap LinkMap::forked() const {
   std::size_t steps = kStepsForFile * files_.size();
   for (const NotFound& library : not_found_) steps += 1 + library.searched.size();
   work_->add_steps(steps);
   return *this;
 }
 
-void Process::add_name(const std::string& name, std::size_t index) {
+void LinkMap::add_name(const std::string& name, std::size_t index) {
   const auto [entry, is_new] = by_name_.try_emplace(loader_name(name), index);
   if (is_new) names_.push_back(entry->first);
 }
 
-void Process::add_not_found(NotFound library) {
+void LinkMap::add_not_found(NotFound library) {
   names_not_found_.insert(library.name);
   not_found_.push_back(std::move(library));
 }
 
-std::optional<std::size_t> Process::index_of(const std::string& name) const {
+std::optional<std::size_t> LinkMap::index_of(const std::string& name) const {
   const auto found = by_name_.find(loader_name(name));
   return found == by_name_.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::size_t Process::map(const std::string& name, const Found& file,
+std::size_t LinkMap::map(const std::string& name, const Found& file,
                          std::optional<std::size_t> asked_by) {
   const std::string real_path = volume_->real(file.path);
   const auto [known, is_new] = by_real_path_.try_emplace(real_path, files_.size());
@@ -135,7 +135,7 @@ std::size_t Process::map(const std::string& name, const Found& file,
   return known->second;
 }
 
-void Process::start(const std::string& program) {
+void LinkMap::start(const std::string& program) {
   has_program_ = !program.empty();
   if (has_program_) map("", {volume_->real(program), "the program"}, std::nullopt);
   for (const auto& [names, reason] : {std::pair(&setting_->preload, "LD_PRELOAD"),
@@ -150,13 +150,13 @@ void Process::start(const std::string& program) {
   link_from(0);
 }
 
-void Process::open(const Found& file, std::optional<std::size_t> caller) {
+void LinkMap::open(const Found& file, std::optional<std::size_t> caller) {
   const std::size_t first = files_.size();
   map("", file, caller);
   link_from(first);
 }
 
-std::vector<NotFound> Process::try_opening(const std::string& path) {
+std::vector<NotFound> LinkMap::try_opening(const std::string& path) {
   const std::size_t files = files_.size();
   const std::size_t names = names_.size();
   const auto missing = static_cast<std::ptrdiff_t>(not_found_.size());
@@ -169,7 +169,7 @@ std::vector<NotFound> Process::try_opening(const std::string& path) {
   return lost;
 }
 
-void Process::link_from(std::size_t first) {
+void LinkMap::link_from(std::size_t first) {
   const std::size_t known = not_found_.size();
   for (std::size_t index = first; index < files_.size(); ++index) {
     if (files_[index].linkage == nullptr) continue;
@@ -179,7 +179,7 @@ void Process::link_from(std::size_t first) {
     not_found_[i].end_of_opening = files_.size();
 }
 
-void Process::link(std::size_t index, const std::string& name) {
+void LinkMap::link(std::size_t index, const std::string& name) {
   if (index_of(name)) return;
   std::vector<std::string> searched;
   std::optional<Found> found = search(name, index, searched);
@@ -200,7 +200,7 @@ void Process::link(std::size_t index, const std::string& name) {
 }
 
 // A file that is damaged stops the real loader, rather than being passed over.
-bool Process::fits(const std::string& path, std::optional<std::size_t> caller) const {
+bool LinkMap::fits(const std::string& path, std::optional<std::size_t> caller) const {
   work_->add_steps(1 + path.size() / kBytesForStep);
   if (!volume_->tree().is_file(path)) return false;
   if (!caller && has_program_) caller = 0;
@@ -209,7 +209,7 @@ bool Process::fits(const std::string& path, std::optional<std::size_t> caller) c
   return found == nullptr || wanted == nullptr || found->platform == wanted->platform;
 }
 
-std::vector<std::string> Process::hwcaps_folders(std::optional<std::size_t> caller) const {
+std::vector<std::string> LinkMap::hwcaps_folders(std::optional<std::size_t> caller) const {
   if (!caller && has_program_) caller = 0;
   std::vector<std::string> folders;
   if (processor_of(caller ? files_[*caller].linkage : nullptr) != "x86_64") return folders;
@@ -218,7 +218,7 @@ std::vector<std::string> Process::hwcaps_folders(std::optional<std::size_t> call
   return folders;
 }
 
-std::optional<std::string> Process::find_in(const std::string& folder, const std::string& name,
+std::optional<std::string> LinkMap::find_in(const std::string& folder, const std::string& name,
                                             std::optional<std::size_t> caller) const {
   if (volume_->tree().is_folder(join_path(folder, "glibc-hwcaps"))) {
     for (const std::string& below : hwcaps_folders(caller)) {
@@ -231,7 +231,7 @@ std::optional<std::string> Process::find_in(const std::string& folder, const std
 }
 
 // An entry's hwcap field only repeats the name of the folder that ldconfig found it in.
-std::optional<std::string> Process::find_cached(const std::string& name,
+std::optional<std::string> LinkMap::find_cached(const std::string& name,
                                                 std::optional<std::size_t> caller) const {
   const auto cached = setting_->cache.find(name);
   if (cached == setting_->cache.end()) return std::nullopt;
@@ -247,7 +247,7 @@ std::optional<std::string> Process::find_cached(const std::string& name,
   return std::nullopt;
 }
 
-bool Process::look_in_list(std::string_view list, std::size_t owner, const std::string& reason,
+bool LinkMap::look_in_list(std::string_view list, std::size_t owner, const std::string& reason,
                            const Look& look) const {
   const bool has_owner = owner < files_.size();
   const std::string processor = processor_of(has_owner ? files_[owner].linkage : nullptr);
@@ -267,7 +267,7 @@ bool Process::look_in_list(std::string_view list, std::size_t owner, const std::
   return false;
 }
 
-bool Process::look_in_rpaths(std::optional<std::size_t> caller, const Look& look) const {
+bool LinkMap::look_in_rpaths(std::optional<std::size_t> caller, const Look& look) const {
   const auto look_in_rpath = [&](std::size_t index) {
     const Linkage* linkage = files_[index].linkage;
     return linkage != nullptr && !linkage->runpath && !linkage->rpath.empty() &&
@@ -281,7 +281,7 @@ bool Process::look_in_rpaths(std::optional<std::size_t> caller, const Look& look
   return has_program_ && !met_program && look_in_rpath(0);
 }
 
-bool Process::look_in_own_folders(std::optional<std::size_t> caller, const Look& look) const {
+bool LinkMap::look_in_own_folders(std::optional<std::size_t> caller, const Look& look) const {
   if (!caller && has_program_) caller = 0;
   const Linkage* asking = caller ? files_[*caller].linkage : nullptr;
   if (asking != nullptr && asking->platform && asking->platform->is_windows())
@@ -298,7 +298,7 @@ bool Process::look_in_own_folders(std::optional<std::size_t> caller, const Look&
          look_in_list(*asking->runpath, *caller, "RUNPATH of " + files_[*caller].name, look);
 }
 
-std::optional<Found> Process::search(const std::string& name, std::optional<std::size_t> caller,
+std::optional<Found> LinkMap::search(const std::string& name, std::optional<std::size_t> caller,
                                      std::vector<std::string>& searched) const {
   if (const std::optional<std::size_t> index = index_of(name)) {
     return Found{files_[*index].path, files_[*index].found_by};
@@ -329,7 +329,7 @@ std::optional<Found> Process::search(const std::string& name, std::optional<std:
   return search_system(name, caller, searched);
 }
 
-std::optional<Found> Process::search_system(const std::string& name,
+std::optional<Found> LinkMap::search_system(const std::string& name,
                                             std::optional<std::size_t> caller,
                                             std::vector<std::string>& searched) const {
   work_->add_steps(1);
@@ -362,4 +362,4 @@ std::optional<Found> Process::search_system(const std::string& name,
   return std::nullopt;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

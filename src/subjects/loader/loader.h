@@ -21,7 +21,7 @@
 #include "os/environment.h"
 #include "subjects/binaries/volume.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // What all processes on one machine share.
 struct LoaderSetting {
@@ -35,8 +35,8 @@ struct LoaderSetting {
   std::string current_folder = "/";
 
   // Without the system's libraries, if `with_system` is false.
-  static LoaderSetting of_root(const Tree& root, const std::string& folder,
-                               const Environment& variables, bool with_system);
+  static LoaderSetting of_root(const io::Tree& root, const std::string& folder,
+                               const os::Environment& variables, bool with_system);
 };
 
 // Packages, their libraries and the folders of their RPATHs multiply, so no limit on one of them
@@ -76,7 +76,7 @@ struct NotFound {
   std::size_t end_of_opening = 0;
 };
 
-class Process {
+class LinkMap {
  public:
   // Names a file that the program's own code will have opened by the time that a library of this
   // name is wanted. It is asked before the system's folders, and as a last resort.
@@ -84,10 +84,10 @@ class Process {
       std::function<std::optional<Found>(const std::string& name, bool is_last_resort)>;
 
   // Whatever loads or searches throws ReadError past the limits.
-  Process(Volume& volume, const LoaderSetting& setting, LoaderWork& work)
+  LinkMap(Volume& volume, const LoaderSetting& setting, LoaderWork& work)
       : volume_(&volume), setting_(&setting), work_(&work) {}
   // A copy, which counts as work.
-  Process forked() const;
+  LinkMap forked() const;
 
   // Loads the program, then what is preloaded, then what they link. `program` may be empty.
   void start(const std::string& program);
@@ -149,4 +149,4 @@ int own_processor_level();
 // Windows ignores case in names.
 std::string loader_name(const std::string& name);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

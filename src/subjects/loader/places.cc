@@ -7,7 +7,7 @@
 #include "subjects/binaries/identify.h"
 #include "subjects/binaries/library_names.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // The folders that the start of a place stands for.
@@ -16,62 +16,62 @@ struct Roots {
   std::string reason;
 };
 
-std::vector<std::string> folders_in(const Scene& scene, const std::string& variable) {
+std::vector<std::string> folders_in(const LoadContext& context, const std::string& variable) {
   std::vector<std::string> folders;
-  const std::string value = scene.variables.get(variable).value_or("");
+  const std::string value = context.variables.get(variable).value_or("");
   // An environment that is not active is judged as it will be once it is.
-  const PythonLayout& layout = scene.installation.layout;
+  const PythonLayout& layout = context.installation.layout;
   if (variable == "PATH") folders.push_back(join_path(layout.prefix, "bin"));
   if (variable == "CONDA_PREFIX" &&
-      scene.tree().is_folder(join_path(layout.prefix, "conda-meta"))) {
+      context.tree().is_folder(join_path(layout.prefix, "conda-meta"))) {
     return {layout.prefix};
   }
   for (const std::string_view folder : split(value, ':')) {
-    if (!folder.empty()) folders.push_back(join_path(scene.setting.current_folder, folder));
+    if (!folder.empty()) folders.push_back(join_path(context.setting.current_folder, folder));
   }
   return folders;
 }
 
 // "XLA_FLAGS:--xla_gpu_cuda_data_dir".
-Roots roots_of_flag(const Scene& scene, std::string_view what) {
+Roots roots_of_flag(const LoadContext& context, std::string_view what) {
   const std::string variable(what.substr(0, what.find(':')));
   const std::string lead = std::string(what.substr(variable.size() + 1)) + "=";
-  const std::string value = scene.variables.get(variable).value_or("");
+  const std::string value = context.variables.get(variable).value_or("");
   Roots roots{{}, variable};
   for (const std::string_view word : split(value, ' ')) {
     if (!word.starts_with(lead)) continue;
     const std::string folder =
         replace_all(replace_all(word.substr(lead.size()), "\"", ""), "'", "");
-    roots.folders = {join_path(scene.setting.current_folder, folder)};
+    roots.folders = {join_path(context.setting.current_folder, folder)};
   }
   return roots;
 }
 
-Roots roots_of(const Scene& scene, std::string_view start) {
+Roots roots_of(const LoadContext& context, std::string_view start) {
   if (start.empty()) return {{"/"}, "a usual place"};
   if (start.starts_with('$')) {
-    return {folders_in(scene, std::string(start.substr(1))), std::string(start.substr(1))};
+    return {folders_in(context, std::string(start.substr(1))), std::string(start.substr(1))};
   }
   const std::string_view word = start.substr(1, start.size() - 2);
-  if (word.starts_with("flag:")) return roots_of_flag(scene, word.substr(5));
-  if (word == "prefix") return {{scene.installation.layout.prefix}, "the environment"};
+  if (word.starts_with("flag:")) return roots_of_flag(context, word.substr(5));
+  if (word == "prefix") return {{context.installation.layout.prefix}, "the environment"};
   Roots roots{{}, std::string(kFoundInPackages)};
-  for (const Site& site : scene.installation.layout.sites) {
+  for (const Site& site : context.installation.layout.sites) {
     roots.folders.push_back(site.path);
   }
   return roots;
 }
 
 // The loader takes no patterns, so each name that it could find is tried, the newest first.
-std::set<std::string, std::greater<>> names_matching(const Scene& scene,
+std::set<std::string, std::greater<>> names_matching(const LoadContext& context,
                                                      const std::string& pattern) {
   std::set<std::string, std::greater<>> names;
   if (contains(pattern, "*")) {
-    for (const auto& [name, paths] : scene.setting.cache) {
+    for (const auto& [name, paths] : context.setting.cache) {
       if (matches_text(pattern, name)) names.insert(name);
     }
-    for (const std::string& folder : folders_in(scene, "LD_LIBRARY_PATH")) {
-      for (const std::string& path : scene.tree().glob(folder, pattern))
+    for (const std::string& folder : folders_in(context, "LD_LIBRARY_PATH")) {
+      for (const std::string& path : context.tree().glob(folder, pattern))
         names.emplace(file_name(path));
     }
   }
@@ -81,12 +81,12 @@ std::set<std::string, std::greater<>> names_matching(const Scene& scene,
 
 }  // namespace
 
-const InstalledPackage* Scene::owner(const std::string& path) const {
+const InstalledPackage* LoadContext::owner(const std::string& path) const {
   const InstalledPackage* found = installation.owner(volume.located(path));
   return found != nullptr ? found : installation.owner(volume.real(path));
 }
 
-std::vector<std::string> Scene::in_sites(const std::string& pattern) const {
+std::vector<std::string> LoadContext::in_sites(const std::string& pattern) const {
   for (const Site& site : installation.layout.sites) {
     std::vector<std::string> found = tree().glob(site.path, pattern);
     if (!found.empty()) return found;
@@ -94,11 +94,11 @@ std::vector<std::string> Scene::in_sites(const std::string& pattern) const {
   return {};
 }
 
-Copy Scene::copy_at(const std::string& path) const {
+Copy LoadContext::copy_at(const std::string& path) const {
   const std::string& real = volume.real(path);
   Copy copy{tree().shown(volume.located(path)),
             parent_path(real),
-            tree().status(real).value_or(FileStatus{}).size,
+            tree().status(real).value_or(io::FileStatus{}).size,
             version_in_name(file_name(real)),
             {}};
   const std::optional<Binary> binary = volume.binary(path);
@@ -115,33 +115,33 @@ Copy Scene::copy_at(const std::string& path) const {
   return copy;
 }
 
-std::optional<Found> search_places(const Scene& scene, const Process& process, const Search& search,
-                                   std::vector<std::string>& searched) {
+std::optional<Found> search_places(const LoadContext& context, const LinkMap& process,
+                                   const Search& search, std::vector<std::string>& searched) {
   const auto accepts = [&](const std::string& path) {
-    return scene.tree().is_file(path) && (!search.accepts || search.accepts(path));
+    return context.tree().is_file(path) && (!search.accepts || search.accepts(path));
   };
   for (const std::string& written : search.places) {
     if (written == "{loader}") {
-      for (const std::string& name : names_matching(scene, search.file)) {
+      for (const std::string& name : names_matching(context, search.file)) {
         std::optional<Found> found = process.search(name, search.caller, searched);
         if (found && accepts(found->path)) return found;
       }
       continue;
     }
-    const std::optional<std::string> place = scene.software().fill(written, search.cuda);
+    const std::optional<std::string> place = context.software().fill(written, search.cuda);
     if (!place) continue;
     const std::size_t slash = std::min(place->find('/'), place->size());
-    const Roots roots = roots_of(scene, std::string_view(*place).substr(0, slash));
+    const Roots roots = roots_of(context, std::string_view(*place).substr(0, slash));
     for (const std::string& root : roots.folders) {
       const std::string rest = place->substr(slash);
       for (const std::string& path :
-           scene.tree().glob(join({literal_pattern(root), rest, search.file}, "/"))) {
+           context.tree().glob(join({literal_pattern(root), rest, search.file}, "/"))) {
         if (accepts(path)) return Found{path, roots.reason};
       }
-      searched.push_back(scene.tree().shown(tidy_path(root + rest)) + " (" + roots.reason + ")");
+      searched.push_back(context.tree().shown(tidy_path(root + rest)) + " (" + roots.reason + ")");
     }
   }
   return std::nullopt;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

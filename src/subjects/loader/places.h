@@ -9,20 +9,20 @@
 #include "subjects/loader/loader.h"
 #include "subjects/python/installation.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // All that the readers of one environment or package work with.
-struct Scene {
+struct LoadContext {
   Volume& volume;
   const Installation& installation;
-  const Environment& variables;
+  const os::Environment& variables;
   const LoaderSetting& setting;
   mutable LoaderWork work = {};
   mutable std::map<const InstalledPackage*, std::vector<std::string>> modules =
       {};  // see extension_modules()
 
-  Process new_process() const { return {volume, setting, work}; }
-  const Tree& tree() const { return volume.tree(); }
+  LinkMap new_link_map() const { return {volume, setting, work}; }
+  const io::Tree& tree() const { return volume.tree(); }
   const Software& software() const { return volume.software(); }
   // Whether every library that will be there at run time is in sight.
   bool is_complete() const { return setting.has_system_folders; }
@@ -45,7 +45,7 @@ struct Search {
 };
 
 // What was tried is added to `searched`.
-std::optional<Found> search_places(const Scene& scene, const Process& process, const Search& search,
-                                   std::vector<std::string>& searched);
+std::optional<Found> search_places(const LoadContext& context, const LinkMap& process,
+                                   const Search& search, std::vector<std::string>& searched);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

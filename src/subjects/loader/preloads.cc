@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "subjects/python/site_walk.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
-Preloads::Preloads(const Scene& scene) : scene_(scene) {
-  for (const InstalledPackage& package : scene.installation.packages) {
+Preloads::Preloads(const LoadContext& context) : context_(context) {
+  for (const InstalledPackage& package : context.installation.packages) {
     for (const std::string& path : package.binaries) {
       if (contains(path, "/stubs/")) continue;
       Copies& copies = by_name_[loader_name(std::string(file_name(path)))];
@@ -35,34 +35,34 @@ const std::string* Preloads::find(const std::string& name, const InstalledPackag
 bool Preloads::opens_libraries(const InstalledPackage& package) {
   const auto [known, is_new] = opens_libraries_.try_emplace(&package);
   if (!is_new) return known->second;
-  const Framework* framework = scene_.software().framework_of_package(package.package.name);
+  const Framework* framework = context_.software().framework_of_package(package.package.name);
   if (framework != nullptr && !framework->preload_fix.empty()) return false;
   Texts signs = {"CDLL", "cdll", "load_library", "pathfinder", "dlopen"};
   // Importing a framework loads its libraries.
-  for (const Framework& other : scene_.software().frameworks) {
+  for (const Framework& other : context_.software().frameworks) {
     if (other.provides.empty()) continue;
     signs.push_back("import " + other.packages.front());
     signs.push_back("from " + other.packages.front());
   }
   return known->second =
-             !find_in_sources(scene_.tree(), package.sources, {signs.begin(), signs.end()}, 1)
+             !find_in_sources(context_.tree(), package.sources, {signs.begin(), signs.end()}, 1)
                   .empty();
 }
 
-Process::Preloader Preloads::preloader_for(const InstalledPackage& package) {
+LinkMap::Preloader Preloads::preloader_for(const InstalledPackage& package) {
   return [this, &package](const std::string& name, bool is_last_resort) -> std::optional<Found> {
     const std::string* path = find(name, &package);
-    const Family* family = scene_.software().family_of_file(name);
+    const Family* family = context_.software().family_of_file(name);
     if (path == nullptr || (family != nullptr && family->driver)) return std::nullopt;
     // Windows has no RPATH: every package adds its folders from Python.
-    if (scene_.installation.is_lone_package || to_lower(name).ends_with(".dll")) {
+    if (context_.installation.is_lone_package || to_lower(name).ends_with(".dll")) {
       return Found{*path, "the package's own code"};
     }
-    const InstalledPackage* owner = scene_.installation.owner(*path);
+    const InstalledPackage* owner = context_.installation.owner(*path);
     const bool is_wanted = is_last_resort || family != nullptr;
     if (!is_wanted || owner->site.empty() || !opens_libraries(package)) return std::nullopt;
     return Found{*path, package.package.name + "'s own code, presumably"};
   };
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

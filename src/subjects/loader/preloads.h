@@ -7,14 +7,14 @@
 
 #include "subjects/loader/places.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 class Preloads {
  public:
-  explicit Preloads(const Scene& scene);
+  explicit Preloads(const LoadContext& context);
 
   // Both must outlive the result.
-  Process::Preloader preloader_for(const InstalledPackage& package);
+  LinkMap::Preloader preloader_for(const InstalledPackage& package);
 
   // A file of this name anywhere in the environment, by choice one of `near`. Null if there is
   // none.
@@ -29,9 +29,9 @@ class Preloads {
 
   bool opens_libraries(const InstalledPackage& package);
 
-  const Scene& scene_;
+  const LoadContext& context_;
   std::map<std::string, Copies> by_name_;
   std::map<const InstalledPackage*, bool> opens_libraries_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

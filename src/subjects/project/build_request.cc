@@ -9,7 +9,7 @@
 #include "subjects/project/syntax/pip.h"
 #include "subjects/project/versions.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // What one run of an installer is told about one package.
@@ -291,4 +291,4 @@ Resolved request_build(const std::string& name, const Pins& pins, const Pins& st
   return BuildRequest(name, pins, step, python, options, catalogue).answer();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

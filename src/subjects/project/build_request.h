@@ -3,7 +3,7 @@
 
 #include "subjects/project/resolve.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 using Pins = std::vector<const Pin*>;
 
@@ -17,4 +17,4 @@ Resolved request_build(const std::string& name, const Pins& pins, const Pins& st
                        const LibraryVersion& python, const ProjectOptions& options,
                        const Catalogue& catalogue);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

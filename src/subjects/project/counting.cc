@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "subjects/project/images.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // The least is the main declaration.
@@ -140,4 +140,4 @@ void choose_what_counts(Project& project, const Knowledge& knowledge) {
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -9,7 +9,7 @@
 
 #include "subjects/project/project.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // The folder of the project or sub-project that the file belongs to.
 std::string home_of(const std::string& path);
@@ -25,4 +25,4 @@ bool is_for_developers(const std::string& path);
 
 void choose_what_counts(Project& project, const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

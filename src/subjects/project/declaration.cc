@@ -5,7 +5,7 @@
 #include "base/secrets/secrets.h"
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 void Declaration::add_problem(Problem problem) {
   constexpr std::size_t kMostProblems = 100;
@@ -65,4 +65,4 @@ Inclusion::Inclusion(Reading& reading, const SourceFile& file, const std::string
   reading.declaration.included.push_back(file.path);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

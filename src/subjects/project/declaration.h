@@ -12,7 +12,7 @@
 #include "subjects/project/sources.h"
 #include "subjects/project/versions.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // How a fix can name another index for a pin.
 enum class IndexSlot : std::uint8_t { kNone, kLine, kYamlItem, kOption, kUvTable };
@@ -56,7 +56,7 @@ enum class ListSyntax : std::uint8_t { kNvcc, kTorch, kCmake, kNumbers };
 struct ListItem {
   Traced text;    // the whole flag, or the item
   Traced number;  // its first number: "86" or "8.6"
-  std::vector<Image> code;
+  std::vector<CodeImage> code;
   Capability compiled;   // what the compiler is asked for
   bool is_sure = false;  // it is there however the rest of the list is computed
 };
@@ -226,4 +226,4 @@ class Inclusion {
   Reading& reading_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -12,7 +12,7 @@
 #include "subjects/project/syntax/loose_commands.h"
 #include "subjects/project/syntax/unread_files.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 namespace fs = std::filesystem;
@@ -143,7 +143,7 @@ class ProjectSearch {
     constexpr std::uint64_t kMostBytes = 1024 * kMiB;
     std::uint64_t size = kLargestSource + 1;
     try {
-      size = File(project_.sources.shown(path)).size();
+      size = io::File(project_.sources.shown(path)).size();
     } catch (const ReadError&) {
       // It is noted below.
     }
@@ -210,7 +210,7 @@ bool is_environment(const std::string& folder) {
 std::string read_start(const std::string& path, std::size_t most) {
   try {
     std::string mark;
-    std::string text = decode_text(File(path).head(most), mark);
+    std::string text = io::decode_text(io::File(path).head(most), mark);
     convert_cr_ends(text);
     return text;
   } catch (const ReadError&) {
@@ -225,4 +225,4 @@ ProjectFiles search_project(Project& project) {
   return std::move(search).files();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

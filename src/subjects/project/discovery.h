@@ -3,7 +3,7 @@
 
 #include "subjects/project/project.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 inline constexpr std::size_t kMostDeclarations = 20'000;
 inline constexpr std::size_t kLargestSource = 32 * kMiB;
@@ -29,4 +29,4 @@ bool is_environment(const std::string& folder);
 // Adds its declarations, which are yet to be read, and its environments.
 ProjectFiles search_project(Project& project);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -12,7 +12,7 @@
 #include "subjects/project/syntax/python_imports.h"
 #include "subjects/project/syntax/script_metadata.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // A base image with CUDA alone is none, and nor is conda's toolkit.
@@ -250,4 +250,4 @@ std::vector<ProjectGap> find_project_gaps(const Project& project, const ProjectF
   return gaps;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -4,7 +4,7 @@
 
 #include "subjects/project/discovery.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // Those of one declaration that matter whatever else the project names.
 std::vector<Gap> gaps_in(const Declaration& declaration);
@@ -17,4 +17,4 @@ std::optional<ProjectGap> find_command_gap(const Project& project, const Knowled
 std::vector<ProjectGap> find_project_gaps(const Project& project, const ProjectFiles& files,
                                           const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "subjects/project/sources.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // Of the last release that starts so. An image without a row still asks for its own CUDA.
@@ -92,4 +92,4 @@ ImageFacts identify_image(const Traced& reference, const Knowledge& knowledge) {
   return facts;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -4,7 +4,7 @@
 #include "knowledge/knowledge.h"
 #include "subjects/project/traced.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct ImageFacts {
   bool concerns_gpu = false;
@@ -29,4 +29,4 @@ struct ImageFacts {
 // Throws SyntaxError for a reference that is too long to be one.
 ImageFacts identify_image(const Traced& reference, const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -22,7 +22,7 @@
 #include "subjects/project/syntax/unread_files.h"
 #include "subjects/project/syntax/yaml_files.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 namespace fs = std::filesystem;
@@ -387,4 +387,4 @@ void read_again(Project& project, const Knowledge& knowledge) {
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -5,7 +5,7 @@
 #include "subjects/project/declaration.h"
 #include "subjects/project/syntax/loose_commands.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct ProjectGap {
   Gap gap;
@@ -46,4 +46,4 @@ std::optional<Project> read_unmarked_project(const std::string& subject,
 // OverLimit if the caller's own WorkBudget runs out.
 void read_again(Project& project, const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

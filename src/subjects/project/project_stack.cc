@@ -9,7 +9,7 @@
 #include "subjects/project/resolve.h"
 #include "subjects/project/versions.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 Component named_component(const std::string& name, const std::string& place) {
@@ -164,18 +164,18 @@ Component list_component(const ArchList& list, const Declaration& declaration,
   declared.is_native = list.is_native;
   declared.toolkit = toolkit;
   declared.origin = image.empty() ? "" : "the image " + image.shown();
-  std::vector<Image> code;
+  std::vector<CodeImage> code;
   for (const ListItem& item : list.items) {
     if (list.computed.empty() || item.is_sure)
       declared.compiled.emplace_back(item.compiled, item.text.place());
     code.insert(code.end(), item.code.begin(), item.code.end());
   }
-  for (Image& each : code) {
+  for (CodeImage& each : code) {
     if (toolkit && each.kind == ImageKind::kPtx) each.ptx = knowledge.toolkit_up_to(*toolkit).ptx;
   }
   if (list.items.empty() && !list.is_native) declared.doubt = list.computed;
   component.binaries
-      .emplace_back(binary_with(list.is_native ? std::vector<Image>() : code, toolkit))
+      .emplace_back(binary_with(list.is_native ? std::vector<CodeImage>() : code, toolkit))
       .path = list.place;
   component.cuda = toolkit;
   if (list.extends_torch) component.extends = "PyTorch";
@@ -308,4 +308,4 @@ Stack stack_of(const Project& project, std::size_t first_subject, const Knowledg
   return stack;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -4,7 +4,7 @@
 #include "model/stack.h"
 #include "subjects/project/project.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // `first_subject` is the number of its first declaration among the subjects of a stack.
 Stack stack_of(const Project& project, std::size_t first_subject, const Knowledge& knowledge);
@@ -20,4 +20,4 @@ std::pair<std::optional<ToolkitVersion>, Traced> toolkit_for(const ArchList& lis
 // What Declared::id holds for a declaration's list.
 std::string list_id(const Declaration& declaration, const ArchList& list);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -9,7 +9,7 @@
 #include "subjects/project/images.h"
 #include "subjects/project/versions.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 std::string lead_of(const Pin& pin, const Catalogue& catalogue) {
@@ -187,4 +187,4 @@ std::vector<Resolved> resolve(const Declaration& declaration, const ProjectOptio
   return all;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

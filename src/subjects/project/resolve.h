@@ -3,7 +3,7 @@
 
 #include "subjects/project/declaration.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct Resolved {
   std::string name;              // torch also for torchvision, and jaxlib for jax
@@ -28,4 +28,4 @@ std::vector<Resolved> resolve(const Declaration& declaration, const ProjectOptio
 // conda's cudatoolkit and its successors.
 bool is_cuda_pin(const Pin& pin);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -9,7 +9,7 @@
 #include "io/file.h"
 #include "io/text_stream.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 std::string Sources::shown(const std::string& path) const {
   spend(6 * kStepsPerItem + (root_.size() + path.size()) * kStepsPerMatchedByte / 2);
@@ -41,10 +41,10 @@ const SourceFile* Sources::open(const std::string& path) {
   std::string text;
   std::string mark;
   try {
-    const File file(name);
+    const io::File file(name);
     if (file.size() > kLargest) throw ReadError("it is larger than 32 MiB");
     spend(file.size() * 3 * kStepsPerByte);
-    text = decode_text(file.read({0, file.size()}, "its text"), mark);
+    text = io::decode_text(file.read({0, file.size()}, "its text"), mark);
   } catch (const OverLimit&) {
     throw;
   } catch (const ReadError& error) {
@@ -81,4 +81,4 @@ std::string folder_of(std::string_view path) {
   return contains(path, "/") ? parent_path(path) : "";
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -8,7 +8,7 @@
 #include "io/bytes.h"
 #include "subjects/project/traced.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // The place is a file, with its line where there is one.
 class SyntaxError : public ReadError {
@@ -56,4 +56,4 @@ bool convert_cr_ends(std::string& text);
 std::string resolve_path(std::string_view folder, std::string_view name);
 std::string folder_of(std::string_view path);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "io/text_stream.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 constexpr std::uint64_t kStepsPerText = 100;
@@ -30,7 +30,7 @@ SourceFile::SourceFile(std::string its_path, std::string as_shown, std::string i
 }
 
 std::string SourceFile::bytes() const {
-  return encode_text(has_cr_ends ? replace_all(text, "\n", "\r") : text, mark);
+  return io::encode_text(has_cr_ends ? replace_all(text, "\n", "\r") : text, mark);
 }
 
 std::size_t SourceFile::line_of(std::size_t offset) const {
@@ -220,4 +220,4 @@ Traced trace(const SourceFile& file, std::size_t offset, std::string_view value)
   return untraced(value);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -11,7 +11,7 @@
 
 #include "subjects/project/work.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct SourceFile {
   SourceFile(std::string its_path, std::string as_shown, std::string its_text,
@@ -118,4 +118,4 @@ std::size_t offset_of(const SourceFile& file, std::size_t start, std::size_t lin
 // A string that a parser has read from that offset on, with its escapes undone.
 Traced trace(const SourceFile& file, std::size_t offset, std::string_view value);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

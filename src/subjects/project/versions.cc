@@ -11,7 +11,7 @@
 #include "model/package.h"
 #include "subjects/project/work.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 std::string_view local_of(std::string_view version) {
@@ -230,4 +230,4 @@ std::optional<Pythons> marker_holds(std::string_view marker, const Platform& pla
   return pythons;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -9,7 +9,7 @@
 #include "model/platform.h"
 #include "model/version.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // PEP 440, for a final release that may have a local version: "1.8.1+cu111".
 bool admits(std::string_view specifier, std::string_view version);
@@ -41,4 +41,4 @@ std::string describe_pythons(Pythons pythons);
 std::optional<Pythons> marker_holds(std::string_view marker, const Platform& platform,
                                     const LibraryVersion& known);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -4,7 +4,7 @@
 #include <limits>
 #include <string>
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 thread_local std::uint64_t steps_left = std::numeric_limits<std::uint64_t>::max();
@@ -48,4 +48,4 @@ Nesting::~Nesting() {
   --nesting_depth;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -9,7 +9,7 @@
 
 #include "io/bytes.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 inline constexpr std::uint64_t kStepsPerByte = 4;           // to copy or scan
 inline constexpr std::uint64_t kStepsPerMatchedByte = 100;  // in a pattern with groups
@@ -51,4 +51,4 @@ class Nesting {
   ~Nesting();
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

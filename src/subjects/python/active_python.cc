@@ -4,12 +4,12 @@
 #include "base/paths.h"
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // What pyenv's shim would choose.
-std::string pyenv_version(const DiskTree& disk, const std::string& root,
-                          const Environment& variables) {
+std::string pyenv_version(const io::DiskTree& disk, const std::string& root,
+                          const os::Environment& variables) {
   std::string versions = variables.get("PYENV_VERSION").value_or("");
   for (std::string folder = disk.current_folder(); versions.empty(); folder = parent_path(folder)) {
     versions = disk.text(join_path(folder, ".python-version")).value_or("");
@@ -21,8 +21,8 @@ std::string pyenv_version(const DiskTree& disk, const std::string& root,
 }
 
 // Empty if the shim passes on to the next Python on PATH.
-std::string behind_shim(const DiskTree& disk, const std::string& shim,
-                        const Environment& variables) {
+std::string behind_shim(const io::DiskTree& disk, const std::string& shim,
+                        const os::Environment& variables) {
   const std::string root = parent_path(parent_path(shim));
   if (!disk.is_folder(root + "/versions")) {
     throw UsageError(shim + " is a shim that kernfit cannot follow; name the environment with " +
@@ -36,8 +36,8 @@ std::string behind_shim(const DiskTree& disk, const std::string& shim,
   return found.empty() ? "" : found.back();
 }
 
-std::string find_on_path(const DiskTree& disk, const std::string& command,
-                         const Environment& variables) {
+std::string find_on_path(const io::DiskTree& disk, const std::string& command,
+                         const os::Environment& variables) {
   const std::string folders = variables.get("PATH").value_or("");
   for (const std::string_view folder : split(folders, ':')) {
     std::string path = disk.absolute(join_path(folder, command));
@@ -49,8 +49,8 @@ std::string find_on_path(const DiskTree& disk, const std::string& command,
 }
 
 // `origin` says where the name came from.
-PythonLayout layout_of_named(const DiskTree& disk, const std::string& name,
-                             const std::string& origin, const Environment& variables) {
+PythonLayout layout_of_named(const io::DiskTree& disk, const std::string& name,
+                             const std::string& origin, const os::Environment& variables) {
   std::string path = disk.absolute(name);
   // Many projects have a folder of source code called "python".
   const bool is_source = is_named_like_python(name) && disk.is_folder(path) &&
@@ -76,8 +76,8 @@ PythonLayout layout_of_named(const DiskTree& disk, const std::string& name,
 
 }  // namespace
 
-PythonLayout find_python(const DiskTree& disk, const std::optional<std::string>& named,
-                         const Environment& variables) {
+PythonLayout find_python(const io::DiskTree& disk, const std::optional<std::string>& named,
+                         const os::Environment& variables) {
   if (named) return layout_of_named(disk, *named, "--python ", variables);
 
   const bool has_project_venv = disk.is_file(disk.absolute(".venv/pyvenv.cfg"));
@@ -100,7 +100,8 @@ PythonLayout find_python(const DiskTree& disk, const std::optional<std::string>&
       "kernfit check build/ --gpu a100");
 }
 
-bool is_active(const DiskTree& disk, const PythonLayout& layout, const Environment& variables) {
+bool is_active(const io::DiskTree& disk, const PythonLayout& layout,
+               const os::Environment& variables) {
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     const std::string folder = variables.get(variable).value_or("");
     if (!folder.empty()) return disk.real_path(folder) == layout.prefix;
@@ -113,4 +114,4 @@ bool is_active(const DiskTree& disk, const PythonLayout& layout, const Environme
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -6,15 +6,16 @@
 
 #include "subjects/python/python_layout.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // `named` is an interpreter, a command on PATH or an environment's folder. Without it: the active
 // virtual environment, else the active conda one, else ./.venv, else the Python on PATH. Throws
 // UsageError.
-PythonLayout find_python(const DiskTree& disk, const std::optional<std::string>& named,
-                         const Environment& variables);
+PythonLayout find_python(const io::DiskTree& disk, const std::optional<std::string>& named,
+                         const os::Environment& variables);
 
 // Whether `pip` in this shell is that environment's.
-bool is_active(const DiskTree& disk, const PythonLayout& layout, const Environment& variables);
+bool is_active(const io::DiskTree& disk, const PythonLayout& layout,
+               const os::Environment& variables);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

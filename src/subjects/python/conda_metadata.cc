@@ -6,7 +6,7 @@
 #include "subjects/binaries/library_names.h"
 #include "subjects/python/metadata_limits.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 bool is_of_interest(std::string_view path) {
@@ -31,38 +31,38 @@ CondaRecord parse_conda_record(std::string_view text) {
   try {
     // Nine tenths of a record are the hashes of its files. Finding their end is much quicker than
     // parsing them.
-    const Json json =
-        parse_json(with_container_emptied(text, json_container_at(text, "paths_data")));
+    const io::Json json =
+        io::parse_json(io::with_container_emptied(text, io::json_container_at(text, "paths_data")));
     record.package.name = record.package.conda_name = json.at("name").get<std::string>();
     record.package.version = json.at("version").get<std::string>();
     record.package.installer = Installer::kConda;
-    const Json none = Json::array();
-    const auto list = [&](const char* key) -> const Json& {
+    const io::Json none = io::Json::array();
+    const auto list = [&](const char* key) -> const io::Json& {
       return json.contains(key) ? json[key] : none;
     };
-    for (const Json& item : list("depends")) {
+    for (const io::Json& item : list("depends")) {
       const auto& dependency = item.get_ref<const std::string&>();
       const std::string name = dependency.substr(0, dependency.find_first_of(" =<>"));
       record.package.requirements.push_back({normalise_name(name), ""});
       record.depends_on_cuda = record.depends_on_cuda || contains(name, "cuda");
     }
     for (const char* key : {"depends", "constrains"}) {
-      for (const Json& item : list(key)) {
+      for (const io::Json& item : list(key)) {
         if (item.is_string()) note_driver(item.get_ref<const std::string&>(), record.package);
       }
     }
-    for (const Json& item : list("files")) {
+    for (const io::Json& item : list("files")) {
       const auto& path = item.get_ref<const std::string&>();
       require_short_path(path);
       if (is_of_interest(path)) record.files.push_back(replace_all(path, "\\", "/"));
     }
-  } catch (const Json::parse_error&) {
+  } catch (const io::Json::parse_error&) {
     throw ReadError("broken metadata: it is not valid JSON");
-  } catch (const Json::exception&) {
+  } catch (const io::Json::exception&) {
     throw ReadError("broken metadata: its name, version, depends or files are not as conda writes");
   }
   require_modest_package(record.package);
   return record;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

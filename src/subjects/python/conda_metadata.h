@@ -7,7 +7,7 @@
 
 #include "model/package.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct CondaRecord {
   Package package;
@@ -19,4 +19,4 @@ struct CondaRecord {
 // Throws ReadError.
 CondaRecord parse_conda_record(std::string_view text);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -3,7 +3,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 constexpr std::string_view kDatabase = "/var/lib/dpkg";
@@ -20,7 +20,7 @@ std::string version_in_status(std::string_view status, const std::string& name) 
 
 }  // namespace
 
-std::map<std::string, Package> find_debian_owners(const Tree& tree,
+std::map<std::string, Package> find_debian_owners(const io::Tree& tree,
                                                   const std::vector<std::string>& paths) {
   std::map<std::string, Package> owners;
   std::multimap<std::string_view, const std::string*> by_name;
@@ -52,4 +52,4 @@ std::map<std::string, Package> find_debian_owners(const Tree& tree,
   return owners;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "subjects/binaries/library_names.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 std::string module_of(const std::string& path) {
@@ -37,25 +37,25 @@ LibraryVersion python_of_modules(const InstalledPackage& package) {
   return {};
 }
 
-bool suits_platform(const Scene& scene, const std::string& path) {
-  const PythonLayout& layout = scene.installation.layout;
+bool suits_platform(const LoadContext& context, const std::string& path) {
+  const PythonLayout& layout = context.installation.layout;
   const std::string name = to_lower(file_name(path));
   const bool is_for_windows =
       name.ends_with(".dll") || name.ends_with(".pyd") || name.ends_with(".exe");
   if (layout.is_windows) return is_for_windows;
   if (layout.interpreter.empty()) return true;
-  const Linkage* python = scene.volume.linkage(layout.interpreter);
-  const Linkage* file = scene.volume.linkage(scene.volume.real(path));
+  const Linkage* python = context.volume.linkage(layout.interpreter);
+  const Linkage* file = context.volume.linkage(context.volume.real(path));
   return !is_for_windows &&
          (python == nullptr || file == nullptr || python->platform == file->platform);
 }
 
-const std::vector<std::string>& extension_modules(const Scene& scene,
+const std::vector<std::string>& extension_modules(const LoadContext& context,
                                                   const InstalledPackage& package) {
-  const auto [known, is_new] = scene.modules.try_emplace(&package);
+  const auto [known, is_new] = context.modules.try_emplace(&package);
   std::vector<std::string>& modules = known->second;
   if (!is_new) return modules;
-  const std::vector<int>& version = scene.installation.layout.version.parts;
+  const std::vector<int>& version = context.installation.layout.version.parts;
   const std::string own_tag =
       version.size() < 2 ? "" : std::to_string(version[0]) + std::to_string(version[1]);
   std::set<std::string> built_for_this_python;
@@ -64,8 +64,8 @@ const std::vector<std::string>& extension_modules(const Scene& scene,
     const auto holds_it = [&](const Site& site) { return is_within(path, site.path); };
     const bool is_importable = !package.site.empty() && !contains(path, ".libs/") &&
                                (package.package.installer != Installer::kConda ||
-                                find_first(scene.installation.layout.sites, holds_it) != nullptr);
-    if (!is_importable || !is_extension_module(file_name(path)) || !suits_platform(scene, path))
+                                find_first(context.installation.layout.sites, holds_it) != nullptr);
+    if (!is_importable || !is_extension_module(file_name(path)) || !suits_platform(context, path))
       continue;
     modules.push_back(path);
     if (python_tag(file_name(path)) == own_tag) built_for_this_python.insert(module_of(path));
@@ -94,4 +94,4 @@ Alternative alternative_in_path(std::string_view path) {
   return alternative.option.empty() ? Alternative{} : alternative;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -6,29 +6,29 @@
 #include "base/text.h"
 #include "subjects/python/entry_points.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 constexpr std::string_view kAnyCode = "{code}";
 
-std::vector<std::string> files_matching(const Scene& scene, const Texts& patterns) {
+std::vector<std::string> files_matching(const LoadContext& context, const Texts& patterns) {
   std::vector<std::string> files;
   for (const std::string& pattern : patterns) {
     if (pattern == kAnyCode) continue;
-    for (std::string& path : scene.in_sites(pattern)) {
-      if (scene.tree().is_file(path)) files.push_back(std::move(path));
+    for (std::string& path : context.in_sites(pattern)) {
+      if (context.tree().is_file(path)) files.push_back(std::move(path));
     }
   }
   return files;
 }
 
 // The line reads `cuda: Optional[str] = '12.1'`, or has None there.
-std::optional<ToolkitVersion> cuda_in_file(const Scene& scene, const Framework& framework) {
+std::optional<ToolkitVersion> cuda_in_file(const LoadContext& context, const Framework& framework) {
   if (framework.cuda_file.empty()) return std::nullopt;
-  for (const std::string& path : files_matching(scene, {framework.cuda_file})) {
+  for (const std::string& path : files_matching(context, {framework.cuda_file})) {
     std::string text;
     try {
-      text = scene.tree().text(path).value_or("");
+      text = context.tree().text(path).value_or("");
     } catch (const ReadError&) {
       continue;  // its binaries tell too
     }
@@ -43,13 +43,13 @@ std::optional<ToolkitVersion> cuda_in_file(const Scene& scene, const Framework& 
 }
 
 // The digits of each variant that is there, as a version.
-std::map<ToolkitVersion, std::string> variants_present(const Scene& scene,
+std::map<ToolkitVersion, std::string> variants_present(const LoadContext& context,
                                                        const Framework& framework) {
   std::map<ToolkitVersion, std::string> present;
   for (const std::string& pattern : framework.variants) {
     const std::size_t after = pattern.size() - pattern.find("{cuda}") - 6;
     for (const std::string& path :
-         files_matching(scene, {replace_all(pattern, "{cuda}", "*[0-9]")})) {
+         files_matching(context, {replace_all(pattern, "{cuda}", "*[0-9]")})) {
       const std::string_view start = std::string_view(path).substr(0, path.size() - after);
       const auto digits = parse_number(start.substr(start.find_last_not_of("0123456789") + 1));
       if (digits) present[ToolkitVersion::from_packed(*digits)] = path;
@@ -58,11 +58,12 @@ std::map<ToolkitVersion, std::string> variants_present(const Scene& scene,
   return present;
 }
 
-void add_variant(const Scene& scene, PackageImport& import, std::vector<std::string>& entries) {
+void add_variant(const LoadContext& context, PackageImport& import,
+                 std::vector<std::string>& entries) {
   const Framework& framework = *import.framework;
-  const std::map<ToolkitVersion, std::string> present = variants_present(scene, framework);
+  const std::map<ToolkitVersion, std::string> present = variants_present(context, framework);
   if (present.empty() || (import.base != nullptr && import.base->lacks_cuda)) return;
-  const auto chosen = parse_number(scene.variables.get(framework.variant_variable).value_or(""));
+  const auto chosen = parse_number(context.variables.get(framework.variant_variable).value_or(""));
   std::optional<ToolkitVersion> wanted = import.base != nullptr ? import.base->cuda : std::nullopt;
   if (chosen) wanted = ToolkitVersion::from_packed(*chosen);
   if (!wanted) {
@@ -86,11 +87,11 @@ void add_variant(const Scene& scene, PackageImport& import, std::vector<std::str
   }
 }
 
-std::optional<std::size_t> index_of_file(const Scene& scene, const Process& process,
+std::optional<std::size_t> index_of_file(const LoadContext& context, const LinkMap& process,
                                          const std::string& pattern) {
   if (pattern.empty()) return std::nullopt;
-  for (const std::string& path : scene.in_sites(pattern)) {
-    const std::string& real = scene.volume.real(path);
+  for (const std::string& path : context.in_sites(pattern)) {
+    const std::string& real = context.volume.real(path);
     const LoadedFile* file =
         find_first(process.files(), [&](const LoadedFile& each) { return each.real_path == real; });
     if (file != nullptr) return file - process.files().data();
@@ -98,67 +99,67 @@ std::optional<std::size_t> index_of_file(const Scene& scene, const Process& proc
   return std::nullopt;
 }
 
-void note_absent(const Scene& scene, PackageImport& import, const FrameworkLoad& load,
+void note_absent(const LoadContext& context, PackageImport& import, const FrameworkLoad& load,
                  NotFound library) {
   if (!load.required) {
     // Where a release links it too, all depends on it.
     const auto is_same = [&](const NotFound& each) { return each.name == library.name; };
     if (load.effect.empty() || std::ranges::any_of(import.process.not_found(), is_same)) return;
-    import.partial_loads[library.name] = &load - scene.software().loads.data();
+    import.partial_loads[library.name] = &load - context.software().loads.data();
   }
   import.process.add_not_found(std::move(library));
 }
 
-void do_load(const Scene& scene, PackageImport& import, const FrameworkLoad& load) {
-  Process& process = import.process;
+void do_load(const LoadContext& context, PackageImport& import, const FrameworkLoad& load) {
+  LinkMap& process = import.process;
   const auto is_awaited = [&](const LoadedFile& file) {
     return matches_text(load.if_loaded, file.real_path);
   };
   if (!load.if_loaded.empty() && find_first(process.files(), is_awaited) == nullptr) return;
   const std::string by = import.main()->package.name + "'s own code";
   if (!load.file.empty()) {
-    for (const std::string& path : files_matching(scene, {load.file})) process.open({path, by});
+    for (const std::string& path : files_matching(context, {load.file})) process.open({path, by});
   }
-  const std::optional<std::size_t> caller = index_of_file(scene, process, load.caller);
+  const std::optional<std::size_t> caller = index_of_file(context, process, load.caller);
   for (const std::string& written : load.names) {
-    const std::optional<std::string> name = scene.software().fill(written, import.cuda);
+    const std::optional<std::string> name = context.software().fill(written, import.cuda);
     if (!name) continue;
     std::vector<std::string> searched;
-    std::optional<Found> found =
-        search_places(scene, process, {load.search, *name, import.cuda, caller, nullptr}, searched);
+    std::optional<Found> found = search_places(
+        context, process, {load.search, *name, import.cuda, caller, nullptr}, searched);
     if (found && found->found_by == kFoundInPackages) found->found_by = by;
     if (found) {
       process.open(*found, caller);
-    } else if (!scene.installation.layout.is_windows) {
-      note_absent(scene, import, load, {*name, caller, std::move(searched), load.symptom});
+    } else if (!context.installation.layout.is_windows) {
+      note_absent(context, import, load, {*name, caller, std::move(searched), load.symptom});
     }
   }
 }
 
-bool framework_lacks_cuda(const Scene& scene, const PackageImport& import) {
+bool framework_lacks_cuda(const LoadContext& context, const PackageImport& import) {
   const Framework& framework = *import.framework;
-  if (framework.gpu_files.empty() || !files_matching(scene, framework.gpu_files).empty())
+  if (framework.gpu_files.empty() || !files_matching(context, framework.gpu_files).empty())
     return false;
   // A CUDA build that has lost its files is missing libraries instead.
-  if (cuda_in_file(scene, framework)) return false;
+  if (cuda_in_file(context, framework)) return false;
   std::vector<std::string> paths;
   for (const LoadedFile& file : import.files()) paths.push_back(file.path);
-  scene.volume.prepare(paths);
+  context.volume.prepare(paths);
   return std::none_of(paths.begin(), paths.end(), [&](const std::string& path) {
-    const FileFacts& facts = scene.volume.facts(path);
+    const FileFacts& facts = context.volume.facts(path);
     return facts.is_faulty || facts.has_code();
   });
 }
 
 }  // namespace
 
-std::optional<ToolkitVersion> cuda_of_files(const Scene& scene,
+std::optional<ToolkitVersion> cuda_of_files(const LoadContext& context,
                                             const std::vector<std::string>& paths) {
-  scene.volume.prepare(paths);
+  context.volume.prepare(paths);
   std::map<ToolkitVersion, std::size_t> modules;
   std::optional<ToolkitVersion> runtime;
   for (const std::string& path : paths) {
-    const std::optional<Binary>& binary = scene.volume.facts(path).binary;
+    const std::optional<Binary>& binary = context.volume.facts(path).binary;
     if (!binary) continue;
     runtime = std::max(runtime, binary->shared_runtime);
     for (const ModuleGroup& group : binary->modules) {
@@ -174,19 +175,20 @@ std::optional<ToolkitVersion> cuda_of_files(const Scene& scene,
   return tells ? commonest->first : runtime;
 }
 
-std::optional<ToolkitVersion> framework_cuda(const Scene& scene, const PackageImport& import) {
-  if (const auto stated = cuda_in_file(scene, *import.framework)) return stated;
+std::optional<ToolkitVersion> framework_cuda(const LoadContext& context,
+                                             const PackageImport& import) {
+  if (const auto stated = cuda_in_file(context, *import.framework)) return stated;
   if (!import.framework->variants.empty()) return std::nullopt;
-  std::vector<std::string> files = files_matching(scene, import.framework->gpu_files);
+  std::vector<std::string> files = files_matching(context, import.framework->gpu_files);
   for (const InstalledPackage* package : import.packages) {
-    if (scene.software().is_supplier(package->package.name)) continue;
-    std::ranges::copy(extension_modules(scene, *package), std::back_inserter(files));
+    if (context.software().is_supplier(package->package.name)) continue;
+    std::ranges::copy(extension_modules(context, *package), std::back_inserter(files));
   }
-  for (std::string& module : files_matching(scene, import.framework->modules))
+  for (std::string& module : files_matching(context, import.framework->modules))
     files.push_back(std::move(module));
-  std::optional<ToolkitVersion> measured = cuda_of_files(scene, files);
+  std::optional<ToolkitVersion> measured = cuda_of_files(context, files);
   if (!measured && import.framework->gpu_files.empty() && !import.framework->on_demand) {
-    measured = cuda_of_files(scene, import.main()->binaries);
+    measured = cuda_of_files(context, import.main()->binaries);
   }
   for (const InstalledPackage* package : import.packages) {
     const auto major =
@@ -198,37 +200,37 @@ std::optional<ToolkitVersion> framework_cuda(const Scene& scene, const PackageIm
   return measured;
 }
 
-std::vector<std::string> framework_entries(const Scene& scene, PackageImport& import) {
+std::vector<std::string> framework_entries(const LoadContext& context, PackageImport& import) {
   const Framework& framework = *import.framework;
-  std::vector<std::string> entries = files_matching(scene, framework.modules);
+  std::vector<std::string> entries = files_matching(context, framework.modules);
   for (const InstalledPackage* package : import.packages) {
-    for (const std::string& module : extension_modules(scene, *package)) {
+    for (const std::string& module : extension_modules(context, *package)) {
       if (!matches_any(framework.optional, std::string(path_below(module, package->site)))) {
         entries.push_back(module);
       }
     }
   }
-  add_variant(scene, import, entries);
+  add_variant(context, import, entries);
   return entries;
 }
 
-void do_framework_loads(const Scene& scene, PackageImport& import, bool on_use) {
+void do_framework_loads(const LoadContext& context, PackageImport& import, bool on_use) {
   const Framework& framework = *import.framework;
   if (on_use && framework.variants.empty()) {
     // Whatever makes it a CUDA build is loaded sooner or later.
-    for (const std::string& path : files_matching(scene, framework.gpu_files)) {
-      if (suits_platform(scene, path))
+    for (const std::string& path : files_matching(context, framework.gpu_files)) {
+      if (suits_platform(context, path))
         import.process.open({path, import.main()->package.name + "'s own code"});
     }
   }
-  import.lacks_cuda = on_use && framework_lacks_cuda(scene, import);
+  import.lacks_cuda = on_use && framework_lacks_cuda(context, import);
   if (import.lacks_cuda) return;
-  for (const FrameworkLoad& load : scene.software().loads) {
+  for (const FrameworkLoad& load : context.software().loads) {
     if (load.on_use == on_use &&
         load.releases.hold(framework.name, import.main()->package.version)) {
-      do_load(scene, import, load);
+      do_load(context, import, load);
     }
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -6,20 +6,21 @@
 
 #include "subjects/python/imports.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // The CUDA version that the framework was built for, if it can be told.
-std::optional<ToolkitVersion> framework_cuda(const Scene& scene, const PackageImport& import);
+std::optional<ToolkitVersion> framework_cuda(const LoadContext& context,
+                                             const PackageImport& import);
 
 // Its extension modules but the optional ones, its other modules, and its variant for the base.
 // Sets `missing_variant`.
-std::vector<std::string> framework_entries(const Scene& scene, PackageImport& import);
+std::vector<std::string> framework_entries(const LoadContext& context, PackageImport& import);
 
 // Does the [[load]] rows of one phase. That on use also sets `lacks_cuda`.
-void do_framework_loads(const Scene& scene, PackageImport& import, bool on_use);
+void do_framework_loads(const LoadContext& context, PackageImport& import, bool on_use);
 
 // The toolkit that built the files of these that hold GPU code, or else the runtime that they link.
-std::optional<ToolkitVersion> cuda_of_files(const Scene& scene,
+std::optional<ToolkitVersion> cuda_of_files(const LoadContext& context,
                                             const std::vector<std::string>& paths);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -8,7 +8,7 @@
 #include "subjects/python/framework_import.h"
 #include "subjects/python/site_walk.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 using Packages = std::vector<const InstalledPackage*>;
@@ -27,14 +27,14 @@ std::vector<std::string> spellings_of(const std::string& path) {
 }
 
 // Moves those that the package's Python code names to the front, and gives their end.
-Paths::iterator put_named_first(const Scene& scene, const InstalledPackage& package,
+Paths::iterator put_named_first(const LoadContext& context, const InstalledPackage& package,
                                 Paths& libraries) {
   std::set<std::string> spellings;
   for (const std::string& path : libraries) {
     for (std::string& spelling : spellings_of(path)) spellings.insert(std::move(spelling));
   }
   const std::set<std::string> found =
-      find_in_sources(scene.tree(), package.sources, spellings, spellings.size());
+      find_in_sources(context.tree(), package.sources, spellings, spellings.size());
   return std::stable_partition(libraries.begin(), libraries.end(), [&](const std::string& path) {
     const std::vector<std::string> own = spellings_of(path);
     return std::any_of(own.begin(), own.end(),
@@ -44,25 +44,25 @@ Paths::iterator put_named_first(const Scene& scene, const InstalledPackage& pack
 
 class Planner {
  public:
-  Planner(const Scene& scene, Preloads& preloads)
-      : scene_(scene), preloads_(preloads), python_(scene.new_process()) {
-    python_.start(scene.installation.layout.interpreter);
-    for (const InstalledPackage& package : scene.installation.packages) {
+  Planner(const LoadContext& context, Preloads& preloads)
+      : context_(context), preloads_(preloads), python_(context.new_link_map()) {
+    python_.start(context.installation.layout.interpreter);
+    for (const InstalledPackage& package : context.installation.packages) {
       for (const Requirement& each : package.package.requirements) required_.insert(each.name);
     }
   }
 
   std::deque<PackageImport> plan(const InstalledPackage* only) {
-    const Software& software = scene_.software();
+    const Software& software = context_.software();
     Packages others;
     Paths modules;
-    for (const InstalledPackage& package : scene_.installation.packages) {
+    for (const InstalledPackage& package : context_.installation.packages) {
       if (only != nullptr && only != &package) continue;
       if (software.framework_of_package(package.package.name) == nullptr)
         others.push_back(&package);
-      std::ranges::copy(extension_modules(scene_, package), std::back_inserter(modules));
+      std::ranges::copy(extension_modules(context_, package), std::back_inserter(modules));
     }
-    scene_.volume.prepare(modules);
+    context_.volume.prepare(modules);
     for (const Framework& framework : software.frameworks) {
       if (only == nullptr || software.framework_of_package(only->package.name) == &framework) {
         import_framework(framework);
@@ -70,7 +70,7 @@ class Planner {
     }
     for (const InstalledPackage* package : others) import_package(*package);
     add_unlinked_libraries();
-    for (PackageImport& import : imports_) open_parts_of_libraries(scene_, import.process);
+    for (PackageImport& import : imports_) open_parts_of_libraries(context_, import.process);
     return std::move(imports_);
   }
 
@@ -80,7 +80,7 @@ class Planner {
         imports_.emplace_back((base != nullptr ? base->process : python_).forked());
     import.packages = std::move(packages);
     import.base = base;
-    if (base != nullptr) open_parts_of_libraries(scene_, import.process);
+    if (base != nullptr) open_parts_of_libraries(context_, import.process);
     // What LD_PRELOAD has put into the interpreter is the first import's to answer for.
     import.first_file = base != nullptr ? import.process.files().size() : 0;
     import.first_not_found = import.process.not_found().size();
@@ -95,10 +95,10 @@ class Planner {
     if (!is_first) return known->second;
     Packages packages;
     for (const std::string& pattern : framework.packages) {
-      for (const InstalledPackage& package : scene_.installation.packages) {
+      for (const InstalledPackage& package : context_.installation.packages) {
         // conda has packages that only choose a build, under a name like the framework's.
         const bool is_new = std::count(packages.begin(), packages.end(), &package) == 0;
-        const bool is_for_python = !package.site.empty() || scene_.installation.is_lone_package;
+        const bool is_for_python = !package.site.empty() || context_.installation.is_lone_package;
         if (is_new && is_for_python &&
             matches_any({pattern}, normalise_name(package.package.name))) {
           packages.push_back(&package);
@@ -107,24 +107,24 @@ class Planner {
     }
     if (packages.empty()) return nullptr;
 
-    const Framework* extended = scene_.software().framework(framework.extends);
+    const Framework* extended = context_.software().framework(framework.extends);
     PackageImport& import =
         begin(packages, extended != nullptr ? import_framework(*extended) : nullptr);
     import.framework = &framework;
-    import.cuda = framework_cuda(scene_, import);
-    do_framework_loads(scene_, import, false);
-    open_entries(import, framework_entries(scene_, import));
+    import.cuda = framework_cuda(context_, import);
+    do_framework_loads(context_, import, false);
+    open_entries(import, framework_entries(context_, import));
     import.process.set_on_use(true);
-    do_framework_loads(scene_, import, true);
+    do_framework_loads(context_, import, true);
     return known->second = &import;
   }
 
   const PackageImport* base_of(const InstalledPackage& package) {
     for (const std::string& path : package.binaries) {
-      const Linkage* linkage = scene_.volume.linkage(scene_.volume.real(path));
+      const Linkage* linkage = context_.volume.linkage(context_.volume.real(path));
       if (linkage == nullptr) continue;
       for (const std::string& name : linkage->needed) {
-        const Framework* framework = scene_.software().framework_providing(name);
+        const Framework* framework = context_.software().framework_providing(name);
         if (framework != nullptr) return import_framework(*framework);
       }
     }
@@ -134,28 +134,28 @@ class Planner {
   // One process stands for the modules and all the programs, which is right unless they want
   // different copies of a library.
   void import_package(const InstalledPackage& package) {
-    const Paths& modules = extension_modules(scene_, package);
-    const bool is_supplier = scene_.software().is_supplier(package.package.name);
+    const Paths& modules = extension_modules(context_, package);
+    const bool is_supplier = context_.software().is_supplier(package.package.name);
     Paths programs = is_supplier ? Paths() : package.programs;
     std::erase_if(programs, [&](const std::string& path) {
-      return scene_.volume.linkage(scene_.volume.real(path)) == nullptr ||
-             !suits_platform(scene_, path);
+      return context_.volume.linkage(context_.volume.real(path)) == nullptr ||
+             !suits_platform(context_, path);
     });
     const bool is_imported =
         !package.site.empty() && (is_supplier ? !modules.empty() : !package.binaries.empty());
     if (is_imported) {
       open_entries(begin({&package}, base_of(package)), modules);
     } else if (!programs.empty()) {
-      imports_.emplace_back(scene_.new_process()).packages = {&package};
+      imports_.emplace_back(context_.new_link_map()).packages = {&package};
       imports_.back().process.start(programs.front());
     }
     for (const std::string& path : programs)
-      imports_.back().process.open({scene_.volume.real(path), "the program"});
+      imports_.back().process.open({context_.volume.real(path), "the program"});
   }
 
   bool finds_its_cuda_libraries(PackageImport& import, const std::string& path) const {
     const auto is_needed_for_cuda = [&](const NotFound& library) {
-      return scene_.software().cuda_family_of_file(library.name) != nullptr;
+      return context_.software().cuda_family_of_file(library.name) != nullptr;
     };
     return std::ranges::none_of(import.process.try_opening(path), is_needed_for_cuda);
   }
@@ -169,7 +169,7 @@ class Planner {
     for (auto& [choice, paths] : options) {
       if (choice.empty() || paths.size() < 2) continue;
       import.choices.insert(choice);
-      if (!scene_.is_complete()) continue;
+      if (!context_.is_complete()) continue;
       const std::string last = paths.back();
       const std::size_t viable = std::erase_if(
           paths, [&](const std::string& path) { return finds_its_cuda_libraries(import, path); });
@@ -190,22 +190,23 @@ class Planner {
     std::vector<std::pair<PackageImport*, Paths>> candidates;
     Paths all;
     for (PackageImport& import : imports_) {
-      if (import.framework != nullptr || scene_.software().is_supplier(import.main()->package.name))
+      if (import.framework != nullptr ||
+          context_.software().is_supplier(import.main()->package.name))
         continue;
       Paths& unlinked = candidates.emplace_back(&import, import.main()->binaries).second;
       std::erase_if(unlinked, [&](const std::string& path) {
         const std::string_view name = file_name(path);
         return !is_named_like_shared_object(name) || is_extension_module(name) ||
-               scene_.software().family_of_file(name) != nullptr ||
-               loaded.contains(scene_.volume.real(path)) || !suits_platform(scene_, path);
+               context_.software().family_of_file(name) != nullptr ||
+               loaded.contains(context_.volume.real(path)) || !suits_platform(context_, path);
       });
       all.insert(all.end(), unlinked.begin(), unlinked.end());
     }
-    scene_.volume.prepare(all);
+    context_.volume.prepare(all);
     for (auto& [import, unlinked] : candidates) {
       // One that only calls the runtime may be one of many, each for a release of the framework.
       const auto matters = [&, is_extension = import->base != nullptr](const std::string& path) {
-        const FileFacts& facts = scene_.volume.facts(path);
+        const FileFacts& facts = context_.volume.facts(path);
         return facts.is_faulty || (is_extension ? facts.has_code() : facts.is_built_with_cuda());
       };
       if (std::any_of(unlinked.begin(), unlinked.end(), matters)) open_unlinked(*import, unlinked);
@@ -217,43 +218,43 @@ class Planner {
     // What others link is reached through them, and may need their RPATH.
     std::set<std::string> linked;
     for (const std::string& path : unlinked) {
-      if (const Linkage* linkage = scene_.volume.linkage(scene_.volume.real(path))) {
+      if (const Linkage* linkage = context_.volume.linkage(context_.volume.real(path))) {
         linked.insert(linkage->needed.begin(), linkage->needed.end());
       }
     }
     const auto is_loaded_own_code = [&](const LoadedFile& file) {
-      return scene_.owner(file.path) == &package && scene_.volume.facts(file.path).has_code();
+      return context_.owner(file.path) == &package && context_.volume.facts(file.path).has_code();
     };
-    const bool has_modules = !extension_modules(scene_, package).empty();
+    const bool has_modules = !extension_modules(context_, package).empty();
     std::stable_partition(unlinked.begin(), unlinked.end(), [&](const std::string& path) {
       return !linked.contains(std::string(file_name(path)));
     });
     if (has_modules && required_.contains(normalise_name(package.package.name)))
       import.plug_ins = {unlinked.begin(), unlinked.end()};
-    const auto unnamed = put_named_first(scene_, package, unlinked);
+    const auto unnamed = put_named_first(context_, package, unlinked);
     open_entries(import, {unlinked.begin(), unnamed});
     if (const auto files = import.files(); find_first(files, is_loaded_own_code) != nullptr) return;
 
     // It would not ship GPU code with no way to reach any. Beside modules that is a plug-in,
     // though, which may lack its libraries.
     Paths rest(unnamed, unlinked.end());
-    if (has_modules && scene_.is_complete()) {
+    if (has_modules && context_.is_complete()) {
       std::erase_if(
           rest, [&](const std::string& path) { return !finds_its_cuda_libraries(import, path); });
     }
     open_entries(import, rest);
   }
 
-  const Scene& scene_;
+  const LoadContext& context_;
   Preloads& preloads_;
-  Process python_;
+  LinkMap python_;
   std::deque<PackageImport> imports_;
   std::map<const Framework*, const PackageImport*> of_framework_;
   std::set<std::string_view> required_;  // by any package
 };
 
 // Tries libx.so.9.1.0, then libx.so.9.1, then libx.so.9.
-void open_part(Process& process, std::size_t opener, const std::string& part,
+void open_part(LinkMap& process, std::size_t opener, const std::string& part,
                LibraryVersion version) {
   std::vector<std::string> searched;
   std::optional<Found> found;
@@ -270,17 +271,17 @@ bool PackageImport::has(const InstalledPackage* package) const {
   return std::find(packages.begin(), packages.end(), package) != packages.end();
 }
 
-std::deque<PackageImport> plan_imports(const Scene& scene, Preloads& preloads,
+std::deque<PackageImport> plan_imports(const LoadContext& context, Preloads& preloads,
                                        const InstalledPackage* only) {
-  return Planner(scene, preloads).plan(only);
+  return Planner(context, preloads).plan(only);
 }
 
-void open_parts_of_libraries(const Scene& scene, Process& process) {
+void open_parts_of_libraries(const LoadContext& context, LinkMap& process) {
   process.set_on_use(true);
   for (std::size_t index = 0; index < process.files().size(); ++index) {
-    const Opens* row = scene.software().opens_of(process.files()[index].name);
+    const Opens* row = context.software().opens_of(process.files()[index].name);
     const std::optional<Binary> opener =
-        row != nullptr ? scene.volume.binary(process.files()[index].path) : std::nullopt;
+        row != nullptr ? context.volume.binary(process.files()[index].path) : std::nullopt;
     if (!opener) continue;
     const bool tries_own_version = row->by_version && opener->library;
     for (const std::string& part : opener->opened_parts) {
@@ -290,4 +291,4 @@ void open_parts_of_libraries(const Scene& scene, Process& process) {
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

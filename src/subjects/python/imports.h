@@ -12,17 +12,17 @@
 #include "subjects/loader/places.h"
 #include "subjects/loader/preloads.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct PackageImport {
-  explicit PackageImport(Process started) : process(std::move(started)) {}
+  explicit PackageImport(LinkMap started) : process(std::move(started)) {}
 
   // A framework may be several packages, of which the first gives its version. None for a program.
   std::vector<const InstalledPackage*> packages;
   const Framework* framework = nullptr;
   const PackageImport* base = nullptr;  // the framework that it imports first
 
-  Process process;
+  LinkMap process;
   // What comes before these in the process is the interpreter's and the base's.
   std::size_t first_file = 0;
   std::size_t first_not_found = 0;
@@ -46,10 +46,10 @@ struct PackageImport {
 };
 
 // Frameworks come first. With `only`, which must be installed, just that and its base.
-std::deque<PackageImport> plan_imports(const Scene& scene, Preloads& preloads,
+std::deque<PackageImport> plan_imports(const LoadContext& context, Preloads& preloads,
                                        const InstalledPackage* only);
 
 // Loads what the CUDA libraries in the process open once they are used.
-void open_parts_of_libraries(const Scene& scene, Process& process);
+void open_parts_of_libraries(const LoadContext& context, LinkMap& process);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -9,11 +9,11 @@
 #include "subjects/python/entry_points.h"
 #include "subjects/python/site_walk.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
-std::vector<std::string> binaries_to_search(const Scene& scene, const InstalledPackage& package,
-                                            SearchWidth width) {
+std::vector<std::string> binaries_to_search(const LoadContext& context,
+                                            const InstalledPackage& package, SearchWidth width) {
   const bool is_wide = width != SearchWidth::kImported;
   if (!is_wide && package.site.empty() && !package.package.driver_cuda) return {};
   std::vector<std::string> paths = package.binaries;
@@ -21,14 +21,14 @@ std::vector<std::string> binaries_to_search(const Scene& scene, const InstalledP
   if (is_wide)
     paths.insert(paths.end(), package.other_programs.begin(), package.other_programs.end());
   std::erase_if(paths, [&](const std::string& path) {
-    return scene.software().family_of_file(file_name(path)) != nullptr ||
-           contains(path_below(path, package.site), "/tests/") || !scene.tree().is_file(path) ||
-           !suits_platform(scene, path);
+    return context.software().family_of_file(file_name(path)) != nullptr ||
+           contains(path_below(path, package.site), "/tests/") || !context.tree().is_file(path) ||
+           !suits_platform(context, path);
   });
   return paths;
 }
 
-IndirectUse signs_in_sources(const Scene& scene, const InstalledPackage& package) {
+IndirectUse signs_in_sources(const LoadContext& context, const InstalledPackage& package) {
   const std::map<std::string, GpuSign> signs = {
       {"libcuda.so", GpuSign::kDriver},         {"nvcuda.dll", GpuSign::kDriver},
       {"libnvrtc.so", GpuSign::kNvrtc},         {"nvrtcCompileProgram", GpuSign::kNvrtc},
@@ -38,7 +38,7 @@ IndirectUse signs_in_sources(const Scene& scene, const InstalledPackage& package
   const std::string control("\0\0\0\0", 4);
   std::set<std::string> texts = {control};
   for (const auto& [text, sign] : signs) texts.insert(text);
-  const std::set<std::string> found = find_in_sources(scene.tree(), package.sources, texts, 1);
+  const std::set<std::string> found = find_in_sources(context.tree(), package.sources, texts, 1);
   IndirectUse use;
   if (found.contains(control)) return use;
   for (const std::string& text : found) use.signs.insert(signs.at(text));
@@ -52,35 +52,35 @@ bool is_loose_code(std::string_view path) {
          !file_name(path).starts_with("._") && !contains(path, "/tests/");
 }
 
-std::map<std::string, IndirectUse> find_indirect_use(const Scene& scene,
+std::map<std::string, IndirectUse> find_indirect_use(const LoadContext& context,
                                                      const InstalledPackage& package,
                                                      SearchWidth width) {
   std::map<std::string, IndirectUse> files;
-  const std::vector<std::string> paths = binaries_to_search(scene, package, width);
-  scene.volume.prepare(paths);
+  const std::vector<std::string> paths = binaries_to_search(context, package, width);
+  context.volume.prepare(paths);
   for (const std::string& path : paths) {
-    const std::optional<Binary>& binary = scene.volume.facts(path).binary;
+    const std::optional<Binary>& binary = context.volume.facts(path).binary;
     if (binary && !binary->indirect.signs.empty())
-      files[scene.tree().shown(scene.volume.real(path))] = binary->indirect;
+      files[context.tree().shown(context.volume.real(path))] = binary->indirect;
   }
   // One stands for what may be thousands.
   if (!package.loose_code.empty()) {
     const std::string& path = package.loose_code.front();
-    files[scene.tree().shown(path)].signs = {path.ends_with(".ptx") ? GpuSign::kPtx
-                                                                    : GpuSign::kCubin};
+    files[context.tree().shown(path)].signs = {path.ends_with(".ptx") ? GpuSign::kPtx
+                                                                      : GpuSign::kCubin};
   }
   if (!files.empty() || package.sources.empty()) return files;
-  const GpuUser* row = scene.software().gpu_user_of_package(package.package);
+  const GpuUser* row = context.software().gpu_user_of_package(package.package);
   IndirectUse in_python;
   if (row != nullptr && row->in_python) {
     in_python.signs = {GpuSign::kPythonKernels};
   } else if (width == SearchWidth::kSourcesToo) {
-    in_python = signs_in_sources(scene, package);
+    in_python = signs_in_sources(context, package);
   }
   if (!in_python.signs.empty())
-    files[scene.tree().shown(std::ranges::min(package.sources, {}, &std::string::size))] =
+    files[context.tree().shown(std::ranges::min(package.sources, {}, &std::string::size))] =
         in_python;
   return files;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -9,7 +9,7 @@
 #include "model/stack.h"
 #include "subjects/loader/places.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 enum class SearchWidth : std::uint8_t {
   kImported,     // the files that Python may load, which have been read already
@@ -18,11 +18,11 @@ enum class SearchWidth : std::uint8_t {
 };
 
 // By the paths that are shown.
-std::map<std::string, IndirectUse> find_indirect_use(const Scene& scene,
+std::map<std::string, IndirectUse> find_indirect_use(const LoadContext& context,
                                                      const InstalledPackage& package,
                                                      SearchWidth width);
 
 // PTX, a cubin or a fatbin, by its name, that is not there for a package's own tests.
 bool is_loose_code(std::string_view path);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

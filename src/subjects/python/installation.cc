@@ -12,7 +12,7 @@
 #include "subjects/python/python_metadata.h"
 #include "subjects/python/site_walk.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // "foo" for foo/, foo.libs/ and foo.cpython-311-x86_64-linux-gnu.so.
@@ -34,7 +34,7 @@ class TooManyPackages : public ReadError {
 
 class Builder {
  public:
-  Builder(const Tree& tree, PythonLayout layout, bool is_lone_package) : tree_(tree) {
+  Builder(const io::Tree& tree, PythonLayout layout, bool is_lone_package) : tree_(tree) {
     installation_.layout = std::move(layout);
     installation_.is_lone_package = is_lone_package;
     for (const Site& site : installation_.layout.sites) {
@@ -137,9 +137,9 @@ class Builder {
 
   // Gives the packages that have each name in the site. A name with none is hidden by an earlier
   // site.
-  Owners read_distributions(const Site& site, const std::vector<Child>& children) {
+  Owners read_distributions(const Site& site, const std::vector<io::Child>& children) {
     std::vector<std::string> paths;
-    for (const Child& child : children) {
+    for (const io::Child& child : children) {
       if (is_metadata_folder(child.name)) paths.push_back(join_path(site.path, child.name));
     }
     count_packages(paths.size());
@@ -175,10 +175,10 @@ class Builder {
     return owners;
   }
 
-  bool is_importable(const Site& site, const Child& child, const Top& top) const {
+  bool is_importable(const Site& site, const io::Child& child, const Top& top) const {
     if (is_metadata_folder(child.name) || child.name.find_first_of("~-.") == 0) return false;
     if (is_named_like_shared_object(child.name) || child.name.ends_with(".py")) return true;
-    if (child.kind == FileKind::kFile || child.name == "__pycache__" ||
+    if (child.kind == io::FileKind::kFile || child.name == "__pycache__" ||
         child.name.ends_with(".egg")) {
       return false;
     }
@@ -199,7 +199,7 @@ class Builder {
   // `added_by` is the package whose .pth file names the site.
   void read_site(const Site& site, std::optional<std::size_t> added_by) {
     if (!sites_read_.insert(site.path).second) return;
-    std::vector<Child> children;
+    std::vector<io::Child> children;
     try {
       children = tree_.list(site.path);
     } catch (const ReadError& error) {
@@ -211,7 +211,7 @@ class Builder {
       if (owners.begin()->second.empty()) return;
       added_by = owners.begin()->second.front();
     }
-    for (const Child& child : children) {
+    for (const io::Child& child : children) {
       auto found = owners.find(child.name);
       if (found == owners.end()) found = owners.find(import_name(child.name));
       if (found != owners.end() && found->second.empty()) continue;
@@ -402,7 +402,7 @@ class Builder {
     }
   }
 
-  const Tree& tree_;
+  const io::Tree& tree_;
   Installation installation_;
   std::vector<CondaRecord> records_;
   std::map<std::string, std::size_t> record_of_file_;
@@ -434,8 +434,8 @@ const InstalledPackage* Installation::owner(const std::string& path) const {
   return first < packages.size() ? &packages[first] : nullptr;
 }
 
-Installation read_packages(const Tree& tree, PythonLayout layout, bool is_lone_package) {
+Installation read_packages(const io::Tree& tree, PythonLayout layout, bool is_lone_package) {
   return Builder(tree, std::move(layout), is_lone_package).build();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -12,7 +12,7 @@
 #include "subjects/python/python_layout.h"
 #include "subjects/python/python_metadata.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct InstalledPackage {
   Package package;
@@ -49,6 +49,6 @@ struct Installation {
 };
 
 // Throws ReadError past the limits on a whole environment.
-Installation read_packages(const Tree& tree, PythonLayout layout, bool is_lone_package = false);
+Installation read_packages(const io::Tree& tree, PythonLayout layout, bool is_lone_package = false);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -10,18 +10,18 @@
 #include "subjects/python/framework_import.h"
 #include "subjects/python/indirect_users.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 using Paths = std::vector<std::string>;
 
 // Libraries outside the environment are the system's, and may be a Debian package's.
-void add_debian_owners(const Scene& scene, Stack& stack,
+void add_debian_owners(const LoadContext& context, Stack& stack,
                        const std::map<std::size_t, std::string>& unowned) {
-  if (!scene.is_complete() || unowned.empty()) return;
+  if (!context.is_complete() || unowned.empty()) return;
   Paths paths;
   for (const auto& [index, path] : unowned) paths.push_back(path);
-  const std::map<std::string, Package> owners = find_debian_owners(scene.tree(), paths);
+  const std::map<std::string, Package> owners = find_debian_owners(context.tree(), paths);
   std::map<std::string, std::size_t> first_of_package;
   for (const auto& [index, path] : unowned) {
     const auto owner = owners.find(path);
@@ -45,16 +45,16 @@ void add_debian_owners(const Scene& scene, Stack& stack,
 
 class Assembler {
  public:
-  Assembler(const Scene& scene, Stack& stack, std::set<std::string>& added)
-      : scene_(scene), stack_(stack), preloads_(scene), added_(added) {}
+  Assembler(const LoadContext& context, Stack& stack, std::set<std::string>& added)
+      : context_(context), stack_(stack), preloads_(context), added_(added) {}
 
   void read(const InstalledPackage* only) {
-    const std::deque<PackageImport> imports = plan_imports(scene_, preloads_, only);
+    const std::deque<PackageImport> imports = plan_imports(context_, preloads_, only);
     Paths paths;
     for (const PackageImport& import : imports) {
       for (const LoadedFile& file : import.files()) paths.push_back(file.path);
     }
-    scene_.volume.prepare(paths);
+    context_.volume.prepare(paths);
     // Those that Python imports come before those that they load.
     for (const PackageImport& import : imports) {
       if (concerns_gpu(import)) describe(import, component_of(*import.main()));
@@ -62,42 +62,42 @@ class Assembler {
     for (const PackageImport& import : imports) add_files(import, import.main()->package.name);
     add_unloaded(only);
     add_indirect_users(only);
-    add_debian_owners(scene_, stack_, unowned_);
+    add_debian_owners(context_, stack_, unowned_);
   }
 
   void follow(const std::string& path, std::size_t component) {
-    PackageImport import(scene_.new_process());
+    PackageImport import(context_.new_link_map());
     if (stack_.components[component].binaries.front().is_program) {
       import.process.start(path);
     } else {
       import.process.open({path, ""});
     }
-    open_parts_of_libraries(scene_, import.process);
+    open_parts_of_libraries(context_, import.process);
     Paths paths;
     for (const LoadedFile& file : import.files()) {
       // The runtime holds no code, and whoever links it is judged by its version already.
       if (has_stem(file.name, {"cudart"})) added_.insert(file.real_path);
       paths.push_back(file.path);
     }
-    scene_.volume.prepare(paths);
-    stack_.components[component].loading = describe_loading(scene_, preloads_, import);
+    context_.volume.prepare(paths);
+    stack_.components[component].loading = describe_loading(context_, preloads_, import);
     stack_.components[component].is_followed = true;
     const std::string name = stack_.components[component].name;
     add_files(import, name);
     add_indirect_libraries(import, name);
-    add_debian_owners(scene_, stack_, unowned_);
+    add_debian_owners(context_, stack_, unowned_);
   }
 
  private:
   bool is_built_with_cuda(const std::string& path) const {
-    return scene_.volume.facts(path).is_built_with_cuda();
+    return context_.volume.facts(path).is_built_with_cuda();
   }
 
   bool is_interpreters(const LoadedFile& file, const PackageImport& import) const {
     const LoadedFile* root = &file;
     while (root->parent) root = &import.process.files()[*root->parent];
     return root->found_by == "LD_PRELOAD" ||
-           root->real_path == scene_.installation.layout.interpreter;
+           root->real_path == context_.installation.layout.interpreter;
   }
 
   bool concerns_gpu(const PackageImport& import) const {
@@ -109,8 +109,8 @@ class Assembler {
                          return is_built_with_cuda(file.path) && !is_interpreters(file, import);
                        }) ||
            std::any_of(lost.begin(), lost.end(), [&](const NotFound& library) {
-             return scene_.software().cuda_family_of_file(library.name) != nullptr ||
-                    scene_.software().framework_providing(library.name) != nullptr;
+             return context_.software().cuda_family_of_file(library.name) != nullptr ||
+                    context_.software().framework_providing(library.name) != nullptr;
            });
   }
 
@@ -126,7 +126,7 @@ class Assembler {
   }
 
   void describe(const PackageImport& import, Component& component) const {
-    component.loading = describe_loading(scene_, preloads_, import);
+    component.loading = describe_loading(context_, preloads_, import);
     component.cuda = import.cuda;
     if (const auto files = import.files(); !files.empty() && files.front().linkage != nullptr) {
       component.platform = files.front().linkage->platform;
@@ -135,12 +135,13 @@ class Assembler {
     if (import.framework == nullptr || !import.framework->variants.empty()) {
       Paths own;
       for (const LoadedFile& file : import.files()) {
-        if (import.has(scene_.owner(file.path))) own.push_back(file.path);
+        if (import.has(context_.owner(file.path))) own.push_back(file.path);
       }
-      if (import.choices.empty()) component.cuda = cuda_of_files(scene_, own);
+      if (import.choices.empty()) component.cuda = cuda_of_files(context_, own);
     }
     if (import.framework == nullptr) return;
-    const bool awaits_plugin = scene_.installation.is_lone_package && import.framework->gpu_plugin;
+    const bool awaits_plugin =
+        context_.installation.is_lone_package && import.framework->gpu_plugin;
     component.framework = {
         import.framework->name, import.lacks_cuda && !awaits_plugin, {}, import.missing_variant};
     for (const InstalledPackage* member : import.packages)
@@ -150,16 +151,17 @@ class Assembler {
   void add_unreadable(const std::string& path, const InstalledPackage* owner) {
     stack_.unreadable.push_back(
         {owner != nullptr ? owner->package.name : std::string(file_name(path)),
-         scene_.tree().shown(scene_.volume.located(path)), scene_.volume.facts(path).problem});
-    if (owner != nullptr && scene_.is_complete() && !owner->package.version.empty())
+         context_.tree().shown(context_.volume.located(path)),
+         context_.volume.facts(path).problem});
+    if (owner != nullptr && context_.is_complete() && !owner->package.version.empty())
       stack_.unreadable.back().package = owner->package;
   }
 
   void add_files(const PackageImport& import, const std::string& importer) {
     for (const LoadedFile& file : import.files()) {
-      const InstalledPackage* owner = scene_.owner(file.path);
-      const bool is_drivers = scene_.software().is_drivers_file(file.name);
-      const bool is_faulty = scene_.volume.facts(file.path).is_faulty;
+      const InstalledPackage* owner = context_.owner(file.path);
+      const bool is_drivers = context_.software().is_drivers_file(file.name);
+      const bool is_faulty = context_.volume.facts(file.path).is_faulty;
       const bool is_idle = import.main() != nullptr && is_interpreters(file, import) &&
                            !of_package_.contains(import.main());
       if (is_drivers || is_idle || (!is_faulty && !is_built_with_cuda(file.path)) ||
@@ -170,7 +172,7 @@ class Assembler {
         add_unreadable(file.path, owner);
         continue;
       }
-      Binary binary = *scene_.volume.binary(file.path);
+      Binary binary = *context_.volume.binary(file.path);
       binary.is_plug_in = import.plug_ins.contains(file.path);
       const Alternative alternative = alternative_in_path(file.path);
       if (import.choices.contains(alternative.choice)) binary.alternative = alternative;
@@ -194,44 +196,45 @@ class Assembler {
   void add_unloaded(const InstalledPackage* only) {
     const bool is_all_there_is = std::none_of(
         stack_.components.begin(), stack_.components.end(), [&](const Component& each) {
-          return !each.binaries.empty() || (each.framework && !scene_.installation.is_lone_package);
+          return !each.binaries.empty() ||
+                 (each.framework && !context_.installation.is_lone_package);
         });
     std::vector<std::pair<const InstalledPackage*, std::string>> files;
     Paths paths;
-    for (const InstalledPackage& package : scene_.installation.packages) {
+    for (const InstalledPackage& package : context_.installation.packages) {
       const bool is_asked_for =
-          is_all_there_is && (only == &package || scene_.installation.is_lone_package);
+          is_all_there_is && (only == &package || context_.installation.is_lone_package);
       if (!is_asked_for && (only != nullptr || of_package_.contains(&package))) continue;
       Paths own = package.binaries;
       if (is_asked_for) own.insert(own.end(), package.loose_code.begin(), package.loose_code.end());
       for (const std::string& path : own) {
-        const bool is_library = scene_.software().family_of_file(file_name(path)) != nullptr;
+        const bool is_library = context_.software().family_of_file(file_name(path)) != nullptr;
         if (contains(path, "/stubs/") || (!is_library && !is_asked_for)) continue;
         files.emplace_back(&package, path);
         paths.push_back(path);
       }
     }
-    scene_.volume.prepare(paths);
+    context_.volume.prepare(paths);
     for (const auto& [package, path] : files) add_unloaded_file(*package, path, is_all_there_is);
   }
 
   void add_unloaded_file(const InstalledPackage& package, const std::string& path, bool counts) {
-    if (!added_.insert(scene_.volume.real(path)).second) return;
-    if (scene_.volume.facts(path).is_faulty && counts) add_unreadable(path, &package);
+    if (!added_.insert(context_.volume.real(path)).second) return;
+    if (context_.volume.facts(path).is_faulty && counts) add_unreadable(path, &package);
     if (!is_built_with_cuda(path)) return;
     Component& component = component_of(package);
     component.is_loaded = counts;
-    Binary& binary = component.binaries.emplace_back(*scene_.volume.binary(path));
+    Binary& binary = component.binaries.emplace_back(*context_.volume.binary(path));
     // A package loads the one of k_sm80.cubin and k_sm90.cubin that suits the GPU.
     if (is_loose_code(file_name(path))) binary.alternative = alternative_in_path(path);
   }
 
   // Files that nothing has read so far are worth reading only if they may be all there is.
   void add_indirect_users(const InstalledPackage* only) {
-    const Installation& installation = scene_.installation;
+    const Installation& installation = context_.installation;
     const bool is_named = only != nullptr || installation.is_lone_package;
     const bool has_user = std::ranges::any_of(stack_.components, [&](const Component& each) {
-      return is_evident_gpu_user(each, scene_.volume.knowledge());
+      return is_evident_gpu_user(each, context_.volume.knowledge());
     });
     SearchWidth width = has_user ? SearchWidth::kImported : SearchWidth::kAllBinaries;
     if (is_named) width = SearchWidth::kSourcesToo;
@@ -243,7 +246,7 @@ class Assembler {
       if ((only != nullptr && only != &package) ||
           !may_use_gpu_indirectly(package, is_named, has_user))
         continue;
-      std::map<std::string, IndirectUse> files = find_indirect_use(scene_, package, width);
+      std::map<std::string, IndirectUse> files = find_indirect_use(context_, package, width);
       // Its loose files of code have been judged with its kernels.
       if (has_kernels(package))
         std::erase_if(files, [](const auto& each) { return is_loose_code(each.first); });
@@ -263,7 +266,7 @@ class Assembler {
   }
 
   bool may_use_gpu_indirectly(const InstalledPackage& package, bool is_named, bool has_user) const {
-    const Software& software = scene_.software();
+    const Software& software = context_.software();
     const auto known = of_package_.find(&package);
     const Framework* framework = software.framework_of_package(package.package.name);
     if (has_kernels(package))
@@ -281,21 +284,21 @@ class Assembler {
   // Those that a program or a library links.
   void add_indirect_libraries(const PackageImport& import, const std::string& importer) {
     for (const LoadedFile& file : import.files()) {
-      const std::optional<Binary>& binary = scene_.volume.facts(file.path).binary;
+      const std::optional<Binary>& binary = context_.volume.facts(file.path).binary;
       if (!binary || binary->indirect.signs.empty() || !added_.insert(file.real_path).second)
         continue;
       Component& component = stack_.components.emplace_back();
-      component.binaries = {*scene_.volume.binary(file.path)};
+      component.binaries = {*context_.volume.binary(file.path)};
       component.name = component.binaries.front().path;
       component.brought_by = importer;
       component.is_followed = true;
-      const GpuUser* row = scene_.software().gpu_user_of_file(file.name);
-      if (row != nullptr && row == scene_.software().gpu_user_of_file(file_name(importer)))
+      const GpuUser* row = context_.software().gpu_user_of_file(file.name);
+      if (row != nullptr && row == context_.software().gpu_user_of_file(file_name(importer)))
         component.interest = Interest::kChosen;
     }
   }
 
-  const Scene& scene_;
+  const LoadContext& context_;
   Stack& stack_;
   Preloads preloads_;
   std::map<const InstalledPackage*, std::size_t> of_package_;
@@ -305,23 +308,23 @@ class Assembler {
 
 }  // namespace
 
-Stack read_installation(const Scene& scene, const InstalledPackage* only) {
+Stack read_installation(const LoadContext& context, const InstalledPackage* only) {
   Stack stack;
-  for (const Unreadable& file : scene.installation.unreadable) {
+  for (const Unreadable& file : context.installation.unreadable) {
     if (only == nullptr || file.name == only->package.name) stack.unreadable.push_back(file);
   }
   std::set<std::string> added;
-  Assembler(scene, stack, added).read(only);
-  const LibraryVersion python = scene.installation.is_lone_package
-                                    ? python_of_modules(scene.installation.packages.front())
-                                    : scene.installation.layout.version;
+  Assembler(context, stack, added).read(only);
+  const LibraryVersion python = context.installation.is_lone_package
+                                    ? python_of_modules(context.installation.packages.front())
+                                    : context.installation.layout.version;
   for (Component& component : stack.components) component.python = python;
   return stack;
 }
 
-void follow_file(const Scene& scene, const std::string& path, Stack& stack, std::size_t component,
-                 std::set<std::string>& listed) {
-  Assembler(scene, stack, listed).follow(path, component);
+void follow_file(const LoadContext& context, const std::string& path, Stack& stack,
+                 std::size_t component, std::set<std::string>& listed) {
+  Assembler(context, stack, listed).follow(path, component);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

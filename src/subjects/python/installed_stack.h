@@ -7,16 +7,16 @@
 #include "model/stack.h"
 #include "subjects/python/imports.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // Both throw ReadError past the limits of the loader.
 
 // `only` narrows it to one package and what that loads.
-Stack read_installation(const Scene& scene, const InstalledPackage* only);
+Stack read_installation(const LoadContext& context, const InstalledPackage* only);
 
 // Adds to a file's component what loading the file leads to, and to `stack` the GPU libraries that
 // it loads. `listed` has the real paths of the stack's binaries, and gains those that are added.
-void follow_file(const Scene& scene, const std::string& path, Stack& stack, std::size_t component,
-                 std::set<std::string>& listed);
+void follow_file(const LoadContext& context, const std::string& path, Stack& stack,
+                 std::size_t component, std::set<std::string>& listed);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

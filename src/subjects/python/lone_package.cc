@@ -6,11 +6,12 @@
 #include "subjects/python/indirect_users.h"
 #include "subjects/python/site_walk.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // Every file in it is its own.
-Installation as_one_package(const Tree& tree, Installation installation, const Package& package) {
+Installation as_one_package(const io::Tree& tree, Installation installation,
+                            const Package& package) {
   InstalledPackage whole{package, "", {}, {}, {}};
   if (!installation.layout.sites.empty()) whole.site = installation.layout.sites.front().path;
   for (const InstalledPackage& part : installation.packages) {
@@ -34,7 +35,7 @@ Installation as_one_package(const Tree& tree, Installation installation, const P
 
 }  // namespace
 
-std::optional<Installation> read_lone_package(const Tree& tree) {
+std::optional<Installation> read_lone_package(const io::Tree& tree) {
   const bool is_conda = tree.is_file("/info/index.json");
   const std::size_t wheels = tree.glob("/*.dist-info").size() + tree.glob("/EGG-INFO").size();
   if (!is_conda && wheels != 1) return std::nullopt;
@@ -63,4 +64,4 @@ std::optional<Installation> read_lone_package(const Tree& tree) {
   return as_one_package(tree, std::move(installation), package);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

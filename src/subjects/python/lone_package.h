@@ -4,9 +4,9 @@
 
 #include "subjects/python/installation.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // Nothing if the archive is not a wheel, an egg or a conda package. Throws ReadError.
-std::optional<Installation> read_lone_package(const Tree& tree);
+std::optional<Installation> read_lone_package(const io::Tree& tree);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -6,7 +6,7 @@
 #include "io/bytes.h"
 #include "model/package.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 inline void require_short_path(std::string_view path) {
   if (path.size() > 4 * kKiB) throw ReadError("too large: it has a path of over 4,096 bytes");
@@ -24,4 +24,4 @@ inline void require_modest_package(const Package& package) {
   if (!is_short) throw ReadError("too large: a name, version or requirement is over 1,024 bytes");
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

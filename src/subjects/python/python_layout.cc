@@ -7,12 +7,12 @@
 #include "base/text.h"
 #include "model/package.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 using Settings = std::map<std::string, std::string>;
 
-std::optional<Settings> read_venv_settings(const Tree& tree, const std::string& folder) {
+std::optional<Settings> read_venv_settings(const io::Tree& tree, const std::string& folder) {
   const std::optional<std::string> text = tree.text(join_path(folder, "pyvenv.cfg"));
   if (!text) return std::nullopt;
   if (text->size() > 64 * kKiB) throw ReadError("too large: pyvenv.cfg is over 64 KiB");
@@ -33,7 +33,7 @@ std::string series_in_name(std::string_view name) {
 }
 
 // Where the interpreter's name does not tell: the newest that has packages.
-std::string series_in_prefix(const Tree& tree, const std::string& prefix) {
+std::string series_in_prefix(const io::Tree& tree, const std::string& prefix) {
   std::string newest;
   for (const std::string& site : tree.glob(prefix, "lib*/python[23].*/*-packages")) {
     const std::string series =
@@ -45,7 +45,7 @@ std::string series_in_prefix(const Tree& tree, const std::string& prefix) {
 
 class LayoutBuilder {
  public:
-  LayoutBuilder(const Tree& tree, const Environment& variables)
+  LayoutBuilder(const io::Tree& tree, const os::Environment& variables)
       : tree_(tree), variables_(variables) {}
 
   PythonLayout build(const std::string& prefix, const std::string& interpreter) {
@@ -112,16 +112,16 @@ class LayoutBuilder {
     }
   }
 
-  const Tree& tree_;
-  const Environment& variables_;
+  const io::Tree& tree_;
+  const os::Environment& variables_;
   PythonLayout layout_;
   std::string series_;
 };
 
 }  // namespace
 
-std::optional<PythonLayout> layout_of_folder(const Tree& tree, const std::string& folder,
-                                             const Environment& variables) {
+std::optional<PythonLayout> layout_of_folder(const io::Tree& tree, const std::string& folder,
+                                             const os::Environment& variables) {
   const auto has = [&](const std::string& pattern) { return !tree.glob(folder, pattern).empty(); };
   // /usr is a Python prefix too, but whoever names it means all of its files.
   const bool is_own_prefix = has("lib*/python[23].*/site-packages") && !has("sbin");
@@ -149,8 +149,8 @@ std::optional<PythonLayout> layout_of_folder(const Tree& tree, const std::string
   return layout;
 }
 
-std::optional<PythonLayout> layout_of_interpreter(const Tree& tree, const std::string& path,
-                                                  const Environment& variables) {
+std::optional<PythonLayout> layout_of_interpreter(const io::Tree& tree, const std::string& path,
+                                                  const os::Environment& variables) {
   // A venv's interpreter is a link, and where it leads does not matter.
   for (const std::string& folder : {parent_path(path), parent_path(parent_path(path))}) {
     if (tree.is_file(join_path(folder, "pyvenv.cfg"))) {
@@ -174,4 +174,4 @@ bool is_named_like_python(std::string_view file_name) {
          file_name.find_first_not_of("0123456789.mt", 6) == std::string_view::npos;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

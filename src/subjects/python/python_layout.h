@@ -9,7 +9,7 @@
 #include "model/version.h"
 #include "os/environment.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // A folder on sys.path.
 struct Site {
@@ -30,13 +30,13 @@ struct PythonLayout {
 };
 
 // Nothing for a folder that is no environment and holds no installed packages.
-std::optional<PythonLayout> layout_of_folder(const Tree& tree, const std::string& folder,
-                                             const Environment& variables);
+std::optional<PythonLayout> layout_of_folder(const io::Tree& tree, const std::string& folder,
+                                             const os::Environment& variables);
 
 // Nothing for a program that is not laid out like Python.
-std::optional<PythonLayout> layout_of_interpreter(const Tree& tree, const std::string& path,
-                                                  const Environment& variables);
+std::optional<PythonLayout> layout_of_interpreter(const io::Tree& tree, const std::string& path,
+                                                  const os::Environment& variables);
 
 bool is_named_like_python(std::string_view file_name);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

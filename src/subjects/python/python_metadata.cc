@@ -10,7 +10,7 @@
 #include "subjects/binaries/library_names.h"
 #include "subjects/python/metadata_limits.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // "torch (==2.4.1) ; python_version > '3'". Nothing for an extra, or for macOS.
@@ -93,14 +93,14 @@ void parse_record_line(std::string_view line, const std::string& site, Distribut
 
 std::string editable_source(std::string_view direct_url) {
   if (direct_url.size() > 64 * kKiB) throw ReadError("too large: it is over 64 KiB");
-  const auto json = Json::parse(direct_url, nullptr, false);
+  const auto json = io::Json::parse(direct_url, nullptr, false);
   if (!json.is_object()) throw ReadError("broken metadata: not a JSON object");
   const auto pointer = "/dir_info/editable"_json_pointer;
   if (!json.contains(pointer) || json[pointer] != true || !json.contains("url") ||
       !json["url"].is_string())
     return "";
   const std::string url = json["url"];
-  return url.starts_with("file:///") ? percent_decode(url.substr(7)) : "";
+  return url.starts_with("file:///") ? io::percent_decode(url.substr(7)) : "";
 }
 
 void add_named_path(std::string_view path, std::vector<std::string>& paths) {
@@ -141,11 +141,11 @@ Package package_in_name(const std::string& path) {
 
 }  // namespace
 
-Fingerprint fingerprint_of(const Tree& tree, const std::string& path, bool with_hash) {
-  Fingerprint fingerprint{tree.status(path).value_or(FileStatus{}).size, ""};
+Fingerprint fingerprint_of(const io::Tree& tree, const std::string& path, bool with_hash) {
+  Fingerprint fingerprint{tree.status(path).value_or(io::FileStatus{}).size, ""};
   if (!with_hash) return fingerprint;
   try {
-    const std::string digest = to_base64(sha256(tree.bytes(path).value_or("")));
+    const std::string digest = io::to_base64(io::sha256(tree.bytes(path).value_or("")));
     fingerprint.hash =
         "sha256=" + replace_all(replace_all(replace_all(digest, "+", "-"), "/", "_"), "=", "");
   } catch (const ReadError&) {
@@ -160,7 +160,7 @@ bool is_metadata_folder(std::string_view name) {
          !name.starts_with('~') && !name.starts_with('-') && !name.starts_with("._");
 }
 
-Distribution read_distribution(const Tree& tree, const std::string& path) {
+Distribution read_distribution(const io::Tree& tree, const std::string& path) {
   Distribution distribution{package_in_name(path), {}, {}, {}};
   Package& package = distribution.package;
   const auto read = [&](const std::string& file, bool is_required, const auto& parse) {
@@ -198,7 +198,7 @@ Distribution read_distribution(const Tree& tree, const std::string& path) {
   return distribution;
 }
 
-std::vector<std::size_t> without_stale(const Tree& tree,
+std::vector<std::size_t> without_stale(const io::Tree& tree,
                                        const std::vector<Distribution>& distributions) {
   std::map<std::size_t, std::pair<int, std::vector<int>>> merits;
   const auto merit = [&](std::size_t index) {
@@ -223,7 +223,7 @@ std::vector<std::size_t> without_stale(const Tree& tree,
   return kept;
 }
 
-std::vector<std::string> paths_added_by(const Tree& tree, const std::string& path) {
+std::vector<std::string> paths_added_by(const io::Tree& tree, const std::string& path) {
   const std::string text = tree.text(path).value_or("");
   if (path.ends_with(".py")) return mapped_paths(text);
   std::vector<std::string> paths;
@@ -235,4 +235,4 @@ std::vector<std::string> paths_added_by(const Tree& tree, const std::string& pat
   return paths;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

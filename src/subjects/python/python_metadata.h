@@ -12,7 +12,7 @@
 #include "model/package.h"
 #include "model/stack.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // What RECORD says of a file. Either part may be absent.
 struct Fingerprint {
@@ -26,7 +26,7 @@ struct Fingerprint {
 };
 
 // With the hash only if that is asked for and the file is small.
-Fingerprint fingerprint_of(const Tree& tree, const std::string& path, bool with_hash);
+Fingerprint fingerprint_of(const io::Tree& tree, const std::string& path, bool with_hash);
 
 struct Distribution {
   Package package;
@@ -40,14 +40,14 @@ struct Distribution {
 bool is_metadata_folder(std::string_view name);
 
 // `path` is a .dist-info, .egg-info or EGG-INFO. What cannot be read is taken from its name.
-Distribution read_distribution(const Tree& tree, const std::string& path);
+Distribution read_distribution(const io::Tree& tree, const std::string& path);
 
 // An interrupted upgrade leaves the metadata of two versions. Gives the indices of all but those
 // that describe the files less well than another of their name.
-std::vector<std::size_t> without_stale(const Tree& tree,
+std::vector<std::size_t> without_stale(const io::Tree& tree,
                                        const std::vector<Distribution>& distributions);
 
 // The folders and files that a .pth file, an .egg-link or an editable install's finder adds.
-std::vector<std::string> paths_added_by(const Tree& tree, const std::string& path);
+std::vector<std::string> paths_added_by(const io::Tree& tree, const std::string& path);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -7,13 +7,13 @@
 #include "formats/byte_search.h"
 #include "subjects/binaries/library_names.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 namespace {
 
 class PackageWalker {
  public:
-  PackageWalker(const Tree& tree, const std::string& top,
+  PackageWalker(const io::Tree& tree, const std::string& top,
                 const std::function<bool(std::string_view)>& is_wanted, LinkedFiles& linked_files)
       : tree_(tree),
         top_(top),
@@ -24,7 +24,7 @@ class PackageWalker {
   Walk walk() {
     constexpr std::size_t kMostLinkedFiles = 2'000'000;
     const bool is_link = real_top_ != top_;
-    visit({top_, is_link}, tree_.is_folder(top_) ? FileKind::kFolder : FileKind::kLink);
+    visit({top_, is_link}, tree_.is_folder(top_) ? io::FileKind::kFolder : io::FileKind::kLink);
     for (; !pending_.empty(); pending_.pop_front()) {
       if (linked_files_ > kMostLinkedFiles)
         throw ReadError("too large: links to folders lead to over 2,000,000 files, at " +
@@ -49,11 +49,11 @@ class PackageWalker {
   }
 
   void visit_children(const Place& folder) {
-    for (const Child& child : tree_.list(folder.path)) {
+    for (const io::Child& child : tree_.list(folder.path)) {
       if (folder.is_behind_link) ++linked_files_;
       const bool is_hidden =
           child.name == "__pycache__" || (child.name.starts_with('.') && child.name != ".libs");
-      if (!is_hidden && (child.kind != FileKind::kFile || is_wanted_(child.name))) {
+      if (!is_hidden && (child.kind != io::FileKind::kFile || is_wanted_(child.name))) {
         visit({join_path(folder.path, child.name), folder.is_behind_link}, child.kind);
       }
     }
@@ -66,14 +66,14 @@ class PackageWalker {
            linked_.insert(real).second;
   }
 
-  void visit(const Place& place, FileKind kind) {
+  void visit(const Place& place, io::FileKind kind) {
     const std::string& path = place.path;
-    if (kind == FileKind::kLink && tree_.is_folder(path)) {
+    if (kind == io::FileKind::kLink && tree_.is_folder(path)) {
       if (leads_somewhere_new(path)) pending_.push_back({path, true});
-    } else if (kind == FileKind::kFolder) {
+    } else if (kind == io::FileKind::kFolder) {
       pending_.push_back(place);
     } else if (is_wanted_(file_name(path))) {
-      if (kind == FileKind::kFile || tree_.is_file(path)) {
+      if (kind == io::FileKind::kFile || tree_.is_file(path)) {
         walk_.files.push_back(path);
       } else if (is_extension_module(file_name(path))) {
         add_unreadable(path, "a symbolic link to nothing, or not a regular file");
@@ -81,7 +81,7 @@ class PackageWalker {
     }
   }
 
-  const Tree& tree_;
+  const io::Tree& tree_;
   const std::string& top_;
   std::string real_top_;
   const std::function<bool(std::string_view)>& is_wanted_;
@@ -93,7 +93,7 @@ class PackageWalker {
 
 }  // namespace
 
-Walk walk_package(const Tree& tree, const std::string& top,
+Walk walk_package(const io::Tree& tree, const std::string& top,
                   const std::function<bool(std::string_view)>& is_wanted,
                   LinkedFiles* linked_files) {
   LinkedFiles own = 0;
@@ -107,7 +107,7 @@ std::vector<std::string> path_and_folders_above(std::string_view path) {
   return paths;
 }
 
-std::set<std::string> find_in_sources(const Tree& tree, const std::vector<std::string>& tops,
+std::set<std::string> find_in_sources(const io::Tree& tree, const std::vector<std::string>& tops,
                                       const std::set<std::string>& texts, std::size_t enough) {
   // In bytes searched.
   std::int64_t budget = 2'000'000'000;
@@ -124,7 +124,7 @@ std::set<std::string> find_in_sources(const Tree& tree, const std::vector<std::s
       }
       if ((budget -= source.size() * (texts.size() + kCostOfReading)) < 0) return texts;
       for (const std::string& text : texts) {
-        if (find_bytes(source, text) != std::string_view::npos) found.insert(text);
+        if (formats::find_bytes(source, text) != std::string_view::npos) found.insert(text);
       }
       if (found.size() >= enough) return found;
     }
@@ -132,4 +132,4 @@ std::set<std::string> find_in_sources(const Tree& tree, const std::vector<std::s
   return found;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

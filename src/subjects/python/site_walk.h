@@ -10,7 +10,7 @@
 #include "io/tree.h"
 #include "model/stack.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct Walk {
   std::vector<std::string> files;  // those of a folder before those below it
@@ -22,7 +22,7 @@ using LinkedFiles = std::atomic<std::size_t>;
 
 // `top` is a folder or a file. It goes by names, and so opens none of the many files. Throws
 // ReadError past the limit on linked files, which walks share if they get one `linked_files`.
-Walk walk_package(const Tree& tree, const std::string& top,
+Walk walk_package(const io::Tree& tree, const std::string& top,
                   const std::function<bool(std::string_view name)>& is_wanted,
                   LinkedFiles* linked_files = nullptr);
 
@@ -31,7 +31,7 @@ std::vector<std::string> path_and_folders_above(std::string_view path);
 
 // Those of `texts` that the Python files at or below `tops` hold, until `enough` are found. Where
 // the files cannot all be read, or are too many, any text may be there, and all are given.
-std::set<std::string> find_in_sources(const Tree& tree, const std::vector<std::string>& tops,
+std::set<std::string> find_in_sources(const io::Tree& tree, const std::vector<std::string>& tops,
                                       const std::set<std::string>& texts, std::size_t enough);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

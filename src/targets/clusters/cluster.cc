@@ -10,7 +10,7 @@
 #include "io/text_stream.h"
 #include "targets/named_target.h"
 
-namespace kernfit {
+namespace kernfit::targets {
 namespace {
 
 constexpr std::size_t kLongestNodeText = 256;
@@ -18,10 +18,10 @@ constexpr std::size_t kMostNodes = 200'000;
 
 std::string read_all(const std::string& path) {
   constexpr std::size_t kLargestInventory = 512 * kMiB;
-  const Descriptor file(path == "-" ? ::dup(STDIN_FILENO)
-                                    : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
-  if (!file.is_open()) throw ReadError(describe_error(errno));
-  TextStream stream(file.get());
+  const os::Descriptor file(path == "-" ? ::dup(STDIN_FILENO)
+                                        : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
+  if (!file.is_open()) throw ReadError(io::describe_error(errno));
+  io::TextStream stream(file.get());
   std::string text;
   for (std::string_view piece = stream.next(); !piece.empty(); piece = stream.next()) {
     if (text.size() + piece.size() > kLargestInventory)
@@ -165,4 +165,4 @@ std::vector<NodeGroup> read_inventories(const std::vector<std::string>& paths,
   return groups;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::targets

@@ -12,7 +12,7 @@
 #include "knowledge/knowledge.h"
 #include "model/cluster.h"
 
-namespace kernfit {
+namespace kernfit::targets {
 
 // "-" is standard input. Throws UsageError, which names the file.
 std::vector<NodeGroup> read_inventories(const std::vector<std::string>& paths,
@@ -82,4 +82,4 @@ void read_slurm_inventory(const std::string& text, NodeGrouper& grouper);
 bool read_sinfo_inventory(std::string_view text, NodeGrouper& grouper);
 bool read_smi_inventory(std::string_view text, NodeGrouper& grouper);
 
-}  // namespace kernfit
+}  // namespace kernfit::targets

@@ -10,7 +10,7 @@
 #include "targets/clusters/cluster.h"
 #include "targets/gpu_spellings.h"
 
-namespace kernfit {
+namespace kernfit::targets {
 namespace {
 
 using Labels = std::map<std::string, std::string>;
@@ -31,14 +31,14 @@ constexpr std::array kOtherLabels = {"nvidia.com/gpu.compute.major",
                                      "nvidia.com/cuda.driver.rev",
                                      "kubernetes.io/arch"};
 
-const Json& child_of(const Json& object, const char* key) {
-  static const Json nothing;
+const io::Json& child_of(const io::Json& object, const char* key) {
+  static const io::Json nothing;
   const auto found = object.find(key);
   return found != object.end() ? *found : nothing;
 }
 
-std::optional<std::string> text_in(const Json& object, const char* key) {
-  const Json& value = child_of(object, key);
+std::optional<std::string> text_in(const io::Json& object, const char* key) {
+  const io::Json& value = child_of(object, key);
   if (value.is_null()) return std::nullopt;
   const auto& text = value.get_ref<const std::string&>();
   if (text.size() > 16 * kKiB) throw ReadError("too large: a node's field is over 16 KiB");
@@ -46,7 +46,7 @@ std::optional<std::string> text_in(const Json& object, const char* key) {
 }
 
 template <class Value>
-std::optional<Value> parsed(const Json& object, const char* key) {
+std::optional<Value> parsed(const io::Json& object, const char* key) {
   const std::optional<std::string> text = text_in(object, key);
   std::optional<Value> value = text ? Value::parse(*text) : std::nullopt;
   if (text && !value) throw ReadError("\"" + *text + "\" is no value for " + key);
@@ -73,8 +73,8 @@ NodeGroup describe_labelled_node(Labels labels, const Target& gpu) {
 }
 
 // NVIDIA's device plugin offers nvidia.com/gpu, or shares or slices of it under other names.
-bool offers_nvidia_gpu(const Json& node) {
-  const Json& capacity = child_of(child_of(node, "status"), "capacity");
+bool offers_nvidia_gpu(const io::Json& node) {
+  const io::Json& capacity = child_of(child_of(node, "status"), "capacity");
   for (const auto& each : capacity.items()) {
     const bool is_gpu =
         each.key().starts_with("nvidia.com/gpu") || each.key().starts_with("nvidia.com/mig-");
@@ -84,7 +84,7 @@ bool offers_nvidia_gpu(const Json& node) {
 }
 
 // The GPU, with the label that tells it best added to `used`. Nothing if no label names one.
-std::optional<Target> gpu_in_labels(const Json& all, Labels& used, NodeGrouper& grouper) {
+std::optional<Target> gpu_in_labels(const io::Json& all, Labels& used, NodeGrouper& grouper) {
   std::vector<std::string> names(kProductLabels.begin(), kProductLabels.end());
   for (const auto& each : all.items()) {
     if (each.key().starts_with("nvidia.com/mig-") && each.key().ends_with(".product"))
@@ -106,8 +106,8 @@ std::optional<Target> gpu_in_labels(const Json& all, Labels& used, NodeGrouper& 
   return gpu;
 }
 
-void add_kubernetes_node(const Json& node, NodeGrouper& grouper) {
-  const Json& all = child_of(node.at("metadata"), "labels");
+void add_kubernetes_node(const io::Json& node, NodeGrouper& grouper) {
+  const io::Json& all = child_of(node.at("metadata"), "labels");
   Labels labels;
   const std::optional<Target> gpu = gpu_in_labels(all, labels, grouper);
   for (const char* name : kOtherLabels) {
@@ -127,29 +127,29 @@ void add_kubernetes_node(const Json& node, NodeGrouper& grouper) {
 }
 
 // A text up to Slurm 22.05, and a list after it. sinfo has it under "total".
-std::string slurm_list_in(const Json& node, const char* key) {
-  const Json& whole = child_of(node, key);
-  const Json& value = whole.is_object() ? child_of(whole, "total") : whole;
+std::string slurm_list_in(const io::Json& node, const char* key) {
+  const io::Json& whole = child_of(node, key);
+  const io::Json& value = whole.is_object() ? child_of(whole, "total") : whole;
   if (value.is_null()) return "";
   return value.is_array() ? join(value.get<std::vector<std::string>>(), ",")
                           : value.get<std::string>();
 }
 
 // `seen` is for sinfo, which has an entry for each partition of a node.
-void add_slurm_entry(const Json& entry, NodeGrouper& grouper, std::set<std::string>& seen) {
+void add_slurm_entry(const io::Json& entry, NodeGrouper& grouper, std::set<std::string>& seen) {
   const std::string resources = slurm_list_in(entry, "gres");
   const std::string features = slurm_list_in(entry, "features");
   const std::string processor = text_in(entry, "architecture").value_or("");
   if (!contains(resources, "gpu")) return;
-  const Json names =
-      entry.contains("name") ? Json::array({entry.at("name")}) : entry.at("nodes").at("nodes");
-  for (const Json& name : names) {
+  const io::Json names =
+      entry.contains("name") ? io::Json::array({entry.at("name")}) : entry.at("nodes").at("nodes");
+  for (const io::Json& name : names) {
     if (seen.insert(name.get<std::string>()).second)
       add_slurm_node({name.get<std::string>(), resources, features, processor}, grouper);
   }
 }
 
-Finding finding_from(const Json& json) {
+Finding finding_from(const io::Json& json) {
   Finding finding;
   finding.cause = cause_named(json.at("cause").get<std::string>()).value_or(Cause::kNotChecked);
   for (const Verdict each :
@@ -159,18 +159,19 @@ Finding finding_from(const Json& json) {
   finding.basis = Basis::kObserved;
   finding.where = text_in(json, "where").value_or("");
   finding.summary = json.at("summary");
-  for (const Json& each : child_of(json, "evidence")) {
+  for (const io::Json& each : child_of(json, "evidence")) {
     const std::string text = each;
     const std::size_t end = text.find(": ");
     finding.evidence.push_back(end == std::string::npos
                                    ? Evidence{"why", text}
                                    : Evidence{text.substr(0, end), text.substr(end + 2)});
   }
-  for (const Json& fix : child_of(json, "fixes")) finding.fixes.push_back(fix);
+  for (const io::Json& fix : child_of(json, "fixes")) finding.fixes.push_back(fix);
   return finding;
 }
 
-NodeGroup describe_reported_host(const Json& json, const Json& findings, NodeGrouper& grouper) {
+NodeGroup describe_reported_host(const io::Json& json, const io::Json& findings,
+                                 NodeGrouper& grouper) {
   NodeGroup group;
   Target& target = group.target;
   const Target named = grouper.look_up(text_in(json, "gpu").value_or(""));
@@ -185,15 +186,15 @@ NodeGroup describe_reported_host(const Json& json, const Json& findings, NodeGro
   target.kernel_driver = parsed<DriverVersion>(json, "kernel_driver");
   target.platform = parsed<Platform>(json, "platform");
   if (!target.platform) target.platform = named.platform;
-  for (const Json& each : findings) group.findings.push_back(finding_from(each));
+  for (const io::Json& each : findings) group.findings.push_back(finding_from(each));
   // That `host` found no such fault says that the driver drove it.
   target.driver_sees_gpu = child_of(json, "driver_cuda").is_string() && group.findings.empty();
   return group;
 }
 
-void add_document(const Json& document, NodeGrouper& grouper, std::set<std::string>& seen) {
+void add_document(const io::Json& document, NodeGrouper& grouper, std::set<std::string>& seen) {
   if (document.is_array() || document.contains("items")) {
-    for (const Json& each : document.is_array() ? document : document.at("items")) {
+    for (const io::Json& each : document.is_array() ? document : document.at("items")) {
       if (each.is_array()) throw ReadError("a list within a list");
       add_document(each, grouper, seen);
     }
@@ -207,11 +208,11 @@ void add_document(const Json& document, NodeGrouper& grouper, std::set<std::stri
   }
   if (document.value("schema", 1) != 1) throw ReadError("a newer kernfit wrote it");
   const std::string unnamed = grouper.name_next_host();
-  const Json& findings = child_of(document, "findings");
+  const io::Json& findings = child_of(document, "findings");
   const std::string faults = findings.empty() ? "" : findings.dump();
   if (faults.size() > 64 * kKiB) throw ReadError("too large: a host's findings are over 64 KiB");
-  const std::string kind = "host" + (faults.empty() ? "" : sha256(faults));
-  for (const Json& target :
+  const std::string kind = "host" + (faults.empty() ? "" : io::sha256(faults));
+  for (const io::Json& target :
        document.at("targets").empty() ? child_of(document, "hidden") : document.at("targets")) {
     std::string key = kind;
     for (const char* name :
@@ -236,14 +237,14 @@ void add_document_text(std::string_view& current, NodeGrouper& grouper,
   const std::string_view document = current;
   std::string_view list = document;
   for (const char* key : {"items", "nodes", "sinfo"}) {
-    if (!list.starts_with('[')) list = json_container_at(document, key);
+    if (!list.starts_with('[')) list = io::json_container_at(document, key);
   }
-  if (!list.starts_with('[')) return add_document(parse_json(document), grouper, seen);
+  if (!list.starts_with('[')) return add_document(io::parse_json(document), grouper, seen);
   std::string_view rest = without_leading_blanks(list.substr(1));
   for (bool has_next = rest != "]"; has_next;) {
-    current = first_json_container(rest);
+    current = io::first_json_container(rest);
     if (current.starts_with('[')) throw ReadError("a list within a list");
-    add_document(parse_json(current), grouper, seen);
+    add_document(io::parse_json(current), grouper, seen);
     rest = without_leading_blanks(rest.substr(current.size()));
     has_next = rest.starts_with(',');
     if (has_next) rest = without_leading_blanks(rest.substr(1));
@@ -252,7 +253,7 @@ void add_document_text(std::string_view& current, NodeGrouper& grouper,
   if (rest != "]") throw ReadError("the JSON is cut off, or lacks a comma between two nodes");
   if (document.size() - list.size() > kMiB)
     throw ReadError("too large: over 1 MiB stands beside its items");
-  parse_json(with_container_emptied(document, list));
+  io::parse_json(io::with_container_emptied(document, list));
 }
 
 }  // namespace
@@ -260,16 +261,16 @@ void add_document_text(std::string_view& current, NodeGrouper& grouper,
 void read_json_inventory(const std::string& text, NodeGrouper& grouper) {
   std::set<std::string> seen;
   for (std::string_view rest = without_leading_blanks(text); !rest.empty();) {
-    std::string_view current = first_json_container(rest);
+    std::string_view current = io::first_json_container(rest);
     rest = without_leading_blanks(rest.substr(current.size()));
     try {
       add_document_text(current, grouper, seen);
-    } catch (const Json::exception& error) {
+    } catch (const io::Json::exception& error) {
       const auto line = 1 + std::count(text.data(), current.data(), '\n');
       throw ReadError("in the JSON that starts on line " + std::to_string(line) + ": " +
-                      describe_json_error(error));
+                      io::describe_json_error(error));
     }
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::targets

@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "targets/clusters/cluster.h"
 
-namespace kernfit {
+namespace kernfit::targets {
 namespace {
 
 using Cells = std::vector<std::string_view>;
@@ -191,4 +191,4 @@ bool read_sinfo_inventory(std::string_view text, NodeGrouper& grouper) {
   return columns.has_value();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::targets

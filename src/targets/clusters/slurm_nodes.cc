@@ -6,7 +6,7 @@
 #include "targets/clusters/cluster.h"
 #include "targets/gpu_spellings.h"
 
-namespace kernfit {
+namespace kernfit::targets {
 namespace {
 
 constexpr std::string_view kNodeStart = "NodeName=";
@@ -137,4 +137,4 @@ void read_slurm_inventory(const std::string& text, NodeGrouper& grouper) {
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::targets

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "targets/clusters/cluster.h"
 
-namespace kernfit {
+namespace kernfit::targets {
 namespace {
 
 enum class SmiField : std::uint8_t { kOther, kName, kDriver, kCapability, kPciId, kHost };
@@ -196,4 +196,4 @@ bool read_smi_inventory(std::string_view text, NodeGrouper& grouper) {
   return SmiReader(text, grouper).read();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::targets

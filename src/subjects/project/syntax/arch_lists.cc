@@ -6,10 +6,10 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
-Image image_for(ImageKind kind, Arch arch) {
+CodeImage image_for(ImageKind kind, Arch arch) {
   return {kind, arch, Compression::kNone, {}};
 }
 
@@ -44,7 +44,7 @@ void add_code(const std::string& text, bool sm_brings_ptx, ListItem& item) {
 }  // namespace
 
 void add_ptx(Arch arch, ListItem& item) {
-  const Image ptx = image_for(ImageKind::kPtx, arch);
+  const CodeImage ptx = image_for(ImageKind::kPtx, arch);
   if (item.code.back() != ptx) item.code.push_back(ptx);
 }
 
@@ -163,4 +163,4 @@ void add_command_line(Reading& reading, std::span<const Traced> words, bool is_c
   add_list(reading, parse_nvcc_flags(line), is_conditional);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -5,7 +5,7 @@
 
 #include "subjects/project/declaration.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // Gives the item the PTX of this architecture too.
 void add_ptx(Arch arch, ListItem& item);
@@ -27,4 +27,4 @@ void add_arch_variable(Reading& reading, const std::string& name, const Traced& 
 // The arguments of nvcc, cmake or make.
 void add_command_line(Reading& reading, std::span<const Traced> words, bool is_conditional);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

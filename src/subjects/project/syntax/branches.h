@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 class Branches {
  public:
@@ -43,4 +43,4 @@ class Branches {
   std::vector<Branch> branches_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

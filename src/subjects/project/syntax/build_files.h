@@ -4,9 +4,9 @@
 
 #include "subjects/project/declaration.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 void read_makefile(Reading& reading, const SourceFile& file);
 void read_cmake_file(Reading& reading, const SourceFile& file);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -10,7 +10,7 @@
 #include "subjects/project/syntax/build_files.h"
 #include "subjects/project/syntax/shell_words.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 struct CmakeCommand {
@@ -253,4 +253,4 @@ void read_cmake_file(Reading& reading, const SourceFile& file) {
   cmake.add_lists();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

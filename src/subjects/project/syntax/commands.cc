@@ -13,7 +13,7 @@
 #include "subjects/project/syntax/shell_script.h"
 #include "subjects/project/syntax/yaml_files.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 using Arguments = std::span<const Traced>;
@@ -390,4 +390,4 @@ void read_script_file(Reading& reading, const SourceFile& file) {
   run_script(reading, shell, Traced(file));
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -4,7 +4,7 @@
 #include "subjects/project/declaration.h"
 #include "subjects/project/syntax/shell_words.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // Where commands run.
 struct Shell {
@@ -38,4 +38,4 @@ void run_script(Reading& reading, Shell& shell, const Traced& script);
 // A script of the project, run from its own folder.
 void read_script_file(Reading& reading, const SourceFile& file);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -14,7 +14,7 @@
 #include "subjects/project/syntax/arch_lists.h"
 #include "subjects/project/syntax/commands.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 struct Instruction {
@@ -101,7 +101,7 @@ void spend_on_copy(const Stage& stage) {
   for (const std::string& name : stage.declaration.named) add(name.size());
   for (const ArchList& list : stage.declaration.lists) {
     add(list.place.size());
-    for (const ListItem& item : list.items) add(item.code.size() * sizeof(Image));
+    for (const ListItem& item : list.items) add(item.code.size() * sizeof(CodeImage));
   }
 }
 
@@ -393,4 +393,4 @@ void read_dockerfile(Reading& reading, const SourceFile& file, const ComposeServ
   DockerfileReader(reading, file, service).read();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -4,10 +4,10 @@
 #include "subjects/project/declaration.h"
 #include "subjects/project/syntax/yaml_files.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // `service` gives the context, target and arguments; it is empty where no Compose file builds this.
 // Throws SyntaxError.
 void read_dockerfile(Reading& reading, const SourceFile& file, const ComposeService& service);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

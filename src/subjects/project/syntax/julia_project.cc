@@ -2,7 +2,7 @@
 
 #include "subjects/project/syntax/toml_file.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 void read_julia_file(Reading& reading, const SourceFile& file) {
   const TomlFile toml(file);
@@ -20,4 +20,4 @@ void read_julia_file(Reading& reading, const SourceFile& file) {
   spend(declaration.julia_cuda.size() * kStepsPerRecord);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

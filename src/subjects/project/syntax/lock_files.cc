@@ -11,7 +11,7 @@
 #include "subjects/project/syntax/toml_file.h"
 #include "subjects/project/versions.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 constexpr std::size_t kMostPins = 1000;
@@ -217,4 +217,4 @@ void apply_lock_file(Reading& reading, const SourceFile& lock, const Texts& extr
   pins.insert(pins.end(), others.begin(), others.end());
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

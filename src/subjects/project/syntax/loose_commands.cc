@@ -8,7 +8,7 @@
 #include "subjects/project/discovery.h"
 #include "subjects/project/syntax/pip.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 constexpr std::size_t kLongestCommand = 2000;
@@ -89,4 +89,4 @@ std::vector<LooseInstall> find_loose_installs(const Sources& sources,
   return installs;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

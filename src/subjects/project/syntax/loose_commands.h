@@ -6,7 +6,7 @@
 #include "knowledge/catalogue.h"
 #include "subjects/project/sources.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct LooseInstall {
   std::string path;
@@ -23,4 +23,4 @@ std::vector<LooseInstall> find_loose_installs(const Sources& sources,
                                               const std::vector<std::string>& paths,
                                               const Catalogue& catalogue);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -13,7 +13,7 @@
 #include "subjects/project/syntax/branches.h"
 #include "subjects/project/syntax/build_files.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // Parts "a,$(b c,d),e" at its outermost commas, into at most `most` pieces.
@@ -309,4 +309,4 @@ void read_makefile(Reading& reading, const SourceFile& file) {
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

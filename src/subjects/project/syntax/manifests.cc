@@ -13,7 +13,7 @@
 #include "subjects/project/syntax/unread_files.h"
 #include "subjects/project/versions.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 using Node = toml::node_view<const toml::node>;
@@ -381,4 +381,4 @@ void read_synced_project(Reading& reading, const std::string& folder,
   reading.declaration.check_counts();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

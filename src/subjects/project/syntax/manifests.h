@@ -3,7 +3,7 @@
 
 #include "subjects/project/declaration.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // From the folder's .python-version, unless the declaration has its Python already.
 void read_python_version(Reading& reading, const std::string& folder);
@@ -17,4 +17,4 @@ std::vector<Pin> read_dependencies(Reading& reading, const std::string& folder,
 void read_synced_project(Reading& reading, const std::string& folder,
                          const std::vector<Traced>& extras, Installer installer);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -11,7 +11,7 @@
 #include "subjects/project/syntax/manifests.h"
 #include "subjects/project/versions.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // What a wheel's file name says.
@@ -318,4 +318,4 @@ void PipInstall::finish() {
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -6,7 +6,7 @@
 
 #include "subjects/project/declaration.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // "torch[x] == 1.8.1 ; marker", "name @ URL" or a wheel's address. Nothing for a package that does
 // not concern the GPU, or whose marker does not hold. Throws SyntaxError.
@@ -60,4 +60,4 @@ class PipInstall {
   std::vector<std::pair<std::string, std::vector<std::string>>> folders_;  // with their extras
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

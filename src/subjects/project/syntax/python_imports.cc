@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "subjects/project/discovery.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // A notebook has each line of code as a JSON string.
@@ -75,4 +75,4 @@ std::vector<PythonImport> find_imports(const Sources& sources,
   return imports;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

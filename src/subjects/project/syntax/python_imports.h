@@ -6,7 +6,7 @@
 
 #include "subjects/project/sources.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct PythonImport {
   std::string module;  // its top level: "torch" for torch.nn
@@ -19,4 +19,4 @@ struct PythonImport {
 std::vector<PythonImport> find_imports(const Sources& sources,
                                        const std::vector<std::string>& paths);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -7,7 +7,7 @@
 #include "subjects/project/discovery.h"
 #include "subjects/project/syntax/pip.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 bool has_only_plain_packages(re2::StringPiece list, const Catalogue& catalogue) {
@@ -45,4 +45,4 @@ std::optional<ProjectGap> find_script_gap(const Sources& sources,
   return std::nullopt;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

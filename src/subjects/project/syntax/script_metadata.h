@@ -4,11 +4,11 @@
 
 #include "subjects/project/project.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // For the first script that lists a package which may bring GPU code.
 std::optional<ProjectGap> find_script_gap(const Sources& sources,
                                           const std::vector<std::string>& paths,
                                           const Catalogue& catalogue);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

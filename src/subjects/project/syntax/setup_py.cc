@@ -10,7 +10,7 @@
 #include "subjects/project/syntax/commands.h"
 #include "subjects/project/syntax/pip.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 struct Statement {
@@ -276,4 +276,4 @@ void read_setup_flags(Reading& reading, const SourceFile& file) {
   add_list(reading, std::move(flags), is_conditional);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -9,7 +9,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 enum class Truth : std::uint8_t { kNo, kMaybe, kYes };
@@ -212,4 +212,4 @@ void follow_script(const Traced& script, Variables& variables,
   for (const Piece& piece : split_commands(script)) follower.follow(piece);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -5,7 +5,7 @@
 
 #include "subjects/project/syntax/shell_words.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct ShellCommand {
   std::vector<Traced> words;
@@ -17,4 +17,4 @@ struct ShellCommand {
 void follow_script(const Traced& script, Variables& variables,
                    const std::function<void(const ShellCommand&)>& visit);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

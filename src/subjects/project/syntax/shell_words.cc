@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 bool is_name_byte(char byte) {
@@ -226,4 +226,4 @@ std::vector<Traced> split_words(const Traced& text, const Variables& variables,
   return WordSplitter(text, variables, splits_values).split();
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

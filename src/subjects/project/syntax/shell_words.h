@@ -7,7 +7,7 @@
 
 #include "subjects/project/traced.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 struct Variables {
   std::map<std::string, Traced> values;
@@ -36,4 +36,4 @@ bool is_assignment(std::string_view word);
 // after that one character.
 std::size_t skip_unit(std::string_view text, std::size_t at);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // toml++ seeks each table among all those before it.
@@ -50,4 +50,4 @@ std::vector<toml::node_view<const toml::node>> items_of(toml::node_view<const to
   return items;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -4,7 +4,7 @@
 #include "base/toml.h"
 #include "subjects/project/sources.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 class TomlFile {
  public:
@@ -25,4 +25,4 @@ class TomlFile {
 // An array's items, a single value as one item, or none.
 std::vector<toml::node_view<const toml::node>> items_of(toml::node_view<const toml::node> node);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

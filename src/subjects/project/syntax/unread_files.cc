@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 // Any package that one of these lists may bring a framework.
@@ -61,4 +61,4 @@ void note_unread_file(Reading& reading, const SourceFile& file) {
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -4,7 +4,7 @@
 
 #include "subjects/project/declaration.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // `name` is the file's own, in lower case.
 bool is_unread_format(const std::string& name);
@@ -12,4 +12,4 @@ bool is_unread_format(const std::string& name);
 // Adds a gap if the file could change the verdict.
 void note_unread_file(Reading& reading, const SourceFile& file);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -11,7 +11,7 @@
 #include "subjects/project/syntax/shell_words.h"
 #include "subjects/project/versions.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 namespace {
 
 template <class Read>
@@ -198,4 +198,4 @@ std::vector<ComposeService> read_compose_file(Sources& sources, const SourceFile
   return services;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

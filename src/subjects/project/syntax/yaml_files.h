@@ -5,7 +5,7 @@
 
 #include "subjects/project/declaration.h"
 
-namespace kernfit {
+namespace kernfit::subjects {
 
 // One run of conda. The channels are in order of priority.
 void add_conda_specs(Reading& reading, std::span<const Traced> specs,
@@ -30,4 +30,4 @@ struct ComposeService {
 
 std::vector<ComposeService> read_compose_file(Sources& sources, const SourceFile& file);
 
-}  // namespace kernfit
+}  // namespace kernfit::subjects

@@ -9,7 +9,7 @@
 #include "model/stack.h"
 #include "model/target.h"
 
-namespace kernfit {
+namespace kernfit::engine {
 
 struct Gate {
   std::string path;
@@ -25,4 +25,4 @@ struct Gate {
 Gate read_gate(const std::string& path, const Knowledge& knowledge);
 std::optional<Gate> find_gate(const std::vector<std::string>& folders, const Knowledge& knowledge);
 
-}  // namespace kernfit
+}  // namespace kernfit::engine

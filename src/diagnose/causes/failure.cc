@@ -1,10 +1,10 @@
-#include "diagnose/causes/incident.h"
+#include "diagnose/causes/failure.h"
 
 #include <algorithm>
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 Target with_some_gpu(Target target) {
@@ -45,8 +45,8 @@ Target target_with(const Observations& seen, const Target& gpu) {
   return target;
 }
 
-Incident::Incident(const Observations& seen, const Sighting& lead, const Target& gpu,
-                   const Knowledge& knowledge)
+Failure::Failure(const Observations& seen, const Occurrence& lead, const Target& gpu,
+                 const Knowledge& knowledge)
     : seen_(seen),
       lead_(lead),
       target_(target_with(seen, gpu)),
@@ -54,17 +54,17 @@ Incident::Incident(const Observations& seen, const Sighting& lead, const Target&
       machine_(judged_, knowledge),
       program_cuda_(find_program_cuda()) {}
 
-std::optional<ToolkitVersion> Incident::driver_cuda() const {
+std::optional<ToolkitVersion> Failure::driver_cuda() const {
   return machine_.driver_is_assumed() ? std::nullopt : std::optional(machine_.driver().cuda);
 }
 
-const LoggedPackage* Incident::torch() const {
+const LoggedPackage* Failure::torch() const {
   const bool is_another = seen_.has("jax") || seen_.has("tensorflow") || seen_.has("cupy") ||
                           seen_.has("onnxruntime") || seen_.has("ggml") || seen_.has("numba");
   return seen_.has("pytorch") || !is_another ? seen_.package("torch") : nullptr;
 }
 
-const Build* Incident::torch_build() const {
+const Build* Failure::torch_build() const {
   const LoggedPackage* logged = torch();
   const bool is_elsewhere = target_.platform && target_.platform != Platform{"linux", "amd64"};
   if (logged == nullptr || logged->lacks_cuda || is_elsewhere ||
@@ -80,7 +80,7 @@ const Build* Incident::torch_build() const {
   });
 }
 
-std::optional<ProgramCuda> Incident::find_program_cuda() const {
+std::optional<ProgramCuda> Failure::find_program_cuda() const {
   if (torch() != nullptr && torch()->cuda) return ProgramCuda{*torch()->cuda, true, ""};
   if (seen_.runtime) return ProgramCuda{*seen_.runtime, true, ""};
   if (const Build* build = torch_build())
@@ -91,12 +91,12 @@ std::optional<ProgramCuda> Incident::find_program_cuda() const {
   return ProgramCuda{*mentioned, false, "that the program was built with CUDA " + mentioned->str()};
 }
 
-std::optional<Arch> Incident::compiled_for() const {
+std::optional<Arch> Failure::compiled_for() const {
   if (seen_.compiled_for || !target_.capability) return seen_.compiled_for;
   return Arch{*target_.capability};
 }
 
-bool Incident::has_clue(const std::string& clue) const {
+bool Failure::has_clue(const std::string& clue) const {
   if (const std::optional<bool> of_memory = memory_clue(clue, seen_.memory)) return *of_memory;
   if (clue == "driver-behind")
     return program_cuda_ && driver_cuda() && program_cuda_->version > driver_cuda();
@@ -113,7 +113,7 @@ bool Incident::has_clue(const std::string& clue) const {
   return seen_.has(clue);
 }
 
-bool Incident::holds_term(std::string_view term) const {
+bool Failure::holds_term(std::string_view term) const {
   if (term.starts_with('!')) return !holds_term(term.substr(1));
   const std::size_t sign = term.find_first_of("<>");
   if (sign == std::string_view::npos) return has_clue(std::string(term));
@@ -126,9 +126,9 @@ bool Incident::holds_term(std::string_view term) const {
   return satisfies(fact, term.substr(sign), 2) == true;
 }
 
-bool Incident::holds(const Condition& condition) const {
+bool Failure::holds(const Condition& condition) const {
   return std::ranges::all_of(split(condition, '+'),
                              [&](std::string_view term) { return holds_term(term); });
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -4,34 +4,34 @@
 #include <cstdint>
 #include <map>
 
-#include "diagnose/causes/incident.h"
+#include "diagnose/causes/failure.h"
 #include "model/host.h"
 #include "model/run.h"
 #include "model/stack.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 enum class Support : std::uint8_t { kRefuted, kUnlikely, kOpen, kLikely, kConfirmed };
 
-struct Testimony {
+struct Assessment {
   Support support = Support::kOpen;
   std::optional<Finding> finding;  // of the rules of `check`
   std::vector<Evidence> remarks;
   bool is_first_hand = false;  // from a subject or this machine, rather than from the log
 };
 
-using Testimonies = std::map<Cause, Testimony>;
+using Assessments = std::map<Cause, Assessment>;
 
 // What the user vouched for, besides the log. Each may be null.
-struct Witnesses {
+struct DirectFacts {
   const Stack* stack = nullptr;
   const HostReport* host = nullptr;
   const RunRecord* run = nullptr;
 };
 
-Testimonies hear(const Incident& incident, const Witnesses& witnesses);
+Assessments assess_causes(const Failure& failure, const DirectFacts& direct);
 
 // Whether it lies in the machine's driver, rather than in the software.
 bool is_about_host(Cause cause);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -1,4 +1,4 @@
-#include "diagnose/watch/driver_trial.h"
+#include "diagnose/watch/load_test.h"
 
 #include <sys/mman.h>
 
@@ -10,7 +10,7 @@
 #include "io/file.h"
 #include "targets/driver_libraries.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 // Nothing for an error that is not about the image, such as a lack of memory.
@@ -23,12 +23,13 @@ std::optional<bool> has_taken_image(int error, ModuleRole role) {
   return is_bad || std::ranges::count(kNoImage, error) > 0 ? std::optional(false) : std::nullopt;
 }
 
-void write_at(const Descriptor& file, std::uint64_t offset, const void* bytes, std::size_t size) {
+void write_at(const os::Descriptor& file, std::uint64_t offset, const void* bytes,
+              std::size_t size) {
   if (::pwrite(file.get(), bytes, size, static_cast<off_t>(offset)) != static_cast<ssize_t>(size))
-    throw std::runtime_error("cannot hold the modules in memory: " + describe_error(errno));
+    throw std::runtime_error("cannot hold the modules in memory: " + io::describe_error(errno));
 }
 
-std::string why_unanswered(const ChildOutput& output, std::chrono::seconds time_limit) {
+std::string why_unanswered(const os::ChildOutput& output, std::chrono::seconds time_limit) {
   if (output.timed_out) return "no answer in " + std::to_string(time_limit.count()) + " s";
   if (!contains(output.report, "\ndone ") && output.signal)
     return "the driver crashed with signal " + std::to_string(*output.signal);
@@ -37,10 +38,10 @@ std::string why_unanswered(const ChildOutput& output, std::chrono::seconds time_
 
 }  // namespace
 
-DriverTrial::DriverTrial(const std::vector<ModuleTrial>& modules)
+LoadTest::LoadTest(const std::vector<ModuleTest>& modules)
     : file_(::memfd_create("kernfit-modules", MFD_CLOEXEC)) {
   std::uint64_t end = 0;
-  for (const ModuleTrial& module : modules) {
+  for (const ModuleTest& module : modules) {
     // PTX is a text, which a zero must end.
     constexpr std::uint64_t kAlignment = 16;
     const std::uint64_t padded = (module.group.sample.size / kAlignment + 1) * kAlignment;
@@ -52,18 +53,19 @@ DriverTrial::DriverTrial(const std::vector<ModuleTrial>& modules)
   }
 }
 
-void DriverTrial::fill(std::size_t index, const std::string& bytes) {
+void LoadTest::fill(std::size_t index, const std::string& bytes) {
   write_at(file_, offsets_[index], bytes.data(), bytes.size());
 }
 
-void DriverTrial::run(std::size_t gpu, Environment environment, std::chrono::seconds time_limit,
-                      Verification& verification) const {
+void LoadTest::run(std::size_t gpu, os::Environment environment, std::chrono::seconds time_limit,
+                   Verification& verification) const {
   environment.variables.try_emplace("CUDA_MODULE_LOADING", "EAGER");
   environment.variables["CUDA_CACHE_DISABLE"] = "1";  // nothing is to be left in the user's cache
-  const ChildOutput output = start_probe({"verify", std::to_string(gpu)}, environment, file_.get())
-                                 .finish(std::chrono::steady_clock::now() + time_limit);
+  const os::ChildOutput output =
+      targets::start_probe({"verify", std::to_string(gpu)}, environment, file_.get())
+          .finish(std::chrono::steady_clock::now() + time_limit);
   verification.kernel.answer = why_unanswered(output, time_limit);
-  for (ModuleTrial& module : verification.modules) module.answer = verification.kernel.answer;
+  for (ModuleTest& module : verification.modules) module.answer = verification.kernel.answer;
 
   auto module = verification.modules.begin();
   for (const std::string_view line : split(output.report, '\n')) {
@@ -84,4 +86,4 @@ void DriverTrial::run(std::size_t gpu, Environment environment, std::chrono::sec
   }
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -1,4 +1,4 @@
-#include "diagnose/watch/lookout.h"
+#include "diagnose/watch/monitor.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -14,7 +14,7 @@
 #include "io/bytes.h"
 #include "targets/driver_libraries.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -30,15 +30,15 @@ double own_seconds() {
 }  // namespace
 
 // The thread may outlive the Lookout: reading /proc can block on a process that is stuck.
-struct Lookout::Shared {
+struct Monitor::Shared {
   const Clock::time_point start = Clock::now();
-  const Descriptor wake{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  const os::Descriptor wake{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   std::atomic<double> last_alarm = -1;
   std::atomic<double> deadline = -1;  // for a first sample; set once the command has ended
   std::future<void> done;
 
   std::function<void()> chore;
-  Descriptor samples;
+  os::Descriptor samples;
   std::string unfinished_line;
   MemoryLog memory;
   std::vector<SeenProgram> programs;
@@ -48,7 +48,7 @@ struct Lookout::Shared {
   void read_samples(ProcessTree& tree) {
     std::array<char, 64 * kKiB> piece{};
     const ssize_t got = ::read(samples.get(), piece.data(), piece.size());
-    if (got <= 0) samples = Descriptor();
+    if (got <= 0) samples = os::Descriptor();
     unfinished_line.append(piece.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
     for (std::size_t end = 0; (end = unfinished_line.find('\n')) != std::string::npos;) {
       memory.add(std::string_view(unfinished_line).substr(0, end), now(), tree);
@@ -80,13 +80,13 @@ struct Lookout::Shared {
   }
 };
 
-Lookout::Lookout(const Environment& environment, std::function<void()> chore)
-    : probe_(start_probe({"watch"}, environment)), shared_(std::make_shared<Shared>()) {
+Monitor::Monitor(const os::Environment& environment, std::function<void()> chore)
+    : probe_(targets::start_probe({"watch"}, environment)), shared_(std::make_shared<Shared>()) {
   shared_->chore = std::move(chore);
   shared_->samples = probe_.take_report();
 }
 
-void Lookout::start(pid_t command) {
+void Monitor::start(pid_t command) {
   std::packaged_task<void()> task([shared = shared_.get(), command] { shared->watch(command); });
   std::future<void> done = task.get_future();
   try {
@@ -97,12 +97,12 @@ void Lookout::start(pid_t command) {
   }
 }
 
-void Lookout::alarm() {
+void Monitor::alarm() {
   shared_->last_alarm = shared_->now();
   ::eventfd_write(shared_->wake.get(), 1);
 }
 
-void Lookout::finish(bool is_patient, RunRecord& record) {
+void Monitor::finish(bool is_patient, RunRecord& record) {
   record.seconds = shared_->now();
   shared_->deadline = record.seconds + (is_patient ? kLongestPatience : 0);
   ::eventfd_write(shared_->wake.get(), 1);
@@ -116,4 +116,4 @@ void Lookout::finish(bool is_patient, RunRecord& record) {
   record.programs = std::move(shared_->programs);
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -11,10 +11,10 @@
 #include "rules/make_finding.h"
 #include "rules/neighbours.h"
 
-namespace kernfit {
+namespace kernfit::rules {
 
 // One component of a stack, on one machine.
-struct Trial {
+struct Context {
   const Component& component;
   const Stack& stack;
   const Machine& machine;
@@ -35,14 +35,14 @@ struct Trial {
   const Component* base() const { return neighbours->base_of(component); }
   const Component* importer() const { return neighbours->importer_of(component); }
 
-  Trial of(const Component& other) const { return {other, stack, machine, neighbours}; }
+  Context of(const Component& other) const { return {other, stack, machine, neighbours}; }
 };
 
 // One file of that component.
-struct Suspect {
+struct FileContext {
   std::string name;  // what the summaries call it
   const Binary& binary;
-  Trial trial;
+  Context context;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::rules

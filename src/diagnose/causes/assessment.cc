@@ -1,4 +1,4 @@
-#include "diagnose/causes/testimony.h"
+#include "diagnose/causes/assessment.h"
 
 #include <fmt/format.h>
 
@@ -11,23 +11,24 @@
 #include "rules/component_verdict.h"
 #include "rules/judge.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
-void say(Testimony& testimony, Support support, std::string remark) {
-  if (testimony.support != Support::kOpen) return;
-  testimony.support = support;
-  testimony.remarks.push_back({support < Support::kOpen ? "but" : "why", std::move(remark)});
+void say(Assessment& assessment, Support support, std::string remark) {
+  if (assessment.support != Support::kOpen) return;
+  assessment.support = support;
+  assessment.remarks.push_back({support < Support::kOpen ? "but" : "why", std::move(remark)});
 }
 
 // Without a GPU, only the findings that hold on any.
-std::vector<Finding> judge_stack(const Stack& stack, const Incident& incident) {
-  if (incident.target().capability)
-    return judge(stack, incident.target(), {}, incident.knowledge()).findings;
+std::vector<Finding> judge_stack(const Stack& stack, const Failure& failure) {
+  if (failure.target().capability)
+    return rules::judge(stack, failure.target(), {}, failure.knowledge()).findings;
   std::vector<Finding> findings;
-  const auto neighbours = std::make_shared<const Neighbours>(stack);
+  const auto neighbours = std::make_shared<const rules::Neighbours>(stack);
   for (const Component& component : stack.components)
-    judge_component({component, stack, incident.machine(), neighbours}, Verdict::kRuns, findings);
+    rules::judge_component({component, stack, failure.machine(), neighbours}, Verdict::kRuns,
+                           findings);
   std::erase_if(findings, [](const Finding& finding) {
     return finding.cause > Cause::kLibraryConflict && finding.cause != Cause::kDriverTooOld;
   });
@@ -36,24 +37,24 @@ std::vector<Finding> judge_stack(const Stack& stack, const Incident& incident) {
 }
 
 // The rules word their findings for files that were read.
-void reword(Finding& finding, const LoggedStack& logged, const Incident& incident) {
+void reword(Finding& finding, const LoggedStack& logged, const Failure& failure) {
   finding.basis = Basis::kDeclared;
   if (finding.component == kNamelessProgram) finding.component.clear();
   if (finding.cause == Cause::kCpuOnlyBuild) finding.evidence.clear();
   const bool lists_code = !finding.evidence.empty() && finding.evidence.front().label == "holds";
   if (lists_code && logged.code == CodeSource::kToolkit) {
     finding.evidence = {{"why", fmt::format("CUDA {} cannot build machine code for {}",
-                                            incident.program_cuda()->version.str(),
-                                            sm_name(incident.machine().capability()))}};
+                                            failure.program_cuda()->version.str(),
+                                            sm_name(failure.machine().capability()))}};
   }
 }
 
-void hear_logged_stack(const Incident& incident, Testimonies& testimonies) {
-  const LoggedStack logged = stack_of(incident);
-  const std::optional<ProgramCuda>& cuda = incident.program_cuda();
-  for (Finding& finding : judge_stack(logged.stack, incident)) {
-    Testimony& testimony = testimonies[finding.cause];
-    if (finding.verdict > Verdict::kUnknown || testimony.finding) continue;
+void hear_logged_stack(const Failure& failure, Assessments& assessments) {
+  const LoggedStack logged = stack_of(failure);
+  const std::optional<ProgramCuda>& cuda = failure.program_cuda();
+  for (Finding& finding : judge_stack(logged.stack, failure)) {
+    Assessment& assessment = assessments[finding.cause];
+    if (finding.verdict > Verdict::kUnknown || assessment.finding) continue;
     const bool is_about_code = finding.cause == Cause::kNoCodeForGpu;
     const bool rests_on_cuda = finding.cause == Cause::kDriverTooOld ||
                                finding.cause == Cause::kToolkitMismatch ||
@@ -61,70 +62,70 @@ void hear_logged_stack(const Incident& incident, Testimonies& testimonies) {
     const bool is_assumed = rests_on_cuda && cuda && !cuda->is_sure;
     // Other programs than PyTorch mostly carry PTX, which serves newer GPUs.
     const bool may_have_ptx =
-        is_about_code && incident.torch() == nullptr && finding.component == kNamelessProgram;
-    reword(finding, logged, incident);
+        is_about_code && failure.torch() == nullptr && finding.component == kNamelessProgram;
+    reword(finding, logged, failure);
     if (is_assumed) finding.evidence.push_back({"assumed", cuda->assumption});
-    testimony.support = finding.verdict == Verdict::kFails && !is_assumed && !may_have_ptx
-                            ? Support::kConfirmed
-                            : Support::kLikely;
-    testimony.finding = std::move(finding);
+    assessment.support = finding.verdict == Verdict::kFails && !is_assumed && !may_have_ptx
+                             ? Support::kConfirmed
+                             : Support::kLikely;
+    assessment.finding = std::move(finding);
   }
   const Component& program = logged.stack.components.front();
-  if (incident.target().capability && logged.code >= CodeSource::kTable &&
+  if (failure.target().capability && logged.code >= CodeSource::kTable &&
       (logged.code == CodeSource::kLog || cuda->is_sure)) {
-    say(testimonies[Cause::kNoCodeForGpu], Support::kUnlikely,
+    say(assessments[Cause::kNoCodeForGpu], Support::kUnlikely,
         program.str() +
             " itself has code for this GPU, so it would be another library or extension");
   }
-  if (incident.torch() != nullptr && incident.torch()->cuda) {
-    say(testimonies[Cause::kCpuOnlyBuild], Support::kUnlikely,
-        fmt::format("{} is for CUDA {}", program.str(), incident.torch()->cuda->str()));
+  if (failure.torch() != nullptr && failure.torch()->cuda) {
+    say(assessments[Cause::kCpuOnlyBuild], Support::kUnlikely,
+        fmt::format("{} is for CUDA {}", program.str(), failure.torch()->cuda->str()));
   }
 }
 
-void hear_driver(const Incident& incident, Testimonies& testimonies) {
-  const Target& target = incident.target();
+void hear_driver(const Failure& failure, Assessments& assessments) {
+  const Target& target = failure.target();
   if (target.driver && target.kernel_driver &&
       target.driver->branch() != target.kernel_driver->branch()) {
-    say(testimonies[Cause::kDriverMismatch], Support::kLikely,
+    say(assessments[Cause::kDriverMismatch], Support::kLikely,
         fmt::format("the libraries are {}, and the kernel module is {}", target.driver->str(),
                     target.kernel_driver->str()));
   }
-  const std::optional<ToolkitVersion> ceiling = incident.driver_cuda();
-  const std::optional<ProgramCuda>& cuda = incident.program_cuda();
+  const std::optional<ToolkitVersion> ceiling = failure.driver_cuda();
+  const std::optional<ProgramCuda>& cuda = failure.program_cuda();
   if (!ceiling) return;
   if (cuda && cuda->version > *ceiling) {
-    say(testimonies[Cause::kPtxTooNew], Support::kLikely,
+    say(assessments[Cause::kPtxTooNew], Support::kLikely,
         fmt::format("the driver implements CUDA {}, and the log shows CUDA {}", ceiling->str(),
                     cuda->version.str()));
   }
-  const bool is_newest = ceiling->major >= incident.knowledge().toolkits().back().version.major;
+  const bool is_newest = ceiling->major >= failure.knowledge().toolkits().back().version.major;
   if (is_newest || (cuda && cuda->is_sure && cuda->version <= *ceiling)) {
-    say(testimonies[Cause::kDriverTooOld], Support::kUnlikely,
+    say(assessments[Cause::kDriverTooOld], Support::kUnlikely,
         fmt::format("the driver implements CUDA {}, which is new enough", ceiling->str()));
   }
 }
 
-std::optional<ToolkitVersion> compiling_toolkit(const Incident& incident, bool is_nvcc) {
-  const Observations& seen = incident.seen();
+std::optional<ToolkitVersion> compiling_toolkit(const Failure& failure, bool is_nvcc) {
+  const Observations& seen = failure.seen();
   std::optional<ToolkitVersion> toolkit = seen.toolkit ? seen.toolkit : seen.typed_cuda;
-  if (!is_nvcc && incident.program_cuda() && (!toolkit || seen.has("nvrtc")))
-    toolkit = incident.program_cuda()->version;
+  if (!is_nvcc && failure.program_cuda() && (!toolkit || seen.has("nvrtc")))
+    toolkit = failure.program_cuda()->version;
   return toolkit;
 }
 
 // "Unsupported gpu architecture": is the compiler older than it, or has it dropped it?
-void hear_architecture(const Incident& incident, Testimonies& testimonies) {
-  const std::optional<Arch> arch = incident.compiled_for();
+void hear_architecture(const Failure& failure, Assessments& assessments) {
+  const std::optional<Arch> arch = failure.compiled_for();
   if (!arch) return;
-  const Observations& seen = incident.seen();
+  const Observations& seen = failure.seen();
   const Capability wanted = arch->capability;
-  const Architecture* row = incident.knowledge().architecture(wanted);
+  const Architecture* row = failure.knowledge().architecture(wanted);
   // A framework brings its own compiler for run time, whatever nvcc is installed.
   const bool is_nvcc = seen.toolkit && !seen.has("nvrtc") && !seen.has("triton");
-  const std::optional<ToolkitVersion> toolkit = compiling_toolkit(incident, is_nvcc);
-  Testimony& too_old = testimonies[Cause::kCompilerTooOld];
-  Testimony& dropped = testimonies[Cause::kCompilerDroppedArch];
+  const std::optional<ToolkitVersion> toolkit = compiling_toolkit(failure, is_nvcc);
+  Assessment& too_old = assessments[Cause::kCompilerTooOld];
+  Assessment& dropped = assessments[Cause::kCompilerDroppedArch];
   const Support by_toolkit = is_nvcc ? Support::kConfirmed : Support::kLikely;
   const std::string in_log = toolkit ? "the log shows CUDA " + toolkit->str() : "";
   if (row != nullptr && row->former_capability == wanted) {
@@ -138,8 +139,8 @@ void hear_architecture(const Incident& incident, Testimonies& testimonies) {
   if (row == nullptr) return;
   if (!seen.compiled_for && wanted < Capability{7, 0} && !is_ancient)
     too_old.support = Support::kUnlikely;
-  if (toolkit && can_build_for(*row, *toolkit)) {
-    for (Testimony* each : {&too_old, &dropped}) {
+  if (toolkit && rules::can_build_for(*row, *toolkit)) {
+    for (Assessment* each : {&too_old, &dropped}) {
       each->remarks.push_back({"but", fmt::format("CUDA {} knows {}, so another compiler is in use",
                                                   toolkit->str(), sm_name(wanted))});
     }
@@ -149,7 +150,7 @@ void hear_architecture(const Incident& incident, Testimonies& testimonies) {
 }
 
 // Where several parts fail alike, the log may tell which one was reached.
-bool is_named_in_log(const Finding& finding, const Sighting& lead) {
+bool is_named_in_log(const Finding& finding, const Occurrence& lead) {
   const std::string library = lead.value("library");
   return (!lead.caller.empty() &&
           normalise_name(lead.caller) == normalise_name(finding.component)) ||
@@ -157,56 +158,56 @@ bool is_named_in_log(const Finding& finding, const Sighting& lead) {
          (!library.empty() && contains(finding.summary, library));
 }
 
-bool is_contradicted(const Finding& finding, const Stack& stack, const Incident& incident) {
-  const LoggedPackage* logged = incident.seen().package(finding.component);
+bool is_contradicted(const Finding& finding, const Stack& stack, const Failure& failure) {
+  const LoggedPackage* logged = failure.seen().package(finding.component);
   if (logged == nullptr) return false;
   const Component& declared = *find_first(
       stack.components, [&](const Component& each) { return each.name == finding.component; });
-  return !incident.seen().archs.empty() || (logged->cuda && logged->cuda != declared.cuda) ||
+  return !failure.seen().archs.empty() || (logged->cuda && logged->cuda != declared.cuda) ||
          (!logged->package.version.empty() &&
           release_of(logged->package.version) != release_of(declared.package->version));
 }
 
-void hear_subject(const Stack& stack, const Incident& incident, Testimonies& testimonies) {
-  std::vector<Finding> findings = judge_stack(stack, incident);
+void hear_subject(const Stack& stack, const Failure& failure, Assessments& assessments) {
+  std::vector<Finding> findings = judge_stack(stack, failure);
   const bool is_whole = worst_verdict(findings, Verdict::kRuns) != Verdict::kUnknown;
   std::erase_if(findings, [](const Finding& each) { return each.verdict > Verdict::kUnknown; });
   move_to_front(findings,
-                [&](const Finding& each) { return is_named_in_log(each, incident.lead()); });
+                [&](const Finding& each) { return is_named_in_log(each, failure.lead()); });
   // A log outranks a declaration: what was installed may be something else.
   const bool is_declared = std::ranges::any_of(
       stack.components, [](const Component& each) { return each.declared.has_value(); });
   std::erase_if(findings, [&](const Finding& each) {
-    return !each.declaration.empty() && is_contradicted(each, stack, incident);
+    return !each.declaration.empty() && is_contradicted(each, stack, failure);
   });
   std::vector<Cause> cleared = {Cause::kLibraryMissing, Cause::kLibraryConflict,
                                 Cause::kAbiMismatch, Cause::kToolkitMismatch, Cause::kCpuOnlyBuild};
-  if (incident.target().capability) cleared.push_back(Cause::kNoCodeForGpu);
-  if (incident.driver_cuda()) cleared.push_back(Cause::kDriverTooOld);
+  if (failure.target().capability) cleared.push_back(Cause::kNoCodeForGpu);
+  if (failure.driver_cuda()) cleared.push_back(Cause::kDriverTooOld);
   for (const Cause cause : cleared) {
     if (is_whole && !is_declared && !stack.components.empty())
-      testimonies[cause] = {
+      assessments[cause] = {
           Support::kUnlikely, {}, {{"but", "check finds no such fault in the subject"}}, true};
   }
   for (Finding& finding : findings) {
-    Testimony& testimony = testimonies[finding.cause];
-    if (testimony.is_first_hand && testimony.finding) continue;
+    Assessment& assessment = assessments[finding.cause];
+    if (assessment.is_first_hand && assessment.finding) continue;
     const Support support =
         finding.verdict == Verdict::kUnknown ? Support::kLikely : Support::kConfirmed;
-    testimony = {support, std::move(finding), {}, true};
+    assessment = {support, std::move(finding), {}, true};
   }
 }
 
-void hear_host(const HostReport& host, Testimonies& testimonies) {
+void hear_host(const HostReport& host, Assessments& assessments) {
   if (worst_verdict(host.findings, Verdict::kRuns) == Verdict::kRuns) {
     for (int number = 0; is_about_host(static_cast<Cause>(number)); ++number) {
-      testimonies[static_cast<Cause>(number)] = {
+      assessments[static_cast<Cause>(number)] = {
           Support::kUnlikely, {}, {{"but", "the driver works now, in this shell"}}, true};
     }
   }
   for (const Finding& finding : host.findings) {
     if (finding.verdict == Verdict::kFails)
-      testimonies[finding.cause] = {Support::kConfirmed, finding, {}, true};
+      assessments[finding.cause] = {Support::kConfirmed, finding, {}, true};
   }
 }
 
@@ -216,16 +217,16 @@ bool is_about_host(Cause cause) {
   return cause <= Cause::kDriverLacksGpu;
 }
 
-Testimonies hear(const Incident& incident, const Witnesses& witnesses) {
-  Testimonies testimonies;
-  hear_logged_stack(incident, testimonies);
-  hear_driver(incident, testimonies);
-  hear_architecture(incident, testimonies);
-  if (witnesses.stack != nullptr) hear_subject(*witnesses.stack, incident, testimonies);
-  if (witnesses.host != nullptr) hear_host(*witnesses.host, testimonies);
-  if (const GpuMemory* gpu = witnesses.run != nullptr ? gpu_in_question(*witnesses.run) : nullptr)
-    testimonies[Cause::kOutOfMemory] = hear_memory(*gpu, *witnesses.run, incident.seen());
-  return testimonies;
+Assessments assess_causes(const Failure& failure, const DirectFacts& direct) {
+  Assessments assessments;
+  hear_logged_stack(failure, assessments);
+  hear_driver(failure, assessments);
+  hear_architecture(failure, assessments);
+  if (direct.stack != nullptr) hear_subject(*direct.stack, failure, assessments);
+  if (direct.host != nullptr) hear_host(*direct.host, assessments);
+  if (const GpuMemory* gpu = direct.run != nullptr ? gpu_in_question(*direct.run) : nullptr)
+    assessments[Cause::kOutOfMemory] = hear_memory(*gpu, *direct.run, failure.seen());
+  return assessments;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -1,4 +1,4 @@
-#include "diagnose/logs/sightings.h"
+#include "diagnose/logs/occurrences.h"
 
 #include <re2/re2.h>
 
@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 namespace {
 
 // IPython and rich show the lines around each frame, with the messages that were not raised.
@@ -84,20 +84,21 @@ std::vector<Match> find_messages(const LogText& log, const Messages& messages) {
   return standing;
 }
 
-std::vector<Sighting> list_sightings(const std::vector<Match>& matches, const LogText& log) {
-  constexpr std::size_t kMostSightings = 500;
-  std::vector<Sighting> sightings;
+std::vector<Occurrence> list_occurrences(const std::vector<Match>& matches, const LogText& log) {
+  constexpr std::size_t kMostOccurrences = 500;
+  std::vector<Occurrence> occurrences;
   std::set<std::pair<std::size_t, std::string>> seen;
   for (const Match& match : matches) {
-    Sighting sighting{match.row, {}, {}, ""};
-    for (const auto& [name, span] : match.values) sighting.values[name] = log.at(span);
-    const std::string library = sightings.size() < kMostSightings ? sighting.value("library") : "";
+    Occurrence occurrence{match.row, {}, {}, ""};
+    for (const auto& [name, span] : match.values) occurrence.values[name] = log.at(span);
+    const std::string library =
+        occurrences.size() < kMostOccurrences ? occurrence.value("library") : "";
     if (!seen.emplace(match.row, library).second) continue;
-    sighting.line = log.quote(match.span);
-    sighting.caller = caller_of(match, log);
-    sightings.push_back(std::move(sighting));
+    occurrence.line = log.quote(match.span);
+    occurrence.caller = caller_of(match, log);
+    occurrences.push_back(std::move(occurrence));
   }
-  return sightings;
+  return occurrences;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

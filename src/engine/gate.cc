@@ -1,4 +1,4 @@
-#include "targets/gate.h"
+#include "engine/gate.h"
 
 #include <filesystem>
 
@@ -9,12 +9,12 @@
 #include "io/tree.h"
 #include "targets/named_target.h"
 
-namespace kernfit {
+namespace kernfit::engine {
 namespace {
 
 std::optional<std::string> text_of_file(const std::string& path) {
   try {
-    const DiskTree disk;
+    const io::DiskTree disk;
     return disk.text(disk.absolute(path));
   } catch (const ReadError& error) {
     throw UsageError(path + ": " + error.what());
@@ -91,13 +91,14 @@ class GateReader {
   }
 
   Target target_of(const toml::node& gpu, const toml::table& table) const {
-    Target target =
-        at(gpu, [&](const std::string& name) { return read_gpu_option(name, knowledge_); });
+    Target target = at(
+        gpu, [&](const std::string& name) { return targets::read_gpu_option(name, knowledge_); });
     if (const toml::node* platform = table.get("platform"))
-      target.platform = at(*platform, read_platform_option);
+      target.platform = at(*platform, targets::read_platform_option);
     if (const toml::node* driver = table.get("driver"))
-      at(*driver,
-         [&](const std::string& version) { apply_driver_option(version, knowledge_, target); });
+      at(*driver, [&](const std::string& version) {
+        targets::apply_driver_option(version, knowledge_, target);
+      });
     return target;
   }
 
@@ -130,7 +131,7 @@ std::optional<Gate> parse_gate(const std::string& path, const std::string& text,
   const bool is_pyproject = file_name(path) == "pyproject.toml";
   if (is_pyproject && !contains(text, "kernfit")) return std::nullopt;
   try {
-    const toml::table whole = parse_bounded_toml(text);
+    const toml::table whole = io::parse_bounded_toml(text);
     const toml::table* own = whole["tool"]["kernfit"].as_table();
     if (own == nullptr && is_pyproject) return std::nullopt;
     return GateReader(path, knowledge).read(own != nullptr ? *own : whole);
@@ -172,4 +173,4 @@ std::optional<Gate> find_gate(const std::vector<std::string>& folders, const Kno
   return std::nullopt;
 }
 
-}  // namespace kernfit
+}  // namespace kernfit::engine

@@ -9,12 +9,12 @@
 #include "os/embedded_program.h"
 #include "os/environment.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
-class Lookout {
+class Monitor {
  public:
   // Starts the probe, ahead of the command. `chore` is done several times a second.
-  Lookout(const Environment& environment, std::function<void()> chore);
+  Monitor(const os::Environment& environment, std::function<void()> chore);
 
   void start(pid_t command);
   // The command has just printed an error, and may be about to end. For any thread.
@@ -25,8 +25,8 @@ class Lookout {
  private:
   struct Shared;
 
-  EmbeddedProgram probe_;
+  os::EmbeddedProgram probe_;
   std::shared_ptr<Shared> shared_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

@@ -9,22 +9,22 @@
 #include "os/descriptor.h"
 #include "os/environment.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 // The modules for one GPU, in a file in memory.
-class DriverTrial {
+class LoadTest {
  public:
   // Throws if there can be no such file.
-  explicit DriverTrial(const std::vector<ModuleTrial>& modules);
+  explicit LoadTest(const std::vector<ModuleTest>& modules);
 
   void fill(std::size_t index, const std::string& bytes);
   // `gpu` is CUDA's number for it. Fills in the answers.
-  void run(std::size_t gpu, Environment environment, std::chrono::seconds time_limit,
+  void run(std::size_t gpu, os::Environment environment, std::chrono::seconds time_limit,
            Verification& verification) const;
 
  private:
-  Descriptor file_;
+  os::Descriptor file_;
   std::vector<std::uint64_t> offsets_;
 };
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose

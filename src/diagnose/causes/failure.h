@@ -7,7 +7,7 @@
 #include "model/observations.h"
 #include "rules/machine.h"
 
-namespace kernfit {
+namespace kernfit::diagnose {
 
 // The CUDA release that the failing program uses.
 struct ProgramCuda {
@@ -16,20 +16,20 @@ struct ProgramCuda {
   std::string assumption;
 };
 
-class Incident {
+class Failure {
  public:
   // `lead` is the message that is to be explained. `gpu` may be empty.
-  Incident(const Observations& seen, const Sighting& lead, const Target& gpu,
-           const Knowledge& knowledge);
-  Incident(const Incident&) = delete;
-  Incident& operator=(const Incident&) = delete;
+  Failure(const Observations& seen, const Occurrence& lead, const Target& gpu,
+          const Knowledge& knowledge);
+  Failure(const Failure&) = delete;
+  Failure& operator=(const Failure&) = delete;
 
   const Observations& seen() const { return seen_; }
-  const Sighting& lead() const { return lead_; }
+  const Occurrence& lead() const { return lead_; }
   const Knowledge& knowledge() const { return machine_.knowledge(); }
   const Target& target() const { return target_; }
   // Where the GPU is not known, this has one that is newer than the tables.
-  const Machine& machine() const { return machine_; }
+  const rules::Machine& machine() const { return machine_; }
 
   // The newest CUDA release that the driver implements.
   std::optional<ToolkitVersion> driver_cuda() const;
@@ -49,14 +49,14 @@ class Incident {
   bool has_clue(const std::string& clue) const;
 
   const Observations& seen_;
-  const Sighting& lead_;
+  const Occurrence& lead_;
   Target target_;
   Target judged_;
-  Machine machine_;
+  rules::Machine machine_;
   std::optional<ProgramCuda> program_cuda_;
 };
 
 // The log's machine with this GPU.
 Target target_with(const Observations& seen, const Target& gpu);
 
-}  // namespace kernfit
+}  // namespace kernfit::diagnose
