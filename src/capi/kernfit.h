@@ -1,4 +1,5 @@
-// Lets a CUDA program check itself before its first CUDA call. docs/library.md is the manual.
+// Lets a CUDA program check itself before its first CUDA call. docs/reference/c-and-cmake.md is the
+// manual.
 //
 // Each call runs kernfit, which this library holds, as a child process. So it loads no driver into
 // the caller, and any thread may call it. Later releases only add to this file.

@@ -1,4 +1,5 @@
-// Lays an overlay's rows over the built-in rows of one array. docs/data.md has the rules.
+// Lays an overlay's rows over the built-in rows of one array. docs/reference/overlays.md has the
+// rules.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,5 @@
 // Typed access to the tables about logs: signatures_*.toml, diagnoses.toml and log_facts.toml.
-// docs/signatures.md explains their fields.
+// docs/reference/signatures.md explains their fields.
 #pragma once
 
 #include <array>

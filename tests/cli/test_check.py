@@ -244,7 +244,7 @@ class Reports(TestCase):
 
     def test_the_docs_show_what_it_prints(self):
         shown = 0
-        for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+        for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]:
             for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL):
                 command, _, expected = block.partition("\n")
                 with self.subTest(page=page.name, command=command):

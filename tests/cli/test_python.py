@@ -260,7 +260,7 @@ class Sources(unittest.TestCase):
             ast.parse(source.read_text(), source, feature_version=(3, 6))
 
     def test_the_docs_examples_run_and_name_the_whole_api(self):
-        page = (ROOT / "docs/python.md").read_text()
+        page = (ROOT / "docs/reference/python.md").read_text()
         for name in kernfit.__all__:
             self.assertIn(f"`{name}", page)
         (example,) = re.findall(r"```pycon\n(.*?)```", page, re.DOTALL)

@@ -1,4 +1,4 @@
-// Finds the tables' templates in a log. docs/signatures.md gives their syntax.
+// Finds the tables' templates in a log. docs/reference/signatures.md gives their syntax.
 #pragma once
 
 #include <map>

@@ -1,5 +1,5 @@
 // A fatbin is one module: a 16-byte header, then an entry for each image. NVIDIA does not document
-// the entries; docs/formats.md has the layout as measured.
+// the entries; docs/internals/formats.md has the layout as measured.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// Which of a file's modules decide its verdict, and how each fares. docs/rules.md has the reasons.
+// Which of a file's modules decide its verdict, and how each fares. docs/concepts/verdicts.md has
+// the reasons.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,5 @@
-"""Inputs just past each limit of docs/limits.md. `make test` checks the refusals, and `make bench`
-times them."""
+"""Inputs just past each limit of docs/reference/limits.md. `make test` checks the refusals,
+and `make bench` times them."""
 
 import importlib
 import os
