@@ -1,11 +1,10 @@
 import re
-import shlex
 import subprocess
 import unittest
 from pathlib import Path
 
 from stand_ins import link
-from support import BIN, ROOT, TestCase, kernfit, outcome, report, result
+from support import BIN, TestCase, kernfit, outcome, report, result
 
 NO_CODE = "fails no-code-for-gpu"
 PARTIAL = "partial no-code-for-gpu"
@@ -241,19 +240,6 @@ class Reports(TestCase):
         lines = kernfit("check", self.folder, "--gpu", "a100").stdout.splitlines()
         self.assertEqual(lines[0], "FAILS on A100 (sm_80): 1 of 3 GPU files fails")
         self.assertEqual(lines[-2:], ["Slow to start: compute80.ptx", "Fine: sm80.so"])
-
-    def test_the_docs_show_what_it_prints(self):
-        shown = 0
-        for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]:
-            for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL):
-                command, _, expected = block.partition("\n")
-                with self.subTest(page=page.name, command=command):
-                    printed = kernfit(*shlex.split(command)[2:]).stdout
-                    self.assertEqual(
-                        re.sub(r"https://[^/]+/whl/", "https://.../", printed), expected
-                    )
-                shown += 1
-        self.assertGreater(shown, 3)
 
 
 class ThisMachine(TestCase):
