@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace kernfit::inline base {
 
@@ -8,6 +9,12 @@ namespace kernfit::inline base {
 class ReadError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+// Input past one of the limits that keep time and memory bounded.
+class TooLarge : public ReadError {
+ public:
+  explicit TooLarge(const std::string& excess) : ReadError("too large: " + excess) {}
 };
 
 // A request that makes no sense, such as an unknown GPU.

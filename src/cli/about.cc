@@ -7,7 +7,6 @@
 #include "embedded/schema.h"
 #include "report/help_report.h"
 #include "report/json_report.h"
-#include "targets/named_target.h"
 
 namespace kernfit::cli {
 namespace {
@@ -40,7 +39,7 @@ std::string plain_topic(std::string_view typed) {
 
 int run_help(const Invocation& invocation) {
   const Options& options = invocation.options;
-  const std::vector<CauseHelp> causes = invocation.knowledge.cause_help();
+  const std::vector<CauseHelp> causes = invocation.context.knowledge.cause_help();
   const std::string topic = plain_topic(options.topic);
   const CauseHelp* help =
       find_first(causes, [&](const CauseHelp& each) { return name_of(each.cause) == topic; });
@@ -62,9 +61,9 @@ int run_schema(const Invocation& /*invocation*/) {
 }
 
 int run_version(const Invocation& invocation) {
-  const Toolkit& newest = invocation.knowledge.toolkits().back();
+  const Toolkit& newest = invocation.context.knowledge.toolkits().back();
   print(fmt::format("kernfit {}\ntables of {}, up to CUDA {} and driver {}\n", KERNFIT_VERSION,
-                    invocation.knowledge.date(), newest.version.str(),
+                    invocation.context.knowledge.date(), newest.version.str(),
                     newest.driver.on_linux.branch()));
   if (const std::string& folder = invocation.options.data.value_or(""); !folder.empty())
     print("with the overlay " + report::escape(folder) + "\n");

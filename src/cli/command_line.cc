@@ -5,34 +5,39 @@
 #include <filesystem>
 
 #include "base/spelling.h"
-#include "targets/named_target.h"
 
 namespace kernfit::cli {
 namespace {
 
+void add_seconds(CLI::App& command, const std::string& name, std::chrono::seconds& value, int most,
+                 const std::string& description) {
+  command
+      .add_option_function<int>(
+          name, [&](int seconds) { value = std::chrono::seconds(seconds); }, description)
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1, most).description(""))
+      ->default_str(std::to_string(value.count()));
+}
+
 void add_subjects(CLI::App& command, Options& options) {
   command
-      .add_option("SUBJECT", options.subjects,
+      .add_option("SUBJECT", options.subjects.paths,
                   "Projects, environments, images, packages, archives, binaries, folders, or a "
                   "wheel's address; by "
                   "default the active Python environment")
       ->type_name("PATH");
   command
       .add_option_function<std::string>(
-          "--python", [&](const std::string& text) { options.python = text; },
+          "--python", [&](const std::string& text) { options.subjects.python = text; },
           "The environment of this interpreter")
       ->type_name("PATH");
-  command
-      .add_option("--network-timeout", options.network_timeout_seconds,
-                  "How long a server may stall")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(1, 3600).description(""))
-      ->capture_default_str();
+  add_seconds(command, "--network-timeout", options.subjects.network_timeout, 3600,
+              "How long a server may stall");
 }
 
 void add_toolkit(CLI::App& command, Options& options) {
   command
-      .add_option("--toolkit", options.toolkit,
+      .add_option("--toolkit", options.subjects.toolkit,
                   "The CUDA version of nvcc, where the project names none")
       ->type_name("VERSION");
 }
@@ -40,14 +45,14 @@ void add_toolkit(CLI::App& command, Options& options) {
 void add_project_options(CLI::App& command, Options& options) {
   add_toolkit(command, options);
   command
-      .add_option("--python-version", options.python_version,
+      .add_option("--python-version", options.subjects.python_version,
                   "The Python that a project is installed for")
       ->type_name("VERSION");
-  command.add_option("--build-arg", options.build_args, "As for docker build. Repeatable")
+  command.add_option("--build-arg", options.subjects.build_args, "As for docker build. Repeatable")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
   command
-      .add_option("--extra", options.extras,
+      .add_option("--extra", options.subjects.extras,
                   "An extra of the project that is installed. Repeatable")
       ->type_name("NAME")
       ->allow_extra_args(false);
@@ -56,14 +61,14 @@ void add_project_options(CLI::App& command, Options& options) {
 void add_only(CLI::App& command, Options& options) {
   command
       .add_option_function<std::string>(
-          "--only", [&](const std::string& text) { options.only = text; },
+          "--only", [&](const std::string& text) { options.subjects.only = text; },
           "Judge one package and what it loads")
       ->type_name("NAME");
 }
 
 void add_gpus(CLI::App& command, Options& options, const std::string& otherwise) {
   command
-      .add_option("--gpu", options.gpus,
+      .add_option("--gpu", options.targets.gpus,
                   "A name, sm_86, 8.6, a PCI id or a cloud instance type; by default " + otherwise +
                       ". Repeatable")
       ->type_name("GPU")
@@ -80,12 +85,13 @@ void add_config(CLI::App& command, Options& options) {
 void add_targets(CLI::App& command, Options& options) {
   add_gpus(command, options, "those that the project promises, or else this machine's");
   command
-      .add_option("--targets", options.inventories,
+      .add_option("--targets", options.targets.inventories,
                   "The output of kernfit host --json, kubectl get nodes -o json, scontrol show "
                   "nodes, sinfo or nvidia-smi --format=csv. Repeatable")
       ->type_name("FILE")
       ->allow_extra_args(false);
-  command.add_flag("--here", options.here, "This machine's GPUs, whatever the project promises");
+  command.add_flag("--here", options.targets.here,
+                   "This machine's GPUs, whatever the project promises");
   add_config(command, options);
 }
 
@@ -99,23 +105,19 @@ void add_format(CLI::App& command, Options& options) {
 void add_driver_options(CLI::App& command, Options& options) {
   command
       .add_option_function<std::string>(
-          "--driver", [&](const std::string& text) { options.driver = text; },
+          "--driver", [&](const std::string& text) { options.targets.driver = text; },
           "535.104.05, 535 or cuda12.2")
       ->type_name("VERSION");
   command
       .add_option_function<std::string>(
-          "--platform", [&](const std::string& text) { options.platform = text; },
+          "--platform", [&](const std::string& text) { options.targets.platform = text; },
           "linux/amd64, linux/arm64 or windows/amd64; by default the GPU's, or the subject's")
       ->type_name("OS/CPU");
 }
 
 void add_timeout(CLI::App& command, Options& options) {
-  command
-      .add_option("--driver-timeout", options.driver_timeout_seconds,
-                  "How long this machine's driver may take to answer")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(1, 3600).description(""))
-      ->capture_default_str();
+  add_seconds(command, "--driver-timeout", options.driver_timeout, 3600,
+              "How long this machine's driver may take to answer");
 }
 
 void add_report(CLI::App& command, Options& options) {
@@ -143,11 +145,11 @@ void add_explain_options(CLI::App& explain, Options& options) {
   explain.add_option("LOG", options.log, "A log or a bug report; by default standard input")
       ->type_name("PATH");
   explain
-      .add_option("--in", options.subjects,
+      .add_option("--in", options.subjects.paths,
                   "The environment, project or program that failed. Repeatable")
       ->type_name("PATH")
       ->allow_extra_args(false);
-  explain.add_flag("--here", options.here, "The log came from this machine");
+  explain.add_flag("--here", options.targets.here, "The log came from this machine");
   add_project_options(explain, options);
   add_gpus(explain, options, "the log's");
   add_driver_options(explain, options);
@@ -190,12 +192,8 @@ void add_verify_options(CLI::App& verify, Options& options) {
   add_subjects(verify, options);
   add_only(verify, options);
   add_timeout(verify, options);
-  verify
-      .add_option("--timeout", options.verify_timeout_seconds,
-                  "How long loading the modules may take on each GPU")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(1, 86400).description(""))
-      ->capture_default_str();
+  add_seconds(verify, "--timeout", options.verify_timeout, 86400,
+              "How long loading the modules may take on each GPU");
   verify.add_flag("-v,--verbose", options.verbose, "List every kind of module");
 }
 
@@ -262,7 +260,7 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
   CLI::App& diff =
       add_command(app, "diff", "Which GPUs and drivers does a new release lose or gain?", run_diff,
                   options, chosen);
-  diff.add_option("SUBJECT", options.subjects, "The old one and the new one")
+  diff.add_option("SUBJECT", options.subjects.paths, "The old one and the new one")
       ->expected(2)
       ->required()
       ->type_name("PATH");
@@ -270,7 +268,7 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
   add_project_options(diff, options);
   add_config(diff, options);
   diff.add_option_function<std::string>(
-          "--platform", [&](const std::string& text) { options.platform = text; },
+          "--platform", [&](const std::string& text) { options.targets.platform = text; },
           "By default each subject's own")
       ->type_name("OS/CPU");
 
@@ -386,7 +384,7 @@ std::optional<CommandLine> read_command_line(int argc, char** argv) {
   // Bare `kernfit` is about this machine, wherever it is typed.
   const CLI::App& chosen = *app.get_subcommands().front();
   line.seeks_gate = chosen.get_option_no_throw("--config") != nullptr &&
-                    (!options.subjects.empty() || chosen.get_name() == "flags");
+                    (!options.subjects.paths.empty() || chosen.get_name() == "flags");
   return line;
 }
 

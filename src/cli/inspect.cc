@@ -1,3 +1,4 @@
+#include "engine/inspect.h"
 #include "cli/commands.h"
 #include "report/inventory.h"
 #include "report/json_report.h"
@@ -6,13 +7,10 @@ namespace kernfit::cli {
 
 int run_inspect(const Invocation& invocation) {
   const Options& options = invocation.options;
-  const Stack stack = read_stack(
-      invocation, options.kernels ? formats::Depth::kEveryImage : formats::Depth::kToolkits);
-  if (!is_lost(stack)) {
-    print(options.json ? report::inventory_as_json(stack, options.kernels)
-                       : report::inventory_as_text(stack, options.kernels));
-  }
-  return finish_listing(stack);
+  const Stack stack = engine::inspect({options.subjects, options.kernels}, invocation.context);
+  print(options.json ? report::inventory_as_json(stack, options.kernels)
+                     : report::inventory_as_text(stack, options.kernels));
+  return finish_listing(stack.unreadable);
 }
 
 }  // namespace kernfit::cli

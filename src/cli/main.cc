@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/command_line.h"
 #include "cli/overlay_folder.h"
+#include "cli/progress_bar.h"
 #include "io/bytes.h"
 #include "knowledge/rows/row.h"
 
@@ -28,11 +29,13 @@ std::optional<engine::Gate> choose_gate(const CommandLine& line, const Knowledge
   if (!options.config.empty()) return engine::read_gate(options.config, knowledge);
   if (!line.seeks_gate) return std::nullopt;
   std::vector<std::string> folders = {"."};
-  if (options.subjects.size() == 1) folders.insert(folders.begin(), options.subjects.front());
+  const std::vector<std::string>& paths = options.subjects.paths;
+  if (paths.size() == 1) folders.insert(folders.begin(), paths.front());
   return engine::find_gate(folders, knowledge);
 }
 
-// Settles `options.data` too. Whoever did not name the folder may not know where it comes from.
+// Fills in `options.data` from KERNFIT_DATA. An error then names that variable, which the user may
+// not know to be set.
 Knowledge read_tables(Options& options, const os::Environment& environment) {
   const std::string origin =
       options.data ? "" : "\nKERNFIT_DATA names these tables; --data '' does without them.";
@@ -55,7 +58,7 @@ void share_heap_under_a_cap() {
     ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet
 }
 
-// A command under `run` may print them with nothing to mark them.
+// A command under `run` may print a secret from these without any sign that it is one.
 void remember_own_secrets(const std::vector<std::string>& arguments,
                           const os::Environment& environment) {
   remember_secrets(join(arguments, " "));
@@ -73,8 +76,18 @@ int run(int argc, char** argv) {
   if (!line) return kExitFine;
   const Knowledge knowledge = read_tables(line->options, environment);
   const int output = line->command == run_command ? STDERR_FILENO : STDOUT_FILENO;
-  return line->command({line->options, environment, style_for(output, line->options, environment),
-                        knowledge, choose_gate(*line, knowledge)});
+  const Options& options = line->options;
+  std::optional<ProgressBar> bar;
+  const auto show_stage = [&](engine::Stage stage) {
+    bar.reset();
+    if (stage == engine::Stage::kReadingSubjects) bar.emplace();
+    if (stage == engine::Stage::kReadingLog && options.log == "-" && ::isatty(STDIN_FILENO) != 0)
+      print_error("paste the log, then press Ctrl-D");
+  };
+  return line->command({options,
+                        style_for(output, options, environment),
+                        {knowledge, environment, choose_gate(*line, knowledge),
+                         options.driver_timeout, show_stage}});
 }
 
 }  // namespace
@@ -83,7 +96,10 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     return kernfit::cli::run(argc, argv);
-  } catch (const kernfit::cli::NoTarget& error) {
+  } catch (const kernfit::engine::UnreadableSubjects& error) {
+    kernfit::cli::print_unreadable_subjects(error.files());
+    return kernfit::cli::kExitBadInput;
+  } catch (const kernfit::engine::NoTarget& error) {
     kernfit::cli::print_error(error.what());
     return kernfit::cli::kExitUnknown;
   } catch (const kernfit::TableError& error) {

@@ -27,8 +27,9 @@ bool is_open_as(int descriptor, const struct stat& file) {
 }
 
 bool is_named_input(const struct stat& file, const Options& options) {
-  std::vector<std::string> paths = {options.config, options.log, options.python.value_or("")};
-  for (const auto* some : {&options.subjects, &options.inventories, &options.command})
+  std::vector<std::string> paths = {options.config, options.log,
+                                    options.subjects.python.value_or("")};
+  for (const auto* some : {&options.subjects.paths, &options.targets.inventories, &options.command})
     paths.insert(paths.end(), some->begin(), some->end());
   return is_open_as(STDIN_FILENO, file) || std::ranges::any_of(paths, [&](const std::string& path) {
            struct stat status {};
@@ -50,7 +51,7 @@ bool may_be_read_with_subject(const Options& options) {
     return std::filesystem::is_regular_file(path, ignored) &&
            is_within(real, path.parent_path().string()) && is_declaration(path);
   };
-  return std::ranges::any_of(options.subjects, holds_it) &&
+  return std::ranges::any_of(options.subjects.paths, holds_it) &&
          (!real.ends_with(".json") || is_declaration(real));
 }
 

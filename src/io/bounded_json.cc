@@ -36,13 +36,12 @@ void visit_punctuation(std::string_view text, Visit goes_on) {
 Json parse_json(std::string_view text) {
   constexpr std::ptrdiff_t kDeepestJson = 64;
   constexpr std::size_t kMostValues = 500'000;
-  if (text.size() > 32 * kMiB) throw ReadError("too large: a JSON document is over 32 MiB");
+  if (text.size() > 32 * kMiB) throw TooLarge("a JSON document is over 32 MiB");
   std::size_t values = 0;
   visit_punctuation(text, [&](std::size_t at, std::ptrdiff_t depth) {
-    if (depth > kDeepestJson)
-      throw ReadError("too large: its JSON is nested too deeply, over 64 levels");
+    if (depth > kDeepestJson) throw TooLarge("its JSON is nested too deeply, over 64 levels");
     if ((text[at] == ',' || opens_container(text[at])) && ++values > kMostValues)
-      throw ReadError("too large: a JSON document has over 500,000 values");
+      throw TooLarge("a JSON document has over 500,000 values");
     return true;
   });
   return Json::parse(text);

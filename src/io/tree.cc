@@ -75,7 +75,7 @@ std::optional<std::string> Tree::text(const std::string& path) const {
   text = decode_text(*text, mark);
   unify_line_ends(*text);
   if (std::count(text->begin(), text->end(), '\n') > 500'000)
-    throw ReadError("too large: it has over 500,000 lines");
+    throw TooLarge("it has over 500,000 lines");
   return text;
 }
 
@@ -89,8 +89,7 @@ std::vector<std::string> Tree::glob(const std::string& pattern) const {
     for (const std::string& folder : found) {
       add_matches(*this, folder, step, deeper);
       // Links to their own folder multiply the matches at each step.
-      if (deeper.size() > 100'000)
-        throw ReadError("too large: over 100,000 files match " + shown(pattern));
+      if (deeper.size() > 100'000) throw TooLarge("over 100,000 files match " + shown(pattern));
     }
     found = std::move(deeper);
   }
@@ -142,7 +141,7 @@ std::vector<Child> DiskTree::list(const std::string& folder) const {
 std::optional<std::string> DiskTree::bytes(const std::string& path) const {
   if (!status(path)) return std::nullopt;
   const File file(path);
-  if (file.size() > kLargestText) throw ReadError("too large: it is over 32 MiB");
+  if (file.size() > kLargestText) throw TooLarge("it is over 32 MiB");
   return file.head(kLargestText);
 }
 

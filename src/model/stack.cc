@@ -1,5 +1,8 @@
 #include "model/stack.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "base/text.h"
 
 namespace kernfit::inline model {
@@ -33,6 +36,18 @@ bool Binary::has_code() const {
 
 std::string Component::str() const {
   return package ? package->str() : std::string(file_name(name));
+}
+
+void Stack::add(Stack other) {
+  const std::size_t first = added_subjects;
+  for (Component& component : other.components) {
+    component.subject += first;
+    added_subjects = std::max(added_subjects, component.subject + 1);
+    components.push_back(std::move(component));
+  }
+  std::ranges::move(other.unreadable, std::back_inserter(unreadable));
+  std::ranges::move(other.containers, std::back_inserter(containers));
+  origins.merge(other.origins);
 }
 
 std::optional<Platform> Stack::platform() const {

@@ -131,6 +131,8 @@ struct Component {
 };
 
 struct Unreadable {
+  enum class Kind : std::uint8_t { kOther, kMissing, kUnknownFormat };
+
   std::string name;
   std::string path;
   std::string reason;
@@ -138,6 +140,7 @@ struct Unreadable {
   bool matters = true;      // false for the metadata of a package without compiled code
   std::optional<Package> package = std::nullopt;  // that would restore it
   std::string fix = {};                           // what to do, where nothing is damaged
+  Kind kind = Kind::kOther;
 };
 
 // A finding that a project has decided to live with.
@@ -159,6 +162,10 @@ struct Stack {
   std::map<std::string, std::string> origins;  // by path: the layer of an image that added the file
   std::vector<Acceptance> accepted;
 
+  std::size_t added_subjects = 0;
+
+  // Takes in the parts of another stack, with new subject numbers. Its environment stays behind.
+  void add(Stack other);
   // The platform of its binaries, if they agree on one.
   std::optional<Platform> platform() const;
 };

@@ -128,10 +128,10 @@ Stack read_program(const SeenProgram& program, const Knowledge& knowledge) {
   Request request;
   request.variables = variables_of(program);
   if (is_python(program)) request.python = python_of(program);
-  if (!is_python(program)) request.subjects = {program.file};
   Stack stack;
   try {
-    stack = read_subjects(request, knowledge);
+    stack = read_files(recognise(request.python ? Texts() : Texts{program.file}, request), request,
+                       knowledge);
   } catch (const UsageError&) {
     stack = {};  // a Python of unknown layout; what it loaded is still judged
   }
@@ -140,17 +140,11 @@ Stack read_program(const SeenProgram& program, const Knowledge& knowledge) {
   for (const Component& component : stack.components) {
     for (const Binary& binary : component.binaries) judged.insert(real_path_of(binary.path));
   }
-  request.subjects.clear();
-  request.python.reset();
+  std::vector<std::string> loaded;
   for (const std::string& path : program.libraries) {
-    if (!judged.contains(path) && !is_of_driver(path)) request.loaded.push_back(path);
+    if (!judged.contains(path) && !is_of_driver(path)) loaded.push_back(path);
   }
-  if (!request.loaded.empty()) {
-    for (Component& component : read_subjects(request, knowledge).components) {
-      component.subject = stack.components.size() + 2;
-      stack.components.push_back(std::move(component));
-    }
-  }
+  stack.add(read_loaded_libraries(loaded, knowledge));
   std::erase_if(stack.components, [](const Component& each) { return !is_cuda_part(each); });
   return stack;
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "model/run.h"
-#include "subjects/subjects.h"
+#include "subjects/files.h"
 
 namespace kernfit::subjects {
 

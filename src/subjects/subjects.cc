@@ -1,395 +1,106 @@
 #include "subjects/subjects.h"
 
 #include <algorithm>
-#include <iterator>
-#include <map>
 
-#include "base/errors.h"
-#include "base/paths.h"
-#include "base/text.h"
-#include "subjects/binaries/binaries.h"
-#include "subjects/binaries/leftovers.h"
-#include "subjects/binaries/library_names.h"
-#include "subjects/binaries/unjudged.h"
-#include "subjects/julia/julia_depot.h"
-#include "subjects/python/active_python.h"
-#include "subjects/python/installed_stack.h"
-#include "subjects/python/lone_package.h"
+#include "subjects/container/image_stack.h"
+#include "subjects/files.h"
+#include "subjects/only.h"
+#include "subjects/project/gaps.h"
+#include "subjects/project/project_stack.h"
 
 namespace kernfit::subjects {
 namespace {
 
-class SubjectReader {
- public:
-  SubjectReader(const Request& request, const Knowledge& knowledge)
-      : request_(request), knowledge_(knowledge), disk_(request.depth, knowledge) {}
+bool has_gpu_binaries(const Stack& stack) {
+  return std::ranges::any_of(stack.components, [](const Component& each) {
+    return each.is_loaded &&
+           (each.framework || std::ranges::any_of(each.binaries, &Binary::concerns_cuda));
+  });
+}
 
-  Stack read() {
-    if (std::vector<std::string> packages; !request_.loaded.empty())
-      return read_binaries(io::list_files(request_.loaded, {}), disk_, packages);
-    std::vector<std::string> plain;
-    std::vector<std::pair<std::string, Reading>> others;
-    for (const std::string& subject : request_.subjects) {
-      if (Reading reading = reading_of(subject)) {
-        others.emplace_back(subject, std::move(reading));
-      } else {
-        plain.push_back(subject);
-      }
-    }
-    read_plain(plain, {}, !request_.only);
-    for (const auto& [subject, reading] : others) guarded(subject, true, reading);
-    if (request_.python || request_.subjects.empty()) {
-      const PythonLayout layout = find_python(disk_.tree(), request_.python, request_.variables);
-      guarded(disk_.tree().shown(layout.prefix), true, [&] { read_python(layout); });
-    }
-    if (request_.subjects.size() + (request_.python ? 1 : 0) > 1) stack_.environment.clear();
-    if (request_.only && !has_met_only_ && stack_.unreadable.empty()) {
-      constexpr std::size_t kNamesShown = 8;
-      throw UsageError(
-          "--only " + *request_.only + ": no such package or file" +
-          (near_only_.empty() ? "" : "; nearest: " + join_at_most(near_only_, kNamesShown)));
-    }
-    return std::move(stack_);
+// A folder that nothing marks as a project is one too, unless its binaries answer the question.
+void add_unmarked_projects(const std::vector<Subject>& subjects, const ProjectOptions& options,
+                           const Knowledge& knowledge, Contents& contents) {
+  if (has_gpu_binaries(contents.binaries) || !contents.binaries.environment.empty()) return;
+  for (const Subject& subject : subjects) {
+    std::optional<Project> project = read_unmarked_project(subject.typed, options, knowledge);
+    if (project && !project->is_empty()) contents.projects.push_back(std::move(*project));
   }
+}
 
- private:
-  using Reading = std::function<void()>;
+// In a project, the binaries of examples and tests do not count. Those that do count show what its
+// build files could not tell.
+void weigh_built_files(Contents& contents) {
+  for (Component& component : contents.binaries.components)
+    component.is_loaded = component.is_loaded && !is_aside(component.name);
+  for (Unreadable& file : contents.binaries.unreadable)
+    file.matters = file.matters && !is_aside(file.name);
+  if (!has_gpu_binaries(contents.binaries)) return;
+  for (Project& project : contents.projects)
+    std::erase_if(project.gaps, [](const ProjectGap& each) { return each.ends_with_build; });
+}
 
-  bool is_listing() const { return request_.depth != formats::Depth::kVerdict; }
-
-  void guarded(const std::string& subject, bool is_subject, const Reading& action) {
-    try {
-      action();
-    } catch (const ReadError& error) {
-      const std::string shown = shown_subject(subject);
-      stack_.unreadable.push_back({std::string(file_name(shown)), shown, error.what(), is_subject});
-    }
+Contents read_projects_and_files(const std::vector<Subject>& subjects, Request request,
+                                 const ProjectOptions& options, const Knowledge& knowledge) {
+  Contents contents{{}, {}, request.only};
+  std::vector<Subject> with_files;
+  for (const Subject& subject : subjects) {
+    std::optional<Project> project =
+        request.is_listing() ? std::nullopt : read_project(subject.typed, options, knowledge);
+    if (!project || !project->is_one_file) with_files.push_back(subject);
+    if (!project || project->is_empty()) continue;
+    request.excluded.insert(request.excluded.end(), project->environments.begin(),
+                            project->environments.end());
+    request.excluded.push_back(project->sources.shown(".git"));
+    contents.projects.push_back(std::move(*project));
   }
-
-  std::optional<PythonLayout> layout_of(const std::string& path) const {
-    if (disk_.tree().is_folder(path))
-      return layout_of_folder(disk_.tree(), path, request_.variables);
-    if (!is_named_like_python(file_name(path))) return std::nullopt;
-    return layout_of_interpreter(disk_.tree(), path, request_.variables);
+  if (contents.projects.empty()) {
+    contents.binaries = read_files(subjects, request, knowledge);
+    if (!request.is_listing() && !request.only)
+      add_unmarked_projects(subjects, options, knowledge, contents);
+    return contents;
   }
-
-  // How to read something that holds packages. Null for a plain file or a folder of files.
-  Reading reading_of(const std::string& subject) {
-    const std::string path = disk_.tree().absolute(subject);
-    const std::optional<Unjudged> kind = is_listing() ? std::nullopt : unjudged_kind(subject);
-    if (disk_.tree().is_file(path) && !is_archive(path) &&
-        (kind == Unjudged::kClosedArchive || kind == Unjudged::kWeights) &&
-        !disk_.facts(path).is_built_with_cuda())
-      return
-          [this, subject, kind] { add_unjudged(*kind, std::string(file_name(subject)), subject); };
-    if (io::is_url(subject) || (disk_.tree().is_file(path) &&
-                                (is_archive(path) || is_named_like_package(file_name(path)))))
-      return [this, subject] { read_archive(subject); };
-    if (is_listing() || subject.empty()) return nullptr;
-    try {
-      if (const std::optional<PythonLayout> layout = layout_of(path))
-        return [this, subject, layout] { read_environment(subject, *layout); };
-      if (is_julia_depot(disk_.tree(), path)) return [this, path] { read_depot(disk_, path); };
-    } catch (const ReadError& error) {
-      // The walk meets a file that cannot be opened too, but knows no limits on its content.
-      if (std::string_view(error.what()).starts_with("too large"))
-        return [why = std::string(error.what())] { throw ReadError(why); };
-    }
-    return nullptr;
-  }
-
-  void add_unjudged(Unjudged kind, const std::string& name, const std::string& path) {
-    if (!is_listing()) stack_.unreadable.push_back(describe_unjudged(kind, name, path));
-  }
-
-  // Where nothing else has a verdict, the archives are what was meant, whatever their size.
-  // Otherwise a large one is most often data, which would take minutes to read.
-  void read_leftovers(const Leftovers& left) {
-    constexpr std::size_t kMostOpened = 64;
-    constexpr std::uint64_t kMostBytesBeside = 256 * kMiB;
-    const std::size_t components = stack_.components.size();
-    std::size_t opened = 0;
-    std::uint64_t bytes = 0;
-    std::vector<const io::FolderEntry*> closed;
-    for (const io::FolderEntry& file : left.archives) {
-      if (opened == kMostOpened || (left.is_judged && bytes + file.size > kMostBytesBeside)) {
-        closed.push_back(&file);
-        continue;
-      }
-      ++opened;
-      bytes += file.size;
-      guarded(file.path, false, [&] { read_archive(file.path, left.is_judged); });
-    }
-    if (!closed.empty() && !is_listing()) {
-      add_unjudged(Unjudged::kArchive, closed.front()->name, closed.front()->path);
-      if (closed.size() > 1)
-        stack_.unreadable.back().reason += ", nor " + counted(closed.size() - 1, "other");
-    }
-    for (const auto& [kind, file] : left.first_of_kind) {
-      if (kind != Unjudged::kWeights || stack_.components.size() == components)
-        add_unjudged(kind, file.name, file.path);
-    }
-  }
-
-  void read_plain(const std::vector<std::string>& subjects, std::vector<std::string> excluded = {},
-                  bool with_leftovers = false) {
-    excluded.insert(excluded.end(), request_.excluded.begin(), request_.excluded.end());
-    std::vector<std::string> packages;
-    std::vector<io::FolderEntry> files = io::list_files(subjects, excluded);
-    std::erase_if(files, [&](const io::FolderEntry& each) {
-      return request_.skips_documents && !each.is_subject && is_named_like_document(each.path);
-    });
-    Stack stack = read_binaries(files, disk_, packages);
-    keep_only(stack);
-    if (!is_listing()) follow_named({subjects.begin(), subjects.end()}, stack);
-    append(std::move(stack));
-    for (const std::string& package : packages)
-      guarded(package, false, [&] { read_archive(package); });
-    if (!with_leftovers) return;
-    for (const auto& [folder, left] : sort_leftovers(files, request_.skips_documents, disk_))
-      read_leftovers(left);
-  }
-
-  void follow_named(const std::set<std::string>& named, Stack& stack) {
-    std::set<std::string> listed;
-    std::vector<std::size_t> indices;
-    for (std::size_t index = 0; index < stack.components.size(); ++index) {
-      const std::string& path = stack.components[index].binaries.front().path;
-      listed.insert(disk_.real(disk_.tree().absolute(path)));
-      if (named.contains(path)) indices.push_back(index);
-    }
-    for (const std::size_t index : indices) {
-      const std::string path = stack.components[index].binaries.front().path;
-      guarded(path, true, [&] { follow(path, stack, index, listed); });
-    }
-  }
-
-  const LoaderSetting& loader_setting(bool with_system) {
-    const auto [known, is_new] = loader_settings_.try_emplace(with_system);
-    if (is_new) {
-      known->second = LoaderSetting::of_root(disk_.tree(), disk_.tree().current_folder(),
-                                             request_.variables, with_system);
-      known->second.processor_level = own_processor_level();
-    }
-    return known->second;
-  }
-
-  // A library is followed only to where it or the user points: a package may bring others.
-  void follow(const std::string& path, Stack& stack, std::size_t index,
-              std::set<std::string>& listed) {
-    const Binary& binary = stack.components[index].binaries.front();
-    if (binary.format != Format::kElf || binary.needed.empty() || binary.library ||
-        knowledge_.software().family_of_file(file_name(path)) != nullptr) {
-      return;
-    }
-    const Linkage* own = disk_.linkage(disk_.real("/bin/sh"));
-    const bool starts_here =
-        binary.is_program && (own == nullptr || own->platform == binary.platform);
-    const Installation nothing;
-    follow_file({disk_, nothing, request_.variables, loader_setting(starts_here)},
-                disk_.tree().absolute(path), stack, index, listed);
-  }
-
-  void read_environment(const std::string& subject, const PythonLayout& layout) {
-    const Installation installation = read_python(layout);
-    if (layout.is_loose) read_plain({subject}, paths_accounted_for(disk_.tree(), installation));
-  }
-
-  // An install prefix may have packages for Python among programs and libraries of its own, which
-  // are then judged too.
-  std::vector<std::string> paths_accounted_for(const io::Tree& tree,
-                                               const Installation& installation) const {
-    std::vector<std::string> judged;
-    for (const InstalledPackage& package : installation.packages) {
-      if (package.package.version.empty()) continue;
-      for (const std::string& top : package.sources) judged.push_back(tree.shown(top));
-    }
-    for (const Component& component : stack_.components) {
-      for (const Binary& binary : component.binaries) judged.push_back(binary.path);
-    }
-    for (const Unreadable& file : stack_.unreadable) judged.push_back(file.path);
-    return judged;
-  }
-
-  void read_depot(Volume& volume, const std::string& path) {
-    Stack stack = read_julia_depot(volume, path);
-    keep_only(stack);
-    append(std::move(stack));
-  }
-
-  Installation read_python(const PythonLayout& layout) {
-    if (is_listing()) {
-      std::vector<std::string> sites;
-      for (const Site& site : layout.sites) {
-        if (site.holds_only_packages) sites.push_back(disk_.tree().shown(site.path));
-      }
-      read_plain(sites);
-      return {};
-    }
-    Installation installation = read_packages(disk_.tree(), layout);
-    // The variables and libraries of this machine say nothing about a Windows one.
-    const bool is_here = !layout.is_windows;
-    const os::Environment none;
-    const LoaderSetting bare;
-    read_installed({disk_, installation, is_here ? request_.variables : none,
-                    is_here ? loader_setting(true) : bare});
-    for (const std::string& egg : installation.zipped_eggs) {
-      guarded(disk_.tree().shown(egg), false, [&] { read_archive(disk_.tree().shown(egg)); });
-    }
-    stack_.environment = disk_.tree().shown(layout.prefix);
-    stack_.environment_is_active = is_active(disk_.tree(), layout, request_.variables);
-    return installation;
-  }
-
-  void read_archive(const std::string& subject, bool lies_beside_code = false) {
-    ArchiveVolume archive(subject, request_.depth, request_.http(), knowledge_);
-    const io::Tree& tree = archive.tree();
-    const os::Environment none;
-    const LoaderSetting setting;
-    const std::optional<Installation> package = read_lone_package(tree);
-    if (!package && shown_subject(subject).ends_with(".whl")) {
-      stack_.unreadable.push_back({std::string(file_name(shown_subject(subject))),
-                                   shown_subject(subject),
-                                   "broken metadata: a wheel must have one .dist-info folder"});
-    }
-    if (!is_listing() && package) return read_installed({archive, *package, none, setting});
-
-    // Most archives put everything into one folder.
-    const std::vector<std::string> tops = tree.glob("/*");
-    const std::string top = tops.size() == 1 ? tops.front() : "/";
-    if (!is_listing() && is_julia_depot(tree, top)) return read_depot(archive, top);
-    std::optional<PythonLayout> layout = layout_of_folder(tree, "/", none);
-    if (!layout) layout = layout_of_folder(tree, top, none);
-    const std::size_t components = stack_.components.size();
-    std::vector<std::string> judged;
-    if (layout && !is_listing()) {
-      const Installation installation = read_packages(tree, *layout);
-      read_installed({archive, installation, none, setting});
-      if (!layout->is_loose) return;
-      judged = paths_accounted_for(tree, installation);
-    }
-    Stack stack = read_binaries(archive, judged);
-    keep_only(stack);
-    const bool has_told = !stack.unreadable.empty();
-    append(std::move(stack));
-    const auto has_code = [](const Component& each) {
-      return each.framework || std::ranges::any_of(each.binaries, &Binary::is_built_with_cuda);
-    };
-    const bool is_judged =
-        std::any_of(stack_.components.begin() + static_cast<std::ptrdiff_t>(components),
-                    stack_.components.end(), has_code);
-    // Sources beside a project are mostly its own sdist.
-    if (!request_.only && !lies_beside_code)
-      name_what_is_left(archive, top, is_judged || has_told, layout.has_value());
-  }
-
-  // A declaration at the top makes the archive a project, whatever else it holds. Anything else
-  // counts only where nothing had a verdict.
-  void name_what_is_left(const ArchiveVolume& archive, const std::string& top, bool is_judged,
-                         bool has_packages) {
-    const std::string shown = shown_subject(archive.archive());
-    if (!is_judged && unjudged_kind(shown) == Unjudged::kWeights)
-      return add_unjudged(Unjudged::kWeights, std::string(file_name(shown)), shown);
-    for (const auto& [kind, path] : archive.unjudged()) {
-      const bool is_at_top = parent_path(path) == top || parent_path(path) == "/";
-      if ((kind == Unjudged::kDeclaration && is_at_top) || (!is_judged && !has_packages))
-        return add_unjudged(kind, path.substr(1), archive.tree().shown(path));
-    }
-  }
-
-  bool is_only(const std::string& name) {
-    const std::string wanted = normalise_name(*request_.only);
-    const std::string normal = normalise_name(name);
-    if (!name.empty() && contains(normal, wanted.substr(0, 4))) near_only_.push_back(name);
-    return !name.empty() && normal == wanted;
-  }
-
-  const InstalledPackage* find_only(const Installation& installation) {
-    const auto& packages = installation.packages;
-    const InstalledPackage* found = find_first(packages, [&](const InstalledPackage& each) {
-      return is_only(each.package.name) ||
-             normalise_name(each.package.conda_name) == normalise_name(*request_.only);
-    });
-    if (found != nullptr) return found;
-    // "cupy" for cupy-cuda12x, "pytorch" for torch.
-    return find_first(packages, [&](const InstalledPackage& each) {
-      const Framework* framework = knowledge_.software().framework_of_package(each.package.name);
-      return framework != nullptr &&
-             (normalise_name(framework->name) == normalise_name(*request_.only) ||
-              framework == knowledge_.software().framework_of_package(*request_.only));
-    });
-  }
-
-  void read_installed(const LoadContext& context) {
-    const InstalledPackage* only = request_.only ? find_only(context.installation) : nullptr;
-    if (request_.only && only == nullptr) return;
-    has_met_only_ = true;
-    append(read_installation(context, only));
-  }
-
-  void keep_only(Stack& stack) {
-    if (!request_.only) return;
-    const auto is_other = [&](const auto& each) {
-      return each.name != *request_.only && !is_only(std::string(file_name(each.name)));
-    };
-    std::erase_if(stack.components, is_other);
-    for (Component& component : stack.components) component.interest = Interest::kNamed;
-    std::erase_if(stack.unreadable,
-                  [&](const Unreadable& file) { return !file.is_subject && is_other(file); });
-    has_met_only_ = has_met_only_ || !stack.components.empty();
-  }
-
-  void append(Stack stack) {
-    ++subjects_;
-    for (Component& component : stack.components) component.subject = subjects_;
-    std::move(stack.components.begin(), stack.components.end(),
-              std::back_inserter(stack_.components));
-    std::move(stack.unreadable.begin(), stack.unreadable.end(),
-              std::back_inserter(stack_.unreadable));
-  }
-
-  const Request& request_;
-  const Knowledge& knowledge_;
-  DiskVolume disk_;
-  std::map<bool, LoaderSetting> loader_settings_;
-  Stack stack_;
-  std::size_t subjects_ = 0;
-  bool has_met_only_ = false;
-  std::vector<std::string> near_only_;
-};
+  if ((with_files.empty() && !request.python) ||
+      (request.only && !contents.as_stack(knowledge).components.empty()))
+    return contents;
+  request.skips_documents = true;
+  contents.binaries = read_files(with_files, request, knowledge);
+  weigh_built_files(contents);
+  return contents;
+}
 
 }  // namespace
 
-Stack read_subjects(const Request& request, const Knowledge& knowledge) {
-  return SubjectReader(request, knowledge).read();
+Stack Contents::as_stack(const Knowledge& knowledge) const {
+  Stack stack = binaries;
+  for (const Project& project : projects) {
+    Stack declared = stack_of(project, 0, knowledge);
+    if (const std::optional<ProjectGap> gap = find_command_gap(project, knowledge))
+      add_gap(*gap, 0, declared);
+    Only(only).keep_declared(declared);
+    stack.add(std::move(declared));
+  }
+  return stack;
 }
 
-void read_kernel_names(Stack& stack, const std::set<std::string>& paths, const Request& request,
-                       const Knowledge& knowledge) {
-  DiskVolume disk(formats::Depth::kKernels, knowledge);
-  std::map<std::string, std::unique_ptr<ArchiveVolume>> archives;
-  const auto read_again = [&](const Binary& binary) -> FileFacts {
-    if (binary.archive.empty()) return disk.facts(disk.tree().absolute(binary.path));
-    try {
-      std::unique_ptr<ArchiveVolume>& archive = archives[binary.archive];
-      if (!archive) {
-        archive = std::make_unique<ArchiveVolume>(
-            binary.archive, formats::Depth::kKernels, request.http(), knowledge,
-            [&](const std::string& path) { return paths.contains(path); });
-      }
-      return archive->facts(binary.path.substr(shown_subject(binary.archive).size() + 1));
-    } catch (const ReadError& error) {
-      return FileFacts::of_error(error);
-    }
-  };
-  for (Component& component : stack.components) {
-    for (Binary& binary : component.binaries) {
-      if (!paths.contains(binary.path)) continue;
-      FileFacts facts = read_again(binary);
-      if (facts.binary) binary.modules = std::move(facts.binary->modules);
-      if (facts.is_faulty) stack.unreadable.push_back({component.name, binary.path, facts.problem});
-    }
+Contents read_subjects(const std::vector<Subject>& subjects, const Request& request,
+                       const ProjectOptions& project_options,
+                       const std::optional<Platform>& image_platform, const Knowledge& knowledge) {
+  std::vector<Subject> others = subjects;
+  std::erase_if(others, [](const Subject& each) { return each.is_image(); });
+  const bool has_only_images = !subjects.empty() && others.empty() && !request.python;
+  Contents contents = has_only_images
+                          ? Contents()
+                          : read_projects_and_files(others, request, project_options, knowledge);
+  for (const Subject& subject : subjects) {
+    if (!subject.is_image()) continue;
+    Stack image = read_image(std::get<ImageName>(subject.kind), image_platform, request, knowledge);
+    Only(request.only).keep_in_image(image);
+    contents.binaries.environment = subjects.size() == 1 ? image.environment : "";
+    contents.binaries.environment_is_active = true;  // a fix goes into its Dockerfile
+    contents.binaries.add(std::move(image));
   }
+  return contents;
 }
 
 }  // namespace kernfit::subjects

@@ -5,17 +5,17 @@
 #include "harness.h"
 #include "io/digest.h"
 #include "subjects/container/image_stack.h"
-#include "subjects/subjects.h"
+#include "subjects/files.h"
 
 namespace kernfit {
 namespace {
 
 void check_subject(const std::string& subject, std::string_view input) {
-  subjects::Request request;
-  request.subjects = {subject};
-  const std::optional<subjects::ImageName> image = subjects::recognise_image(subject);
-  judge_and_report(image ? subjects::read_image(*image, std::nullopt, request, built_in_knowledge())
-                         : subjects::read_subjects(request, built_in_knowledge()),
+  const Knowledge& knowledge = built_in_knowledge();
+  const std::vector<subjects::Subject> one = subjects::recognise({subject}, {});
+  const auto* image = std::get_if<subjects::ImageName>(&one.front().kind);
+  judge_and_report(image != nullptr ? subjects::read_image(*image, std::nullopt, {}, knowledge)
+                                    : subjects::read_files(one, {}, knowledge),
                    target_for(input));
 }
 

@@ -1,5 +1,6 @@
 #include "subjects/binaries/binaries.h"
 
+#include <filesystem>
 #include <set>
 
 #include "base/text.h"
@@ -21,6 +22,7 @@ void add_file(const io::FolderEntry& entry, const std::string& path, Volume& vol
     component.binaries.push_back(std::move(*binary));
   } else if (!binary && (entry.is_subject || facts.is_faulty)) {
     stack.unreadable.push_back({entry.name, entry.path, facts.problem, entry.is_subject});
+    if (facts.is_of_unknown_format) stack.unreadable.back().kind = Unreadable::Kind::kUnknownFormat;
   }
 }
 
@@ -51,6 +53,9 @@ Stack read_binaries(std::vector<io::FolderEntry> entries, DiskVolume& disk,
       add_file(entry, *path++, disk, stack);
     } else if (!is_harmless) {
       stack.unreadable.push_back({entry.name, entry.path, entry.problem, entry.is_subject});
+      std::error_code error;
+      if (!std::filesystem::exists(std::filesystem::symlink_status(entry.path, error)))
+        stack.unreadable.back().kind = Unreadable::Kind::kMissing;
     }
   }
   return stack;

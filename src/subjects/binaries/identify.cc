@@ -142,14 +142,19 @@ Binary identify(formats::Scan scan, const std::string& path, std::string_view re
   return std::move(binary);
 }
 
+bool is_of_unknown_format(std::string_view head) {
+  return !head.empty() && !head.starts_with("version https://git-lfs") &&
+         !head.starts_with(kLtoMagic);
+}
+
 std::string why_not_a_binary(std::string_view head) {
+  if (is_of_unknown_format(head))
+    return "not a format that kernfit reads: ELF, PE, static archive, fatbin, cubin, PTX, zip or "
+           "tar";
   if (head.empty()) return "the file is empty";
-  if (head.starts_with("version https://git-lfs")) {
-    return "a Git LFS pointer, not the file itself; run git lfs pull";
-  }
   if (head.starts_with(kLtoMagic))
     return "bare LTO-IR, the input of a link step; check what is linked from it";
-  return "not a format that kernfit reads: ELF, PE, static archive, fatbin, cubin, PTX, zip or tar";
+  return "a Git LFS pointer, not the file itself; run git lfs pull";
 }
 
 bool is_foreign_or_script(std::string_view head) {

@@ -27,6 +27,8 @@ const LibraryVersion& more_exact(const LibraryVersion& a, const LibraryVersion& 
 
 // For a file in none of the formats, given its first 4 KiB.
 std::string why_not_a_binary(std::string_view head);
+// Not empty, a Git LFS pointer or LTO-IR, of which there is more to say.
+bool is_of_unknown_format(std::string_view head);
 // Whether it rightly has a binary's name all the same.
 bool is_foreign_or_script(std::string_view head);
 

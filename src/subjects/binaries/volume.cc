@@ -30,7 +30,8 @@ const Value* read_once(std::map<std::string, std::optional<Value>>& known, const
 
 FileFacts FileFacts::of_other_file(const std::string& path, std::string_view head) {
   return {std::nullopt, why_not_a_binary(head),
-          is_named_like_binary(file_name(path)) && !is_foreign_or_script(head)};
+          is_named_like_binary(file_name(path)) && !is_foreign_or_script(head),
+          subjects::is_of_unknown_format(head)};
 }
 
 const FileFacts& Volume::facts(const std::string& path) {

@@ -22,6 +22,7 @@ struct FileFacts {
   // It is damaged, or is named like a binary and is none. Otherwise it is just another kind of
   // file.
   bool is_faulty = false;
+  bool is_of_unknown_format = false;
 
   bool has_code() const { return binary && binary->has_code(); }
   bool is_built_with_cuda() const { return binary && binary->is_built_with_cuda(); }

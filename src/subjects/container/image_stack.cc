@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/paths.h"
+#include "base/secrets/secrets.h"
 #include "base/text.h"
 #include "knowledge/evident_use.h"
 #include "subjects/container/image_loader.h"
@@ -134,18 +135,13 @@ class ImageReader {
 
   // What several environments share is judged once.
   void append(Stack more) {
-    ++subjects_;
-    for (Component& component : more.components) {
-      const auto is_new = [&](const Binary& binary) {
-        return judged_.insert(real_path_of(binary)).second;
-      };
-      if (std::ranges::count_if(component.binaries, is_new) == 0 && !component.binaries.empty())
-        continue;
-      component.subject = subjects_;
-      stack_.components.push_back(std::move(component));
-    }
-    stack_.unreadable.insert(stack_.unreadable.end(), more.unreadable.begin(),
-                             more.unreadable.end());
+    const auto is_new = [&](const Binary& binary) {
+      return judged_.insert(real_path_of(binary)).second;
+    };
+    std::erase_if(more.components, [&](const Component& each) {
+      return !each.binaries.empty() && std::ranges::count_if(each.binaries, is_new) == 0;
+    });
+    stack_.add(std::move(more));
   }
 
   std::string inner_path(const std::string& shown) const {
@@ -173,7 +169,6 @@ class ImageReader {
       }
       append(std::move(stack));
     }
-    stack_.environment_is_active = true;  // a fix goes into its Dockerfile
   }
 
   void read_julia() {
@@ -266,14 +261,17 @@ class ImageReader {
   }
 
   void name_layer(const std::string& shown) {
-    if (!shown.starts_with(volume_.archive() + "!/")) return;
+    if (!shown.starts_with(volume_.archive() + "!/") || stack_.origins.contains(shown)) return;
     const std::optional<std::size_t> index = volume_.layer_of(inner_path(shown));
     if (!index || image_.layers[*index].is_squashfs) return;
     constexpr std::size_t kShortDigest = 19;
+    constexpr std::size_t kLongest = 200;
     const Layer& layer = image_.layers[*index];
-    stack_.origins[shown] = fmt::format("{} of {} ({}){}{}", *index + 1, image_.layers.size(),
-                                        layer.digest.substr(0, kShortDigest),
-                                        layer.instruction.empty() ? "" : ": ", layer.instruction);
+    // Secrets go first, since one that is cut in half might not be recognised.
+    const std::string origin = without_secrets(fmt::format(
+        "{} of {} ({}){}{}", *index + 1, image_.layers.size(), layer.digest.substr(0, kShortDigest),
+        layer.instruction.empty() ? "" : ": ", layer.instruction));
+    stack_.origins[shown] = origin.size() > kLongest ? origin.substr(0, kLongest) + "..." : origin;
   }
 
   void name_layers() {
@@ -298,7 +296,6 @@ class ImageReader {
   os::Environment variables_;
   LoaderSetting setting_;
   Stack stack_;
-  std::size_t subjects_ = 0;
   std::set<std::string> judged_;  // real paths
   std::set<std::string> of_packages_;
   std::set<std::string> searched_;  // packages' programs, which were searched with them
@@ -313,7 +310,7 @@ Stack read_image(const ImageName& name, const std::optional<Platform>& platform,
     ImageVolume volume(name.shown, image.layers,
                        LayerReader(request.depth, request.variables, knowledge), knowledge);
     if (name.transport == Transport::kSif) read_sif_variables(volume.tree(), image);
-    return ImageReader(volume, image).read(request.depth != formats::Depth::kVerdict);
+    return ImageReader(volume, image).read(request.is_listing());
   } catch (const ReadError& error) {
     Stack stack;
     stack.unreadable.push_back({name.shown, name.shown, error.what(), true});

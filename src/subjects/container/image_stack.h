@@ -1,8 +1,10 @@
 // The way into images: any of them to a Stack.
 #pragma once
 
+#include "knowledge/knowledge.h"
+#include "model/stack.h"
 #include "subjects/container/image_name.h"
-#include "subjects/subjects.h"
+#include "subjects/request.h"
 
 namespace kernfit::subjects {
 

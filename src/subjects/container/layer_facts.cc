@@ -43,7 +43,7 @@ KERNFIT_STORED(IndirectUse, signs, nvenc_driver)
 KERNFIT_STORED(LibraryIdentity, name, version)
 KERNFIT_STORED(Linkage, platform, is_object, is_program, soname, needed, rpath, runpath,
                skips_system)
-KERNFIT_STORED(subjects::FileFacts, binary, problem, is_faulty)
+KERNFIT_STORED(subjects::FileFacts, binary, problem, is_faulty, is_of_unknown_format)
 KERNFIT_STORED(formats::Import, name, version, library)
 KERNFIT_STORED(subjects::CodeFacts, file, symbols, compat_note)
 KERNFIT_STORED(subjects::LayerEntry, member, code, block, text_offset)

@@ -15,7 +15,7 @@ using Settings = std::map<std::string, std::string>;
 std::optional<Settings> read_venv_settings(const io::Tree& tree, const std::string& folder) {
   const std::optional<std::string> text = tree.text(join_path(folder, "pyvenv.cfg"));
   if (!text) return std::nullopt;
-  if (text->size() > 64 * kKiB) throw ReadError("too large: pyvenv.cfg is over 64 KiB");
+  if (text->size() > 64 * kKiB) throw TooLarge("pyvenv.cfg is over 64 KiB");
   // As in Python's site.py, quotes are part of a value.
   Settings settings;
   for (const std::string_view line : split(*text, '\n')) {

@@ -1,0 +1,77 @@
+#include "engine/explain.h"
+
+#include <fcntl.h>
+#include <cerrno>
+#include <filesystem>
+
+#include "diagnose/causes/explain.h"
+#include "diagnose/logs/log.h"
+#include "engine/fix.h"
+#include "engine/host.h"
+#include "io/file.h"
+#include "targets/named_target.h"
+
+namespace kernfit::engine {
+namespace {
+
+ExplainReport read_input(const std::string& path, const Context& context) {
+  const bool is_piped = path == "-";
+  ExplainReport report;
+  report.seen.name = is_piped ? "the input" : path;
+  context.on_stage(Stage::kReadingLog);
+  try {
+    const os::Descriptor file(is_piped ? ::dup(STDIN_FILENO)
+                                       : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
+    if (!file.is_open()) throw ReadError(io::describe_error(errno));
+    report.seen = diagnose::read_log(file.get(), path, context.knowledge);
+  } catch (const diagnose::NotALog& reason) {
+    report.no_log = reason.what();
+  } catch (const ReadError& error) {
+    std::error_code ignored;
+    const bool is_folder = std::filesystem::is_directory(path, ignored);
+    throw ReadError(report.seen.name + ": " + error.what() +
+                    (is_folder ? "\nName the log here, and what failed with --in." : ""));
+  }
+  context.on_stage(Stage::kJudging);
+  return report;
+}
+
+}  // namespace
+
+ExplainReport explain(const ExplainRequest& request, const Context& context) {
+  const TargetOptions& options = request.targets;
+  // A mistake in the options is reported before a long run has been piped in.
+  std::vector<Target> named;
+  for (const std::string& name : options.gpus)
+    named.push_back(targets::read_gpu_option(name, context.knowledge));
+  complete_target({}, {}, options, context);
+  const bool has_subjects = !request.subjects.paths.empty();
+  const Subjects subjects =
+      has_subjects ? read_subjects(request.subjects, options, context) : Subjects();
+  subjects.require_all_read();
+
+  ExplainReport report = read_input(request.log, context);
+  Observations& seen = report.seen;
+  std::optional<ExaminedHost> here;
+  if (options.here) {
+    here = examine_host(context);
+    diagnose::assume_host(here->host, here->report, seen);
+  }
+  if (!named.empty()) {
+    seen.gpus = named;
+    seen.gpus_are_printed = true;
+  }
+  seen.machine = complete_target(seen.machine, subjects.stack, options, context);
+  if (!options.here) seen.machine.jit = {};
+
+  report.explanation = diagnose::explain(
+      seen, {has_subjects ? &subjects.stack : nullptr, here ? &here->report : nullptr},
+      context.knowledge);
+  std::vector<Finding*> findings;
+  for (Finding& finding : report.explanation.findings) findings.push_back(&finding);
+  add_project_fixes(subjects.contents.projects, {report.explanation.target}, findings,
+                    context.knowledge);
+  return report;
+}
+
+}  // namespace kernfit::engine

@@ -1,0 +1,95 @@
+#include "engine/fix.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "remedy/environment_fix.h"
+#include "remedy/output/diff.h"
+#include "remedy/output/write.h"
+#include "remedy/search.h"
+
+namespace kernfit::engine {
+namespace {
+
+void add_doubts(const std::vector<Finding>& doubts, Result& result) {
+  result.findings.insert(result.findings.end(), doubts.begin(), doubts.end());
+  result.verdict = worst_verdict(result.findings, result.verdict);
+  sort_findings(result.findings);
+}
+
+}  // namespace
+
+FixReport fix(const FixRequest& request, const Context& context) {
+  const ChosenTargets chosen = choose_known_targets(request.targets, context);
+  Subjects subjects = read_subjects(request.subjects, request.targets, context, chosen.targets);
+  subjects.require_all_read();
+  const std::vector<Target> targets =
+      complete_targets(chosen.targets, subjects.stack, request.targets, context);
+
+  FixReport report;
+  std::vector<Finding> doubts;
+  if (!subjects.contents.projects.empty()) {
+    subjects::Project& project = subjects.contents.projects.front();
+    remedy::Plan plan = remedy::plan_fix(project, targets, context.knowledge);
+    report.diff = remedy::unified_diff(project.sources, plan.project.sources);
+    if (request.writes) remedy::write_edits(project.sources, plan.project.sources);
+    report.remedies = std::move(plan.remedies);
+    report.commands = std::move(plan.commands);
+    doubts = std::move(plan.doubts);
+    project.sources = plan.project.sources;
+    subjects::read_again(project, context.knowledge);
+    subjects.stack = subjects.contents.as_stack(context.knowledge);
+  } else if (request.writes) {
+    throw UsageError(
+        "--write edits a project's files. An environment's commands are printed, never run");
+  }
+  report.results = judge_targets(subjects.stack, targets, chosen, context.knowledge);
+  remedy::EnvironmentPlan installed = remedy::plan_commands(report.results);
+  report.remedies.insert(report.remedies.end(), installed.remedies.begin(),
+                         installed.remedies.end());
+  report.commands.insert(report.commands.end(), installed.commands.begin(),
+                         installed.commands.end());
+  report.is_written = request.writes;
+  if (!doubts.empty()) {
+    for (Result& result : report.results) add_doubts(doubts, result);
+  }
+  return report;
+}
+
+void add_project_fixes(const std::vector<subjects::Project>& projects,
+                       const std::vector<Target>& targets, const std::vector<Finding*>& findings,
+                       const Knowledge& knowledge) {
+  const auto is_fault = [](const Finding* each) {
+    return !each->declaration.empty() && each->verdict < Verdict::kJit;
+  };
+  const auto is_known = [](const Target& target) { return target.capability.has_value(); };
+  if (std::ranges::none_of(findings, is_fault) || !std::ranges::all_of(targets, is_known)) return;
+  for (const subjects::Project& project : projects) {
+    const remedy::Plan plan = remedy::plan_fix(project, targets, knowledge);
+    const Finding* made = find_first(
+        plan.remedies, [](const Finding& each) { return each.verdict == Verdict::kRuns; });
+    for (Finding* finding : findings) {
+      const bool is_own = finding->where.starts_with(
+          project.sources.shown("x").substr(0, project.sources.shown("x").size() - 1));
+      if (!is_fault(finding) || !is_own || finding->cause == Cause::kNotChecked ||
+          finding->cause == Cause::kOtherPlatform)
+        continue;
+      const auto counts = [&](const subjects::Declaration& each) {
+        return each.counts && each.path == finding->part;
+      };
+      if (std::ranges::none_of(project.declarations, counts)) continue;
+      const Finding* remedy = find_first(plan.remedies, [&](const Finding& each) {
+        return each.declaration == finding->declaration && each.part == finding->part;
+      });
+      // A fault without an edit of its own was cured by the edit for another fault.
+      if (remedy == nullptr) remedy = made;
+      if (remedy == nullptr) continue;
+      finding->fixes = remedy->fixes;
+      if (remedy->verdict == Verdict::kRuns)
+        finding->fixes.front() += "\n(kernfit fix shows the diff, and --write makes it)";
+    }
+  }
+}
+
+}  // namespace kernfit::engine

@@ -1,0 +1,113 @@
+#include "engine/subjects.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "subjects/files.h"
+#include "targets/named_target.h"
+
+namespace kernfit::engine {
+namespace {
+
+// Tells the front end while subjects are being read, however the reading ends.
+class ReadingStage {
+ public:
+  explicit ReadingStage(const Context& context) : context_(context) {
+    context_.on_stage(Stage::kReadingSubjects);
+  }
+  ReadingStage(const ReadingStage&) = delete;
+  ReadingStage& operator=(const ReadingStage&) = delete;
+  ~ReadingStage() { context_.on_stage(Stage::kJudging); }
+
+ private:
+  const Context& context_;
+};
+
+std::optional<Platform> shared_platform(const std::vector<Target>& targets) {
+  const auto is_alike = [&](const Target& each) {
+    return each.platform == targets.front().platform;
+  };
+  return !targets.empty() && std::ranges::all_of(targets, is_alike) ? targets.front().platform
+                                                                    : std::nullopt;
+}
+
+subjects::ProjectOptions project_options(const SubjectOptions& options,
+                                         const std::optional<Platform>& platform,
+                                         const Knowledge& knowledge) {
+  subjects::ProjectOptions project;
+  project.extras = options.extras;
+  for (const std::string& setting : options.build_args) {
+    const std::size_t sign = setting.find('=');
+    if (sign == std::string::npos)
+      throw UsageError("--build-arg " + setting + ": write NAME=VALUE");
+    project.build_args[setting.substr(0, sign)] = setting.substr(sign + 1);
+  }
+  if (platform) project.platform = *platform;
+  project.python = release_of(options.python_version);
+  if (!options.python_version.empty() && project.python.parts.size() < 2)
+    throw UsageError("\"" + options.python_version + "\" is not a Python version such as 3.11");
+  if (!options.toolkit.empty())
+    project.toolkit = targets::read_toolkit_option(options.toolkit, knowledge);
+  return project;
+}
+
+}  // namespace
+
+void Subjects::require_all_read() const {
+  std::vector<Unreadable> files;
+  std::ranges::copy_if(stack.unreadable, std::back_inserter(files), &Unreadable::is_subject);
+  if (!files.empty()) throw UnreadableSubjects(std::move(files));
+}
+
+void Subjects::require_any_read() const {
+  if (stack.components.empty() && std::ranges::all_of(stack.unreadable, &Unreadable::is_subject))
+    require_all_read();
+}
+
+subjects::Request request_for(const SubjectOptions& options, const Context& context) {
+  subjects::Request request;
+  request.python = options.python;
+  request.only = options.only;
+  request.network_timeout = options.network_timeout;
+  request.variables = context.environment;
+  return request;
+}
+
+Subjects read_subjects(const SubjectOptions& options, const TargetOptions& target_options,
+                       const Context& context, const std::vector<Target>& targets,
+                       formats::Depth depth) {
+  const ReadingStage stage(context);
+  std::optional<Platform> asked;
+  if (target_options.platform) asked = targets::read_platform_option(*target_options.platform);
+  const std::optional<Platform> shared =
+      shared_platform(complete_targets(targets, {}, target_options, context));
+
+  Subjects subjects;
+  subjects.request = request_for(options, context);
+  subjects.request.depth = depth;
+  subjects.named = subjects::recognise(options.paths, subjects.request);
+  subjects.contents =
+      subjects::read_subjects(subjects.named, subjects.request,
+                              project_options(options, shared ? shared : asked, context.knowledge),
+                              asked, context.knowledge);
+  if (context.gate) context.gate->apply_to(subjects.contents.binaries);
+  subjects.stack = subjects.contents.as_stack(context.knowledge);
+  return subjects;
+}
+
+std::set<std::string> files_with_unnamed_kernels(const std::vector<Result>& results) {
+  std::set<std::string> paths;
+  for (const Result& result : results) {
+    for (const Finding& finding : result.findings) {
+      if (!finding.missing_kernels_complete) paths.insert(finding.where);
+    }
+  }
+  return paths;
+}
+
+void name_kernels(Subjects& subjects, const std::set<std::string>& paths, const Context& context) {
+  const ReadingStage stage(context);
+  subjects::read_kernel_names(subjects.stack, paths, subjects.request, context.knowledge);
+}
+
+}  // namespace kernfit::engine

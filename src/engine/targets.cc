@@ -1,0 +1,100 @@
+#include "engine/targets.h"
+
+#include <algorithm>
+
+#include "engine/host.h"
+#include "rules/host/driver_findings.h"
+#include "rules/judge.h"
+#include "targets/clusters/cluster.h"
+#include "targets/named_target.h"
+
+namespace kernfit::engine {
+namespace {
+
+// Where a GPU is newer than the driver that the project promises, the promise starts with the first
+// driver that supports the GPU.
+Target with_possible_driver(Target target, const Knowledge& knowledge) {
+  const rules::Machine machine(target, knowledge);
+  const std::optional<Finding> fault = rules::judge_driver_for_gpu(machine);
+  const std::vector<Driver> drivers = machine.possible_drivers();
+  if (!fault || fault->verdict != Verdict::kFails || drivers.empty() ||
+      drivers.front().cuda < machine.driver().cuda)
+    return target;
+  target.driver_cuda = drivers.front().cuda;
+  if (drivers.front().version)
+    target.driver = DriverVersion::whole_branch(drivers.front().version->branch());
+  return target;
+}
+
+}  // namespace
+
+ChosenTargets choose_targets(const TargetOptions& options, const Context& context) {
+  // A mistake in the options is reported before any long reading.
+  complete_target({}, {}, options, context);
+  ChosenTargets chosen;
+  if (!options.inventories.empty())
+    chosen.groups = targets::read_inventories(options.inventories, context.knowledge);
+  for (const NodeGroup& group : chosen.groups) chosen.targets.push_back(group.target);
+  for (const std::string& name : options.gpus)
+    chosen.targets.push_back(targets::read_gpu_option(name, context.knowledge));
+  if (chosen.targets.empty() && context.gate && !options.here) {
+    for (const Target& target : context.gate->targets)
+      chosen.targets.push_back(with_possible_driver(target, context.knowledge));
+  }
+  if (!chosen.targets.empty()) return chosen;
+
+  chosen = {examine_host(context).report, {}};
+  // GPUs that CUDA_VISIBLE_DEVICES hides get a finding, but are still those that the user means.
+  if (chosen.targets.empty()) chosen.targets = chosen.hidden;
+  // With --driver the question is about another driver, so the faults of this one do not count.
+  if (options.driver && !chosen.targets.empty()) chosen.findings.clear();
+  return chosen;
+}
+
+ChosenTargets choose_known_targets(const TargetOptions& options, const Context& context) {
+  ChosenTargets chosen = choose_targets(options, context);
+  const auto is_known = [](const Target& target) { return target.capability.has_value(); };
+  if (chosen.targets.empty() || !std::ranges::all_of(chosen.targets, is_known))
+    throw NoTarget("no NVIDIA GPU was identified here: name one, as with --gpu \"RTX 4090\"");
+  return chosen;
+}
+
+Target complete_target(Target target, const Stack& stack, const TargetOptions& options,
+                       const Context& context) {
+  if (options.platform)
+    target.platform = targets::read_platform_for(target.platform, *options.platform);
+  if (!target.platform) target.platform = stack.platform();
+  if (options.driver) targets::apply_driver_option(*options.driver, context.knowledge, target);
+  target.jit = targets::read_jit_switches(context.environment);
+  return target;
+}
+
+std::vector<Target> complete_targets(std::vector<Target> targets, const Stack& stack,
+                                     const TargetOptions& options, const Context& context) {
+  for (Target& target : targets) target = complete_target(target, stack, options, context);
+  return targets;
+}
+
+std::vector<Result> judge_targets(const Stack& stack, const std::vector<Target>& targets,
+                                  const ChosenTargets& chosen, const Knowledge& knowledge) {
+  std::vector<Result> results;
+  for (Target target : targets) {
+    for (const Target& other : targets) {
+      if (other.capability && other.capability != target.capability)
+        target.alongside.push_back(other);
+    }
+    const NodeGroup* group =
+        results.size() < chosen.groups.size() ? &chosen.groups[results.size()] : nullptr;
+    results.push_back(rules::judge(
+        stack, target, group != nullptr ? group->findings : chosen.findings, knowledge));
+    if (group != nullptr) results.back().nodes = group->nodes;
+  }
+  return results;
+}
+
+bool fails_everywhere(const std::vector<Result>& results) {
+  return std::ranges::all_of(results,
+                             [](const Result& each) { return each.verdict == Verdict::kFails; });
+}
+
+}  // namespace kernfit::engine
