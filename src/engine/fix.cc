@@ -31,7 +31,7 @@ FixReport fix(const FixRequest& request, const Context& context) {
   std::vector<Finding> doubts;
   if (!subjects.contents.projects.empty()) {
     subjects::Project& project = subjects.contents.projects.front();
-    remedy::Plan plan = remedy::plan_fix(project, targets, context.knowledge);
+    remedy::ProjectFix plan = remedy::plan_fix(project, targets, context.knowledge);
     report.diff = remedy::unified_diff(project.sources, plan.project.sources);
     if (request.writes) remedy::write_edits(project.sources, plan.project.sources);
     report.remedies = std::move(plan.remedies);
@@ -66,7 +66,7 @@ void add_project_fixes(const std::vector<subjects::Project>& projects,
   const auto is_known = [](const Target& target) { return target.capability.has_value(); };
   if (std::ranges::none_of(findings, is_fault) || !std::ranges::all_of(targets, is_known)) return;
   for (const subjects::Project& project : projects) {
-    const remedy::Plan plan = remedy::plan_fix(project, targets, knowledge);
+    const remedy::ProjectFix plan = remedy::plan_fix(project, targets, knowledge);
     const Finding* made = find_first(
         plan.remedies, [](const Finding& each) { return each.verdict == Verdict::kRuns; });
     for (Finding* finding : findings) {
@@ -87,7 +87,7 @@ void add_project_fixes(const std::vector<subjects::Project>& projects,
       if (remedy == nullptr) continue;
       finding->fixes = remedy->fixes;
       if (remedy->verdict == Verdict::kRuns)
-        finding->fixes.front() += "\n(kernfit fix shows the diff, and --write makes it)";
+        finding->fixes.front().remark += "\n(kernfit fix shows the diff, and --write makes it)";
     }
   }
 }

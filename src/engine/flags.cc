@@ -37,7 +37,7 @@ void require_suitable(ToolkitVersion toolkit, const Target& target, const Knowle
     problem = "its programs do not run on " + machine.driver().str();
   if (rules::covering_code({target}, toolkit, knowledge).empty() &&
       machine.architecture() != nullptr)
-    problem = "that takes " + rules::toolkits_for(*machine.architecture());
+    problem = "that takes " + rules::toolkits_for(*machine.architecture()).str();
   if (!problem.empty())
     throw UnsuitableToolkit(
         fmt::format("CUDA {} cannot serve {}: {}", toolkit.str(), target.describe_gpu(), problem));

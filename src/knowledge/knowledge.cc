@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "knowledge/overlay_checks.h"
 #include "knowledge/tables.h"
+#include "knowledge/written_fix.h"
 
 namespace kernfit::inline knowledge {
 namespace {
@@ -135,7 +136,7 @@ void Knowledge::read_libraries() {
         .certain = row.flag("certain", true),
         .reason = row.text("reason"),
         .symptom = row.text_or_empty("symptom"),
-        .fix = row.text("fix"),
+        .fix = read_written_fix(row.text("fix")),
     });
   };
   tables_->read("limit", limit);

@@ -95,7 +95,7 @@ struct LibraryLimit {
   bool certain = true;
   std::string reason;
   std::string symptom;
-  std::string fix;
+  Plan fix;
 };
 
 class Knowledge {

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "knowledge/tables.h"
+#include "knowledge/written_fix.h"
 #include "model/package.h"
 
 namespace kernfit::inline knowledge {
@@ -68,7 +69,7 @@ void read_frameworks(const Tables& tables, Software& software) {
         .pip = row.text_or_empty("pip"),
         .conda = row.text_or_empty("conda"),
         .rebuild = row.list("rebuild"),
-        .preload_fix = row.text_or_empty("preload_fix"),
+        .preload_fix = read_written_fix(row.text_or_empty("preload_fix")),
         .preloads_on_request = row.flag("preloads_on_request", false),
     });
   });
@@ -97,7 +98,7 @@ void read_frameworks(const Tables& tables, Software& software) {
     for (const std::string& each : row.required_list("spared"))
       spared.push_back(row.parsed<Capability>("spared", each));
     software.fallbacks.push_back({releases_of(row, software), row.text("file"), spared,
-                                  row.text("effect"), row.text("fix")});
+                                  row.text("effect"), read_written_fix(row.text("fix"))});
   });
 }
 
@@ -123,9 +124,10 @@ void read_needs(const Tables& tables, Software& software) {
     });
   });
   tables.read("feature", [&](const Row& row) {
-    software.features.push_back(
-        {releases_of(row, software), row.text("name"), row.value<Capability>("min_capability"),
-         row.flag("required", false), row.text_or_empty("symptom"), row.text("fix")});
+    software.features.push_back({releases_of(row, software), row.text("name"),
+                                 row.value<Capability>("min_capability"),
+                                 row.flag("required", false), row.text_or_empty("symptom"),
+                                 read_written_fix(row.text("fix"))});
   });
 }
 

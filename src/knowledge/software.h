@@ -61,7 +61,7 @@ struct Framework {
   std::string pip;
   std::string conda;
   Texts rebuild;
-  std::string preload_fix;
+  Plan preload_fix;
   bool preloads_on_request = false;
 };
 
@@ -95,7 +95,7 @@ struct Fallback {
   std::string file;
   std::vector<Capability> spared;
   std::string effect;
-  std::string fix;
+  Plan fix;
 };
 
 struct CompilerRow {
@@ -123,7 +123,7 @@ struct Feature {
   Capability min_capability;
   bool required = false;
   std::string symptom;
-  std::string fix;
+  Plan fix;
 };
 
 struct Family {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/loading.h"
+#include "model/plan.h"
 #include "model/target.h"
 
 namespace kernfit::inline model {
@@ -64,7 +65,7 @@ struct Finding {
   std::string where;
   std::string summary;
   std::vector<Evidence> evidence;
-  std::vector<std::string> fixes;
+  std::vector<Plan> fixes;  // alternatives, the best first
 
   std::string declaration;  // the id of the declared thing that it is about, if any
   std::string part;         // the declaration that holds that

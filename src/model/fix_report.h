@@ -12,7 +12,7 @@ struct FixReport {
   // One for each fault. Its verdict is `runs` if its first fix is in the diff or the commands.
   std::vector<Finding> remedies;
   std::string diff;
-  std::vector<std::string> commands;
+  std::vector<Command> commands;
   std::vector<Result> results;  // after the fix
   bool is_written = false;
 };

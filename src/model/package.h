@@ -22,18 +22,22 @@ struct Requirement {
 };
 
 struct Package {
-  std::string name;
-  std::string version;  // may be empty
+  std::string name = {};
+  std::string version = {};  // may be empty
   Installer installer = Installer::kNone;
-  std::string conda_name;     // where conda installed it
-  std::string source_folder;  // of an editable install
-  bool is_prebuilt = false;   // from a manylinux wheel, so perhaps published without its source
-  std::vector<Requirement> requirements;
+  std::string conda_name = {};     // where conda installed it
+  std::string source_folder = {};  // of an editable install
+  bool is_prebuilt = false;  // from a manylinux wheel, so perhaps published without its source
+  std::vector<Requirement> requirements = {};
   // The driver that its conda record asks for, as in "__cuda >=12.8".
   std::optional<ToolkitVersion> driver_cuda = std::nullopt;
 
   // "torch 2.4.1".
   std::string str() const { return version.empty() ? name : name + " " + version; }
+  // "torch==2.4.1".
+  std::string pinned() const { return version.empty() ? name : name + "==" + version; }
+  bool is_from_wheel() const { return installer == Installer::kPip || installer == Installer::kUv; }
+  bool has_install_command() const { return is_from_wheel() || installer == Installer::kConda; }
   const Requirement* requirement(std::string_view normal_name) const;
 };
 

@@ -1,73 +1,66 @@
 #include "remedy/environment_fix.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <map>
 #include <set>
 
 #include "base/text.h"
-#include "rules/context.h"
+#include "remedy/render/commands.h"
+#include "rules/make_finding.h"
 
 namespace kernfit::remedy {
 namespace {
 
-// So that they work without activating it.
-std::string for_environment(std::string command, const std::string& environment) {
-  static const RE2 kPip(R"((^|[^v] )pip (un)?install)");
+// Points an installer's command at the environment, so that it works without activating that.
+Command for_environment(Command command, const std::string& environment) {
+  command.wrap_at = 0;
   if (environment.empty()) return command;
   std::string python = environment + "/bin/python";
   if (!std::filesystem::exists(python)) python += "3";
   if (!std::filesystem::exists(python)) return command;
-  for (const std::string verb : {"uv pip install", "uv pip uninstall"})
-    command = replace_all(command, verb, join({verb, "--python", shell_quote(python)}, " "));
-  for (const std::string verb : {"conda install", "conda remove"})
-    command = replace_all(command, verb, join({verb, "--prefix", shell_quote(environment)}, " "));
-  RE2::Replace(&command, kPip,
-               "\\1" + replace_all(shell_quote(python), "\\", "\\\\") + " -m pip \\2install");
+  std::vector<std::string>& argv = command.argv;
+  if (argv.front() == "uv") {
+    argv.insert(argv.begin() + 3, {"--python", python});
+  } else if (argv.front() == "conda") {
+    argv.insert(argv.begin() + 2, {"--prefix", environment});
+  } else if (argv.front() == "pip") {
+    argv.insert(argv.begin(), {python, "-m"});
+  }
   return command;
 }
 
-std::vector<std::string> commands_in(const std::string& fix, const std::string& environment) {
-  static const RE2 kCommand(
-      R"((\w+=('[^']*'|\S*) )*(pip|uv|conda|export|unset|apt-get) (un)?(install|remove|pip|LD_|CUDA_).*)");
-  const std::string joined = replace_all(fix, " \\\n   ", "");
-  std::vector<std::string> commands;
-  for (const std::string_view line : split(joined, '\n')) {
-    if (RE2::FullMatch(std::string(line), kCommand))
-      commands.push_back(for_environment(std::string(line), environment));
-  }
-  return commands;
-}
-
-// Whether one of the commands installs or removes that package itself.
-bool replaces_package(const Texts& commands, const std::string& component) {
-  const RE2 name(" '?" + RE2::QuoteMeta(component.substr(0, component.find(' '))) + "($|[ =<>'[])");
-  return std::ranges::any_of(
-      commands, [&](const std::string& each) { return RE2::PartialMatch(each, name); });
+// Whether the command installs or removes that package itself.
+bool names_package(const Command& command, std::string_view package) {
+  const auto names_it = [&](std::string_view word) {
+    if (word.starts_with('\'')) word.remove_prefix(1);
+    return !package.empty() && word.substr(0, word.find_first_of("=<>['")) == package;
+  };
+  return std::ranges::any_of(command.argv, names_it) ||
+         std::ranges::any_of(split(command.shell_suffix, ' '), names_it);
 }
 
 class CommandCollector {
  public:
-  // Whether the plan has commands for this fault.
+  // Adds the commands of the first fix that has any. Returns whether the fault is then mended.
   bool add(Finding remedy, const std::string& environment) {
-    // A change of driver comes last.
-    move_to_front(remedy.fixes,
-                  [](const std::string& fix) { return !commands_in(fix, "").empty(); });
-    Texts commands =
-        remedy.fixes.empty() ? Texts() : commands_in(remedy.fixes.front(), environment);
+    move_to_front(remedy.fixes, [](const Plan& fix) { return !commands_of(fix).empty(); });
+    std::vector<Command> commands;
+    if (!remedy.fixes.empty()) commands = commands_of(remedy.fixes.front());
+    for (Command& each : commands) each = for_environment(each, environment);
     const bool has_commands = !commands.empty();
-    std::erase_if(commands, [&](const std::string& each) { return known_.contains(each); });
+    std::erase_if(commands, [&](const Command& each) {
+      return std::ranges::count(plan_.commands, each) > 0;
+    });
     // A second build of one package would undo the first.
-    const bool is_undoing = !commands.empty() && replaces_package(commands, remedy.component) &&
-                            !replaced_.insert(remedy.component).second;
+    const bool is_undoing =
+        std::ranges::any_of(
+            commands, [&](const Command& each) { return names_package(each, remedy.component); }) &&
+        !replaced_.insert(remedy.component).second;
     const bool is_mended = has_commands && !is_undoing;
     const bool adds_commands = is_mended && !commands.empty();
-    if (adds_commands) {
-      known_.insert(commands.begin(), commands.end());
+    if (adds_commands)
       plan_.commands.insert(plan_.commands.end(), commands.begin(), commands.end());
-    }
     if (shown_.emplace(remedy.summary, is_mended).second || adds_commands) {
       // What was not checked has only its reason to show.
       if (has_commands || remedy.verdict != Verdict::kUnknown) remedy.evidence.clear();
@@ -83,7 +76,7 @@ class CommandCollector {
 
  private:
   EnvironmentPlan plan_;
-  std::set<std::string> known_;
+
   std::set<std::string> replaced_;
   std::set<std::pair<std::string, bool>> shown_;
 };
@@ -124,7 +117,7 @@ EnvironmentPlan plan_commands(std::vector<Result>& results) {
     result.findings.push_back(rules::make_finding(Cause::kNotChecked, Verdict::kUnknown,
                                                   "what the commands install was not checked"));
     result.findings.back().basis = Basis::kDeclared;
-    result.findings.back().fixes = {"run them, and check again"};
+    result.findings.back().fixes = {manual("run them, and check again")};
   }
   return collector.plan();
 }

@@ -1,7 +1,6 @@
 // The commands that mend an environment. The rules have chosen them; here they are collected.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "model/finding.h"
@@ -9,8 +8,8 @@
 namespace kernfit::remedy {
 
 struct EnvironmentPlan {
-  std::vector<Finding> remedies;  // as in Plan
-  std::vector<std::string> commands;
+  std::vector<Finding> remedies;  // as in FixReport
+  std::vector<Command> commands;
 };
 
 // For the faults of what is installed or built. `results` become what is expected afterwards.

@@ -16,18 +16,21 @@ namespace kernfit::remedy {
 namespace {
 
 using Take = std::function<bool(Move)>;
+using Scale = PlanSize::Scale;
 
-std::string size_of(const std::string& from, const Build& build) {
+PlanSize size_of(const std::string& from, const Build& build) {
   const std::vector<int> old = release_of(from).parts;
   const std::vector<int> fresh = release_of(build.version).parts;
-  if (old.size() < 2 || old == fresh) return "small: the same code, built for another CUDA";
+  if (old.size() < 2 || old == fresh)
+    return PlanSize{Scale::kSmall, "the same code, built for another CUDA"};
   if (old[0] == fresh[0] && old[1] == fresh[1]) {
-    if (old[0] > 0) return "small: a patch release";
-    return fmt::format("medium: {} release of the same series",
-                       old < fresh ? "a later" : "an earlier");
+    if (old[0] > 0) return PlanSize{Scale::kSmall, "a patch release"};
+    return {Scale::kMedium,
+            fmt::format("{} release of the same series", old < fresh ? "a later" : "an earlier")};
   }
   const bool is_near = old[0] == fresh[0] && old[0] > 0 && std::abs(old[1] - fresh[1]) <= 2;
-  return is_near ? "medium: a neighbouring release" : "large: a distant release";
+  return is_near ? PlanSize{Scale::kMedium, "a neighbouring release"}
+                 : PlanSize{Scale::kLarge, "a distant release"};
 }
 
 struct Situation {
@@ -99,7 +102,7 @@ void follow_image(std::optional<ToolkitVersion> cuda, const Situation& situation
   const std::optional<ToolkitVersion> old =
       subjects::identify_image(declaration.image, situation.knowledge).cuda;
   if (old && cuda && edit_toolkit_names(declaration, *old, *cuda, situation.project, move.edits))
-    move.changes.push_back("name CUDA " + cuda->str() + " in its folders and apt packages");
+    move.steps.emplace_back(RenameToolkit{*cuda});
   if (contains(declaration.image.str(), "@"))
     move.risks.emplace_back("the image is no longer pinned by a digest");
 }
@@ -107,11 +110,9 @@ void follow_image(std::optional<ToolkitVersion> cuda, const Situation& situation
 void add_image(const CudaImage& image, const Situation& situation, Move& move) {
   const subjects::Declaration& declaration = situation.declaration;
   const std::string reference = edit_image(declaration, image, situation.knowledge, move.edits);
-  move.changes.push_back("take the image " + reference +
-                         (std::ranges::all_of(declaration.apt_pins, &subjects::Traced::empty,
-                                              &subjects::AptPin::version)
-                              ? ""
-                              : ", with its cuDNN and NCCL"));
+  move.steps.emplace_back(
+      ChangeImage{reference, !std::ranges::all_of(declaration.apt_pins, &subjects::Traced::empty,
+                                                  &subjects::AptPin::version)});
   follow_image(image.cuda(), situation, move);
   move.listed.push_back(fmt::format("the image as of {} (NVIDIA deletes old tags)", image.listed));
   if (!contains(reference,
@@ -148,19 +149,19 @@ bool couple_cupy(const Build& build, const Situation& situation, Move& move) {
     if (found == nullptr || !edit_pins({other, **found, situation.declaration, situation.project},
                                        situation.knowledge, move.edits))
       return false;
-    if ((*found)->str() != other.build->str()) move.changes.push_back("take " + (*found)->str());
+    if ((*found)->str() != other.build->str()) move.steps.emplace_back(ChangePin{(*found)->str()});
   }
   return true;
 }
 
-std::string name_with_companions(const Build& build, const subjects::Resolved& present) {
-  Texts companions;
+ChangePin pin_with_companions(const Build& build, const subjects::Resolved& present) {
+  ChangePin step{build.str()};
   for (const subjects::Pin* pin : present.pins) {
-    const std::string companion = pin->name + " " + build.companion(pin->name);
-    if (!companion.ends_with(' ') && std::ranges::count(companions, companion) == 0)
-      companions.push_back(companion);
+    const Package companion{pin->name, build.companion(pin->name)};
+    if (!companion.version.empty() && std::ranges::count(step.companions, companion.str()) == 0)
+      step.companions.push_back(companion.str());
   }
-  return build.str() + (companions.empty() ? "" : ", with " + join_in_prose(companions));
+  return step;
 }
 
 void add_risks_of(const Build& build, const subjects::Resolved& present, const Situation& situation,
@@ -190,23 +191,24 @@ std::optional<Move> move_to(const Build& build, const subjects::Resolved& presen
     if (!edit_pins({present, build, situation.declaration, situation.project, site},
                    situation.knowledge, move.edits))
       return std::nullopt;
-    move.changes = {"take " + name_with_companions(build, present)};
-    for (std::string& change : edit_torch_needs(*present.build, build, situation.declaration,
-                                                situation.project, move.edits))
-      move.changes.push_back(std::move(change));
+    move.steps = {pin_with_companions(build, present)};
+    for (Step& change : edit_torch_needs(*present.build, build, situation.declaration,
+                                         situation.project, move.edits))
+      move.steps.push_back(std::move(change));
   }
   for (const subjects::Pin* pin : present.pins) {
-    if (!pin->lock_command.empty() && (from != build.version || pin->selector.empty()))
-      move.commands = {pin->lock_command};
+    if (pin->lock_command.empty() || (from == build.version && !pin->selector.empty())) continue;
+    const std::vector<std::string_view> words = split(pin->lock_command, ' ');
+    move.commands = {Command{{words.begin(), words.end()}}};
   }
   const bool brings_cuda =
       !build.needs_system_cuda() ||
       (!build.extra.empty() && (present.brings_cuda || build.package == "jaxlib"));
   if (!couple_image(build, brings_cuda, situation, move) || !couple_cupy(build, situation, move) ||
-      move.changes.empty())
+      move.steps.empty())
     return std::nullopt;
-  move.size = stays ? "small: only the CUDA libraries" : size_of(from, build);
-  if (!move.size.starts_with("small"))
+  move.size = stays ? PlanSize{Scale::kSmall, "only the CUDA libraries"} : size_of(from, build);
+  if (move.size.scale != Scale::kSmall)
     move.risks.push_back(
         fmt::format("code and pins that are written for {} {}", present.name, from));
   add_risks_of(build, present, situation, move);
@@ -273,12 +275,11 @@ void move_framework_image(const Situation& situation, const Take& take) {
     move.edits.replace(present.version, image.tag);
     // A digest would outrank the tag.
     move.edits.replace(reference.sub(tagged.size()), "");
-    move.changes = {"take the image " +
-                    replace_all(tagged.shown(), present.version.str(), image.tag)};
+    move.steps = {ChangeImage{replace_all(tagged.shown(), present.version.str(), image.tag)}};
     follow_image(build->cuda, situation, move);
     move.size = size_of(present.framework_image->build.version, *build);
     if (image.python != present.python) move.risks.emplace_back("the image has another Python");
-    if (!move.size.starts_with("small"))
+    if (move.size.scale != Scale::kSmall)
       move.risks.push_back("code that is written for " + present.framework_image->build.str());
     if (!image.listed.empty()) move.listed = {"the image as of " + image.listed};
     if (!take(std::move(move))) return;
@@ -305,8 +306,9 @@ void move_cuda_image(const Situation& situation, const Take& take) {
     if (!serves_all || image->cuda() == present) continue;
     Move move;
     add_image(*image, situation, move);
-    move.size = image->cuda().major == present->major ? "small: another minor release of CUDA"
-                                                      : "medium: another major release of CUDA";
+    move.size = image->cuda().major == present->major
+                    ? PlanSize{Scale::kSmall, "another minor release of CUDA"}
+                    : PlanSize{Scale::kMedium, "another major release of CUDA"};
     if (!take(std::move(move))) return;
   }
 }
@@ -339,7 +341,7 @@ void for_each_move(const subjects::Project& project, const Fault& fault,
                    const Take& take) {
   if (fault.kind == Fault::Kind::kList) {
     Move move;
-    move.size = "small: only what the compiler is asked for";
+    move.size = PlanSize{Scale::kSmall, "only what the compiler is asked for"};
     if (!take(std::move(move))) return;
   }
   const subjects::Declaration* main = main_beside(fault.part, project);
@@ -370,8 +372,8 @@ std::optional<Finding> advice_on_doubt(const subjects::Project& project, const F
   const std::optional<subjects::Resolved> present = package_of(project, fault, knowledge);
   if (!present || !present->build) return std::nullopt;
   if (fault.needs_only_cudnn_pin) {
-    advice.fixes.front() = fmt::format("pin nvidia-cudnn-cu{} to one release: {}",
-                                       present->build->cuda->major, fault.fixes.front());
+    advice.fixes.front().preface =
+        fmt::format("pin nvidia-cudnn-cu{} to one release: ", present->build->cuda->major);
     return advice;
   }
   if (present->doubt.empty()) return std::nullopt;
@@ -380,13 +382,15 @@ std::optional<Finding> advice_on_doubt(const subjects::Project& project, const F
   return advice;
 }
 
-Texts other_ways(const subjects::Project& project, const Finding& fault, bool is_mended,
-                 const std::vector<Target>& targets, const Knowledge& knowledge) {
-  Texts ways;
-  const std::string* driver = find_first(
-      fault.fixes, [](const std::string& fix) { return fix.starts_with("upgrade the driver"); });
+std::vector<Plan> other_ways(const subjects::Project& project, const Finding& fault, bool is_mended,
+                             const std::vector<Target>& targets, const Knowledge& knowledge) {
+  std::vector<Plan> ways;
+  const Plan* driver = find_first(fault.fixes, [](const Plan& fix) {
+    const auto* step = fix.find<ChangeDriver>();
+    return step != nullptr && step->oldest;
+  });
   const std::optional<subjects::Resolved> present = package_of(project, fault, knowledge);
-  if (is_mended) return driver != nullptr ? Texts{*driver} : ways;
+  if (is_mended) return driver != nullptr ? std::vector{*driver} : ways;
   if (!present || !present->build) return fault.fixes;
 
   const Situation situation{project, *main_beside(fault.part, project), targets, knowledge};
@@ -399,21 +403,22 @@ Texts other_ways(const subjects::Project& project, const Finding& fault, bool is
                                    : fmt::format(", which needs Python {} to {}",
                                                  build.python_from.str(), build.python_to.str());
     const bool needs_image = build.needs_system_cuda() && !situation.declaration.image.empty();
-    ways.push_back(fmt::format("move by hand to {}{}{} ({})", build.str(), python,
-                               needs_image ? ", in an image of CUDA " + build.cuda->str() : "",
-                               python.empty() ? size_of(version_of(*present, knowledge), build)
-                                              : "large: another release and another Python"));
+    Plan& way = ways.emplace_back(
+        manual(fmt::format("move by hand to {}{}{}", build.str(), python,
+                           needs_image ? ", in an image of CUDA " + build.cuda->str() : "")));
+    way.size = python.empty() ? size_of(version_of(*present, knowledge), build)
+                              : PlanSize{Scale::kLarge, "another release and another Python"};
   }
   if (fault.cause == Cause::kNoCodeForGpu) {
     Texts archs;
     for (const CodeImage& image : rules::covering_code(targets, std::nullopt, knowledge))
       archs.push_back(image.arch.capability.str());
-    ways.push_back(fmt::format("build {} from source, for compute capability {}", present->name,
-                               join_in_prose(archs)));
+    ways.push_back(manual(fmt::format("build {} from source, for compute capability {}",
+                                      present->name, join_in_prose(archs))));
   }
   if (driver != nullptr) ways.push_back(*driver);
   if (ways.empty()) ways = fault.fixes;
-  if (fault.cause != Cause::kCpuOnlyBuild) ways.emplace_back("run on the CPU");
+  if (fault.cause != Cause::kCpuOnlyBuild) ways.push_back(manual("run on the CPU"));
   return ways;
 }
 

@@ -8,13 +8,14 @@
 
 namespace kernfit::remedy {
 
+// A plan for a project, with the edits that carry it out.
 struct Move {
+  std::vector<Step> steps;  // none yet for a move that only mends lists
   Edits edits;
-  Texts changes;  // in words; none for a move that only mends lists
-  std::string size;
+  PlanSize size;
   Texts risks;
-  Texts listed;
-  Texts commands;
+  Texts listed;                   // when the catalogue last saw what the move takes
+  std::vector<Command> commands;  // to run after the edits
 };
 
 // The main declaration of the sub-project that has this one, or null.
@@ -31,7 +32,7 @@ std::optional<Finding> advice_on_doubt(const subjects::Project& project, const F
                                        const Knowledge& knowledge);
 
 // What only the user can do: another Python, a build from source, another driver, or the CPU.
-Texts other_ways(const subjects::Project& project, const Finding& fault, bool is_mended,
-                 const std::vector<Target>& targets, const Knowledge& knowledge);
+std::vector<Plan> other_ways(const subjects::Project& project, const Finding& fault, bool is_mended,
+                             const std::vector<Target>& targets, const Knowledge& knowledge);
 
 }  // namespace kernfit::remedy

@@ -79,14 +79,14 @@ class Search {
   Search(const std::vector<Target>& targets, const Knowledge& knowledge)
       : targets_(targets), knowledge_(knowledge) {}
 
-  Plan run(const subjects::Project& project,
-           const std::vector<subjects::Declaration>& routes) const {
+  ProjectFix run(const subjects::Project& project,
+                 const std::vector<subjects::Declaration>& routes) const {
     constexpr std::uint64_t kStepsPerSearch = 3'000'000'000;
     try {
       const subjects::WorkBudget budget(kStepsPerSearch);
       return mend_all(project, routes);
     } catch (const subjects::OverLimit&) {
-      Plan plan{project, {}, {}, {}};
+      ProjectFix plan{project, {}, {}, {}};
       for (auto& [id, fault] : faults_of(project)) {
         fault.evidence = {
             {"why", "the search for an edit takes more work than its limit, three billion steps"}};
@@ -98,7 +98,7 @@ class Search {
 
  private:
   // Those of one sub-project.
-  void mend_each_fault(Plan& plan) const {
+  void mend_each_fault(ProjectFix& plan) const {
     constexpr std::size_t kMostFaults = 12;
     std::set<std::string> tried;
     while (tried.size() < kMostFaults) {
@@ -125,11 +125,11 @@ class Search {
   }
 
   // Each is installed by itself, so each has a search of its own.
-  Plan mend_sub_projects(const subjects::Project& project) const {
+  ProjectFix mend_sub_projects(const subjects::Project& project) const {
     std::map<std::string, std::vector<subjects::Declaration>> groups;
     for (const subjects::Declaration& each : project.declarations)
       groups[each.sub_project].push_back(each);
-    Plan plan{project, {}, {}, {}};
+    ProjectFix plan{project, {}, {}, {}};
     for (auto& [folder, declarations] : groups) {
       plan.project.declarations = std::move(declarations);
       if (!plan.project.sources.edited().empty()) subjects::read_again(plan.project, knowledge_);
@@ -143,11 +143,11 @@ class Search {
   }
 
   // A script may install from an edited manifest with an extra, whose index then has to move too.
-  void mend_route(const subjects::Declaration& route, Plan& plan) const {
+  void mend_route(const subjects::Declaration& route, ProjectFix& plan) const {
     const auto& edited = plan.project.sources.edited();
     const auto is_edited = [&](const std::string& path) { return edited.contains(path); };
     if (std::ranges::none_of(route.included, is_edited)) return;
-    Plan own{project_of_route(route, plan.project, knowledge_), {}, {}, {}};
+    ProjectFix own{project_of_route(route, plan.project, knowledge_), {}, {}, {}};
     const Faults faults = faults_of(own.project);
     for (const auto& [key, fault] : faults) {
       if (fault.kind == Fault::Kind::kPackage && fault.verdict == Verdict::kFails &&
@@ -168,9 +168,9 @@ class Search {
     remedy.fixes.resize(1);
   }
 
-  Plan mend_all(const subjects::Project& project,
-                const std::vector<subjects::Declaration>& routes) const {
-    Plan plan = mend_sub_projects(project);
+  ProjectFix mend_all(const subjects::Project& project,
+                      const std::vector<subjects::Declaration>& routes) const {
+    ProjectFix plan = mend_sub_projects(project);
     const auto fails = [](const auto& each) { return each.second.verdict <= Verdict::kPartial; };
     if (plan.project.sources.edited().empty()) return plan;
     if (std::ranges::none_of(faults_of(plan.project), fails)) {
@@ -192,20 +192,19 @@ class Search {
   }
 
   // The edits that give the list machine code for every target, and only what its toolkit knows.
-  std::string edit_one_list(const subjects::ArchList& list, const subjects::Declaration* main,
-                            const subjects::Project& project, bool replaces, Edits& edits) const {
+  EditArchList edit_one_list(const subjects::ArchList& list, const subjects::Declaration* main,
+                             const subjects::Project& project, bool replaces, Edits& edits) const {
     const std::optional<ToolkitVersion> toolkit =
         subjects::toolkit_for(list, main, project.options, knowledge_).first;
     std::vector<const subjects::ListItem*> unwanted;
     std::vector<CodeImage> kept;
-    Texts words;
+    std::vector<Capability> removed;
     for (const subjects::ListItem& item : list.items) {
       const Architecture* row = knowledge_.architecture(item.compiled);
       if (toolkit && row != nullptr && (list.computed.empty() || item.is_sure) &&
           rules::can_build_for(*row, *toolkit) == (row->capability != item.compiled)) {
         unwanted.push_back(&item);
-        if (std::ranges::count(words, sm_name(item.compiled)) == 0)
-          words.push_back(sm_name(item.compiled));
+        if (std::ranges::count(removed, item.compiled) == 0) removed.push_back(item.compiled);
       } else if (!replaces || &item != &list.items.back()) {
         kept.insert(kept.end(), item.code.begin(), item.code.end());
       }
@@ -221,14 +220,7 @@ class Search {
     }
     const std::vector<CodeImage> wanted = rules::covering_code(unserved, toolkit, knowledge_);
     edit_list(list, wanted, unwanted, replaces, edits);
-    Texts added;
-    for (const CodeImage& image : wanted) added.push_back(image.arch_name());
-    Texts changes;
-    if (!added.empty())
-      changes.push_back((replaces ? "put " : "add ") + join_in_prose(added) +
-                        (replaces ? " in" : " to"));
-    if (!words.empty()) changes.push_back("take " + join_in_prose(words) + " out of");
-    return join(changes, ", and ") + " the list at " + list.place;
+    return {list.place, wanted, removed, replaces};
   }
 
   // Mends the list that has this fault, if it can. The whole project must then be read again.
@@ -245,37 +237,37 @@ class Search {
         if (list == nullptr) continue;
         Edits edits;
         const subjects::ArchList editable = editable_part_of(*list, edits);
-        const std::string change = edit_one_list(editable, main_beside(declaration.path, project),
-                                                 project, replaces, edits);
+        const EditArchList change = edit_one_list(editable, main_beside(declaration.path, project),
+                                                  project, replaces, edits);
         std::optional<subjects::Project> edited = edits.apply(project, knowledge_);
         if (!edited) list_refusal = edits.refusal();
         if (!edited || count_lists(*edited) < count_lists(project)) continue;
         const Faults after = faults_of(*edited);
         if (after.contains(key) && after.at(key).verdict < Verdict::kJit) continue;
-        move.changes.push_back(change);
+        move.steps.emplace_back(change);
         if (replaces) move.risks.emplace_back("the GPUs that it was built for until now");
         if (declaration.path.ends_with("setup.py")) {
           const auto beside = [&](std::string_view name) {
-            return shell_quote(project.sources.shown(
-                subjects::resolve_path(subjects::folder_of(declaration.path), name)));
+            return project.sources.shown(
+                subjects::resolve_path(subjects::folder_of(declaration.path), name));
           };
-          move.commands.push_back(fmt::format("rm -rf {} {}", beside("build"), beside("dist")));
-          move.changes.emplace_back("delete build/ and dist/, and build again");
+          move.commands.push_back({{"rm", "-rf", beside("build"), beside("dist")}});
+          move.steps.emplace_back(Manual{"delete build/ and dist/, and build again"});
         }
         whole.sources = edited->sources;
         return true;
       }
     }
-    if (move.changes.empty()) move.edits.refuse(list_refusal);
+    if (move.steps.empty()) move.edits.refuse(list_refusal);
     return false;
   }
 
   std::optional<subjects::Project> make(Move& move, const subjects::Project& project,
                                         const Fault& fault, const Faults& before) const {
     std::optional<subjects::Project> edited =
-        move.changes.empty() ? project : move.edits.apply(project, knowledge_);
+        move.steps.empty() ? project : move.edits.apply(project, knowledge_);
     if (!edited) return std::nullopt;
-    const bool moves_toolkit = !move.changes.empty();
+    const bool moves_toolkit = !move.steps.empty();
     const std::string own = fault.key();
     if (moves_toolkit) move.edits.refuse(find_obstacle_to(*edited, project, knowledge_));
     if (!move.edits.refusal().empty()) return std::nullopt;
@@ -298,7 +290,7 @@ class Search {
     return edited;
   }
 
-  void mend(const Fault& fault, const Faults& faults, Plan& plan) const {
+  void mend(const Fault& fault, const Faults& faults, ProjectFix& plan) const {
     constexpr std::size_t kMostMade = 3;
     constexpr int kMostTried = 12;
     const subjects::Project project = plan.project;
@@ -309,13 +301,13 @@ class Search {
     std::optional<Move> refused;  // the first, if it came before any that was made
     for_each_move(project, fault, targets_, knowledge_, [&](Move move) {
       if (move.edits.refusal().empty()) ++tried;
-      const bool is_list_alone = move.changes.empty();
+      const bool is_list_alone = move.steps.empty();
       std::optional<subjects::Project> edited = make(move, project, fault, faults);
       if (!refused && remedy.fixes.empty() && !move.edits.refusal().empty()) refused = move;
       if (edited) {
         if (remedy.fixes.empty()) take(move, std::move(*edited), remedy, plan);
-        remedy.fixes.push_back(remedy.fixes.empty() ? join(move.changes, ";\n")
-                                                    : describe_alternative(move, fault));
+        remedy.fixes.push_back(remedy.fixes.empty() ? Plan{move.steps}
+                                                    : as_alternative(move, fault));
         // Another toolkit would need the same change of the list.
         if (is_list_alone) return false;
       }
@@ -325,31 +317,31 @@ class Search {
       remedy.evidence.push_back(
           {"why", refused ? refused->edits.refusal()
                           : "no edit of the project's files can mend this safely"});
-    } else if (refused && !refused->changes.empty()) {
-      remedy.fixes.push_back(fmt::format("by hand, {} ({});\nkernfit does not, since {}",
-                                         refused->changes.front(), refused->size,
-                                         refused->edits.refusal()));
+    } else if (refused && !refused->steps.empty()) {
+      remedy.fixes.push_back({{refused->steps.front()},
+                              "by hand, ",
+                              ";\nkernfit does not, since " + refused->edits.refusal(),
+                              refused->size});
     }
-    for (std::string& way : other_ways(project, fault, !remedy.fixes.empty(), targets_, knowledge_))
+    for (Plan& way : other_ways(project, fault, !remedy.fixes.empty(), targets_, knowledge_))
       remedy.fixes.push_back(std::move(way));
     plan.remedies.push_back(std::move(remedy));
   }
 
-  // For a list, the image is only the half of it.
-  static std::string describe_alternative(const Move& move, const Fault& fault) {
-    return fmt::format(
-        "{} ({})",
-        fault.kind == Fault::Kind::kList ? join(move.changes, ", and ") : move.changes.front(),
-        move.size);
+  // An alternative is known by its first step. For a list, the steps that edit it are needed too.
+  static Plan as_alternative(const Move& move, const Fault& fault) {
+    return {
+        .steps = fault.kind == Fault::Kind::kList ? move.steps : std::vector{move.steps.front()},
+        .size = move.size};
   }
 
-  static void take(const Move& move, subjects::Project edited, Finding& remedy, Plan& plan) {
+  static void take(const Move& move, subjects::Project edited, Finding& remedy, ProjectFix& plan) {
     plan.project = std::move(edited);
     remedy.verdict = Verdict::kRuns;
-    remedy.evidence.push_back({"size", move.size});
+    remedy.evidence.push_back({"size", move.size.str()});
     for (const std::string& risk : move.risks) remedy.evidence.push_back({"risk", risk});
     if (!move.listed.empty()) remedy.evidence.push_back({"listed", join(move.listed, "; ")});
-    for (const std::string& command : move.commands) {
+    for (const Command& command : move.commands) {
       if (std::ranges::count(plan.commands, command) == 0) plan.commands.push_back(command);
     }
   }
@@ -360,8 +352,8 @@ class Search {
 
 }  // namespace
 
-Plan plan_fix(const subjects::Project& project, const std::vector<Target>& targets,
-              const Knowledge& knowledge) {
+ProjectFix plan_fix(const subjects::Project& project, const std::vector<Target>& targets,
+                    const Knowledge& knowledge) {
   subjects::Project counted = project;
   std::erase_if(counted.declarations,
                 [](const subjects::Declaration& each) { return !each.counts; });

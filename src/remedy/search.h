@@ -6,16 +6,16 @@
 
 namespace kernfit::remedy {
 
-struct Plan {
+struct ProjectFix {
   subjects::Project project;  // with the edits
   // One for each fault. Its first fix is the one that was made, if its verdict is `runs`.
   std::vector<Finding> remedies;
-  std::vector<std::string> commands;  // to run after the edits
-  std::vector<Finding> doubts;        // what keeps the result from being known
+  std::vector<Command> commands;  // to run after the edits
+  std::vector<Finding> doubts;    // what keeps the result from being known
 };
 
 // Every target must have a capability.
-Plan plan_fix(const subjects::Project& project, const std::vector<Target>& targets,
-              const Knowledge& knowledge);
+ProjectFix plan_fix(const subjects::Project& project, const std::vector<Target>& targets,
+                    const Knowledge& knowledge);
 
 }  // namespace kernfit::remedy

@@ -193,7 +193,7 @@ class DoubtSearch {
         rules::make_finding(Cause::kNotChecked, Verdict::kUnknown, summary, place));
     doubt.basis = Basis::kDeclared;
     doubt.evidence = {{"why", why}};
-    doubt.fixes = {fix};
+    doubt.fixes = {manual(fix)};
   }
 
   void add_pin(const WrittenPin& pin, const Build& build, const std::string& why) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "remedy/render/sentences.h"
 #include "report/markdown.h"
 #include "report/text_report.h"
 #include "report/wording.h"
@@ -65,8 +66,8 @@ std::string finding_as_markdown(const Finding& finding, const PrivateNames& name
                                  name_of(finding.cause));
   if (!lines.empty()) text += as_code_block(join(lines, "\n"));
   if (!points.empty()) text += points + "\n";
-  for (const std::string& whole : finding.fixes) {
-    const std::string fix = redact(whole, names);
+  for (const Plan& whole : finding.fixes) {
+    const std::string fix = redact(remedy::describe_plan(whole).text, names);
     const std::size_t end = fix.find('\n');
     text += fmt::format("**{}:** {}\n\n", &whole == finding.fixes.data() ? "Fix" : "Or",
                         as_prose(fix.substr(0, end)));

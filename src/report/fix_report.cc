@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 #include <tuple>
 
 #include "base/text.h"
+#include "remedy/render/commands.h"
+#include "remedy/render/sentences.h"
 #include "report/text_report.h"
 
 namespace kernfit::report {
@@ -21,7 +24,7 @@ std::string outlook_of(const Result& result, const TextStyle& style) {
 std::vector<Finding> without_repeats(std::vector<Finding> findings) {
   std::set<std::tuple<std::string, std::string, std::vector<std::string>>> told;
   std::erase_if(findings, [&](const Finding& each) {
-    return !told.emplace(each.summary, each.where, each.fixes).second;
+    return !told.emplace(each.summary, each.where, remedy::describe_plans(each.fixes)).second;
   });
   return findings;
 }
@@ -56,8 +59,10 @@ std::string fix_as_text(const FixReport& report, const TextStyle& style) {
   }
   text += findings_as_text(remedies, style) + findings_as_text(findings_left(report), style);
   if (!report.commands.empty()) {
+    std::vector<std::string> lines;
+    std::ranges::transform(report.commands, std::back_inserter(lines), remedy::shell_line);
     text += fmt::format("\n{}:\n  {}\n", report.diff.empty() ? "Run" : "Then run",
-                        escape_lines(join(report.commands, "\n"), "  "));
+                        escape_lines(join(lines, "\n"), "  "));
   }
   if (report.diff.empty()) return text;
   return text +

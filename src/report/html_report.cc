@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "model/gpu_code.h"
+#include "remedy/render/sentences.h"
 #include "report/overview.h"
 #include "report/terminal.h"
 #include "report/text_report.h"
@@ -71,12 +72,12 @@ std::string finding_as_html(const Finding& finding) {
   if (!finding.where.empty()) add("file", as_html(finding.where));
   for (const Evidence& evidence : finding.evidence) add(evidence.label, as_html(evidence.text));
   if (!finding.missing_kernels.empty()) add("lacks", as_html(some_missing_kernels(finding)));
-  for (const std::string& fix : finding.fixes) {
-    const std::size_t end = fix.find(":\n");
+  for (const Plan& fix : finding.fixes) {
+    const auto [text, code_at] = remedy::describe_plan(fix);
     add(&fix == finding.fixes.data() ? "fix" : "or",
-        end == std::string::npos ? as_html(fix, true)
-                                 : fmt::format("{}<pre>{}</pre>", as_html(fix.substr(0, end + 1)),
-                                               as_html(fix.substr(end + 2), true)));
+        code_at ? fmt::format("{}<pre>{}</pre>", as_html(text.substr(0, *code_at - 1)),
+                              as_html(text.substr(*code_at), true))
+                : as_html(text, true));
   }
   return html + "</dl>\n";
 }

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "remedy/render/commands.h"
+#include "remedy/render/sentences.h"
 #include "report/inventory.h"
 #include "report/json_text.h"
 #include "report/run_report.h"
@@ -61,7 +63,7 @@ Json finding_json(const Finding& finding) {
           {"where", finding.where},
           {"summary", finding.summary},
           {"evidence", evidence},
-          {"fixes", finding.fixes},
+          {"fixes", remedy::describe_plans(finding.fixes)},
           {"missing_kernels", finding.missing_kernels}};
 }
 
@@ -300,7 +302,7 @@ std::string verification_as_json(const std::vector<Verification>& verifications,
 
 std::string fix_as_json(const FixReport& report) {
   return document({{"diff", report.diff},
-                   {"commands", report.commands},
+                   {"commands", array_of(report.commands, remedy::shell_line)},
                    {"results", array_of(report.results, check_result_json)},
                    {"remedies", array_of(report.remedies, finding_json)},
                    {"written", report.is_written && !report.diff.empty()}});

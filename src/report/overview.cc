@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "remedy/render/sentences.h"
 #include "report/terminal.h"
 #include "report/wording.h"
 
@@ -72,8 +73,9 @@ std::string SharedFinding::details() const {
     lines.push_back(escape(evidence.label + ": " + evidence.text));
   if (!finding->missing_kernels.empty())
     lines.push_back("lacks: " + escape(some_missing_kernels(*finding)));
-  for (const std::string& fix : finding->fixes)
-    lines.push_back((&fix == finding->fixes.data() ? "fix: " : "or: ") + escape_lines(fix, "  "));
+  for (const Plan& fix : finding->fixes)
+    lines.push_back((&fix == finding->fixes.data() ? "fix: " : "or: ") +
+                    escape_lines(remedy::describe_plan(fix).text, "  "));
   return join(lines, "\n");
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "model/gpu_code.h"
+#include "remedy/render/sentences.h"
 #include "report/extent.h"
 #include "report/wording.h"
 
@@ -90,7 +91,8 @@ std::string finding_as_text(const Finding& finding, const std::vector<std::strin
   }
   text += kernel_lines(finding, style);
   for (std::size_t i = 0; i < finding.fixes.size(); ++i) {
-    text += labelled(i == 0 ? "fix" : "or", escape_lines(finding.fixes[i], kValueIndent));
+    text += labelled(i == 0 ? "fix" : "or",
+                     escape_lines(remedy::describe_plan(finding.fixes[i]).text, kValueIndent));
   }
   if (!alike.empty()) {
     text += labelled("also", escape(join_at_most(alike, kNamesShown)) + " (-v shows each)");
@@ -98,11 +100,11 @@ std::string finding_as_text(const Finding& finding, const std::vector<std::strin
   return text;
 }
 
-// Many files of one folder, or declarations of one project, often share a cause and its fix.
+// Many files of one folder, or declarations of one project, often share a cause and its fix. The
+// caller compares the fixes.
 bool are_alike(const Finding& a, const Finding& b) {
   if (a.cause != b.cause || a.verdict != b.verdict || a.cause == Cause::kUnreadable ||
-      a.component.empty() || a.fixes.empty() || b.fixes.empty() ||
-      a.fixes.front() != b.fixes.front())
+      a.component.empty() || a.fixes.empty())
     return false;
   // The reason is all that such a finding says.
   if (a.cause == Cause::kNotChecked && !a.evidence.empty() && !b.evidence.empty() &&
@@ -286,12 +288,18 @@ std::string headline_of(const Result& result, const TextStyle& style) {
 std::string findings_as_text(const std::vector<Finding>& findings, const TextStyle& style) {
   std::string text;
   std::vector<bool> shown(findings.size());
+  std::vector<std::string> first_fixes;
+  first_fixes.reserve(findings.size());
+  for (const Finding& each : findings)
+    first_fixes.push_back(each.fixes.empty() ? "" : remedy::describe_plan(each.fixes.front()).text);
   std::set<std::string> said;  // two declarations may include one file
   for (std::size_t i = 0; i < findings.size(); ++i) {
     if (shown[i]) continue;
     std::vector<std::string> alike;
     for (std::size_t later = i + 1; later < findings.size() && !style.verbose; ++later) {
-      if (shown[later] || !are_alike(findings[i], findings[later])) continue;
+      if (shown[later] || first_fixes[i] != first_fixes[later] ||
+          !are_alike(findings[i], findings[later]))
+        continue;
       shown[later] = true;
       std::string name = name_beside(findings[i], findings[later]);
       if (std::ranges::find(alike, name) == alike.end()) alike.push_back(std::move(name));

@@ -1,7 +1,5 @@
 #include "rules/advice.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/text.h"
@@ -60,7 +58,7 @@ std::optional<ToolkitVersion> unfit_toolkit(const FileContext& file_context) {
 }
 
 // Releases drop old GPUs and take up new ones.
-std::string_view release_with_gpu(const FileContext& file_context) {
+ChangeBuild::Wanted release_with_gpu(const FileContext& file_context) {
   const Machine& machine = file_context.context.machine;
   bool is_all_newer = true;
   bool is_all_older = true;
@@ -74,8 +72,8 @@ std::string_view release_with_gpu(const FileContext& file_context) {
     is_all_older = *toolkit < machine.architecture()->first_toolkit;
     is_all_newer = !is_all_older;
   }
-  if (is_all_newer == is_all_older) return "another release";
-  return is_all_newer ? "an older release" : "a newer release";
+  if (is_all_newer == is_all_older) return ChangeBuild::Wanted::kOtherRelease;
+  return is_all_newer ? ChangeBuild::Wanted::kOlderRelease : ChangeBuild::Wanted::kNewerRelease;
 }
 
 // Newer releases of PyTorch pin NVIDIA's wheels through the package cuda-toolkit.
@@ -92,69 +90,52 @@ bool pins(const Component& importer, const Context& library) {
           satisfies(package->version, wanted->specifier, kWhole) != false);
 }
 
-std::string advise_install(const FileContext& file_context) {
+Plan advise_install(const FileContext& file_context) {
   const Context& context = file_context.context;
+  ChangeBuild step{.product = product_of(file_context), .gpu = context.machine.capability()};
   if (const Component* importer = context.importer();
       importer != nullptr && pins(*importer, context)) {
-    return fmt::format("install a release of {} whose {} includes {}; this one pins it",
-                       importer->name, product_of(file_context),
-                       sm_name(context.machine.capability()));
+    step.wanted = ChangeBuild::Wanted::kReleaseOfImporter;
+    step.other.name = importer->name;
+    return plan_of(step);
   }
-  // Of others, one release may come in several builds.
-  const bool has_one_build = !nvidias_product(file_context).empty() || may_lack_source(context);
-  return fmt::format("install {} of {}{} that includes {}",
-                     has_one_build ? release_with_gpu(file_context) : "a build",
-                     product_of(file_context),
-                     unfit_toolkit(file_context) ? " for " + toolkits_for(context.machine) : "",
-                     sm_name(context.machine.capability()));
+  // These have one build for each release. Other packages may have several.
+  if (!nvidias_product(file_context).empty() || may_lack_source(context))
+    step.wanted = release_with_gpu(file_context);
+  if (unfit_toolkit(file_context)) step.toolkits = toolkits_for(context.machine);
+  return plan_of(step);
 }
 
-std::string advise_rebuild(const FileContext& file_context,
-                           const std::optional<std::string>& command) {
+Plan advise_rebuild(const FileContext& file_context, const std::optional<BuildPackage>& command) {
   const Machine& machine = file_context.context.machine;
-  std::string fix = "rebuild it for this GPU";
+  Rebuild step{.gpu = machine.capability()};
   if (const std::optional<ToolkitVersion> toolkit = unfit_toolkit(file_context)) {
-    fix += ", with " + toolkits_for(machine);
+    step.toolkits = toolkits_for(machine);
     // Earlier toolkits can build for a renumbered GPU, only not under this number.
-    if (!machine.architecture()->former_capability)
-      fix += fmt::format(" (CUDA {} cannot)", toolkit->str());
+    if (!machine.architecture()->former_capability) step.unfit_toolkit = toolkit;
+  }
+  if (command) {
+    step.deletes_build_folder = !command->package.source_folder.empty();
+    return plan_of(step, *command);
   }
   const bool is_extension = is_pytorch_extension(file_context.binary);
-  const bool has_build_folder = command
-                                    ? !file_context.context.component.package->source_folder.empty()
-                                    : is_extension && !comes_ready_built(file_context);
-  fix += has_build_folder ? ", after deleting its build/ folder:\n" : ":\n";
-  if (command) return fix + *command;
-  if (is_extension) {
-    return fmt::format(
-        "{}TORCH_CUDA_ARCH_LIST={}\n"
-        "(-arch and -gencode flags in setup.py override that: edit them too)",
-        fix, machine.capability().str());
-  }
-  return fmt::format(
-      "{0}nvcc -gencode arch=compute_{1},code=sm_{1}\n"
-      "cmake -DCMAKE_CUDA_ARCHITECTURES={1}",
-      fix, machine.capability().packed());
+  step.deletes_build_folder = is_extension && !comes_ready_built(file_context);
+  step.flags = is_extension ? Rebuild::Flags::kTorchExtension : Rebuild::Flags::kNvcc;
+  return plan_of(step);
 }
 
 }  // namespace
 
-std::string toolkits_between(ToolkitVersion oldest, std::optional<ToolkitVersion> newest) {
-  if (!newest) return fmt::format("CUDA {} or later", oldest.str());
-  return oldest == newest ? "CUDA " + oldest.str()
-                          : fmt::format("CUDA {} to {}", oldest.str(), newest->str());
+ToolkitSpan toolkits_for(const Architecture& architecture) {
+  return {architecture.first_toolkit, architecture.last_toolkit};
 }
 
-std::string toolkits_for(const Architecture& architecture) {
-  return toolkits_between(architecture.first_toolkit, architecture.last_toolkit);
-}
-
-std::string toolkits_for(const Machine& machine) {
+ToolkitSpan toolkits_for(const Machine& machine) {
   const Architecture* architecture = machine.architecture();
-  if (architecture == nullptr) return "the newest CUDA";
+  if (architecture == nullptr) return {};
   const std::optional<ToolkitVersion> newest = newest_toolkit(machine);
   if (newest && *newest < architecture->first_toolkit) return toolkits_for(*architecture);
-  return toolkits_between(architecture->first_toolkit, newest);
+  return {architecture->first_toolkit, newest};
 }
 
 bool can_build_for(const Architecture& architecture, ToolkitVersion toolkit) {
@@ -162,25 +143,18 @@ bool can_build_for(const Architecture& architecture, ToolkitVersion toolkit) {
          toolkit <= architecture.last_toolkit.value_or(toolkit);
 }
 
-std::optional<std::string> advise_newer_driver(const Machine& machine, ToolkitVersion cuda,
-                                               const std::optional<DriverVersion>& version) {
+std::optional<Plan> advise_newer_driver(const Machine& machine, ToolkitVersion cuda,
+                                        const std::optional<DriverVersion>& version) {
   const std::optional<ToolkitVersion> last = machine.last_cuda();
   if (last && *last < cuda) return std::nullopt;
-  if (machine.is_tegra()) return fmt::format("install a JetPack with CUDA {} or later", cuda.str());
-  if (!version) return fmt::format("install a driver for CUDA {} or later", cuda.str());
-
-  const Architecture* architecture = machine.architecture();
-  DriverVersion oldest = *version;
-  if (architecture == nullptr)
-    return fmt::format("upgrade the driver to {} or later", oldest.str());
-  if (architecture->first_driver) oldest = std::max(oldest, *architecture->first_driver);
-  if (!architecture->last_driver) {
-    return fmt::format("upgrade the driver to {} or later", oldest.str());
+  ChangeDriver step{machine.is_tegra(), cuda};
+  if (machine.is_tegra() || !version) return plan_of(step);
+  step.oldest = version;
+  if (const Architecture* architecture = machine.architecture()) {
+    step.oldest = std::max(*version, architecture->first_driver.value_or(*version));
+    step.last = architecture->last_driver;
   }
-  if (oldest.str() == architecture->last_driver->str())
-    return fmt::format("upgrade the driver to {}, the last for this GPU", oldest.str());
-  return fmt::format("upgrade the driver to {} or later, but not past {}, the last for this GPU",
-                     oldest.str(), architecture->last_driver->str());
+  return plan_of(step);
 }
 
 bool comes_ready_built(const FileContext& file_context) {
@@ -190,33 +164,35 @@ bool comes_ready_built(const FileContext& file_context) {
   return is_installed || file_context.binary.library || !nvidias_product(file_context).empty();
 }
 
-std::vector<std::string> advise_build_for_gpu(const FileContext& file_context) {
+std::vector<Plan> advise_build_for_gpu(const FileContext& file_context) {
   if (auto release = advise_other_release(file_context.context)) return {*release};
-  const std::optional<std::string> command = rebuild_for_gpu(file_context.context);
+  const std::optional<BuildPackage> command = rebuild_for_gpu(file_context.context);
   if (!comes_ready_built(file_context)) return {advise_rebuild(file_context, command)};
-  std::vector<std::string> fixes = {advise_install(file_context)};
+  std::vector<Plan> fixes = {advise_install(file_context)};
   if (command) {
     fixes.push_back(advise_rebuild(file_context, command));
   } else if (may_lack_source(file_context.context) && nvidias_product(file_context).empty()) {
-    fixes.push_back("if its source is published, " + advise_rebuild(file_context, command));
+    fixes.emplace_back(advise_rebuild(file_context, command)).preface =
+        "if its source is published, ";
   }
   return fixes;
 }
 
-std::optional<std::string> advise_older_build(const FileContext& file_context) {
+std::optional<Plan> advise_older_build(const FileContext& file_context) {
   if (auto release = advise_other_release(file_context.context)) return *release;
   const Machine& machine = file_context.context.machine;
   const Architecture* architecture = machine.architecture();
   const ToolkitVersion newest = newest_toolkit(machine).value_or(machine.driver().cuda);
   if (architecture != nullptr && newest < architecture->first_toolkit) return std::nullopt;
-  const std::string toolkits = architecture != nullptr
-                                   ? toolkits_between(architecture->first_toolkit, newest)
-                                   : fmt::format("CUDA {} or earlier", newest.str());
-  if (const std::string product = nvidias_product(file_context); !product.empty())
-    return fmt::format("install an older release of {} for {}", product, toolkits);
-  if (!file_context.binary.library && !file_context.context.component.package)
-    return "rebuild it with " + toolkits;
-  return fmt::format("install a build of {} for {}", product_of(file_context), toolkits);
+  ToolkitSpan toolkits{.newest = newest};
+  if (architecture != nullptr) toolkits.oldest = architecture->first_toolkit;
+  const bool is_nvidias = !nvidias_product(file_context).empty();
+  if (!is_nvidias && !file_context.binary.library && !file_context.context.component.package)
+    return plan_of(Rebuild{.wanted = Rebuild::Wanted::kWithToolkit, .toolkits = toolkits});
+  return plan_of(ChangeBuild{
+      .wanted = is_nvidias ? ChangeBuild::Wanted::kOlderRelease : ChangeBuild::Wanted::kOtherBuild,
+      .product = product_of(file_context),
+      .toolkits = toolkits});
 }
 
 }  // namespace kernfit::rules

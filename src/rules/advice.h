@@ -1,4 +1,4 @@
-// The wording of fixes, which several families of rules share.
+// Chooses the plans that several families of rules share: another driver, toolkit or build.
 #pragma once
 
 #include <optional>
@@ -9,26 +9,24 @@
 
 namespace kernfit::rules {
 
-// "CUDA 11.0 to 12.2", "CUDA 12.8", or without an end "CUDA 11.0 or later".
-std::string toolkits_between(ToolkitVersion oldest, std::optional<ToolkitVersion> newest);
-// Those that can build for it.
-std::string toolkits_for(const Architecture& architecture);
-// Of those, the ones that its driver implements in full, unless there are none.
-std::string toolkits_for(const Machine& machine);
+// The toolkits that can build for this architecture.
+ToolkitSpan toolkits_for(const Architecture& architecture);
+// Of those, the ones that the machine's driver implements in full, unless there are none.
+ToolkitSpan toolkits_for(const Machine& machine);
 bool can_build_for(const Architecture& architecture, ToolkitVersion toolkit);
 
 // How to get a driver that implements `cuda`; `version` is the oldest such driver, if known.
 // Nothing where the GPU's support ends before that.
-std::optional<std::string> advise_newer_driver(const Machine& machine, ToolkitVersion cuda,
-                                               const std::optional<DriverVersion>& version);
+std::optional<Plan> advise_newer_driver(const Machine& machine, ToolkitVersion cuda,
+                                        const std::optional<DriverVersion>& version);
 
 // Whether its user installs it, rather than builds it.
 bool comes_ready_built(const FileContext& file_context);
 
 // The ways to get a build that has machine code for the GPU.
-std::vector<std::string> advise_build_for_gpu(const FileContext& file_context);
+std::vector<Plan> advise_build_for_gpu(const FileContext& file_context);
 
 // How to get a build that the driver can run, or nothing if no toolkit suits both it and the GPU.
-std::optional<std::string> advise_older_build(const FileContext& file_context);
+std::optional<Plan> advise_older_build(const FileContext& file_context);
 
 }  // namespace kernfit::rules

@@ -40,7 +40,7 @@ Finding judge_download(const Context& context) {
     finding.evidence.push_back(
         {"so", knows_gpu ? "the verdict goes by that toolkit's range of GPUs"
                          : "they cannot be read, and that toolkit does not list this GPU"});
-  finding.fixes = {"use it once on that machine, and check again"};
+  finding.fixes = {manual("use it once on that machine, and check again")};
   return finding;
 }
 

@@ -14,7 +14,6 @@
 #include "rules/host/driver_findings.h"
 #include "rules/host/processor.h"
 #include "rules/notes.h"
-#include "rules/packages/commands.h"
 #include "rules/packages/compiler_findings.h"
 #include "rules/packages/project_verdict.h"
 #include "rules/part_traits.h"
@@ -29,11 +28,11 @@ Finding unreadable_finding(const Unreadable& file) {
                    fmt::format("{} could not be read", file_name(path)), file.path);
   finding.component = file.name;
   finding.evidence = {{"why", file.reason}};
-  finding.fixes = {file.package ? reinstall_command(*file.package)
-                                : "mend or remove it, and check again"};
+  finding.fixes = {file.package ? plan_of(reinstall(*file.package))
+                                : manual("mend or remove it, and check again")};
   if (!file.fix.empty()) {
     finding.summary = fmt::format("{} was not checked", file_name(path));
-    finding.fixes = {file.fix};
+    finding.fixes = {manual(file.fix)};
   }
   return finding;
 }
@@ -45,7 +44,7 @@ Finding unidentified_gpu(const Target& target) {
   finding.basis = Basis::kObserved;
   finding.evidence = {
       {"why", "neither a driver nor an inventory told it, and kernfit's tables lack this name"}};
-  finding.fixes = {"name its capability, as in --gpu sm_120"};
+  finding.fixes = {manual("name its capability, as in --gpu sm_120")};
   return finding;
 }
 

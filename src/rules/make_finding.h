@@ -23,7 +23,7 @@ inline void add_symptom(Finding& finding, const std::string& symptom) {
   if (!symptom.empty()) finding.evidence.push_back({"you see", '"' + symptom + '"'});
 }
 
-inline void add_fix(Finding& finding, std::optional<std::string> fix) {
+inline void add_fix(Finding& finding, std::optional<Plan> fix) {
   if (fix) finding.fixes.push_back(std::move(*fix));
 }
 

@@ -128,7 +128,7 @@ TEST(Fix, WhatIsProposedPassesCheck) {
     if (std::ranges::any_of(subjects::stack_of(project, 0, built_in_knowledge()).components,
                             is_uncatalogued))
       return;
-    const remedy::Plan plan = remedy::plan_fix(project, {target}, built_in_knowledge());
+    const remedy::ProjectFix plan = remedy::plan_fix(project, {target}, built_in_knowledge());
     if (plan.project.sources.edited().empty()) return;
     ++proposals;
 

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "base/text.h"
+#include "remedy/render/sentences.h"
 #include "rules/judge.h"
 #include "support.h"
 #include "targets/named_target.h"
@@ -130,7 +131,8 @@ TEST(Driver, MustKnowTheGpu) {
 TEST(Driver, IsNeverAdvisedPastTheGpusLast) {
   const Result result = result_of(stack_of("sm_35", "12.0"), "k80");
   ASSERT_EQ(outcome(result), "fails driver-too-old");
-  EXPECT_EQ(result.findings[0].fixes, std::vector<std::string>{"rebuild it with CUDA 6.5 to 11.4"});
+  EXPECT_EQ(remedy::describe_plans(result.findings[0].fixes),
+            std::vector<std::string>{"rebuild it with CUDA 6.5 to 11.4"});
 }
 
 TEST(Driver, ALaterMinorReleaseOnAJetsonIsUnknown) {

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
+#include "knowledge/written_fix.h"
 #include "rules/advice.h"
 
 namespace kernfit::diagnose {
@@ -24,15 +26,12 @@ std::optional<ToolkitVersion> needed_cuda(const Occurrence& occurrence, const Fa
   return std::nullopt;
 }
 
-std::optional<std::string> driver_upgrade(std::optional<ToolkitVersion> needed,
-                                          const Failure& failure) {
+std::optional<Plan> driver_upgrade(std::optional<ToolkitVersion> needed, const Failure& failure) {
   const rules::Machine& machine = failure.machine();
   if (needed) return rules::advise_newer_driver(machine, *needed, machine.driver_for(*needed));
-  if (machine.is_tegra()) return "install a newer JetPack";
-  if (!machine.last_cuda()) return "upgrade the driver";
+  if (machine.is_tegra() || !machine.last_cuda()) return plan_of(ChangeDriver{machine.is_tegra()});
   if (failure.driver_cuda() >= machine.last_cuda()) return std::nullopt;
-  return fmt::format("upgrade the driver, but not past {}, the last for this GPU",
-                     machine.architecture()->last_driver->str());
+  return plan_of(ChangeDriver{.last = machine.architecture()->last_driver});
 }
 
 // Which CUDA has a library of that name, and in what package.
@@ -72,11 +71,11 @@ Values values_for(const Occurrence& occurrence, const Failure& failure) {
     values["arch"] = CodeImage{ImageKind::kCubin, *arch, Compression::kNone, {}}.arch_name();
     const Architecture* row = failure.knowledge().architecture(arch->capability);
     if (row != nullptr && row->capability == arch->capability)
-      values["arch_toolkits"] = rules::toolkits_for(*row);
+      values["arch_toolkits"] = rules::toolkits_for(*row).str();
   }
   const std::optional<ToolkitVersion> needed = needed_cuda(occurrence, failure);
   if (needed) values["needed_cuda"] = needed->str();
-  if (const auto upgrade = driver_upgrade(needed, failure)) values["upgrade_driver"] = *upgrade;
+
   if (failure.torch() != nullptr && failure.torch()->cuda)
     values["torch_cuda"] = failure.torch()->cuda->str();
   if (values.contains("library")) add_library_values(values["library"], failure, values);
@@ -100,17 +99,37 @@ std::optional<std::string> fill(std::string_view text, const Values& values,
   return filled.append(text);
 }
 
-std::vector<std::string> fixes_of(const Diagnosis& diagnosis, const Values& values,
-                                  const Failure& failure) {
+// The plan of a row's fix, or nothing if the log lacks a value for it. Some placeholders stand for
+// a whole step, and the row's text then goes around that step.
+std::optional<Plan> plan_from(std::string_view text, const Occurrence& occurrence,
+                              const Values& values, const Failure& failure) {
+  const Messages& messages = failure.knowledge().messages();
+  const std::array<std::pair<std::string_view, std::optional<Plan>>, 3> steps = {
+      {{"{upgrade_driver}", driver_upgrade(needed_cuda(occurrence, failure), failure)},
+       {"{stop_holders}", plan_of(StopOthers{.are_seen = true})},
+       {"{stop_others}", plan_of(StopOthers{})}}};
+  for (const auto& [placeholder, plan] : steps) {
+    const std::size_t at = text.find(placeholder);
+    if (at == std::string_view::npos || !plan) continue;
+    const auto preface = fill(text.substr(0, at), values, messages);
+    const auto remark = fill(text.substr(at + placeholder.size()), values, messages);
+    if (preface && remark) return Plan{plan->steps, *preface, *remark};
+  }
+  const std::optional<std::string> filled = fill(text, values, messages);
+  return filled ? std::optional(read_written_fix(*filled)) : std::nullopt;
+}
+
+std::vector<Plan> fixes_of(const Diagnosis& diagnosis, const Occurrence& occurrence,
+                           const Values& values, const Failure& failure) {
   constexpr std::size_t kMostFixes = 3;
   Texts texts;
   for (const auto& [condition, text] : diagnosis.fixes_if) {
     if (failure.holds(condition)) texts.push_back(text);
   }
   texts.insert(texts.end(), diagnosis.fixes.begin(), diagnosis.fixes.end());
-  std::vector<std::string> fixes;
+  std::vector<Plan> fixes;
   for (const std::string& text : texts) {
-    const std::optional<std::string> fix = fill(text, values, failure.knowledge().messages());
+    const std::optional<Plan> fix = plan_from(text, occurrence, values, failure);
     if (fix && fixes.size() < kMostFixes) fixes.push_back(*fix);
   }
   return fixes;
@@ -159,7 +178,8 @@ Finding word_finding(const Candidate& candidate, bool is_certain, const Failure&
   if (finding.verdict != Verdict::kPartial) finding.verdict = Verdict::kFails;
   // Of a nameless program, the rules cannot know whether its user can rebuild it.
   const bool is_nameless = finding.cause == Cause::kNoCodeForGpu && finding.component.empty();
-  if (is_nameless || finding.fixes.empty()) finding.fixes = fixes_of(diagnosis, values, failure);
+  if (is_nameless || finding.fixes.empty())
+    finding.fixes = fixes_of(diagnosis, occurrence, values, failure);
   const std::vector<Evidence> lines = quoted_lines(candidate, failure);
   finding.evidence.insert(finding.evidence.begin(), lines.begin(), lines.end());
   const bool is_about_compiler =

@@ -40,8 +40,9 @@ Finding host_memory_finding(const RunRecord& run) {
                   counted(run.oom_kills->count, "program") +
                   (run.oom_kills->is_of_group ? " in its control group" : " on this machine") +
                   " for want of memory"}};
-  finding.fixes = {"use fewer data-loading workers, or hold less data in memory",
-                   "ask for more: docker run --memory, sbatch --mem, or a pod's memory limit"};
+  finding.fixes = {
+      manual("use fewer data-loading workers, or hold less data in memory"),
+      manual("ask for more: docker run --memory, sbatch --mem, or a pod's memory limit")};
   return finding;
 }
 
@@ -80,7 +81,7 @@ void add_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& 
         rules::make_finding(Cause::kOutOfMemory, Verdict::kFails, "the GPU ran out of memory"));
     own->basis = Basis::kObserved;
     own->evidence = assessment.remarks;
-    own->fixes = {"use a smaller batch, input or model"};
+    own->fixes = {manual("use a smaller batch, input or model")};
   }
   if (own == nullptr) {
     whole.memory_remark =
@@ -92,12 +93,8 @@ void add_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& 
     std::erase_if(own->evidence, [](const Evidence& each) { return each.label == "sure"; });
   const std::string other = main_other_holder(gpu);
   if (!other.empty() || others_hold_little(gpu))
-    std::erase_if(own->fixes, [](const std::string& fix) { return contains(fix, "other pro"); });
-  if (!other.empty()) {
-    own->fixes.insert(
-        own->fixes.begin(),
-        "stop " + other + " or wait for it, or choose another GPU with CUDA_VISIBLE_DEVICES");
-  }
+    std::erase_if(own->fixes, [](const Plan& fix) { return fix.find<StopOthers>() != nullptr; });
+  if (!other.empty()) own->fixes.insert(own->fixes.begin(), plan_of(StopOthers{true, other}));
 }
 
 void mark_as_loaded(const RunRecord& run, Finding& finding) {

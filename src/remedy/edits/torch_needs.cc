@@ -105,12 +105,12 @@ std::vector<WrittenPin> unmet_torch_needs(const Build& build, const SourceFiles&
   return pins;
 }
 
-Texts edit_torch_needs(const Build& old, const Build& build,
-                       const subjects::Declaration& declaration, const subjects::Project& project,
-                       Edits& edits) {
+std::vector<Step> edit_torch_needs(const Build& old, const Build& build,
+                                   const subjects::Declaration& declaration,
+                                   const subjects::Project& project, Edits& edits) {
   if (build.package != "torch" || !build.channel.empty()) return {};
   const SourceFiles files = files_of(declaration, project);
-  Texts changes;
+  std::vector<Step> changes;
   for (const WrittenPin& pin : unmet_torch_needs(build, files)) {
     const std::string version(need_for(pin.name, build)->version);
     if (is_for_other_platform(pin.whole, project) ||
@@ -119,15 +119,14 @@ Texts edit_torch_needs(const Build& old, const Build& build,
       continue;
     edits.name(pin.whole);
     edits.replace(pin.specifier, "==" + version);
-    changes.push_back("take " + pin.name + " " + version + ", which that torch needs");
+    changes.emplace_back(ChangePin{.build = pin.name + " " + version, .is_needed_by_torch = true});
   }
   std::vector<WrittenPin> stale = set_by_old_torch(old, build, declaration, files);
   std::erase_if(stale,
                 [&](const WrittenPin& pin) { return is_for_other_platform(pin.whole, project); });
   std::set<std::string> names;
   for (const WrittenPin& pin : stale) names.insert(pin.name);
-  if (!names.empty())
-    changes.push_back("leave " + join_in_prose({names.begin(), names.end()}) + " to torch");
+  if (!names.empty()) changes.emplace_back(RemovePins{{names.begin(), names.end()}});
   remove_pins(std::move(stale), project, edits);
   return changes;
 }

@@ -9,10 +9,10 @@ namespace kernfit::remedy {
 bool is_set_by_torch(const std::string& name, const Build& build);
 
 // Takes out those that the old build set, and raises those that the new one does not accept. Gives
-// the changes in words.
-Texts edit_torch_needs(const Build& old, const Build& build,
-                       const subjects::Declaration& declaration, const subjects::Project& project,
-                       Edits& edits);
+// the steps that the edits make.
+std::vector<Step> edit_torch_needs(const Build& old, const Build& build,
+                                   const subjects::Declaration& declaration,
+                                   const subjects::Project& project, Edits& edits);
 
 // Those that are left, and that the build does not accept.
 std::vector<WrittenPin> unmet_torch_needs(const Build& build, const SourceFiles& files);

@@ -110,7 +110,7 @@ void explain_switch(const Case& c, Finding& finding) {
                      : "only PTX fits, and that variable forbids the driver to compile it"});
   finding.evidence.push_back(
       {"you see", forced ? no_image_errors(c) : "\"PTX JIT compilation was disabled\""});
-  finding.fixes = {"unset " + variable};
+  finding.fixes = {plan_of(SetVariable{variable})};
 }
 
 void explain_ptx_too_new(const Case& c, Finding& finding) {
@@ -130,14 +130,13 @@ void explain_ptx_too_new(const Case& c, Finding& finding) {
     add_fix(finding, advise_newer_driver(c.machine, toolkit->version,
                                          c.machine.driver_for(toolkit->version)));
   } else if (!c.machine.last_cuda()) {
-    finding.fixes.emplace_back("upgrade to the newest driver");
+    finding.fixes.push_back(manual("upgrade to the newest driver"));
   }
   if (c.binary.format == Format::kPtx) {
     add_fix(finding, advise_older_build(c.file_context));
     return;
   }
-  for (std::string& fix : advise_build_for_gpu(c.file_context))
-    finding.fixes.push_back(std::move(fix));
+  for (Plan& fix : advise_build_for_gpu(c.file_context)) finding.fixes.push_back(std::move(fix));
 }
 
 void explain_codec(const Case& c, Finding& finding) {
@@ -152,7 +151,7 @@ void explain_codec(const Case& c, Finding& finding) {
   add_symptom(finding, "device kernel image is invalid");
   add_fix(finding, advise_newer_driver(c.machine, floor, c.machine.driver_for(floor)));
   if (!comes_ready_built(c.file_context))
-    finding.fixes.emplace_back("rebuild it with nvcc --compress-mode=speed");
+    finding.fixes.push_back(manual("rebuild it with nvcc --compress-mode=speed"));
 }
 
 void explain_jit(const Case& c, Finding& finding) {
@@ -166,8 +165,8 @@ void explain_jit(const Case& c, Finding& finding) {
              : fmt::format(", so the driver compiles the {} PTX", c.chosen().arch_name());
   finding.evidence.push_back({"why", why});
   finding.evidence.push_back({"you see", "a slow first start; the driver caches the result"});
-  finding.fixes =
-      forced_by.empty() ? advise_build_for_gpu(c.file_context) : Texts{"unset " + forced_by};
+  finding.fixes = forced_by.empty() ? advise_build_for_gpu(c.file_context)
+                                    : std::vector{plan_of(SetVariable{forced_by})};
 }
 
 void explain_unknown(const Case& c, Finding& finding) {
@@ -198,7 +197,7 @@ void explain_unknown(const Case& c, Finding& finding) {
                       image.ptx.str());
   }
   finding.evidence.push_back({"why", why});
-  finding.fixes = {fix};
+  finding.fixes = {manual(fix)};
 }
 
 void name_missing_kernels(const Case& c, Finding& finding) {

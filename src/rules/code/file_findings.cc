@@ -39,7 +39,7 @@ std::vector<Finding> judge_binary(const Binary& binary, const Context& context) 
                     [](const Finding& other) { return other.cause != Cause::kNoCodeForGpu; });
     }
     // No driver helps a toolkit that has dropped the GPU.
-    const std::optional<std::string> older_build = advise_older_build(file_context);
+    const std::optional<Plan> older_build = advise_older_build(file_context);
     const std::optional<ToolkitVersion> last =
         machine.architecture() != nullptr ? machine.architecture()->last_toolkit : std::nullopt;
     if (older_build && last && built_with(binary, machine.knowledge()) > last &&

@@ -116,7 +116,7 @@ Finding cannot_tell(const IndirectFile& file, const Context& context, const std:
       fmt::format("{} uses the GPU in a way that kernfit cannot check", context.component.str()),
       *file.path);
   finding.evidence = {{"why", "it " + describe_use(file)}, {"unknown", why}};
-  finding.fixes = {"try it on that GPU, under kernfit run"};
+  finding.fixes = {manual("try it on that GPU, under kernfit run")};
   return finding;
 }
 
@@ -133,7 +133,7 @@ std::optional<Finding> judge_stated_cuda(const IndirectFile& file, const Context
   finding.evidence = {{"why", fmt::format("{}, and {} implements CUDA {}", why,
                                           machine.driver().str(), machine.driver().cuda.str())}};
   add_fix(finding, advise_newer_driver(machine, cuda, machine.driver_for(cuda)));
-  finding.fixes.push_back("install an older build of " + context.component.name);
+  finding.fixes.push_back(manual("install an older build of " + context.component.name));
   return finding;
 }
 
@@ -158,7 +158,7 @@ std::optional<Finding> judge_nvenc(const IndirectFile& file, const Context& cont
                       fmt::format("{} finds no NVENC on this GPU", context.component.str()));
     finding.basis = Basis::kDeclared;
     add_symptom(finding, "OpenEncodeSessionEx failed: unsupported device");
-    finding.fixes = {"encode on the CPU, or on a GPU that has NVENC, such as an L4"};
+    finding.fixes = {manual("encode on the CPU, or on a GPU that has NVENC, such as an L4")};
     return finding;
   }
   const std::optional<DriverVersion> floor = DriverVersion::parse(file.use->nvenc_driver);
@@ -174,7 +174,8 @@ std::optional<Finding> judge_nvenc(const IndirectFile& file, const Context& cont
   add_symptom(finding, "Driver does not support the required nvenc API version");
   add_fix(finding, advise_newer_driver(
                        machine, machine.knowledge().toolkit_of_driver(*floor).version, floor));
-  finding.fixes.push_back(fmt::format("install a build of {} for an older NVENC", file.row->name));
+  finding.fixes.push_back(
+      manual(fmt::format("install a build of {} for an older NVENC", file.row->name)));
   return finding;
 }
 
@@ -220,8 +221,9 @@ Finding note_on(const IndirectFile& file, const Component& component) {
       fmt::format("{} can use a GPU, which was not checked", component.str()), *file.path);
   note.component = component.name;
   note.evidence = {{"why", "it " + describe_use(file)}};
-  note.fixes = {component.package ? "if you rely on that, add --only " + shell_quote(component.name)
-                                  : "if you rely on that, check this file by its name"};
+  note.fixes = {manual(component.package
+                           ? "if you rely on that, add --only " + shell_quote(component.name)
+                           : "if you rely on that, check this file by its name")};
   return note;
 }
 
@@ -251,7 +253,7 @@ std::vector<Finding> note_indirect_use(const Stack& stack, const Machine& machin
   constexpr std::size_t kMostApart = 2;
   if (notes.size() <= kMostApart) return notes;
   together.summary = fmt::format("{} others can use a GPU, which was not checked", notes.size());
-  together.fixes = {"if you rely on one of them, name it after --only"};
+  together.fixes = {manual("if you rely on one of them, name it after --only")};
   return {together};
 }
 

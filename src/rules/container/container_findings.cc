@@ -27,7 +27,7 @@ std::optional<Finding> judge_requirement(const std::string& name, const std::str
   if (!outcome.invalid_term.empty()) {
     finding.evidence = {
         {"why", fmt::format("{} holds \"{}\", which is not valid", name, outcome.invalid_term)}};
-    finding.fixes = {"mend that variable in the image"};
+    finding.fixes = {manual("mend that variable in the image")};
     return finding;
   }
   const bool has_others = first.size() < trim(expression).size();
@@ -42,11 +42,11 @@ std::optional<Finding> judge_requirement(const std::string& name, const std::str
   if (const auto cuda = first.starts_with(kLead) ? ToolkitVersion::parse(first.substr(kLead.size()))
                                                  : std::nullopt) {
     add_fix(finding, advise_newer_driver(machine, *cuda, machine.driver_for(*cuda)));
-    finding.fixes.push_back("build on an image for CUDA " + machine.driver().cuda.str() +
-                            " or earlier");
+    finding.fixes.push_back(
+        manual("build on an image for CUDA " + machine.driver().cuda.str() + " or earlier"));
   }
-  finding.fixes.emplace_back(
-      "skip the check, if nothing else here fails: docker run -e NVIDIA_DISABLE_REQUIRE=1");
+  finding.fixes.push_back(
+      manual("skip the check, if nothing else here fails: docker run -e NVIDIA_DISABLE_REQUIRE=1"));
   return finding;
 }
 
@@ -56,9 +56,9 @@ Finding driver_in_image(Cause cause, Verdict verdict, std::string summary,
   finding.evidence = {{"why", driver.found_by + " puts it ahead of the host's"}};
   add_symptom(finding, symptom);
   finding.fixes = {
-      driver.is_compat
-          ? "remove cuda-compat from the image, or upgrade the host's driver"
-          : "take its folder off the library path: the driver must come from the host"};
+      manual(driver.is_compat
+                 ? "remove cuda-compat from the image, or upgrade the host's driver"
+                 : "take its folder off the library path: the driver must come from the host")};
   return finding;
 }
 

@@ -10,7 +10,7 @@
 namespace kernfit::rules {
 namespace {
 
-Finding about_driver(Verdict verdict, std::string summary, std::string why, std::string fix) {
+Finding about_driver(Verdict verdict, std::string summary, std::string why, Plan fix) {
   Finding finding = make_finding(Cause::kDriverLacksGpu, verdict, std::move(summary));
   finding.basis = Basis::kDeclared;
   finding.evidence = {{"why", std::move(why)}};
@@ -18,7 +18,7 @@ Finding about_driver(Verdict verdict, std::string summary, std::string why, std:
   return finding;
 }
 
-Finding lacks_gpu(const Machine& machine, std::string why, std::string fix) {
+Finding lacks_gpu(const Machine& machine, std::string why, Plan fix) {
   Finding finding = about_driver(Verdict::kFails,
                                  fmt::format("{} does not support {}", machine.driver().str(),
                                              machine.target().describe_gpu()),
@@ -36,7 +36,7 @@ std::optional<Finding> judge_tegra(const Machine& machine, const Architecture& a
   return lacks_gpu(machine,
                    too_old ? "its board software starts at CUDA " + architecture.first_toolkit.str()
                            : "its board software ends at CUDA " + architecture.last_cuda->str(),
-                   "use the JetPack that NVIDIA offers for this board");
+                   manual("use the JetPack that NVIDIA offers for this board"));
 }
 
 std::optional<Finding> note_unlisted_board(const Machine& machine) {
@@ -47,7 +47,7 @@ std::optional<Finding> note_unlisted_board(const Machine& machine) {
       fmt::format(
           "it is listed from driver {}; older drivers for its generation often run it unnamed",
           first->str()),
-      fmt::format("use driver {} or later", first->str()));
+      manual(fmt::format("use driver {} or later", first->str())));
 }
 
 }  // namespace
@@ -58,9 +58,10 @@ std::optional<Finding> judge_driver_for_gpu(const Machine& machine,
   if (machine.driver_is_assumed() || machine.target().driver_sees_gpu) return std::nullopt;
   if (architecture == nullptr) {
     if (machine.driver().cuda >= machine.knowledge().toolkits().back().version) return std::nullopt;
-    return about_driver(
-        Verdict::kUnknown, fmt::format("{} may not support this GPU", machine.driver().str()),
-        "the GPU is newer than kernfit's tables, and the driver is not", "use the newest driver");
+    return about_driver(Verdict::kUnknown,
+                        fmt::format("{} may not support this GPU", machine.driver().str()),
+                        "the GPU is newer than kernfit's tables, and the driver is not",
+                        manual("use the newest driver"));
   }
   if (architecture->tegra) return judge_tegra(machine, *architecture);
 
@@ -70,7 +71,7 @@ std::optional<Finding> judge_driver_for_gpu(const Machine& machine,
   if (last && machine.driver().cuda > *last) {
     const std::string branch = architecture->last_driver->str();
     return lacks_gpu(machine, fmt::format("the last driver branch for {} is {}", gpus, branch),
-                     "install driver " + branch);
+                     manual("install driver " + branch));
   }
   if (!machine.driver().version) return std::nullopt;
   const std::optional<DriverVersion>& first = architecture->first_driver;

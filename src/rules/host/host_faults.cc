@@ -175,7 +175,7 @@ Finding host_finding(Cause cause, std::string summary, std::string why, std::str
   Finding finding = make_finding(cause, Verdict::kFails, std::move(summary));
   finding.basis = Basis::kObserved;
   finding.evidence = {{"why", std::move(why)}};
-  finding.fixes = {std::move(fix)};
+  finding.fixes = {manual(std::move(fix))};
   return finding;
 }
 

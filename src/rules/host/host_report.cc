@@ -117,8 +117,9 @@ std::vector<Finding> find_unsupported_gpus(const Host& host, const Knowledge& kn
 Finding masked(const Host& host) {
   Finding finding = host_finding(
       Cause::kGpuHidden, "CUDA_VISIBLE_DEVICES hides every GPU",
-      fmt::format("it is \"{}\", which selects none of them", *host.cuda_visible_devices),
-      "unset CUDA_VISIBLE_DEVICES, or list GPUs in it by number, from 0");
+      fmt::format("it is \"{}\", which selects none of them", *host.cuda_visible_devices), "");
+  finding.fixes = {plan_of(SetVariable{"CUDA_VISIBLE_DEVICES"})};
+  finding.fixes.front().remark = ", or list GPUs in it by number, from 0";
   add_symptom(finding, "no CUDA-capable device is detected");
   return finding;
 }

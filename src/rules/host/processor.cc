@@ -25,12 +25,12 @@ std::optional<Finding> judge_processor(const Stack& stack, const Target& target)
                                target.platform->str()));
   if (is_image) {
     finding.evidence = {{"why", "this variant cannot start there, but the image may have another"}};
-    finding.fixes = {"check it with --platform " + target.platform->str()};
+    finding.fixes = {manual("check it with --platform " + target.platform->str())};
     return finding;
   }
   finding.evidence = {{"why", "that processor cannot run its host code, whatever its GPU code is"}};
-  finding.fixes = {"build or install it for " + target.platform->str(),
-                   "judge its GPU code alone, with --platform " + built_for->str()};
+  finding.fixes = {manual("build or install it for " + target.platform->str()),
+                   manual("judge its GPU code alone, with --platform " + built_for->str())};
   return finding;
 }
 

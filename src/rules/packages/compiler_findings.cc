@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "rules/advice.h"
-#include "rules/packages/commands.h"
 #include "rules/packages/missing_libraries.h"
 #include "rules/packages/package_advice.h"
 
@@ -35,39 +34,38 @@ std::optional<std::pair<ToolkitVersion, ToolkitVersion>> usable_releases(const C
   return oldest <= newest ? std::optional(std::pair(oldest, *newest)) : std::nullopt;
 }
 
-std::string advise_compiler(const CompilerCase& c) {
+Plan advise_compiler(const CompilerCase& c) {
   const Component& component = c.context.component;
   const auto usable = usable_releases(c);
   if (c.row.bundled) {
-    return advise_other_release(c.context).value_or(
-        fmt::format("take a build of {} for {}", component.name, toolkits_for(c.context.machine)));
+    return advise_other_release(c.context).value_or(manual(fmt::format(
+        "take a build of {} for {}", component.name, toolkits_for(c.context.machine).str())));
   }
   if (!usable) {
-    return advise_other_release(c.context).value_or(fmt::format("move {} and its {} together to {}",
-                                                                component.name, c.row.tool,
-                                                                toolkits_for(c.context.machine)));
+    return advise_other_release(c.context).value_or(
+        manual(fmt::format("move {} and its {} together to {}", component.name, c.row.tool,
+                           toolkits_for(c.context.machine).str())));
   }
   const auto [oldest, newest] = *usable;
   const std::string wanted =
-      fmt::format("the {} of {}", c.row.tool, toolkits_between(oldest, newest));
-  if (!c.row.variable.empty()) return fmt::format("set {} to {}", c.row.variable, wanted);
+      fmt::format("the {} of {}", c.row.tool, ToolkitSpan{oldest, newest}.str());
+  if (!c.row.variable.empty()) return manual(fmt::format("set {} to {}", c.row.variable, wanted));
   const std::optional<Copy>& copy = c.choice.copy;
   const Package& package = copy && copy->package ? *copy->package : *component.package;
   const Supply* supply = c.context.software().tool(c.row.tool, newest);
   const bool is_conda = package.installer == Installer::kConda;
   const auto is_in_packages = [](const std::string& place) { return place.starts_with("{site}"); };
   const bool looks_there =
-      is_conda || (is_from_wheel(package) && find_first(c.row.search, is_in_packages) != nullptr);
+      is_conda || (package.is_from_wheel() && find_first(c.row.search, is_in_packages) != nullptr);
   if (supply == nullptr || !looks_there || (is_conda ? supply->conda : supply->pip).empty()) {
-    return fmt::format("install {}, where {} looks first", wanted, component.name);
+    return manual(fmt::format("install {}, where {} looks first", wanted, component.name));
   }
   const std::string range =
       fmt::format(">={},<{}.{}", oldest.str(), newest.major, newest.minor + 1);
-  const std::string command =
-      install_command(package, {(is_conda ? supply->conda : supply->pip) + range});
   const bool is_outside = copy && !copy->package;
-  return fmt::format("install {}{}:\n{}", wanted,
-                     is_outside ? ", and keep that copy from coming first" : "", command);
+  return plan_of(
+      Manual{"install " + wanted + (is_outside ? ", and keep that copy from coming first" : "")},
+      Install{package.installer, {(is_conda ? supply->conda : supply->pip) + range}});
 }
 
 Finding explain(const CompilerCase& c, Cause cause, Verdict verdict, std::string summary,

@@ -21,7 +21,7 @@ Finding doubt(const Context& context, Cause cause, const std::string& why, const
                        ? "not checked: " + context.component.str()
                        : context.component.str() + " cannot be judged from its declaration");
   finding.evidence = {{"why", why}};
-  finding.fixes = {fix};
+  finding.fixes = {manual(fix)};
   return finding;
 }
 
@@ -39,11 +39,11 @@ std::optional<Finding> judge_compiled(Capability wanted, const std::string& plac
       is_too_old ? Cause::kCompilerTooOld : Cause::kCompilerDroppedArch, Verdict::kFails,
       fmt::format("CUDA {} cannot compile for {}", toolkit.str(), sm_name(wanted)), place);
   finding.evidence.push_back({"why", is_renamed ? "it is now called " + sm_name(row->capability)
-                                                : "that takes " + toolkits_for(*row)});
+                                                : "that takes " + toolkits_for(*row).str()});
   add_symptom(finding, fmt::format("Unsupported gpu architecture 'compute_{}'", wanted.packed()));
-  finding.fixes = {wanted == context.machine.capability()
-                       ? "build with " + toolkits_for(context.machine)
-                       : "take it out of the list"};
+  finding.fixes = {manual(wanted == context.machine.capability()
+                              ? "build with " + toolkits_for(context.machine).str()
+                              : "take it out of the list")};
   return finding;
 }
 
@@ -73,7 +73,7 @@ void judge_list(const Context& context, Findings& findings) {
     add_symptom(
         finding,
         "The detected CUDA version mismatches the version that was used to compile PyTorch");
-    finding.fixes = {"build with CUDA " + base->cuda->str()};
+    finding.fixes = {manual("build with CUDA " + base->cuda->str())};
   }
   if (findings.empty() && declared.doubt.empty() &&
       (declared.is_native || !declared.condition.empty())) {
@@ -94,8 +94,8 @@ void judge_by_toolkit(const Context& context, Findings& findings) {
         findings.emplace_back(make_finding(Cause::kNoCodeForGpu, Verdict::kFails,
                                            context.component.str() + " has no code for this GPU"));
     finding.evidence = {{"why", fmt::format("it is built with CUDA {}, and this GPU takes {}",
-                                            cuda.str(), toolkits_for(*row))}};
-    finding.fixes = {"take a build for " + toolkits_for(context.machine)};
+                                            cuda.str(), toolkits_for(*row).str())}};
+    finding.fixes = {manual("take a build for " + toolkits_for(context.machine).str())};
   } else if (!declared.compiles_at_run_time) {
     findings.push_back(doubt(context, Cause::kNotChecked,
                              "the catalogue lacks the architectures of this build",
@@ -124,7 +124,7 @@ void judge_observed_failures(const Context& context, Findings& findings) {
     findings.back().basis = Basis::kObserved;
     findings.back().evidence = {{"why", row.reason}};
     add_symptom(findings.back(), row.symptom);
-    findings.back().fixes = {"build it from source for " + sm_name(row.capability)};
+    findings.back().fixes = {manual("build it from source for " + sm_name(row.capability))};
   }
 }
 

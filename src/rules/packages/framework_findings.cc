@@ -99,8 +99,8 @@ std::optional<Finding> judge_toolkit(const Context& context) {
     finding.evidence.push_back(
         {"needs", fmt::format("{}, going by {} or else by {}", component.framework->missing_variant,
                               framework->variant_variable, context.base()->str())});
-    finding.fixes = {fmt::format("unset {}, and install a release of {} that has that file",
-                                 framework->variant_variable, component.name)};
+    finding.fixes = {manual(fmt::format("unset {}, and install a release of {} that has that file",
+                                        framework->variant_variable, component.name))};
     return finding;
   }
   if (!component.cuda || !theirs || component.cuda == theirs) return std::nullopt;

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "rules/packages/commands.h"
 #include "rules/packages/package_advice.h"
 
 namespace kernfit::rules {
@@ -49,29 +48,31 @@ std::string floor_in_symbol(std::string_view symbol) {
 }
 
 // `floor` is the oldest release that would do, if that is known.
-std::string advise_right_copy(const LoadedLibrary& library, const std::string& floor,
-                              const Context& context) {
+Plan advise_right_copy(const LoadedLibrary& library, const std::string& floor,
+                       const Context& context) {
   const Copy& copy = library.copy;
   if (is_users_choice(library)) {
     const std::string entry =
         library.found_by == "LD_PRELOAD" ? copy.path : copy.path.substr(0, copy.path.rfind('/'));
-    return fmt::format("take {} out of {}, or clear that:\nunset {}", entry, library.found_by,
-                       library.found_by);
+    return plan_of(Manual{fmt::format("take {} out of {}, or clear that", entry, library.found_by)},
+                   SetVariable{library.found_by});
   }
   if (library.shadowed) {
-    return "put the environment's copy first:\n" + library_path_command(library.shadowed->folder);
+    return plan_of(Manual{"put the environment's copy first"},
+                   SetVariable{"LD_LIBRARY_PATH", {library.shadowed->folder}});
   }
-  std::string general = fmt::format(
-      "install {}", floor.empty() ? "a newer " + library.family
-                                  : fmt::format("{} {} or later", library.family, floor));
-  if (!copy.package || !has_install_command(*copy.package)) return general;
+  Manual goal{floor.empty() ? "install a newer " + library.family
+                            : fmt::format("install {} {} or later", library.family, floor)};
+  if (!copy.package || !copy.package->has_install_command()) return plan_of(goal);
   if (auto pinned = advise_pinned_release(context.component, *copy.package)) return *pinned;
   const Package& package = *copy.package;
-  const std::string& name = is_from_wheel(package) ? package.name : package.conda_name;
-  if (!floor.empty()) return general + ":\n" + install_command(package, {name + ">=" + floor});
-  return general + ":\n" +
-         (is_from_wheel(package) ? install_command(package, {"--upgrade", name})
-                                 : "conda update " + shell_quote(name));
+  const std::string& name = package.is_from_wheel() ? package.name : package.conda_name;
+  if (!floor.empty()) return plan_of(goal, Install{package.installer, {name + ">=" + floor}});
+  if (package.is_from_wheel())
+    return plan_of(
+        goal, Install{.installer = package.installer, .requirements = {name}, .upgrades = true});
+  goal.code = "conda update " + shell_quote(name);
+  return plan_of(goal);
 }
 
 Finding explain_symbols(const MissingSymbols& missing, const Context& context) {
@@ -135,7 +136,7 @@ Finding explain_mixture(const LoadedLibrary& first, const LoadedLibrary& second,
   finding.fixes = {
       is_users_choice(stranger) || stranger.shadowed
           ? advise_right_copy(stranger, "", context)
-          : fmt::format("keep one install of {} where the loader looks", first.family)};
+          : manual(fmt::format("keep one install of {} where the loader looks", first.family))};
   return finding;
 }
 
@@ -185,11 +186,11 @@ Finding explain_overwrite(const Overwrite& overwrite, const Context& context) {
   finding.evidence.push_back(
       {"why", fmt::format("both install this file; {} needs that of {}, and gets that of {}",
                           context.component.name, overwrite.loser.str(), overwrite.winner.str())});
-  finding.fixes = {uninstall_command(overwrite.winner, {overwrite.winner.name}) + "\n" +
-                   reinstall_command(overwrite.loser)};
+  finding.fixes = {plan_of(Uninstall{overwrite.winner.installer, {overwrite.winner.name}},
+                           reinstall(overwrite.loser))};
   if (cuda_major_in_name(normalise_name(overwrite.winner.name))) {
-    finding.fixes.emplace_back(
-        "if another package needs that one, take builds for the same CUDA major of both");
+    finding.fixes.push_back(
+        manual("if another package needs that one, take builds for the same CUDA major of both"));
   }
   return finding;
 }

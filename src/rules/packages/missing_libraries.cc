@@ -7,7 +7,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "rules/packages/commands.h"
 #include "rules/packages/framework_findings.h"
 #include "rules/packages/package_advice.h"
 
@@ -70,16 +69,16 @@ std::optional<std::string> package_holding(const MissingLibrary& library, const 
   return pin != nullptr ? name + pin->specifier : name;
 }
 
-std::string advise_supply(const Libraries& libraries, const Context& context) {
+Plan advise_supply(const Libraries& libraries, const Context& context) {
   const std::optional<Package>& package = context.component.package;
-  std::set<std::string> commands;
+  std::map<std::string, const Package*> damaged;
   std::set<std::string> folders;
   std::set<std::string> wanted;
   Libraries others;
-  const bool has_installer = package && has_install_command(*package);
+  const bool has_installer = package && package->has_install_command();
   for (const MissingLibrary* library : libraries) {
     if (library->lost_from) {
-      commands.insert(reinstall_command(*library->lost_from));
+      damaged.emplace(library->lost_from->pinned(), &*library->lost_from);
     } else if (library->elsewhere) {
       folders.insert(library->elsewhere->folder);
     } else if (const auto holder =
@@ -89,17 +88,19 @@ std::string advise_supply(const Libraries& libraries, const Context& context) {
       others.push_back(library);
     }
   }
-  std::vector<std::string> lines(commands.begin(), commands.end());
-  if (!wanted.empty()) lines.push_back(install_command(*package, {wanted.begin(), wanted.end()}));
-  if (!folders.empty()) {
-    lines.push_back(library_path_command(join({folders.begin(), folders.end()}, ":")));
-  }
+  Plan plan;
+  for (const auto& [name, each] : damaged) plan.steps.emplace_back(reinstall(*each));
+  if (!wanted.empty())
+    plan.steps.emplace_back(Install{package->installer, {wanted.begin(), wanted.end()}});
+  if (!folders.empty())
+    plan.steps.emplace_back(SetVariable{"LD_LIBRARY_PATH", {folders.begin(), folders.end()}});
   if (!others.empty()) {
     const std::optional<ToolkitVersion> cuda = context.component.cuda;
-    lines.push_back(fmt::format("install {}{}, in a folder on LD_LIBRARY_PATH", names_of(others),
-                                cuda ? " for CUDA " + cuda->str() : ""));
+    plan.steps.emplace_back(
+        Manual{fmt::format("install {}{}, in a folder on LD_LIBRARY_PATH", names_of(others),
+                           cuda ? " for CUDA " + cuda->str() : "")});
   }
-  return join(lines, "\n");
+  return plan;
 }
 
 Finding explain_absent(const Libraries& libraries, const Context& context) {
@@ -141,11 +142,12 @@ Finding explain_absent_for_some(const Libraries& libraries, const Context& conte
     extras.insert(library->elsewhere ? "" : row.extra);
   }
   const Package& package = *context.component.package;
-  if (extras.contains("") || !is_from_wheel(package) || !package.source_folder.empty())
+  if (extras.contains("") || !package.is_from_wheel() || !package.source_folder.empty())
     return finding;
-  finding.fixes = {install_command(
-      package, {fmt::format("{}[{}]=={}", package.name, join({extras.begin(), extras.end()}, ","),
-                            package.version)})};
+  finding.fixes = {
+      plan_of(Install{package.installer,
+                      {fmt::format("{}[{}]=={}", package.name,
+                                   join({extras.begin(), extras.end()}, ","), package.version)}})};
   return finding;
 }
 
@@ -160,13 +162,16 @@ Finding explain_companion(const Companion& row, const Context& context) {
   add_symptom(finding, row.symptom);
   const std::optional<ToolkitVersion> cuda =
       context.base() != nullptr ? context.base()->cuda : context.component.cuda;
-  finding.fixes = {fmt::format("install a release of {} that is not empty", row.package)};
+  finding.fixes = {manual(fmt::format("install a release of {} that is not empty", row.package))};
   const auto& indexes = context.machine.knowledge().catalogue().indexes;
-  if (indexes.contains(row.index) && cuda && is_from_wheel(*context.component.package)) {
-    finding.fixes = {install_command(*context.component.package,
-                                     {"--upgrade", "--no-deps", row.package, "--index-url",
-                                      replace_all(indexes.at(row.index).address, "{variant}",
-                                                  "cu" + std::to_string(cuda->packed()))})};
+  if (indexes.contains(row.index) && cuda && context.component.package->is_from_wheel()) {
+    finding.fixes = {
+        plan_of(Install{.installer = context.component.package->installer,
+                        .requirements = {row.package},
+                        .upgrades = true,
+                        .skips_dependencies = true,
+                        .index = replace_all(indexes.at(row.index).address, "{variant}",
+                                             "cu" + std::to_string(cuda->packed()))})};
   }
   return finding;
 }
@@ -199,9 +204,9 @@ Finding explain_of_framework(const Libraries& libraries, const Context& context)
   if (base == nullptr) {
     Finding finding = explain_absent(libraries, context);
     const Framework& framework = *context.software().framework(first.framework);
-    finding.fixes = {fmt::format("{} the {} that it was built for",
-                                 &framework == context.framework() ? "reinstall" : "install",
-                                 framework.name)};
+    finding.fixes = {manual(fmt::format("{} the {} that it was built for",
+                                        &framework == context.framework() ? "reinstall" : "install",
+                                        framework.name))};
     return finding;
   }
   Finding finding = base->framework->lacks_cuda
@@ -228,7 +233,7 @@ Finding explain_not_cuda(const Libraries& libraries, const Context& context) {
       first.needed_by);
   finding.evidence.push_back({"so", "any GPU code in that was not checked"});
   if (!context.component.package) add_places(finding, first.searched);
-  finding.fixes = {"put its folder on LD_LIBRARY_PATH, and check again"};
+  finding.fixes = {manual("put its folder on LD_LIBRARY_PATH, and check again")};
   return finding;
 }
 

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "rules/advice.h"
 #include "rules/packages/build_choice.h"
-#include "rules/packages/commands.h"
 
 namespace kernfit::rules {
 namespace {
@@ -22,30 +21,29 @@ bool is_in_builds(const Context& context) {
                              context.machine.knowledge().catalogue().lead_of(name) == "torch");
 }
 
-std::vector<std::string> wheel_arguments(const Build& build, const Context& context) {
+Install install_wheels(const Build& build, const Context& context) {
   const std::string local = build.full_version().substr(build.version.size());
-  std::vector<std::string> words = {build.package + "==" + build.full_version()};
+  Install step{context.component.package->installer, {build.package + "==" + build.full_version()}};
   for (const Component& other : context.stack.components) {
     const std::string version = build.companion(normalise_name(other.name));
     const bool has_local = other.name != "torchaudio" || !is_older(release_of(version), {{0, 10}});
     if (!version.empty() && other.subject == context.component.subject)
-      words.push_back(other.name + "==" + version + (has_local ? local : ""));
+      step.requirements.push_back(other.name + "==" + version + (has_local ? local : ""));
   }
   if (!local.empty()) {
     const MakersIndex& index = context.machine.knowledge().catalogue().indexes.at(build.package);
-    words.insert(words.end(),
-                 {"--extra-index-url", replace_all(index.address, "{variant}", build.variant)});
+    step.extra_index = replace_all(index.address, "{variant}", build.variant);
   } else if (release_of(build.version) == release_of(context.component.package->version)) {
-    words.insert(words.begin(), "--force-reinstall");  // pip takes 2.4.1+cpu for 2.4.1
+    step.reinstalls = true;  // pip takes 2.4.1+cpu for 2.4.1
   }
-  return words;
+  return step;
 }
 
 // The least disruptive build of the catalogue that the rules pass.
-std::optional<std::string> advise_build(const Context& context, bool only_default) {
+std::optional<Plan> advise_build(const Context& context, bool only_default) {
   const Package& package = *context.component.package;
   const bool is_conda = package.installer == Installer::kConda;
-  if (!has_install_command(package)) return std::nullopt;
+  if (!package.has_install_command()) return std::nullopt;
   const Platform platform = context.machine.target().platform.value_or(Platform{"linux", "amd64"});
   std::vector<const Build*> builds = context.machine.knowledge().catalogue().builds_of("torch");
   std::erase_if(builds, [&](const Build* build) {
@@ -59,24 +57,24 @@ std::optional<std::string> advise_build(const Context& context, bool only_defaul
   });
   if (chosen == nullptr) return std::nullopt;
   const Build& build = **chosen;
-  // Then the fault is not one of the build.
+  // If the installed build is the one that passes, another build cannot cure the fault.
   if (release_of(build.version) == release_of(package.version) &&
       context.component.cuda == build.cuda)
     return std::nullopt;
-  const Texts words =
-      is_conda ? Texts{"--channel", "conda-forge",
-                       fmt::format("pytorch={}=cuda{}*", build.version, build.cuda->packed())}
-               : wheel_arguments(build, context);
-  return fmt::format("install the build for CUDA {}:\n{}", build.cuda->str(),
-                     install_command(package, words));
+  const ChangeBuild goal{.wanted = ChangeBuild::Wanted::kForCuda, .cuda = build.cuda->str()};
+  if (!is_conda) return plan_of(goal, install_wheels(build, context));
+  return plan_of(goal, Install{.installer = Installer::kConda,
+                               .requirements = {fmt::format("pytorch={}=cuda{}*", build.version,
+                                                            build.cuda->packed())},
+                               .channel = "conda-forge"});
 }
 
 // For a framework with a package for each CUDA major.
-std::optional<std::string> advise_other_major(const Context& context) {
+std::optional<Plan> advise_other_major(const Context& context) {
   const Framework* framework = context.framework();
   const std::optional<ToolkitVersion> cuda = newest_usable_cuda(context.machine, std::nullopt);
   const Package& package = *context.component.package;
-  if (framework == nullptr || !contains(framework->pip, "{major}") || !is_from_wheel(package) ||
+  if (framework == nullptr || !contains(framework->pip, "{major}") || !package.is_from_wheel() ||
       !cuda || cuda->major < kOldestOfferedMajor || !context.component.cuda ||
       context.component.cuda->major == cuda->major) {
     return std::nullopt;
@@ -85,10 +83,13 @@ std::optional<std::string> advise_other_major(const Context& context) {
   for (const Package& member : context.component.framework->packages) {
     if (cuda_major_in_name(normalise_name(member.name))) old.push_back(member.name);
   }
-  return fmt::format(
-      "install the build for CUDA {}:\n{}{}", cuda->major,
-      old.empty() ? "" : uninstall_command(package, old) + "\n",
-      install_command(package, {"--upgrade", *context.software().fill(framework->pip, cuda)}));
+  Plan plan = plan_of(
+      ChangeBuild{.wanted = ChangeBuild::Wanted::kForCuda, .cuda = std::to_string(cuda->major)});
+  if (!old.empty()) plan.steps.emplace_back(Uninstall{package.installer, old});
+  plan.steps.emplace_back(Install{.installer = package.installer,
+                                  .requirements = {*context.software().fill(framework->pip, cuda)},
+                                  .upgrades = true});
+  return plan;
 }
 
 std::vector<std::string> build_settings(const Context& context) {
@@ -127,18 +128,18 @@ std::optional<ToolkitVersion> newest_usable_cuda(const Machine& machine, std::op
   return newest;
 }
 
-std::optional<std::string> advise_pinned_release(const Component& importer,
-                                                 const Package& library) {
-  if (!importer.package || !is_from_wheel(library)) return std::nullopt;
+std::optional<Plan> advise_pinned_release(const Component& importer, const Package& library) {
+  if (!importer.package || !library.is_from_wheel()) return std::nullopt;
   const Requirement* pin = importer.package->requirement(normalise_name(library.name));
   constexpr std::size_t kWhole = 4;
   if (pin == nullptr || satisfies(library.version, pin->specifier, kWhole) != false)
     return std::nullopt;
-  return fmt::format("install the release that {} asks for:\n{}", importer.name,
-                     install_command(library, {library.name + pin->specifier}));
+  return plan_of(ChangeBuild{.wanted = ChangeBuild::Wanted::kRequiredByImporter,
+                             .other = {.name = importer.name}},
+                 Install{library.installer, {library.name + pin->specifier}});
 }
 
-std::optional<std::string> advise_other_release(const Context& context) {
+std::optional<Plan> advise_other_release(const Context& context) {
   if (!context.component.package) return std::nullopt;
   if (const Component* importer = context.importer();
       importer != nullptr && importer->brought_by.empty()) {
@@ -150,26 +151,27 @@ std::optional<std::string> advise_other_release(const Context& context) {
 }
 
 void add_default_index_advice(const Context& context, std::vector<Finding>& findings) {
-  const auto needs_index = [](const std::string& fix) {
-    return contains(fix, "--extra-index-url");
+  const auto needs_index = [](const Plan& fix) {
+    const auto* step = fix.find<Install>();
+    return step != nullptr && !step->extra_index.empty();
   };
   for (Finding& finding : findings) {
     if (normalise_name(context.component.name) != "torch" ||
         std::ranges::none_of(finding.fixes, needs_index))
       continue;
     if (const auto advice = advise_build(context, true))
-      finding.fixes.push_back("from the default index, " + *advice);
+      finding.fixes.emplace_back(*advice).preface = "from the default index, ";
   }
 }
 
 bool may_lack_source(const Context& context) {
   const std::optional<Package>& package = context.component.package;
-  return package && is_from_wheel(*package) && package->is_prebuilt &&
+  return package && package->is_from_wheel() && package->is_prebuilt &&
          package->source_folder.empty() &&
          context.software().framework_of_package(package->name) == nullptr;
 }
 
-std::optional<std::string> rebuild_for_gpu(const Context& context) {
+std::optional<BuildPackage> rebuild_for_gpu(const Context& context) {
   const Component& component = context.component;
   const Framework* framework = context.framework();
   const auto names_gpu = [](const std::string& setting) { return contains(setting, "{"); };
@@ -178,44 +180,45 @@ std::optional<std::string> rebuild_for_gpu(const Context& context) {
       is_in_builds(context) || context.software().is_supplier(component.name) ||
       may_lack_source(context) ||
       (framework == nullptr && context.software().framework_of_package(component.name) != nullptr);
-  if (!component.package || (is_prebuilt && component.package->source_folder.empty()))
+  if (!component.package || !component.package->is_from_wheel() ||
+      (is_prebuilt && component.package->source_folder.empty()))
     return std::nullopt;
-  return rebuild_command(*component.package, build_settings(context));
+  return BuildPackage{*component.package, build_settings(context)};
 }
 
-std::string advise_cuda_build(const Context& context) {
+Plan advise_cuda_build(const Context& context) {
   const Framework& framework = *context.framework();
   const Package& package = *context.component.package;
-  std::string general = fmt::format("install a build of {} with CUDA", framework.name);
-  if (package.installer == Installer::kConda) {
-    return framework.conda.empty() ? general
-                                   : general + ":\n" + install_command(package, {framework.conda});
-  }
+  ChangeBuild goal{ChangeBuild::Wanted::kWithCuda, framework.name};
+  if (package.installer == Installer::kConda)
+    return framework.conda.empty() ? plan_of(goal)
+                                   : plan_of(goal, Install{package.installer, {framework.conda}});
   if (is_in_builds(context)) {
     if (context.base() != nullptr) return advise_matching_build(context);
-    return advise_build(context, false).value_or(general + ", from its makers' own package index");
+    goal.needs_other_index = true;
+    return advise_build(context, false).value_or(plan_of(goal));
   }
   if (framework.pip.empty()) {
-    const std::optional<std::string> command = rebuild_for_gpu(context);
-    return command ? "build it with CUDA:\n" + *command : general;
+    const std::optional<BuildPackage> command = rebuild_for_gpu(context);
+    return command ? plan_of(Rebuild{Rebuild::Wanted::kWithCuda}, *command) : plan_of(goal);
   }
   const std::optional<ToolkitVersion> cuda = newest_usable_cuda(context.machine, std::nullopt);
   const std::optional<std::string> wanted = context.software().fill(framework.pip, cuda);
-  if (!wanted || !cuda || cuda->major < kOldestOfferedMajor || !is_from_wheel(package) ||
+  if (!wanted || !cuda || cuda->major < kOldestOfferedMajor || !package.is_from_wheel() ||
       context.machine.is_windows()) {
-    return general;
+    return plan_of(goal);
   }
-  return general + ":\n" +
-         (framework.gpu_plugin ? "" : uninstall_command(package, {package.name}) + "\n") +
-         install_command(package, {*wanted});
+  const Install install{package.installer, {*wanted}};
+  return framework.gpu_plugin
+             ? plan_of(goal, install)
+             : plan_of(goal, Uninstall{package.installer, {package.name}}, install);
 }
 
-std::string advise_matching_build(const Context& context) {
+Plan advise_matching_build(const Context& context) {
   const Component& base = *context.base();
   const Package& package = *context.component.package;
-  const std::string cuda = base.cuda ? " and CUDA " + base.cuda->str() : "";
-  std::string general =
-      fmt::format("install a build of {} for {}{}", package.name, base.str(), cuda);
+  ChangeBuild goal{ChangeBuild::Wanted::kForFramework, package.name, *base.package,
+                   base.cuda ? base.cuda->str() : ""};
   if (is_in_builds(context)) {
     const Build* build =
         find_first(context.machine.knowledge().catalogue().builds, [&](const Build& each) {
@@ -225,17 +228,20 @@ std::string advise_matching_build(const Context& context) {
         });
     const std::string version =
         build != nullptr ? build->companion(normalise_name(package.name)) : "";
-    if (version.empty() || !is_from_wheel(package) || !is_from_wheel(*base.package) ||
+    if (version.empty() || !package.is_from_wheel() || !base.package->is_from_wheel() ||
         context.machine.is_windows()) {
-      return general + ", from where " + base.name + " came";
+      goal.needs_other_index = true;
+      return plan_of(goal);
     }
-    return general + ":\n" +
-           install_command(package,
-                           {"--force-reinstall", "--no-deps", package.name + "==" + version});
+    return plan_of(goal, Install{.installer = package.installer,
+                                 .requirements = {package.name + "==" + version},
+                                 .reinstalls = true,
+                                 .skips_dependencies = true});
   }
-  if (may_lack_source(context)) return general;
-  const std::optional<std::string> command = rebuild_command(package, build_settings(context));
-  return command ? fmt::format("rebuild it with {}{}:\n{}", base.str(), cuda, *command) : general;
+  if (may_lack_source(context) || !package.is_from_wheel()) return plan_of(goal);
+  return plan_of(
+      Rebuild{.wanted = Rebuild::Wanted::kForFramework, .framework = goal.other, .cuda = goal.cuda},
+      BuildPackage{package, build_settings(context)});
 }
 
 }  // namespace kernfit::rules

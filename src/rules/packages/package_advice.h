@@ -10,7 +10,7 @@ namespace kernfit::rules {
 
 // Another release of the package, or of the one that brought it, that suits both the GPU and the
 // driver. Nothing where the tables know none.
-std::optional<std::string> advise_other_release(const Context& context);
+std::optional<Plan> advise_other_release(const Context& context);
 
 // Where a fix needs its maker's own index, which a mirror may lack, adds one that does not.
 void add_default_index_advice(const Context& context, std::vector<Finding>& findings);
@@ -19,17 +19,17 @@ void add_default_index_advice(const Context& context, std::vector<Finding>& find
 // publish nothing that pip could build, so no command is offered for them.
 bool may_lack_source(const Context& context);
 
-// The command that builds it for this GPU. Nothing for a package that users do not build.
-std::optional<std::string> rebuild_for_gpu(const Context& context);
+// The step that builds it for this GPU. Nothing for a package that users do not build.
+std::optional<BuildPackage> rebuild_for_gpu(const Context& context);
 
 // How to get a framework with CUDA.
-std::string advise_cuda_build(const Context& context);
+Plan advise_cuda_build(const Context& context);
 
 // How to get a build of an extension that fits the installed framework.
-std::string advise_matching_build(const Context& context);
+Plan advise_matching_build(const Context& context);
 
 // The release of a library that the importer asks for, if another is installed.
-std::optional<std::string> advise_pinned_release(const Component& importer, const Package& library);
+std::optional<Plan> advise_pinned_release(const Component& importer, const Package& library);
 
 // The newest CUDA release that suits both the GPU and the driver, and of that major if one is
 // given.

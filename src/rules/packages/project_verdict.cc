@@ -77,7 +77,8 @@ std::vector<Finding> judge_routes(const Stack& stack, const std::vector<Verdict>
   const std::string fine = findings.empty() ? "" : fine_declarations(stack, verdicts);
   for (Finding& finding : findings) {
     if (finding.cause != Cause::kNotChecked)
-      finding.fixes = {"if you install from " + finding.part + ", give that file to kernfit fix"};
+      finding.fixes = {
+          manual("if you install from " + finding.part + ", give that file to kernfit fix")};
     if (finding.verdict == Verdict::kUnknown) continue;
     finding.verdict = Verdict::kUnknown;
     finding.evidence.push_back(

@@ -166,7 +166,7 @@ Finding finding_from(const io::Json& json) {
                                    ? Evidence{"why", text}
                                    : Evidence{text.substr(0, end), text.substr(end + 2)});
   }
-  for (const io::Json& fix : child_of(json, "fixes")) finding.fixes.push_back(fix);
+  for (const io::Json& fix : child_of(json, "fixes")) finding.fixes.push_back(manual(fix));
   return finding;
 }
 

@@ -1,0 +1,38 @@
+#include "model/plan.h"
+
+#include <array>
+
+#include "base/text.h"
+
+namespace kernfit::inline model {
+
+std::string ToolkitSpan::str() const {
+  if (!oldest) return newest ? "CUDA " + newest->str() + " or earlier" : "the newest CUDA";
+  if (!newest) return "CUDA " + oldest->str() + " or later";
+  return "CUDA " + oldest->str() + (oldest == newest ? "" : " to " + newest->str());
+}
+
+std::string PlanSize::str() const {
+  constexpr std::array<const char*, 3> kScales = {"small: ", "medium: ", "large: "};
+  return kScales.at(static_cast<std::size_t>(scale)) + reason;
+}
+
+Plan manual(std::string sentence) {
+  return plan_of(Manual{std::move(sentence)});
+}
+
+Install reinstall(const Package& package) {
+  Install step{.installer = package.installer, .reinstalls = true};
+  if (package.installer == Installer::kDpkg) {
+    step.requirements = {package.name};
+  } else if (package.installer == Installer::kConda) {
+    step.requirements = {package.conda_name};
+  } else {
+    step.requirements = {package.pinned()};
+    step.skips_dependencies = true;
+    step.needs_original_index = contains(package.version, "+");
+  }
+  return step;
+}
+
+}  // namespace kernfit::inline model

@@ -1,0 +1,64 @@
+#include <gtest/gtest.h>
+
+#include "knowledge/written_fix.h"
+#include "remedy/environment_fix.h"
+#include "remedy/render/commands.h"
+#include "remedy/render/sentences.h"
+
+namespace kernfit {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+// What `fix` offers to run for faults of one package, each with one plan.
+Lines commands_for_faults(const std::vector<Plan>& plans) {
+  std::vector<Result> results(1);
+  for (const Plan& plan : plans) {
+    Finding& finding = results.front().findings.emplace_back();
+    finding.component = "torch";
+    finding.fixes = {plan};
+  }
+  Lines lines;
+  for (const Command& command : remedy::plan_commands(results).commands)
+    lines.push_back(remedy::shell_line(command));
+  return lines;
+}
+
+TEST(Plan, RendersAsASentenceAndItsCommands) {
+  const Plan plan = plan_of(ChangeBuild{.wanted = ChangeBuild::Wanted::kForCuda, .cuda = "12"},
+                            Uninstall{Installer::kUv, {"jax-cuda13-plugin"}},
+                            Install{Installer::kUv, {"jax[cuda12]"}, true});
+  const auto [text, code_at] = remedy::describe_plan(plan);
+  EXPECT_EQ(text.substr(0, code_at.value()), "install the build for CUDA 12:\n");
+  EXPECT_EQ(text.substr(code_at.value()),
+            "uv pip uninstall jax-cuda13-plugin\nuv pip install --upgrade 'jax[cuda12]'");
+  EXPECT_EQ(remedy::commands_of(plan).back().argv,
+            (Lines{"uv", "pip", "install", "--upgrade", "jax[cuda12]"}));
+}
+
+TEST(Plan, ASentenceIsNeverACommand) {
+  EXPECT_EQ(commands_for_faults({manual("pip install it again, from another index")}), Lines());
+}
+
+TEST(Plan, ASecondBuildOfAPackageIsNotInstalled) {
+  const auto install = [](const char* name) { return plan_of(Install{Installer::kPip, {name}}); };
+  EXPECT_EQ(commands_for_faults({install("torch==2.4"), install("torch==2.5"), install("torchao")}),
+            (Lines{"pip install torch==2.4", "pip install torchao"}));
+}
+
+TEST(WrittenFix, KeepsItsText) {
+  for (const std::string text : {"use float16", "do this:\npip install 'a>=2'\nA=1", "a\nb:\nc",
+                                 "ends so:\n", ":\nstarts so"})
+    EXPECT_EQ(remedy::describe_plan(read_written_fix(text)).text, text);
+}
+
+TEST(WrittenFix, OffersOnlyTheLinesThatAreCommands) {
+  const Plan plan = read_written_fix(
+      "do not pip install it:\nnvcc -arch=sm_80\nA='b c' uv pip install \\\n    'd>=2'\n"
+      "unset LD_PRELOAD");
+  EXPECT_EQ(commands_for_faults({plan}),
+            (Lines{"A='b c' uv pip install 'd>=2'", "unset LD_PRELOAD"}));
+}
+
+}  // namespace
+}  // namespace kernfit
