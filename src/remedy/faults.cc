@@ -18,7 +18,8 @@ Fault::Kind kind_of_fault_in(const Declared& declared) {
 Faults find_faults(const subjects::Project& project, const std::vector<Target>& targets,
                    const Knowledge& knowledge) {
   const Stack stack = subjects::stack_of(project, 0, knowledge);
-  subjects::spend(stack.components.size() * (targets.size() + 1) * subjects::kStepsPerRecord);
+  constexpr std::uint64_t kStepsPerVerdict = 20;
+  project.budget->charge(stack.components.size() * (targets.size() + 1) * kStepsPerVerdict);
   const auto neighbours = std::make_shared<const rules::Neighbours>(stack);
   std::vector<rules::Machine> machines;
   machines.reserve(targets.size());

@@ -328,7 +328,6 @@ std::optional<subjects::Resolved> package_of(const subjects::Project& project, c
 
 const subjects::Declaration* main_beside(const std::string& path,
                                          const subjects::Project& project) {
-  subjects::spend(2 * project.declarations.size() * subjects::kStepsPerComparison);
   const subjects::Declaration* own = find_first(
       project.declarations, [&](const subjects::Declaration& each) { return each.path == path; });
   return find_first(project.declarations, [&](const subjects::Declaration& each) {

@@ -11,11 +11,11 @@ namespace kernfit::remedy {
 namespace {
 
 // "tool.poetry.dependencies".
-std::string table_around(const WrittenPin& pin) {
+std::string table_around(const WrittenPin& pin, subjects::Budget& budget) {
   const std::string_view before = subjects::SourceSpan{pin.whole.file, 0, pin.whole.begin}.text();
   const std::size_t found = before.rfind("\n[");
   const std::string_view table = before.substr(found == std::string_view::npos ? 0 : found + 1);
-  subjects::spend(table.size() * subjects::kStepsPerByte);
+  budget.charge_bytes(table.size() / 8);
   return table.starts_with('[') ? std::string(table.substr(1, table.find(']') - 1)) : "";
 }
 
@@ -32,11 +32,12 @@ std::vector<WrittenPin> capped_pins_in(const subjects::SourceFile& file,
   std::vector<WrittenPin> pins = find_pins({&file}, kRequirement);
   std::erase_if(pins, [&](const WrittenPin& pin) {
     return !pin.has_ceiling() ||
-           (syntax == FileSyntax::kToml && !RE2::FullMatch(table_around(pin), kRequirementTable));
+           (syntax == FileSyntax::kToml &&
+            !RE2::FullMatch(table_around(pin, *project.budget), kRequirementTable));
   });
   if (syntax != FileSyntax::kYaml && syntax != FileSyntax::kToml) return pins;
   for (WrittenPin& pin : find_pins({&file}, syntax == FileSyntax::kYaml ? kConda : kKey)) {
-    const std::string table = syntax == FileSyntax::kYaml ? "" : table_around(pin);
+    const std::string table = syntax == FileSyntax::kYaml ? "" : table_around(pin, *project.budget);
     if (syntax == FileSyntax::kYaml || table == "tool.poetry.dependencies" || table == "packages")
       pins.push_back(std::move(pin));
   }

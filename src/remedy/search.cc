@@ -24,9 +24,10 @@ namespace {
 
 // Its files and options, with none of its declarations.
 subjects::Project without_declarations(const subjects::Project& project) {
-  subjects::spend(project.declarations.size() * subjects::kStepsPerComparison +
-                  project.sources.edited().size() * subjects::kStepsPerItem);
-  return {project.sources, project.options, {}, project.compose_files, {}, project.is_one_file};
+  subjects::Project part{project.sources,    project.options, {}, project.compose_files, {},
+                         project.is_one_file};
+  part.budget = project.budget;
+  return part;
 }
 
 // All that a list's verdict depends on, read afresh: its own declaration and the main one.
@@ -81,15 +82,16 @@ class Search {
 
   ProjectFix run(const subjects::Project& project,
                  const std::vector<subjects::Declaration>& routes) const {
-    constexpr std::uint64_t kStepsPerSearch = 3'000'000'000;
+    constexpr std::uint64_t kStepsPerSearch = 6'000'000;
     try {
-      const subjects::WorkBudget budget(kStepsPerSearch);
-      return mend_all(project, routes);
+      subjects::Project limited = project;
+      limited.budget = std::make_shared<subjects::Budget>(kStepsPerSearch);
+      return mend_all(limited, routes);
     } catch (const subjects::OverLimit&) {
       ProjectFix plan{project, {}, {}, {}};
       for (auto& [id, fault] : faults_of(project)) {
         fault.evidence = {
-            {"why", "the search for an edit takes more work than its limit, three billion steps"}};
+            {"why", "the search for an edit takes more work than its limit, six million steps"}};
         if (fault.wants_remedy()) plan.remedies.push_back(std::move(fault));
       }
       return plan;

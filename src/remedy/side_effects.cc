@@ -53,7 +53,6 @@ Revision compare_builds(const subjects::Declaration& old, const subjects::Declar
   Revision revision{old, fresh, {}, {}};
   const std::vector<subjects::Resolved> now = subjects::resolve(fresh, options, knowledge);
   for (const subjects::Resolved& was : subjects::resolve(old, options, knowledge)) {
-    subjects::spend(now.size() * subjects::kStepsPerComparison);
     const subjects::Resolved* is = find_first(now, [&](const auto& each) {
       return each.name == was.name && each.pythons == was.pythons;
     });
@@ -181,13 +180,11 @@ class DoubtSearch {
 
  private:
   bool is_doubted(const std::string& place) const {
-    subjects::spend(doubts_.size() * subjects::kStepsPerComparison);
     return std::ranges::count(doubts_, place, &Finding::where) > 0;
   }
 
   void add(const std::string& place, const std::string& summary, const std::string& why,
            const std::string& fix) {
-    subjects::spend(subjects::kStepsPerRecord);
     if (is_doubted(place)) return;
     Finding& doubt = doubts_.emplace_back(
         rules::make_finding(Cause::kNotChecked, Verdict::kUnknown, summary, place));

@@ -118,7 +118,6 @@ bool edit_toolkit_names(const subjects::Declaration& declaration, ToolkitVersion
       "(cuda-(nvtx|cudart|nvcc|nvrtc|cupti|toolkit|libraries|compiler|command-line-tools|"
       "minimal-build|nvml)|lib(cublas|cufft|curand|cusolver|cusparse|npp|nvjpeg))(-dev)?");
   if (from == to) return false;
-  subjects::spend(20 * subjects::kStepsPerRecord);
   const std::string suffix = "-" + replace_all(from.str(), ".", "-");
   const RE2 names(R"((?:\s|")((?:cuda|lib(?:cu|np|nv))[a-z-]*)" + suffix + R"(\b=?))");
   const SourceFiles files = files_of(declaration, project);

@@ -22,7 +22,6 @@ std::optional<std::string> between(const subjects::ListItem& first,
   const std::optional<subjects::SourceSpan> b = source_of(second);
   if (!a || !b || a->file != b->file || a->end >= b->begin) return std::nullopt;
   const std::string_view text = subjects::SourceSpan{a->file, a->end, b->begin}.text();
-  subjects::spend(text.size() * 2 * subjects::kStepsPerByte);
   return text.find_first_not_of(" \t\r\n\\;,'\"") == std::string_view::npos
              ? std::optional(std::string(text))
              : std::nullopt;
@@ -43,7 +42,6 @@ std::string new_item(const subjects::ArchList& list, const subjects::ListItem& m
     return list_item_for(image, subjects::ListSyntax::kNvcc);
   // Like its neighbour, which may be spread over two strings.
   std::string text = replace_all(span.text(), "compute_" + model.number.str(), "compute_" + number);
-  subjects::spend(text.size() * model.code.size() * subjects::kStepsPerByte);
   for (const CodeImage& old : model.code)
     text = replace_all(text, sm_name(old.arch.capability), sm_name(capability));
   return text;

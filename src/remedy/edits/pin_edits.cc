@@ -141,7 +141,6 @@ bool is_only_locked(const subjects::Pin* pin) {
 
 // Whether an earlier run of an installer has brought the package already.
 bool is_repeated(const subjects::Pin& pin, const subjects::Resolved& present) {
-  subjects::spend(present.pins.size() * subjects::kStepsPerComparison);
   return std::ranges::any_of(present.pins, [&](const subjects::Pin* each) {
     return each->name == pin.name && each->step < pin.step && !each->is_constraint;
   });

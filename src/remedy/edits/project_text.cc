@@ -13,7 +13,6 @@ namespace {
 
 bool is_in_comment(const subjects::SourceSpan& span) {
   const std::string_view lead = line_before(span);
-  subjects::spend(lead.size() * subjects::kStepsPerByte);
   return lead.starts_with('#') || contains(lead, " #") || contains(lead, "\t#");
 }
 
@@ -26,7 +25,6 @@ subjects::SourceSpan span_in(const subjects::SourceFile& file, const re2::String
 
 FileSyntax syntax_of(const subjects::SourceFile& file, const subjects::Project& project) {
   const std::string name = to_lower(file_name(file.path));
-  subjects::spend(project.declarations.size() * subjects::kStepsPerComparison);
   const subjects::Declaration* own =
       find_first(project.declarations,
                  [&](const subjects::Declaration& each) { return each.path == file.path; });
@@ -49,7 +47,6 @@ bool is_lock_file(const subjects::SourceFile& file) {
 }
 
 const subjects::SourceFile* text_file(const std::string& path, const subjects::Project& project) {
-  subjects::spend(project.sources.edited().size() * subjects::kStepsPerItem);
   try {
     return subjects::Sources(project.sources).open(path);
   } catch (const subjects::SyntaxError&) {
@@ -63,23 +60,25 @@ SourceFiles files_of(const subjects::Declaration& declaration, const subjects::P
   SourceFiles files;
   for (const std::string& path : paths) {
     const subjects::SourceFile* file = text_file(path, project);
-    if (file != nullptr && !is_lock_file(*file)) files.push_back(file);
+    if (file == nullptr || is_lock_file(*file)) continue;
+    project.budget->charge_bytes(file->text.size());
+    files.push_back(file);
   }
   return files;
 }
 
 std::vector<subjects::SourceSpan> find_in_code(const SourceFiles& files, const RE2& pattern) {
+  constexpr std::uint64_t kScansOfLine = 4;  // by the callers, for each match
+  subjects::Budget budget;
   std::vector<subjects::SourceSpan> found;
   for (const subjects::SourceFile* file : files) {
     const std::string& text = file->text;
-    subjects::spend(subjects::kStepsPerItem + text.size() * subjects::kStepsPerByte);
     std::array<re2::StringPiece, 2> groups;
     for (std::size_t at = 0;
          at < text.size() &&
          pattern.Match(text, at, text.size(), RE2::UNANCHORED, groups.data(), groups.size());) {
-      subjects::spend(4 * subjects::kStepsPerItem +
-                      groups[0].size() * subjects::kStepsPerMatchedByte);
       const subjects::SourceSpan span = span_in(*file, groups[1]);
+      budget.charge_bytes((line_before(span).size() + line_after(span).size()) * kScansOfLine);
       if (!is_in_comment(span)) found.push_back(span);
       at = std::max(span.end, at + 1);
     }
@@ -103,7 +102,6 @@ bool is_for_other_platform(const subjects::SourceSpan& requirement,
   static const RE2 kMarker(
       R"(^[ \t]*(?:;?[ \t]*--[^;#"']*)?;((?:[\w \t()<>=!~.]|'[\w. -]*'|"[\w. -]*")+))");
   const std::string rest(line_after(pin_at(*requirement.file, requirement.begin).whole));
-  subjects::spend(rest.size() * subjects::kStepsPerMatchedByte);
   std::string marker;
   return RE2::PartialMatch(rest, kMarker, &marker) &&
          subjects::marker_holds(marker, project.options.platform, {}) == subjects::Pythons{0};
@@ -123,7 +121,6 @@ WrittenPin pin_at(const subjects::SourceFile& file, std::size_t begin) {
   re2::StringPiece name, extras, specifier;  // NOLINT(readability-isolate-declaration)
   RE2::Consume(&rest, kPin, &name, &extras, &specifier);
   const std::size_t end = file.text.size() - rest.size();
-  subjects::spend(subjects::kStepsPerItem + (end - begin) * subjects::kStepsPerMatchedByte);
   const std::size_t length = trim({specifier.data(), specifier.size()}).size();
   return {
       normalise_name({name.data(), name.size()}), {&file, begin, end}, {&file, end - length, end}};

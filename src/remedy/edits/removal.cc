@@ -20,7 +20,6 @@ bool names_a_package(std::string_view arguments) {
   static const RE2 kWord(R"([\s\\"',\[\]]*([^\s\\"',\[\]]+))");
   static const RE2 kLeavesNext(
       "-[Uqre]|--(upgrade|quiet|user|system|pre|no-deps|no-cache(-dir)?)|--.*=.*|[^-].*");
-  subjects::spend(arguments.size() * subjects::kStepsPerMatchedByte);
   re2::StringPiece rest(arguments.data(), arguments.size());
   bool is_free = true;
   for (std::string word; RE2::Consume(&rest, kWord, &word);) {
@@ -35,13 +34,12 @@ class Eraser {
  public:
   Eraser(const subjects::SourceFile& file, FileSyntax syntax)
       : file_(file), syntax_(syntax), text_(file.text), origins_(text_.size()) {
-    subjects::spend(text_.size() * subjects::kStepsPerByte);
     std::iota(origins_.begin(), origins_.end(), 0);
   }
 
   // Gives all that the requirement consists of.
   subjects::SourceSpan remove(const WrittenPin& pin) {
-    subjects::spend(text_.size() * subjects::kStepsPerByte);
+    budget_.charge_bytes(text_.size() / 4);
     const subjects::SourceSpan item = with_quotes_and_marker(pin.whole);
     if (!remove_item(item.begin, item.end, item.begin < pin.whole.begin))
       erase(pin.specifier.begin, pin.specifier.end);
@@ -172,7 +170,6 @@ class Eraser {
     while (first > 0 && !ends_command(first - 1)) --first;
     std::size_t last = end;
     while (!ends_command(last)) ++last;
-    subjects::spend((last - first) * subjects::kStepsPerMatchedByte);
     std::string earlier;
     return RE2::FullMatch(std::string(between(first, begin)), kInstall, &earlier) &&
            names_a_package(earlier + " " + std::string(between(end, last)));
@@ -189,6 +186,7 @@ class Eraser {
   FileSyntax syntax_;
   std::string text_;
   std::vector<std::uint32_t> origins_;  // of each byte that is left
+  subjects::Budget budget_;
 };
 
 }  // namespace

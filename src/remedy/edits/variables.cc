@@ -14,7 +14,6 @@ std::string variable_set_at(const subjects::SourceSpan& value) {
   static const RE2 kSetting(
       R"((?:(?i:^\s*ENV)\s+(\w+)\s+|(\w+)(?:=|:\s+))["']?(?:\$\{\w+:?[-=])?$)");
   const std::string_view lead = line_before(value);
-  subjects::spend(subjects::kStepsPerItem + lead.size() * subjects::kStepsPerMatchedByte);
   std::string of_env;
   std::string name;
   RE2::PartialMatch(std::string(lead), kSetting, &of_env, &name);
@@ -25,7 +24,6 @@ subjects::SourceSpan word_around(subjects::SourceSpan span) {
   const std::string& text = span.file->text;
   span.begin = text.find_last_of(" \t\n,", span.begin) + 1;
   span.end = std::min(text.find_first_of(" \t\r\n,", span.end), text.size());
-  subjects::spend(span.text().size() * subjects::kStepsPerMatchedByte);
   return span;
 }
 
@@ -36,7 +34,7 @@ class UseSearch {
 
   std::string other_use_of(const std::string& name) {
     if (!followed_.insert(name).second) return "";
-    const subjects::Nesting nesting;
+    const subjects::Nesting nesting(budget_);
     for (const subjects::SourceSpan& use : uses_of(name)) {
       if (belongs(word_around(use))) continue;
       const std::string copy = variable_set_at(use);
@@ -48,8 +46,10 @@ class UseSearch {
   }
 
  private:
-  std::vector<subjects::SourceSpan> uses_of(const std::string& name) const {
-    subjects::spend(10 * subjects::kStepsPerRecord + name.size() * subjects::kStepsPerItem);
+  std::vector<subjects::SourceSpan> uses_of(const std::string& name) {
+    constexpr std::uint64_t kStepsPerPattern = 200;
+    for (const subjects::SourceFile* file : files_)
+      budget_.charge(kStepsPerPattern + file->text.size() / 256);
     return find_in_code(files_, RE2(R"((\$\{?)" + name + R"()\b)"));
   }
 
@@ -59,8 +59,6 @@ class UseSearch {
     const auto overlaps = [&](const subjects::SourceSpan& each) {
       return each.file == word.file && each.begin < word.end && word.begin < each.end;
     };
-    subjects::spend(named_.size() * subjects::kStepsPerComparison +
-                    line_before(word).size() * subjects::kStepsPerByte);
     const bool is_only_shown = RE2::PartialMatch(std::string(line_before(word)), kEcho) &&
                                line_after(word).find_first_of(">|\\") == std::string_view::npos;
     return is_only_shown || std::ranges::any_of(named_, overlaps) ||
@@ -72,6 +70,7 @@ class UseSearch {
   std::span<const subjects::SourceSpan> named_;
   bool moves_image_;
   std::set<std::string> followed_;
+  subjects::Budget budget_;
 };
 
 }  // namespace

@@ -22,14 +22,12 @@ bool is_in_token(char byte) {
 
 // Names, versions and the shell's operators. Quotes, commas and dashes come and go with an item.
 Tokens tokens_of(std::string_view text) {
-  subjects::spend(text.size() * subjects::kStepsPerByte);
   Tokens tokens;
   for (std::size_t at = 0; at < text.size();) {
     const std::size_t length =
         std::ranges::find_if_not(text.substr(at), is_in_token) - text.substr(at).begin();
     const std::string_view token = text.substr(at, std::max<std::size_t>(length, 1));
     if (length > 0 ? token != "-" : contains("&|#<>", token)) {
-      subjects::spend(subjects::kStepsPerComparison);
       tokens.push_back(token);
     }
     at += token.size();
@@ -75,7 +73,6 @@ std::string find_loss(const subjects::SourceFile& before, const subjects::Source
                       FileSyntax syntax, std::span<const subjects::SourceSpan> named) {
   std::string is_named(before.text.size(), '\0');
   for (const subjects::SourceSpan& span : named) {
-    subjects::spend(subjects::kStepsPerComparison + span.text().size());
     if (span.file == &before) std::fill_n(&is_named[span.begin], span.text().size(), '\1');
   }
   TokenSet named_tokens;

@@ -17,8 +17,7 @@ namespace kernfit::remedy {
 namespace {
 
 void add_value(const std::string& key, std::string text, Outline& outline) {
-  subjects::spend(2 * subjects::kStepsPerItem +
-                  (key.size() + text.size()) * subjects::kStepsPerByte);
+  outline.budget.charge_bytes(key.size() + text.size());
   outline.values.insert({key, std::move(text)});
 }
 
@@ -42,7 +41,7 @@ void outline_yaml(const YAML::Node& node, const std::string& key, SeenNodes& see
                   Outline& outline) {
   if (!node.IsMap() && !node.IsSequence()) return add_value(key, node.Scalar(), outline);
   if (!seen.emplace(node.Mark().pos, node.IsMap()).second) return;
-  subjects::spend(subjects::kStepsPerItem + key.size() * subjects::kStepsPerByte);
+  outline.budget.charge_bytes(key.size());
   for (const auto& entry : node) {
     if (node.IsMap()) outline_yaml(entry.second, key + "/" + entry.first.Scalar(), seen, outline);
     if (!node.IsMap()) outline_yaml(entry, key + "/-", seen, outline);
@@ -110,7 +109,6 @@ void outline_commands(const std::string& text, FileSyntax syntax, Outline& outli
   const char escape = is_dockerfile && RE2::PartialMatch(text, kBacktick) ? '`' : '\\';
   std::string pending;
   for (std::string_view line : split(text, '\n')) {
-    subjects::spend(subjects::kStepsPerItem);
     line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
     const bool is_blank = line.empty() || trim(line).starts_with('#');
     if (is_blank && (is_dockerfile || pending.empty())) continue;
@@ -126,10 +124,8 @@ void outline_commands(const std::string& text, FileSyntax syntax, Outline& outli
 }  // namespace
 
 std::optional<Outline> outline_of(const subjects::SourceFile& file, FileSyntax syntax) {
-  const bool is_parsed = syntax == FileSyntax::kToml || syntax == FileSyntax::kYaml;
-  subjects::spend(file.text.size() *
-                  (is_parsed ? 2 * subjects::kStepsPerMatchedByte : subjects::kStepsPerByte));
   Outline outline;
+  outline.budget.charge_text(file.text);
   try {
     if (syntax == FileSyntax::kToml) {
       if (find_long_toml_key(file.text)) return std::nullopt;

@@ -20,6 +20,7 @@ struct Outline {
   std::multiset<Value> values;
   // Quotes and brackets that are left open, and commas that are missing or doubled.
   int flaws = 0;
+  subjects::Budget budget;  // long keys and aliases multiply the text
 };
 
 // Nothing if it does not parse.

@@ -30,7 +30,6 @@ class BuildRequest {
     exact_ = main_->name == name_ ? exact_version(specifier_of(*main_)) : "";
     extras_ = cuda_extras();
     conda_cuda_ = conda_cuda();
-    spend(catalogue.builds.size() * kStepsPerComparison + step.size() * kStepsPerComparison);
   }
 
   Resolved answer() const {
@@ -107,7 +106,6 @@ class BuildRequest {
   }
 
   std::string first_channel() const {
-    spend(main_->indexes.size() * kStepsPerComparison);
     const Traced* first = find_first(main_->indexes, [](const Traced& each) {
       return each == "pytorch" || each == "conda-forge";
     });
@@ -157,10 +155,8 @@ class BuildRequest {
   }
 
   bool has_index(std::string_view part) const {
-    return std::ranges::any_of(main_->indexes, [&](const Traced& index) {
-      spend(kStepsPerComparison + index.size());
-      return contains(index.str(), part);
-    });
+    return std::ranges::any_of(main_->indexes,
+                               [&](const Traced& index) { return contains(index.str(), part); });
   }
 
   // "10.1" from the build string, or from the toolkit's pin.
@@ -205,7 +201,6 @@ class BuildRequest {
     if (name_ == "jaxlib") {
       static const RE2 kRelease(R"(cuda(\d+))");
       std::string digits;
-      spend(extras_.size() * kStepsPerMatchedByte);
       RE2::PartialMatch(extras_, kRelease, &digits);
       return digits.empty() ? build.cuda->major < 13
                             : std::to_string(build.cuda->packed()).starts_with(digits);
@@ -232,7 +227,6 @@ class BuildRequest {
       const Build* best = nullptr;
       for (const Build* build : catalogue_.builds_of(name_)) {
         const auto is_allowed = [&](const Pin* pin) {
-          spend(kStepsPerItem);
           return specifier_of(*pin).empty() || (!heeds_companions && pin->name != name_) ||
                  allows(*pin, *build);
         };

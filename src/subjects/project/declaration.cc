@@ -1,16 +1,37 @@
 #include "subjects/project/declaration.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/secrets/secrets.h"
 #include "base/text.h"
 
 namespace kernfit::subjects {
 
+std::size_t Pin::bytes() const {
+  std::size_t sum = sizeof(Pin) + name.size() + admitted.size() + environment.size();
+  for (const Traced* text :
+       {&written_name, &extras, &specifier, &url, &build, &selector, &slot, &locked, &sibling})
+    sum += text->bytes();
+  for (const Traced& index : indexes) sum += index.bytes();
+  return sum;
+}
+
+void check_pin_count(std::size_t count) {
+  constexpr std::size_t kMostPins = 1000;
+  require_at_most(count, kMostPins, "pins of GPU packages");
+}
+
+std::size_t ArchList::bytes() const {
+  std::size_t sum = sizeof(ArchList) + place.size() + image.bytes();
+  for (const ListItem& item : items)
+    sum += sizeof(ListItem) + item.text.bytes() + item.code.size() * sizeof(CodeImage);
+  return sum;
+}
+
 void Declaration::add_problem(Problem problem) {
   constexpr std::size_t kMostProblems = 100;
   constexpr std::size_t kKeptEnd = 200;
-  spend(kStepsPerRecord + (problem.place.size() + problem.reason.size()) * kStepsPerByte);
   // A reason quotes the project's text, and ends with the cause.
   const std::string& reason = problem.reason = without_secrets(problem.reason);
   if (reason.size() > 3 * kKeptEnd)
@@ -22,7 +43,6 @@ void Declaration::add_problem(Problem problem) {
 
 void Declaration::add_gap(Gap gap) {
   constexpr std::ptrdiff_t kMostOfAKind = 10;
-  spend(kStepsPerItem + gaps.size() * kStepsPerComparison);
   const auto is_same = [&](const Gap& each) {
     return each.place == gap.place && each.reason == gap.reason;
   };
@@ -41,26 +61,52 @@ void Declaration::add_optional_package(const std::string& name, const Traced& wr
   if (optional_package.empty()) optional_package = written;
 }
 
-void Declaration::allow_pythons(std::string_view specifier) {
-  if (const Pythons allowed = pythons & admitted_pythons(specifier)) pythons = allowed;
-  newest_python = newest_of(pythons);
+void Declaration::check_counts() const {
+  constexpr std::size_t kMostLists = 1000;
+  check_pin_count(pins.size() + bystanders.size() + apt_pins.size() + uninstalled.size());
+  require_at_most(lists.size(), kMostLists, "lists of architectures");
 }
 
-void Declaration::check_counts() const {
-  constexpr std::size_t kMost = 1000;
-  require_at_most(pins.size() + bystanders.size() + apt_pins.size() + uninstalled.size(), kMost,
-                  "pins of GPU packages");
-  require_at_most(lists.size(), kMost, "lists of architectures");
+const SourceFile* Reading::open(const std::string& path) const {
+  const SourceFile* file = sources.open(path);
+  budget.charge_bytes(path.size() + (file != nullptr ? file->text.size() / 4 : 0));
+  return file;
+}
+
+void Reading::add_pin(Pin pin) const {
+  // The request is compared with each of the catalogue's builds of the package.
+  constexpr std::uint64_t kBuilds = 100;
+  budget.charge_text(pin.admitted + pin.locked.str() + pin.extras.str(), kBuilds);
+  budget.charge_bytes(pin.bytes());
+  declaration.pins.push_back(std::move(pin));
+  declaration.check_counts();
+}
+
+std::optional<Pythons> Reading::pythons_of(std::string_view marker) const {
+  budget.charge_text(marker, std::popcount(kAnyPython) / 4);
+  return marker_holds(marker, options.platform, options.stated_python(declaration));
+}
+
+Pythons Reading::pythons_in(std::string_view specifier) const {
+  budget.charge_text(specifier, std::popcount(kAnyPython));
+  return admitted_pythons(specifier);
+}
+
+void Reading::allow_pythons(std::string_view specifier) const {
+  if (const Pythons allowed = declaration.pythons & pythons_in(specifier))
+    declaration.pythons = allowed;
+  declaration.newest_python = newest_of(declaration.pythons);
 }
 
 Inclusion::Inclusion(Reading& reading, const SourceFile& file, const std::string& place)
-    : reading_(reading) {
+    : nesting_(reading.budget), reading_(reading) {
   constexpr std::size_t kMostInclusions = 1000;
   if (std::ranges::count(reading.open_files, file.path) > 0)
     throw SyntaxError(place,
                       "an include cycle: " + join(reading.open_files, ", ") + ", " + file.path);
   if (reading.declaration.included.size() >= kMostInclusions)
     throw SyntaxError(place, "more than 1000 includes");
+  reading.budget.charge_text(file.text);
   reading.open_files.push_back(file.path);
   reading.declaration.included.push_back(file.path);
 }

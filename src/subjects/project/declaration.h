@@ -49,7 +49,13 @@ struct Pin {
   std::string version_doubt;
   std::string pin_doubt;    // why it may not heed the pin at all
   std::string environment;  // where the command names one
+
+  // The memory that a copy takes.
+  std::size_t bytes() const;
 };
+
+// Throws OverLimit if there are more than can be judged.
+void check_pin_count(std::size_t count);
 
 enum class ListSyntax : std::uint8_t { kNvcc, kTorch, kCmake, kNumbers };
 
@@ -72,6 +78,9 @@ struct ArchList {
   bool is_native = false;
   bool extends_torch = false;
   Traced image;  // whose compiler builds it
+
+  // The memory that a copy takes.
+  std::size_t bytes() const;
 };
 
 struct AptPin {
@@ -176,8 +185,6 @@ struct Declaration {
   void add_gap(Gap gap);
   void add_other_package(const Traced& name);
   void add_optional_package(const std::string& name, const Traced& written);
-  // By a specifier of PEP 440. One that leaves none is passed over.
-  void allow_pythons(std::string_view specifier);
   // Throws OverLimit if it holds more than can be judged.
   void check_counts() const;
 };
@@ -204,16 +211,23 @@ struct Reading {
   Sources& sources;
   const ProjectOptions& options;
   const Knowledge& knowledge;
+  Budget& budget;
   Declaration& declaration;
   std::vector<std::string> open_files;
 
-  // Those for which it holds. Nothing for a marker that cannot be parsed.
-  std::optional<Pythons> pythons_of(std::string_view marker) const {
-    return marker_holds(marker, options.platform, options.stated_python(declaration));
-  }
+  // As Sources::open, with a charge for scanning the file.
+  const SourceFile* open(const std::string& path) const;
+  void add_pin(Pin pin) const;
+  // The Pythons for which a marker holds. Nothing if it cannot be parsed.
+  std::optional<Pythons> pythons_of(std::string_view marker) const;
+  // The Pythons that a specifier of PEP 440 admits.
+  Pythons pythons_in(std::string_view specifier) const;
+  // Narrows the declaration's Pythons, unless the specifier would leave none.
+  void allow_pythons(std::string_view specifier) const;
 };
 
-// Marks a file as being read, for as long as it lives. Throws SyntaxError for a cycle.
+// Charges for parsing a file, and marks it as being read for as long as it lives. Throws
+// SyntaxError for a cycle.
 class Inclusion {
  public:
   Inclusion(Reading& reading, const SourceFile& file, const std::string& place);

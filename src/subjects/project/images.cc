@@ -55,7 +55,6 @@ ImageFacts identify_image(const Traced& reference, const Knowledge& knowledge) {
   const std::vector<Traced> fields = tag.split("-");
 
   ImageFacts facts;
-  spend(catalogue.gpu_images.size() * (name.size() + 1) * 2 * kStepsPerByte);
   facts.concerns_gpu = std::ranges::any_of(catalogue.gpu_images, [&](const std::string& pattern) {
     return matches_text(pattern, to_lower(name.str()));
   });
@@ -71,7 +70,6 @@ ImageFacts identify_image(const Traced& reference, const Knowledge& knowledge) {
     facts.python = catalogue.system_pythons.at(facts.system.str());
   if (repository.ends_with("/nvidia/cuda")) read_cuda_tag(fields, catalogue, facts);
 
-  spend(catalogue.images.size() * 4 * kStepsPerComparison);
   for (const FrameworkImage& image : catalogue.images) {
     if (!repository.ends_with("/" + image.repository) ||
         !(tag.str() + "-").starts_with(image.tag + "-"))

@@ -29,18 +29,18 @@ namespace fs = std::filesystem;
 // By the Dockerfile that each builds.
 using Services = std::map<std::string, ComposeService>;
 
-constexpr std::uint64_t kStepsPerDeclaration = 1'000'000'000;
-constexpr std::uint64_t kStepsPerProject = 8 * kStepsPerDeclaration;
-
 // None if it cannot be read, which is reported where it is read as a declaration.
-std::vector<ComposeService> services_in(const std::string& path, Sources& sources) {
+std::vector<ComposeService> services_in(const std::string& path, Sources& sources, Budget& total) {
+  Budget budget;
+  std::vector<ComposeService> services;
   try {
-    const WorkBudget budget(kStepsPerDeclaration);
-    const SourceFile* file = sources.open(path);
-    return file != nullptr ? read_compose_file(sources, *file) : std::vector<ComposeService>();
+    if (const SourceFile* file = sources.open(path))
+      services = read_compose_file(sources, *file, budget);
   } catch (const ReadError&) {
-    return {};
+    services.clear();
   }
+  total.charge(budget.used());
+  return services;
 }
 
 void add_other_service(const ComposeService& service, ComposeService& first) {
@@ -54,14 +54,14 @@ void add_other_service(const ComposeService& service, ComposeService& first) {
 }
 
 // For each Dockerfile, the first that is not for the CPU or for AMD.
-Services find_services(Project& project) {
+Services find_services(Project& project, Budget& total) {
   Services services;
   if (std::ranges::count(project.declarations, DeclarationKind::kDockerfile, &Declaration::kind) ==
       0)
     return services;
   for (const std::string& path : project.compose_files) {
     if (contains(path, "cpu") || contains(path, "rocm")) continue;
-    for (ComposeService& service : services_in(path, project.sources)) {
+    for (ComposeService& service : services_in(path, project.sources, total)) {
       const std::string dockerfile = service.dockerfile;
       if (service.target == "cpu") continue;
       const auto [first, is_new] = services.try_emplace(dockerfile, service);
@@ -72,7 +72,7 @@ Services find_services(Project& project) {
 }
 
 void add_pins(Reading& reading, std::vector<Pin> pins) {
-  for (Pin& pin : pins) reading.declaration.pins.push_back(std::move(pin));
+  for (Pin& pin : pins) reading.add_pin(std::move(pin));
 }
 
 void read_build_file(Reading& reading, const SourceFile& file) {
@@ -90,7 +90,7 @@ void read_build_file(Reading& reading, const SourceFile& file) {
 }
 
 void read_compose_image(Reading& reading, const SourceFile& file) {
-  for (const ComposeService& service : read_compose_file(reading.sources, file)) {
+  for (const ComposeService& service : read_compose_file(reading.sources, file, reading.budget)) {
     Declaration& declaration = reading.declaration;
     if (!service.dockerfile.empty() || declaration.image == service.image.str()) continue;
     if (!identify_image(service.image, reading.knowledge).concerns_gpu) {
@@ -115,7 +115,7 @@ void note_installer_settings(Reading& reading, const std::string& folder) {
   static const RE2 kChoosesBuild(
       R"((?m)^[^#\n]*(/(cu\d+|cpu|rocm[\d.]*)\b|torch-backend|constraint|override))");
   for (const char* name : {"uv.toml", "pip.conf"}) {
-    const SourceFile* file = reading.sources.open(resolve_path(folder, name));
+    const SourceFile* file = reading.open(resolve_path(folder, name));
     if (file == nullptr || !RE2::PartialMatch(file->text, kChoosesBuild)) continue;
     for (Pin& pin : reading.declaration.pins) {
       if (pin.installer != Installer::kConda && pin.locked.empty())
@@ -170,45 +170,34 @@ void forget_content(Declaration& declaration) {
   declaration = std::move(empty);
 }
 
-// Gives the number of packages, images and lists to judge.
-std::size_t read_within_limits(Reading& reading, const Services& services,
-                               const std::string& shown) {
-  const WorkBudget budget(kStepsPerDeclaration);
+void read_within_limits(Reading& reading, const Services& services) {
   Declaration& declaration = reading.declaration;
   try {
-    const SourceFile* file = reading.sources.open(declaration.path);
-    if (file == nullptr) throw SyntaxError(shown, "it is not a regular file");
+    const SourceFile* file = reading.open(declaration.path);
+    if (file == nullptr)
+      throw SyntaxError(reading.sources.shown(declaration.path), "it is not a regular file");
     read_file(reading, *file, services);
     if (!declaration.pins.empty())
       note_installer_settings(reading, is_at_top(file->path) ? "" : folder_of(file->path));
   } catch (const SyntaxError& error) {
     declaration.add_problem({error.place(), error.what()});
   }
-  declaration.check_counts();
-  // Each pin keeps a copy of these for as long as the project lives.
-  for (const Pin& pin : declaration.pins) {
-    spend((pin.sibling.size() + pin.selector.size()) * kStepsPerMatchedByte);
-    for (const Traced& index : pin.indexes)
-      spend(4 * kStepsPerItem + index.size() * kStepsPerMatchedByte);
-  }
-  // Only here can pins that take too long to resolve be refused.
-  return resolve(declaration, reading.options, reading.knowledge).size() +
-         declaration.lists.size() + (declaration.image.empty() ? 0 : 1);
 }
 
-std::size_t read_declaration(Declaration& declaration, Project& project, const Services& services,
-                             const Knowledge& knowledge) {
-  Reading reading{project.sources, project.options, knowledge, declaration, {}};
-  const std::string shown = project.sources.shown(declaration.path);
+// Throws OverLimit only if `total` runs out.
+void read_declaration(Declaration& declaration, Project& project, const Services& services,
+                      const Knowledge& knowledge, Budget& total) {
+  Budget budget;
+  Reading reading{project.sources, project.options, knowledge, budget, declaration, {}};
   try {
-    return read_within_limits(reading, services, shown);
+    read_within_limits(reading, services);
   } catch (const OverLimit& error) {
     // A later line might have undone what was read.
     forget_content(declaration);
     declaration.is_over_limit = true;
-    declaration.add_problem({shown, error.what()});
-    return 0;
+    declaration.add_problem({project.sources.shown(declaration.path), error.what()});
   }
+  total.charge(budget.used());
 }
 
 void read_every_declaration(Project& project, const Knowledge& knowledge) {
@@ -218,15 +207,17 @@ void read_every_declaration(Project& project, const Knowledge& knowledge) {
   std::size_t judged = 0;
   std::size_t problems = 0;
   try {
-    const WorkBudget budget(kStepsPerProject);
-    const Services services = find_services(project);
+    Budget total(4 * Budget::kStepsPerDeclaration);
+    const Services services = find_services(project, total);
     for (Declaration& each : project.declarations) {
-      judged += read_declaration(each, project, services, knowledge);
+      read_declaration(each, project, services, knowledge, total);
+      judged += resolve(each, project.options, knowledge).size() + each.lists.size() +
+                (each.image.empty() ? 0 : 1);
       problems +=
           each.kind == DeclarationKind::kScript && !each.concerns_gpu() ? 0 : each.problems.size();
     }
   } catch (const OverLimit&) {
-    throw OverLimit("it takes more work than the limit for one project, eight billion steps");
+    throw OverLimit("it takes more work than the limit for one project, eight million steps");
   }
   require_at_most(judged, kMostJudged, "GPU packages, images and lists");
   require_at_most(problems, kMostProblems, "lines that cannot be read");
@@ -346,7 +337,7 @@ std::optional<Project> read_one_file(const std::string& subject, const ProjectOp
   // A Compose file stands for the first Dockerfile that it builds.
   if (kind == DeclarationKind::kCompose) {
     project.compose_files = {path};
-    for (const ComposeService& service : services_in(path, project.sources)) {
+    for (const ComposeService& service : services_in(path, project.sources, *project.budget)) {
       if (declaration.kind == DeclarationKind::kCompose &&
           project.sources.has_file(service.dockerfile))
         declaration = Declaration::of(service.dockerfile, DeclarationKind::kDockerfile);
@@ -378,11 +369,11 @@ std::optional<Project> read_unmarked_project(const std::string& subject,
 }
 
 void read_again(Project& project, const Knowledge& knowledge) {
-  const Services services = find_services(project);
+  const Services services = find_services(project, *project.budget);
   for (Declaration& declaration : project.declarations) {
     if (!declaration.counts && !declaration.is_route) continue;
     forget_content(declaration);
-    read_declaration(declaration, project, services, knowledge);
+    read_declaration(declaration, project, services, knowledge, *project.budget);
     if (!project.is_one_file) forget_what_says_nothing(declaration);
   }
 }

@@ -23,6 +23,8 @@ struct Project {
   bool is_one_file = false;
   std::vector<LooseInstall> loose_installs = {};
   std::vector<ProjectGap> gaps = {};  // besides those of each declaration
+  // For reading it again and again, as the search for a fix does. Its copies share it.
+  std::shared_ptr<Budget> budget = std::make_shared<Budget>(UINT64_MAX);
 
   // The first. Null if no declaration installs anything.
   const Declaration* main() const;
@@ -43,7 +45,7 @@ std::optional<Project> read_unmarked_project(const std::string& subject,
                                              const Knowledge& knowledge);
 
 // Reads the declarations that count, and the routes, again after its sources were edited. Throws
-// OverLimit if the caller's own WorkBudget runs out.
+// OverLimit if the project's budget runs out.
 void read_again(Project& project, const Knowledge& knowledge);
 
 }  // namespace kernfit::subjects

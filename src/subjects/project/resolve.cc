@@ -15,7 +15,6 @@ namespace {
 std::string lead_of(const Pin& pin, const Catalogue& catalogue) {
   if (pin.name.starts_with("jax")) return "jaxlib";
   if (!pin.name.starts_with("torch") || pin.name == "torch") return pin.name;
-  spend(catalogue.builds.size() * kStepsPerComparison);
   const std::string lead = catalogue.lead_of(pin.name);
   return lead.empty() ? pin.name : lead;
 }
@@ -82,7 +81,6 @@ std::map<std::string, Pins> group_by_lead(const Pins& step, const Catalogue& cat
 
 void add_doubts(const Declaration& declaration, const LibraryVersion& python,
                 const Knowledge& knowledge, Resolved& resolved) {
-  spend(declaration.uninstalled.size() * kStepsPerItem);
   for (const Traced& name : declaration.uninstalled) {
     if (normalise_name(name.str()) == resolved.name)
       resolved.doubt = "it is uninstalled at " + name.place();
@@ -139,7 +137,6 @@ std::vector<Pythons> part_pythons(const std::vector<Pin>& pins, Pythons allowed)
   std::vector<Pythons> parts;
   for (Pythons python = std::bit_floor(allowed); python != 0; python >>= 1) {
     if ((python & allowed) == 0) continue;
-    spend(pins.size() * kStepsPerComparison);
     const auto is_alike = [&](const Pin& pin) {
       return ((pin.pythons & python) != 0) == ((pin.pythons & parts.back()) != 0);
     };

@@ -12,7 +12,6 @@
 namespace kernfit::subjects {
 
 std::string Sources::shown(const std::string& path) const {
-  spend(6 * kStepsPerItem + (root_.size() + path.size()) * kStepsPerMatchedByte / 2);
   return (std::filesystem::path(root_) / path).lexically_normal();
 }
 
@@ -34,28 +33,29 @@ bool Sources::holds(const std::string& path) const {
 
 const SourceFile* Sources::open(const std::string& path) {
   constexpr std::size_t kLargest = 32 * kMiB;
+  constexpr std::size_t kMostMiB = 256;
   if (edited_.contains(path)) return edited_.at(path).get();
-  if (read_->contains(path)) return read_->at(path).get();
+  if (read_->files.contains(path)) return read_->files.at(path).get();
   if (!has_file(path)) return nullptr;
+  require_at_most(read_->bytes / kMiB, kMostMiB, "MiB in all the files that declare something");
   const std::string name = shown(path);
   std::string text;
   std::string mark;
   try {
     const io::File file(name);
     if (file.size() > kLargest) throw ReadError("it is larger than 32 MiB");
-    spend(file.size() * 3 * kStepsPerByte);
     text = io::decode_text(file.read({0, file.size()}, "its text"), mark);
-  } catch (const OverLimit&) {
-    throw;
   } catch (const ReadError& error) {
     throw SyntaxError(name, error.what());
   }
+  read_->bytes += text.size();
   if (text.find('\0') != std::string::npos) throw SyntaxError(name, "it is not text");
   const bool has_cr_ends = convert_cr_ends(text);
   const auto source = std::make_shared<SourceFile>(path, name, std::move(text), mark);
   source->has_cr_ends = has_cr_ends;
   source->is_private = !holds(path);
-  return read_->emplace(path, source).first->second.get();
+  read_->bytes += source->line_starts.size() * sizeof(std::uint32_t);
+  return read_->files.emplace(path, source).first->second.get();
 }
 
 void Sources::replace(const SourceFile& file, std::string text) {
@@ -72,7 +72,6 @@ bool convert_cr_ends(std::string& text) {
 }
 
 std::string resolve_path(std::string_view folder, std::string_view name) {
-  spend((folder.size() + name.size()) * 8 * kStepsPerByte);
   const std::string path = tidy_path(join_path(folder, name));
   return path == "." ? "" : path;
 }

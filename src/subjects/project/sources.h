@@ -6,6 +6,7 @@
 #include <string>
 
 #include "io/bytes.h"
+#include "subjects/project/budget.h"
 #include "subjects/project/traced.h"
 
 namespace kernfit::subjects {
@@ -43,9 +44,13 @@ class Sources {
 
  private:
   using Files = std::map<std::string, std::shared_ptr<const SourceFile>>;
+  struct Cache {
+    Files files;
+    std::size_t bytes = 0;
+  };
 
   std::string root_;
-  std::shared_ptr<Files> read_ = std::make_shared<Files>();
+  std::shared_ptr<Cache> read_ = std::make_shared<Cache>();
   Files edited_;
 };
 

@@ -4,14 +4,9 @@
 
 #include "base/text.h"
 #include "io/text_stream.h"
+#include "subjects/project/budget.h"
 
 namespace kernfit::subjects {
-namespace {
-
-constexpr std::uint64_t kStepsPerText = 100;
-constexpr std::uint64_t kStepsPerRun = 96;
-
-}  // namespace
 
 SourceFile::SourceFile(std::string its_path, std::string as_shown, std::string its_text,
                        std::string its_mark)
@@ -21,12 +16,7 @@ SourceFile::SourceFile(std::string its_path, std::string as_shown, std::string i
       mark(std::move(its_mark)),
       line_end(contains(text, "\r\n") ? "\r\n" : "\n"),
       line_starts{0} {
-  constexpr std::uint64_t kStepsPerLine = 200;
-  spend(text.size() * kStepsPerByte);
-  for (std::size_t at = 0; (at = text.find('\n', at) + 1) != 0;) {
-    spend(kStepsPerLine);
-    line_starts.push_back(at);
-  }
+  for (std::size_t at = 0; (at = text.find('\n', at) + 1) != 0;) line_starts.push_back(at);
 }
 
 std::string SourceFile::bytes() const {
@@ -38,19 +28,7 @@ std::size_t SourceFile::line_of(std::size_t offset) const {
 }
 
 std::string SourceFile::place(std::size_t offset) const {
-  spend(kStepsPerText + shown.size() * kStepsPerByte);
   return shown + ":" + std::to_string(line_of(offset) + 1);
-}
-
-Traced::Traced(const Traced& other) {
-  spend(2 * kStepsPerText + other.size() * kStepsPerByte + other.runs_.size() * kStepsPerRun);
-  text_ = other.text_;
-  runs_ = other.runs_;
-}
-
-Traced::Traced(std::string_view text) {
-  spend(text.size() * kStepsPerByte);
-  text_ = text;
 }
 
 Traced::Traced(SourceSpan span) : Traced(span.text()) {
@@ -63,7 +41,6 @@ void Traced::add_run(Run run) {
   if (last.file == run.file && last.alias == run.alias &&
       (run.file == nullptr || last.offset + (run.begin - last.begin) == run.offset))
     return;
-  spend(kStepsPerRun);
   runs_.push_back(std::move(run));
 }
 
@@ -97,7 +74,6 @@ bool Traced::is_private() const {
 Traced Traced::hidden_behind(const Traced& substitution) const {
   Traced hidden = *this;
   if (empty()) return hidden;
-  spend(kStepsPerItem);
   const auto alias = std::make_shared<const std::string>(substitution.shown());
   if (runs_.empty() || runs_.front().begin != 0) hidden.runs_.insert(hidden.runs_.begin(), Run());
   for (Run& run : hidden.runs_) run.alias = alias;
@@ -106,7 +82,6 @@ Traced Traced::hidden_behind(const Traced& substitution) const {
 
 Traced Traced::sub(std::size_t begin, std::size_t length) const {
   Traced part;
-  spend(kStepsPerText);
   part.append(*this, begin, length);
   return part;
 }
@@ -132,8 +107,8 @@ std::vector<Traced> Traced::split(std::string_view separators) const {
   std::vector<Traced> pieces;
   for (std::size_t at = 0; at < size();) {
     const std::size_t end = std::min(text_.find_first_of(separators, at), size());
-    spend(end > at ? kStepsPerItem : kStepsPerByte);
     if (end > at) pieces.push_back(sub(at, end - at));
+    require_at_most(pieces.size(), Budget::kStepsPerDeclaration, "words in one value");
     at = end + 1;
   }
   return pieces;
@@ -145,10 +120,8 @@ Traced& Traced::operator+=(const Traced& more) {
 }
 
 void Traced::append(const Traced& from, std::size_t begin, std::size_t length) {
-  constexpr std::uint64_t kStepsPerCall = 20;
   if (begin >= from.size() || length == 0) return;
   length = std::min(length, from.size() - begin);
-  spend(kStepsPerCall + length * kStepsPerByte);
   std::size_t next =
       std::ranges::upper_bound(from.runs_, begin, {}, &Run::begin) - from.runs_.begin();
   Run first = next == 0 ? Run() : from.runs_[next - 1];
@@ -211,7 +184,6 @@ Traced trace(const SourceFile& file, std::size_t offset, std::string_view value)
   for (std::size_t length = value.size(); length > 0;
        length = length > kSlack * 4 ? length / 2 : length - 1) {
     const std::string_view window = near.substr(0, kLatestStart + length);
-    spend_on_search(window, value.substr(0, length));
     const std::size_t at = window.find(value.substr(0, length));
     if (at == std::string_view::npos) continue;
     return Traced(SourceSpan{&file, offset + at, offset + at + length}) +=

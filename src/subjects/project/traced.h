@@ -9,8 +9,6 @@
 #include <string_view>
 #include <vector>
 
-#include "subjects/project/work.h"
-
 namespace kernfit::subjects {
 
 struct SourceFile {
@@ -42,20 +40,14 @@ struct SourceSpan {
   std::string_view text() const { return std::string_view(file->text).substr(begin, end - begin); }
 };
 
-// Whatever makes or copies one spends work, and may throw OverLimit.
 class Traced {
  public:
   // Stands for a value that only running the build can tell.
   static constexpr char kUnknown = '\x01';
 
   Traced() = default;
-  Traced(const Traced& other);
-  Traced(Traced&&) = default;
-  Traced& operator=(const Traced& other) { return *this = Traced(other); }
-  Traced& operator=(Traced&&) = default;
-  ~Traced() = default;
   // Text that no file holds.
-  explicit Traced(std::string_view text);
+  explicit Traced(std::string_view text) : text_(text) {}
   explicit Traced(SourceSpan span);
   explicit Traced(const SourceFile& file) : Traced(SourceSpan{&file, 0, file.text.size()}) {}
   static Traced unknown() { return Traced(std::string_view(&kUnknown, 1)); }
@@ -66,6 +58,10 @@ class Traced {
   const std::string& str() const { return text_; }
   bool empty() const { return text_.empty(); }
   std::size_t size() const { return text_.size(); }
+  // The number of places that its characters come from.
+  std::size_t run_count() const { return runs_.size(); }
+  // The memory that a copy takes.
+  std::size_t bytes() const { return sizeof(Traced) + size() + runs_.size() * sizeof(Run); }
   char operator[](std::size_t index) const { return index < size() ? text_[index] : '\0'; }
   bool operator==(std::string_view text) const { return text_ == text; }
   bool is_known() const { return text_.find(kUnknown) == std::string::npos; }
@@ -81,7 +77,7 @@ class Traced {
   Traced after(std::string_view separator) const;   // empty if there is none
   Traced before(std::string_view separator) const;  // all if there is none
   Traced trimmed() const;
-  // Without the empty pieces.
+  // Without the empty pieces. Throws OverLimit if there are millions.
   std::vector<Traced> split(std::string_view separators) const;
   Traced& operator+=(const Traced& more);
   void append(const Traced& from, std::size_t begin, std::size_t length = 1);

@@ -9,7 +9,6 @@
 
 #include "base/text.h"
 #include "model/package.h"
-#include "subjects/project/work.h"
 
 namespace kernfit::subjects {
 namespace {
@@ -21,7 +20,6 @@ std::string_view local_of(std::string_view version) {
 bool admits_clause(std::string_view written, std::string_view version) {
   constexpr std::size_t kWhole = 6;
   const std::string clause = replace_all(replace_all(to_lower(written), " ", ""), "=v", "=");
-  spend(kStepsPerItem + version.size() * 4 * kStepsPerByte);
   if (clause.empty()) return true;
   const std::string_view local = local_of(clause);
   const std::string_view plain = std::string_view(clause).substr(0, clause.size() - local.size());
@@ -49,7 +47,6 @@ std::string bounded(std::string_view version, std::size_t fixed) {
 template <class Convert>
 std::string convert_clauses(std::string_view constraint, Convert convert) {
   static const RE2 kSpacedOperator(R"(([<>=!~^])\s+)");
-  spend(constraint.size() * kStepsPerItem);
   std::string text = replace_all(constraint, "||", "|");
   RE2::GlobalReplace(&text, kSpacedOperator, "\\1");
   std::vector<std::string> alternatives;
@@ -92,6 +89,7 @@ class MarkerParser {
 
   bool comparison(int depth) {
     constexpr int kDeepest = 32;
+    constexpr std::size_t kLongestValue = 1000;
     static const RE2 kOpen(R"(\s*\()");
     static const RE2 kClose(R"(\s*\))");
     static const RE2 kComparison(
@@ -110,7 +108,8 @@ class MarkerParser {
     if (left == "platform_release" || left == "platform_version") return true;
     left = value_of(left);
     right = value_of(right);
-    spend_on_search(right, left);
+    is_valid_ = left.size() <= kLongestValue;
+    if (!is_valid_) return false;
     if (relation.ends_with("in")) return contains(right, left) == (relation == "in");
     if (!release_of(left).parts.empty() && !release_of(right).parts.empty())
       return admits(relation + right, left);
@@ -129,7 +128,6 @@ class MarkerParser {
 
 std::optional<bool> holds_for(std::string_view marker, const Platform& platform,
                               LibraryVersion python) {
-  spend(4 * kStepsPerItem + marker.size() * 3 * kStepsPerMatchedByte);
   python.parts.resize(2);
   const bool is_windows = platform.is_windows();
   const std::string amd64 = is_windows ? "AMD64" : "x86_64";
@@ -149,7 +147,6 @@ std::optional<bool> holds_for(std::string_view marker, const Platform& platform,
 }  // namespace
 
 bool admits(std::string_view specifier, std::string_view version) {
-  spend(specifier.size() * kStepsPerMatchedByte / 2);
   return std::ranges::any_of(split(specifier, '|'), [&](std::string_view alternative) {
     return std::ranges::all_of(split(alternative, ','), [&](std::string_view clause) {
       return admits_clause(clause, version);

@@ -109,6 +109,41 @@ def clauses_of_a_pin(folder):
     return check(folder, {"requirements.txt": "torch" + ">=1," * 200_000 + ">=1"})
 
 
+@case(f"requirements.txt.*{WORK}", is_large=True)
+def indexes_of_each_pin(folder):
+    indexes = lines("-f https://wheels.example/{0}", 50_000)
+    return check(folder, {"requirements.txt": indexes + "torch\n" * 999})
+
+
+@case(f"requirements.txt.*{WORK}")
+def short_lines(folder):
+    return check(folder, {"requirements.txt": "a\n" * 2_000_000})
+
+
+@case(f"build.sh.*{WORK}", is_large=True)
+def ever_deeper_folders(folder):
+    return check(folder, {"build.sh": "arch=1\n" + "cd abcdefghijklmnopqrstuvwxyz\n" * 100_000})
+
+
+@case(f"build.sh.*{WORK}")
+def open_here_documents(folder):
+    return check(folder, {"build.sh": "arch=1\n" + "cat <<EOF\n" * 100_000})
+
+
+@case(f"Dockerfile.*{WORK}", is_large=True)
+def copies_of_a_large_stage(folder):
+    first = f"{GPU_IMAGE} AS a\nENV A={'a' * 1_000_000}\n"
+    return check(folder, {"Dockerfile": first + "FROM a\n" * 999})
+
+
+@case("more than 256 MiB in all the files that declare something", exit_code=3, is_large=True)
+def size_of_all_files(folder):
+    check(folder, {"README.md": "", "a.sh": "#" * 30_000_000})
+    for number in range(10):
+        (folder / f"{number}.sh").hardlink_to(folder / "a.sh")
+    return ["check", ".", "--gpu=t4"]
+
+
 @case("requirements.txt:101.*more than 100 lines cannot be read")
 def bad_lines(folder):
     return check(folder, {"requirements.txt": "a b c\n" * 5000})

@@ -9,6 +9,11 @@
 namespace kernfit::subjects {
 namespace {
 
+void check_arch_count(std::size_t count) {
+  constexpr std::size_t kMostItems = 1000;
+  require_at_most(count, kMostItems, "architectures in a list");
+}
+
 CodeImage image_for(ImageKind kind, Arch arch) {
   return {kind, arch, Compression::kNone, {}};
 }
@@ -33,11 +38,11 @@ void add_code(const std::string& text, bool sm_brings_ptx, ListItem& item) {
   static const RE2 kName(R"(((?:sm|compute)_\d{2,3}[af]?))");
   re2::StringPiece rest(text);
   for (std::string name; RE2::FindAndConsume(&rest, kName, &name);) {
-    spend(kStepsPerRecord);
     const std::optional<Arch> arch = Arch::parse(name);
     if (arch && name.starts_with("sm")) item.code.push_back(image_for(ImageKind::kCubin, *arch));
     if (arch && (sm_brings_ptx || !name.starts_with("sm")))
       item.code.push_back(image_for(ImageKind::kPtx, *arch));
+    check_arch_count(item.code.size());
   }
 }
 
@@ -56,7 +61,6 @@ ArchList parse_arch_values(const Traced& text, ListSyntax syntax, const Knowledg
   list.extends_torch = syntax == ListSyntax::kTorch;
   list.place = text.place();
   for (const Traced& word : text.split("; ,\t\"'")) {
-    spend(kStepsPerRecord + word.size() * kStepsPerMatchedByte);
     ListItem item{word, word.sub(0, word.str().find_first_not_of("0123456789.")), {}, {}};
     const auto named = generations.find(word.str());
     for (const std::string_view value :
@@ -64,6 +68,7 @@ ArchList parse_arch_values(const Traced& text, ListSyntax syntax, const Knowledg
       add_value(value, syntax, item);
     if (!item.code.empty()) {
       list.items.push_back(std::move(item));
+      check_arch_count(list.items.size());
     } else if (RE2::FullMatch(word.str(), kNative)) {
       list.is_native = true;
     } else if (word == "+PTX" && !list.items.empty()) {
@@ -82,13 +87,11 @@ ArchList parse_nvcc_flags(const Traced& text) {
       R"((?:[\s;]+(?:-code|--gpu-code)[\s=]([\w,]+))?)",
       RE2::Latin1);
   ArchList list;
-  spend(kStepsPerItem + text.size() * kStepsPerByte);
   re2::StringPiece rest(text.str());
   // NOLINTNEXTLINE(readability-isolate-declaration)
   re2::StringPiece flag, virtual_number, code, real_number, own_code;
   while (
       RE2::FindAndConsume(&rest, kFlag, &flag, &virtual_number, &code, &real_number, &own_code)) {
-    spend(kStepsPerRecord + flag.size() * kStepsPerMatchedByte);
     const re2::StringPiece number = virtual_number.data() != nullptr ? virtual_number : real_number;
     ListItem item{
         text.sub({flag.data(), flag.size()}), text.sub({number.data(), number.size()}), {}, {}};
@@ -104,14 +107,14 @@ ArchList parse_nvcc_flags(const Traced& text) {
     } else {
       item.compiled = compiled->capability;
       list.items.push_back(std::move(item));
+      check_arch_count(list.items.size());
     }
   }
   return list;
 }
 
 void add_list(Reading& reading, ArchList list, bool is_conditional) {
-  constexpr std::size_t kMostItems = 1000;
-  require_at_most(list.items.size(), kMostItems, "architectures in a list");
+  check_arch_count(list.items.size());
   if (list.items.empty() && !list.is_native && list.computed.empty()) return;
   if (is_conditional && list.computed.empty()) list.computed = kUnknownCondition;
   if (list.place.empty()) list.place = reading.sources.shown(reading.declaration.path);
@@ -120,9 +123,8 @@ void add_list(Reading& reading, ArchList list, bool is_conditional) {
   const auto is_same = [&](const ArchList& each) {
     return each.place == list.place && each.items.size() == list.items.size();
   };
-  spend(lists.size() * kStepsPerComparison);
+  reading.budget.charge_bytes(list.bytes() + lists.size());
   if (find_first(lists, is_same) != nullptr) return;
-  spend(10 * kStepsPerRecord);
   lists.push_back(std::move(list));
   reading.declaration.check_counts();
 }

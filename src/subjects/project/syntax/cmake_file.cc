@@ -38,7 +38,6 @@ std::vector<CmakeCommand> split_cmake_commands(const SourceFile& file) {
   std::vector<CmakeCommand> commands;
   re2::StringPiece rest = skip_cmake_comments(text.str());
   for (std::string name; RE2::Consume(&rest, kStart, &name);) {
-    spend(kStepsPerItem);
     CmakeCommand command{to_lower(name), {}};
     const std::size_t begin = rest.data() - text.str().data();
     std::size_t at = begin;
@@ -88,10 +87,12 @@ class CmakeFile {
       if (commands[i].name == "foreach" && words.size() > 1 && i + 2 < commands.size() &&
           commands[i + 2].name == "endforeach") {
         const bool names_list = words.size() == 4 && words[2] == "LISTS";
-        for (const Traced& item :
-             (names_list ? variables_.values[words[3].str()] : joined(std::span(words).subspan(1)))
-                 .split("; ")) {
-          spend(words[0].size());
+        const Traced items =
+            names_list ? variables_.values[words[3].str()] : joined(std::span(words).subspan(1));
+        reading_.budget.charge_text(items);
+        for (const Traced& item : items.split("; ")) {
+          reading_.budget.charge_bytes(words[0].size() + commands[i + 1].name.size());
+          reading_.budget.charge_text(commands[i + 1].arguments);
           variables_.values[words[0].str()] = item;
           follow(commands[i + 1].name, words_of(commands[i + 1]));
         }
@@ -129,7 +130,7 @@ class CmakeFile {
       uses_doubt_ =
           uses_doubt_ || (text[end] == '}' && doubtful_.contains(text.substr(at, end - at)));
     }
-    return split_words(command.arguments, variables_, false);
+    return split_words(command.arguments, variables_, reading_.budget);
   }
 
   Traced value_of(const std::string& name) {
@@ -170,7 +171,7 @@ class CmakeFile {
   void set(const std::string& name, const Traced& value, bool appends) {
     static const RE2 kAboutArchitecture(R"(sm_|compute_|^[\d\x01][\w.;+ \x01-]*$|^(native|Auto))");
     Traced& old = variables_.values[name];
-    spend_on_search(value.str(), old.str());
+    reading_.budget.charge_search(value.str(), old.str());
     const bool is_doubtful = uses_doubt_ || branches_.is_in_doubt();
     const bool changes =
         is_doubtful &&
@@ -180,7 +181,7 @@ class CmakeFile {
     const bool may_replace = changes && !contains(value.str(), old.str());
     if (may_replace && !appends) replaced_.insert(name);
     for (const ListItem& item : parse_nvcc_flags(value).items) {
-      spend_on_search(old.str(), item.text.str());
+      reading_.budget.charge_search(old.str(), item.text.str());
       if (!branches_.is_in_doubt() && item.text.extent() && !contains(old.str(), item.text.str()))
         sure_places_.insert(item.text.place());
     }
@@ -193,7 +194,6 @@ class CmakeFile {
   }
 
   void follow(const std::string& name, std::span<const Traced> words) {
-    spend(kStepsPerItem + name.size() * kStepsPerByte);
     if (name == "if") branches_.open(evaluate(words));
     if (name == "function" || name == "macro") branches_.open(std::nullopt);
     if (name == "else" || name == "elseif") branches_.turn(name == "else" ? true : evaluate(words));
@@ -204,7 +204,7 @@ class CmakeFile {
   void include(const Traced& name) {
     const std::string path = resolve_path(folder_of(reading_.open_files.front()),
                                           name.sub(name.is_known() ? 0 : 2).str());
-    const SourceFile* file = reading_.sources.open(path);
+    const SourceFile* file = reading_.open(path);
     if (file != nullptr && std::ranges::count(reading_.open_files, path) == 0) read(*file);
   }
 

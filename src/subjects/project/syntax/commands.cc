@@ -57,7 +57,8 @@ class CommandReader {
   void read(Arguments words) {
     static const RE2 kPython(R"((?:python|pip)(\d\.\d+)?\d?)");
     static const RE2 kConda(R"(conda|mamba|micromamba)");
-    const Nesting nesting;
+    const Nesting nesting(reading_.budget);
+    reading_.budget.charge(words.size());
     const std::string program(file_name(words.front().str()));
     const Arguments rest = words.subspan(1);
     std::string version;
@@ -116,14 +117,16 @@ class CommandReader {
     const auto own = command_.assignments.find(name);
     const Traced* value =
         own != command_.assignments.end() ? &own->second : shell_.variables.find(name);
+    if (value != nullptr) reading_.budget.charge_text(*value);
     return value != nullptr && !value->empty() ? value : nullptr;
   }
 
   std::optional<std::string> locate(const std::string& name) const {
     const std::string path = resolve_path(shell_.folder, name);
+    reading_.budget.charge_bytes(path.size());
     // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot compile the views of libstdc++
     for (auto mount = shell_.mounts.rbegin(); mount != shell_.mounts.rend(); ++mount) {
-      spend(kStepsPerComparison + mount->first.size());
+      reading_.budget.charge_bytes(mount->first.size() + mount->second.size());
       if (!is_within(path, mount->first)) continue;
       const std::string source =
           resolve_path(mount->second, path == mount->first ? "" : path_below(path, mount->first));
@@ -262,7 +265,7 @@ class CommandReader {
     for (const Traced& name : names) {
       const std::optional<std::string> path =
           contains(name.str(), ".y") ? locate(name.str()) : std::nullopt;
-      if (const SourceFile* file = path ? reading_.sources.open(*path) : nullptr) {
+      if (const SourceFile* file = path ? reading_.open(*path) : nullptr) {
         read_conda_file(reading_, *file, name.place());
       } else if (name[0] != '-' && !after_word(words, "clean") && !after_word(words, "config")) {
         add_gap(words, "kernfit has not read " + name.shown());
@@ -273,10 +276,9 @@ class CommandReader {
   void read_conda(Arguments words) {
     static const RE2 kChannel("-c|--channel");
     static const RE2 kTakesValue("-[cnpfr]|--(channel|name|prefix|file|root-prefix|solver)");
-    if (const auto rest = after_word(words, "channels"); rest && !rest->empty()) {
-      spend(shell_.conda_channels.size() * kStepsPerComparison);
+    if (const auto rest = after_word(words, "channels"); rest && !rest->empty())
       shell_.conda_channels.insert(shell_.conda_channels.begin(), rest->front());
-    }
+    for (const Traced& channel : shell_.conda_channels) reading_.budget.charge_text(channel);
     std::vector<Traced> specs;
     std::size_t second = words.size();
     for (std::size_t i = 0; i < words.size(); ++i) {
@@ -323,7 +325,7 @@ class CommandReader {
     if (!is_named &&
         !RE2::PartialMatch(read_start(reading_.sources.shown(*path), kFirstLine), kShellLine))
       return nullptr;
-    return reading_.sources.open(*path);
+    return reading_.open(*path);
   }
 
   void read_subshell(Arguments words) {
@@ -353,14 +355,8 @@ class CommandReader {
 
 }  // namespace
 
-void Shell::mount(std::string inside, std::string path) {
-  spend(kStepsPerItem + (inside.size() + path.size()) * kStepsPerByte);
-  mounts.emplace_back(std::move(inside), std::move(path));
-}
-
 Subshell::Subshell(Shell& shell)
     : shell_(shell), folder_(shell.folder), mounts_(shell.mounts.size()) {
-  spend(folder_.size());
   variables_ = std::move(shell.variables);
   shell.variables = {{}, variables_.others_are_unknown, &variables_};
 }
@@ -372,7 +368,8 @@ Subshell::~Subshell() {
 }
 
 void run_script(Reading& reading, Shell& shell, const Traced& script) {
-  follow_script(script, shell.variables, [&](const ShellCommand& command) {
+  follow_script(script, shell.variables, reading.budget, [&](const ShellCommand& command) {
+    reading.budget.charge_bytes(shell.folder.size());
     try {
       CommandReader(reading, shell, command).read();
     } catch (const SyntaxError& error) {

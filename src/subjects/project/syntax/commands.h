@@ -14,8 +14,6 @@ struct Shell {
   std::vector<std::pair<std::string, std::string>> mounts;
   std::vector<Traced> conda_channels;
   std::string settings_place;  // of a `pip config` that bears on the choice of a build
-
-  void mount(std::string inside, std::string path);
 };
 
 // While it lives, what is done to the shell's variables, folder and mounts is only for a time.

@@ -43,7 +43,6 @@ std::vector<Instruction> split_instructions(const SourceFile& file) {
     if ((goes_on && i + 1 < lines.size()) || pending.trimmed().empty()) continue;
     const Traced text = std::exchange(pending, {}).trimmed();
     const std::size_t length = std::min(text.str().find_first_of(" \t"), text.size());
-    spend(2 * kStepsPerItem);
     Instruction instruction{
         to_lower(text.sub(0, length).str()), text.sub(length).trimmed(), {}, text.place()};
     if (!RE2::FullMatch(instruction.name, kNames))
@@ -75,7 +74,7 @@ struct Stage {
   Shell shell;
   std::set<std::string> copied_from;
   bool skips_start_check = false;
-  bool has_known_base = false;
+  bool lacks_own_start_check = false;  // its base image is known, and has none
   std::optional<std::string> has_packages_of;
   std::string doubtful_copy;  // the place of one that may bring another stage's packages
 };
@@ -86,29 +85,37 @@ Gap doubt_about_copy(const std::string& place) {
           false, "build the image, and check that"};
 }
 
-// For what a copy of it holds beside Traced text, which pays for itself.
-void spend_on_copy(const Stage& stage) {
-  const auto add = [](std::size_t bytes) { spend(kStepsPerItem + bytes * kStepsPerByte); };
-  add(stage.shell.folder.size() + stage.name.size());
+// The memory that a copy of a stage takes.
+std::size_t bytes_of(const Stage& stage) {
+  const Declaration& own = stage.declaration;
+  std::size_t sum = sizeof(Stage) + stage.shell.folder.size() + stage.name.size() +
+                    own.optional_package.size() + own.held_package.size() +
+                    own.start_check.value_or("").size();
+  const auto add = [&](std::size_t bytes) { sum += 2 * sizeof(std::string) + bytes; };
   for (const auto& [inside, path] : stage.shell.mounts) add(inside.size() + path.size());
-  for (const auto& [name, value] : stage.shell.variables.values) add(name.size());
-  for (const std::string& name : stage.copied_from) add(name.size());
-  for (const std::string& path : stage.declaration.included) add(path.size());
-  for (const Problem& each : stage.declaration.problems)
-    add(each.place.size() + each.reason.size());
-  for (const Gap& each : stage.declaration.gaps) add(each.name.size() + each.reason.size());
-  for (const std::string& path : stage.declaration.installed_setups) add(path.size());
-  for (const std::string& name : stage.declaration.named) add(name.size());
-  for (const ArchList& list : stage.declaration.lists) {
-    add(list.place.size());
-    for (const ListItem& item : list.items) add(item.code.size() * sizeof(CodeImage));
+  for (const auto& [name, value] : stage.shell.variables.values) add(name.size() + value.bytes());
+  for (const auto* names : {&stage.copied_from, &own.installed_setups, &own.named}) {
+    for (const std::string& name : *names) add(name.size());
   }
+  for (const auto* texts :
+       {&stage.shell.conda_channels, &own.builder_images, &own.other_packages, &own.uninstalled}) {
+    for (const Traced& text : *texts) add(text.bytes());
+  }
+  for (const auto* pins : {&own.pins, &own.bystanders}) {
+    for (const Pin& pin : *pins) add(pin.bytes());
+  }
+  for (const std::string& path : own.included) add(path.size());
+  for (const AptPin& pin : own.apt_pins) add(pin.name.bytes() + pin.version.bytes());
+  for (const Problem& each : own.problems) add(each.place.size() + each.reason.size());
+  for (const Gap& each : own.gaps) add(each.name.size() + each.reason.size());
+  for (const ArchList& list : own.lists) add(list.bytes());
+  return sum;
 }
 
 class DockerfileReader {
  public:
   DockerfileReader(Reading& reading, const SourceFile& file, const ComposeService& service)
-      : outer_(reading), file_(file), service_(service) {
+      : outer_(reading), budget_(reading.budget), file_(file), service_(service) {
     const std::string machine =
         reading.options.platform.str().ends_with("arm64") ? "arm64" : "amd64";
     globals_.values = {{"TARGETARCH", Traced(machine)},
@@ -158,7 +165,6 @@ class DockerfileReader {
     for (const auto& [name, place] : service_.other_targets) {
       const Stage* other = name.empty() ? &stages_.back() : find_stage(name);
       if (other == nullptr || !other->declaration.concerns_gpu()) continue;
-      spend(other->declaration.pins.size() * kStepsPerItem);
       if (other->declaration.image != judged.declaration.image.str() ||
           !std::ranges::equal(other->declaration.pins, judged.declaration.pins, is_alike))
         outer_.declaration.add_gap({"another stage of " + std::string(file_name(file_.path)), place,
@@ -167,7 +173,8 @@ class DockerfileReader {
     }
     if (service_.skips_start_check) outer_.declaration.start_check = "";
     for (const auto& [name, place] : service_.other_arguments) {
-      spend_on_search(file_.text, name);
+      budget_.charge_bytes(file_.text.size());
+      budget_.charge_search(file_.text, name);
       if (contains(file_.text, name) && !outer_.options.build_args.contains(name))
         outer_.declaration.add_gap({"another build of " + std::string(file_name(file_.path)), place,
                                     "it passes other build arguments than the one that was judged",
@@ -179,14 +186,13 @@ class DockerfileReader {
     const std::optional<int> number = parse_number(name);
     if (number && static_cast<std::size_t>(*number) < stages_.size()) return &stages_[*number];
     const std::string lower = to_lower(name);
-    spend(stages_.size() * (kStepsPerComparison + name.size()));
     return find_first(stages_,
                       [&](const Stage& each) { return !name.empty() && each.name == lower; });
   }
 
   void declare(const Traced& text) {
     Variables& scope = stages_.empty() ? globals_ : stages_.back().shell.variables;
-    for (const Traced& word : split_words(text, scope, false)) {
+    for (const Traced& word : split_words(text, scope, budget_)) {
       const std::string name = word.before("=").str();
       Traced value = word.after("=");
       if (name.size() == word.size() && globals_.values.contains(name))
@@ -195,6 +201,7 @@ class DockerfileReader {
       if (outer_.options.build_args.contains(name))
         value = Traced(outer_.options.build_args.at(name));
       if (value.empty() && name.size() == word.size()) continue;
+      budget_.charge_text(value);
       scope.values[name] = value;
       if (stages_.empty()) continue;
       Reading reading = reading_of(stages_.back());
@@ -203,13 +210,14 @@ class DockerfileReader {
   }
 
   Reading reading_of(Stage& stage) const {
-    return {outer_.sources, outer_.options, outer_.knowledge, stage.declaration, outer_.open_files};
+    return {outer_.sources, outer_.options,    outer_.knowledge,
+            budget_,        stage.declaration, outer_.open_files};
   }
 
   void start_stage(const Instruction& from) {
     constexpr std::size_t kMostStages = 1000;
     require_at_most(stages_.size() + 1, kMostStages, "stages");
-    std::vector<Traced> words = split_words(from.rest, globals_, false);
+    std::vector<Traced> words = split_words(from.rest, globals_, budget_);
     std::erase_if(words, [](const Traced& word) { return word.str().starts_with("--"); });
     Stage stage;
     stage.declaration = outer_.declaration;
@@ -217,7 +225,7 @@ class DockerfileReader {
       stage.declaration.add_problem(
           {from.place, "its image is a build argument without a default: pass --build-arg"});
     } else if (const Stage* parent = find_stage(words.front().str())) {
-      spend_on_copy(*parent);
+      budget_.charge_bytes(bytes_of(*parent));
       stage = *parent;
     } else {
       const ImageFacts image = identify_image(words.front(), outer_.knowledge);
@@ -225,7 +233,7 @@ class DockerfileReader {
       if (!image.concerns_gpu && !image.is_plain)
         stage.declaration.add_gap({words.front().shown(), from.place, kNeedsUnknown, true,
                                    "build the image, and check that"});
-      stage.has_known_base = image.is_plain || image.cuda;
+      stage.lacks_own_start_check = (image.is_plain || image.cuda) && !image.has_compat_driver;
       stage.declaration.python = image.python;
       if (image.cuda)
         stage.shell.variables.values["CUDA_VERSION"] =
@@ -236,6 +244,7 @@ class DockerfileReader {
   }
 
   void follow(const Instruction& instruction, Stage& stage) {
+    budget_.charge_bytes(stage.shell.folder.size());
     Reading reading = reading_of(stage);
     if (instruction.name == "run") return run(instruction, reading, stage.shell);
     if (instruction.name == "copy" || instruction.name == "add") return copy(instruction, stage);
@@ -244,7 +253,7 @@ class DockerfileReader {
       const Subshell subshell(stage.shell);
       return run_script(reading, stage.shell, without_json(instruction.rest));
     }
-    const std::vector<Traced> words = split_words(instruction.rest, stage.shell.variables, false);
+    const std::vector<Traced> words = split_words(instruction.rest, stage.shell.variables, budget_);
     if (words.empty()) return;
     if (instruction.name == "workdir")
       stage.shell.folder = resolve_path(stage.shell.folder, words.front().str());
@@ -264,7 +273,7 @@ class DockerfileReader {
     set_start_check(settings, stage);
   }
 
-  void set_start_check(const std::map<std::string, Traced>& settings, Stage& stage) const {
+  static void set_start_check(const std::map<std::string, Traced>& settings, Stage& stage) {
     Declaration& declaration = stage.declaration;
     const auto set = [&](const std::string& name, const std::string& expression) {
       declaration.start_check = expression;
@@ -274,10 +283,7 @@ class DockerfileReader {
     const auto cuda = settings.contains("CUDA_VERSION")
                           ? release_of(settings.at("CUDA_VERSION").str()).parts
                           : std::vector<int>();
-    const ImageFacts image = identify_image(declaration.image, outer_.knowledge);
-    const bool has_none =
-        !declaration.start_check && stage.has_known_base && !image.has_compat_driver;
-    if (cuda.size() > 1 && has_none)
+    if (cuda.size() > 1 && !declaration.start_check && stage.lacks_own_start_check)
       set("CUDA_VERSION", fmt::format("cuda>={}.{}", cuda[0], cuda[1]));
     if (const auto own = settings.find("NVIDIA_REQUIRE_CUDA");
         own != settings.end() && !own->second.is_private())
@@ -299,9 +305,14 @@ class DockerfileReader {
                                                                                  : from_root;
   }
 
+  void mount(Shell& shell, std::string inside, std::string path) const {
+    budget_.charge_bytes(inside.size() + path.size());
+    shell.mounts.emplace_back(std::move(inside), std::move(path));
+  }
+
   void copy(const Instruction& instruction, Stage& stage) {
     std::vector<Traced> words =
-        split_words(without_json(instruction.rest), stage.shell.variables, false);
+        split_words(without_json(instruction.rest), stage.shell.variables, budget_);
     const Traced* from =
         find_first(words, [](const Traced& word) { return word.str().starts_with("--from="); });
     if (from != nullptr) return copy_from(find_stage(from->after("=").str()), instruction, stage);
@@ -312,27 +323,27 @@ class DockerfileReader {
     for (const Traced& word : words) {
       const std::string source = source_path(word.before("*").str());
       if (contains(word.str(), "*")) {
-        stage.shell.mount(destination,
-                          word.before("*").str().ends_with('/') ? source : folder_of(source));
+        mount(stage.shell, destination,
+              word.before("*").str().ends_with('/') ? source : folder_of(source));
         continue;
       }
-      stage.shell.mount(destination, source);
+      mount(stage.shell, destination, source);
       if (outer_.sources.has_file(source))
-        stage.shell.mount(join_path(destination, file_name(source)), source);
+        mount(stage.shell, join_path(destination, file_name(source)), source);
     }
   }
 
   // What another stage has built comes along; its packages do if their folder is copied.
-  static void copy_from(const Stage* other, const Instruction& instruction, Stage& stage) {
+  void copy_from(const Stage* other, const Instruction& instruction, Stage& stage) const {
     static const RE2 kPackages(
         "-packages|env|conda|python|/usr/local/? |/install|\\.local|wheel| /(app|opt)?/? ");
     static const RE2 kOneFile(
         R"(--from=\S+\s+\S*[^./\s]\.(so[.\d]*|a|sh|json|txt|onnx|bin|pth?)\s+\S+$)");
     if (other == nullptr || other == &stage) return;
+    budget_.charge_bytes(bytes_of(*other));
     Declaration& own = stage.declaration;
     const Declaration& theirs = other->declaration;
     if (stage.copied_from.insert(other->name).second) {
-      spend_on_copy(*other);
       own.included.insert(own.included.end(), theirs.included.begin(), theirs.included.end());
       own.lists.insert(own.lists.end(), theirs.lists.begin(), theirs.lists.end());
       for (const Problem& problem : theirs.problems) own.add_problem(problem);
@@ -366,13 +377,14 @@ class DockerfileReader {
     Traced script = instruction.rest;
     for (; script.str().starts_with("--");
          script = script.sub(script.str().find_first_of(" \t")).trimmed()) {
+      budget_.charge_bytes(script.size());
       std::map<std::string, std::string> fields = {{"source", "."}};
       for (const Traced& field :
            script.sub(0, script.str().find_first_of(" \t")).after("=").split(","))
         fields[field.before("=").str()] = field.after("=").str();
       if (fields["type"] == "bind" && !fields.contains("from"))
-        shell.mount(resolve_path(shell.folder, fields["target"] + fields["dst"]),
-                    source_path(fields["source"]));
+        mount(shell, resolve_path(shell.folder, fields["target"] + fields["dst"]),
+              source_path(fields["source"]));
     }
     static const RE2 kShell(R"(^(<|(\S*/)?(env\s+)?(ba|da|z)?sh\b))");
     const bool is_script = !instruction.document.empty() && RE2::PartialMatch(script.str(), kShell);
@@ -380,6 +392,7 @@ class DockerfileReader {
   }
 
   Reading& outer_;
+  Budget& budget_;
   const SourceFile& file_;
   const ComposeService& service_;
   Variables globals_;

@@ -5,7 +5,7 @@
 namespace kernfit::subjects {
 
 void read_julia_file(Reading& reading, const SourceFile& file) {
-  const TomlFile toml(file);
+  const TomlFile toml(file, reading.budget);
   Declaration& declaration = reading.declaration;
   declaration.has_julia_manifest = !file.path.ends_with("Project.toml");
   if (declaration.has_julia_manifest) {
@@ -16,8 +16,8 @@ void read_julia_file(Reading& reading, const SourceFile& file) {
     declaration.julia_cuda =
         toml["compat"]["CUDA"] ? toml.text(toml["compat"]["CUDA"]) : Traced(">=0");
   }
-  // It is compared with every release.
-  spend(declaration.julia_cuda.size() * kStepsPerRecord);
+  reading.budget.charge_text(declaration.julia_cuda.str(),
+                             reading.knowledge.catalogue().julia_releases.size());
 }
 
 }  // namespace kernfit::subjects

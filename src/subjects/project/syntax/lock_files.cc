@@ -14,7 +14,6 @@
 namespace kernfit::subjects {
 namespace {
 
-constexpr std::size_t kMostPins = 1000;
 constexpr std::string_view kHeader = "\n[[package]]";
 
 // A lock file runs to megabytes of file names, so only the heads of the few tables that matter are
@@ -37,20 +36,20 @@ struct LockedPackage {
   }
 };
 
-std::vector<LockedPackage> list_packages(const SourceFile& lock) {
+std::vector<LockedPackage> list_packages(const SourceFile& lock, Budget& budget) {
   static const RE2 kName(R"re(\nname\s*=\s*"([^"]+)")re");
   std::vector<LockedPackage> packages;
   const std::string_view text = lock.text;
   std::size_t at = text.starts_with(kHeader.substr(1)) ? 0 : text.find(kHeader);
   if (at == std::string_view::npos)
-    static_cast<void>(TomlFile(lock));  // for its error, if it has one
+    static_cast<void>(TomlFile(lock, budget));  // for its error, if it has one
   while (at != std::string_view::npos) {
-    spend(4 * kStepsPerItem);
     const std::size_t begin = std::min(text.find('\n', at + 1), text.size());
     at = text.find(kHeader, begin);
     LockedPackage package{"", {&lock, begin, std::min(at, text.size() - 1) + 1}};
     if (!RE2::PartialMatch(std::string(package.whole.text().substr(0, 400)), kName, &package.name))
       throw SyntaxError(lock.place(begin), "a package without a name");
+    budget.charge(4);
     package.name = normalise_name(package.name);
     packages.push_back(std::move(package));
   }
@@ -58,24 +57,24 @@ std::vector<LockedPackage> list_packages(const SourceFile& lock) {
 }
 
 // The names in uv's lists of dependencies, from `start` to `end`.
-void add_names(std::string_view text, const std::string& start, std::string_view end,
-               Texts& names) {
+void add_names(std::string_view text, const std::string& start, std::string_view end, Texts& names,
+               Budget& budget) {
   constexpr std::string_view kItem = "{ name = \"";
-  spend_on_search(text, start);
+  budget.charge_search(text, start);
   const std::size_t begin = text.find(start);
   if (begin == std::string_view::npos) return;
   const std::string_view list = text.substr(begin, text.find(end, begin + 1) - begin);
   for (std::size_t at = 0; (at = list.find(kItem, at)) != std::string_view::npos;) {
+    budget.charge(1);
     at += kItem.size();
-    spend(kStepsPerItem);
     names.emplace_back(list.substr(at, list.find('"', at) - at));
   }
 }
 
 // What the project needs with these extras, or with all if there is no list, and without its
 // groups. Empty if the lock does not tell.
-std::set<std::string> needed_names(const std::vector<LockedPackage>& packages,
-                                   const Texts* extras) {
+std::set<std::string> needed_names(const std::vector<LockedPackage>& packages, const Texts* extras,
+                                   Budget& budget) {
   Texts pending;
   std::map<std::string, std::vector<const LockedPackage*>> by_name;
   for (const LockedPackage& package : packages) {
@@ -84,9 +83,10 @@ std::set<std::string> needed_names(const std::vector<LockedPackage>& packages,
     if (!contains(head, "editable = \".\"") && !contains(head, "virtual = \".\"")) continue;
     pending.push_back(package.name);
     if (extras == nullptr)
-      add_names(package.whole.text(), "\n[package.optional-dependencies]", "\n[", pending);
+      add_names(package.whole.text(), "\n[package.optional-dependencies]", "\n[", pending, budget);
     for (const std::string& extra : extras != nullptr ? *extras : Texts())
-      add_names(package.whole.text(), "\n" + normalise_name(extra) + " = [", "\n]", pending);
+      add_names(package.whole.text(), "\n" + normalise_name(extra) + " = [", "\n]", pending,
+                budget);
   }
   std::set<std::string> needed;
   while (!pending.empty()) {
@@ -94,7 +94,7 @@ std::set<std::string> needed_names(const std::vector<LockedPackage>& packages,
     pending.pop_back();
     if (!needed.insert(name).second) continue;
     for (const LockedPackage* package : by_name[name])
-      add_names(package->head().text(), "\ndependencies = [", "\n]", pending);
+      add_names(package->head().text(), "\ndependencies = [", "\n]", pending, budget);
   }
   return needed;
 }
@@ -102,7 +102,7 @@ std::set<std::string> needed_names(const std::vector<LockedPackage>& packages,
 // Nothing if it is for another platform.
 std::optional<Pin> read_locked(const Reading& reading, const LockedPackage& package) {
   static const RE2 kPoetrySource(R"re(\[package\.source\][^\[]*url = "([^"]+)")re");
-  const TomlFile toml(package.head("dependencies = ["));
+  const TomlFile toml(package.head("dependencies = ["), reading.budget);
   const auto markers =
       items_of(toml["resolution-markers"] ? toml["resolution-markers"] : toml["markers"]);
   Pin pin;
@@ -119,7 +119,6 @@ std::optional<Pin> read_locked(const Reading& reading, const LockedPackage& pack
       std::ranges::none_of(groups, [&](auto each) { return toml.text(each) == "main"; }))
     pin.version_doubt = kInDefaultGroup;
   std::string index = toml.text(toml["source"]["registry"]).str();
-  if (index.empty()) spend(package.whole.text().size() * kStepsPerByte);
   if (index.empty()) RE2::PartialMatch(std::string(package.whole.text()), kPoetrySource, &index);
   if (is_makers_index(index)) {
     pin.indexes = {Traced(index)};
@@ -140,15 +139,15 @@ bool allows_locked(const Pin& pin, const Pin& locked) {
 
 // One pin for each set of Pythons that has a version of its own.
 void lock_pin(std::size_t index, const std::vector<Pin>& entries, bool is_outdated,
-              std::vector<Pin>& pins) {
+              std::vector<Pin>& pins, Budget& budget) {
   const Pin pin = pins[index];
   Pythons open = pin.pythons;
   bool is_listed = false;
   for (const Pin& entry : entries) {
     if (entry.name != pin.name || (entry.pythons & open) == 0) continue;
     is_listed = true;
-    spend(kStepsPerRecord + pins.size() * kStepsPerComparison);
     const auto allows = [&](const Pin& each) {
+      budget.charge_text(each.admitted);
       return (each.pythons & entry.pythons & open) == 0 || allows_locked(each, entry);
     };
     if (!std::ranges::all_of(pins, allows)) continue;
@@ -170,7 +169,6 @@ void lock_pin(std::size_t index, const std::vector<Pin>& entries, bool is_outdat
 
 // Of several builds for one Python, that of the default index is the one for no extra.
 void add_needed(const Pin& entry, std::vector<Pin>& others) {
-  spend(kStepsPerRecord + others.size() * kStepsPerComparison);
   Pin* same = find_first(others, [&](const Pin& each) {
     return each.name == entry.name && (each.pythons & entry.pythons) != 0;
   });
@@ -182,12 +180,12 @@ void add_needed(const Pin& entry, std::vector<Pin>& others) {
 
 void apply_lock_file(Reading& reading, const SourceFile& lock, const Texts& extras,
                      bool is_outdated, std::vector<Pin>& pins) {
-  const Inclusion inclusion(reading, lock, lock.shown);
   Declaration& declaration = reading.declaration;
-  spend(lock.text.size() * kStepsPerByte);
-  const std::vector<LockedPackage> packages = list_packages(lock);
-  const std::set<std::string> needed = needed_names(packages, &extras);
-  const std::set<std::string> optional = needed_names(packages, nullptr);
+  // It is no Inclusion, which would charge for parsing all of it.
+  declaration.included.push_back(lock.path);
+  const std::vector<LockedPackage> packages = list_packages(lock, reading.budget);
+  const std::set<std::string> needed = needed_names(packages, &extras, reading.budget);
+  const std::set<std::string> optional = needed_names(packages, nullptr, reading.budget);
   std::vector<Pin> entries;
   for (const LockedPackage& package : packages) {
     if (package.name.starts_with("nvidia-") || package.name.starts_with("cuda-"))
@@ -195,14 +193,14 @@ void apply_lock_file(Reading& reading, const SourceFile& lock, const Texts& extr
     if (!reading.knowledge.catalogue().is_gpu_package(package.name)) continue;
     if (std::optional<Pin> entry = read_locked(reading, package))
       entries.push_back(std::move(*entry));
-    require_at_most(entries.size(), kMostPins, "pins of GPU packages");
+    check_pin_count(entries.size());
     declaration.named.insert(package.name);
   }
   const std::size_t declared = pins.size();
-  for (std::size_t i = 0; i < declared; ++i) lock_pin(i, entries, is_outdated, pins);
+  for (std::size_t i = 0; i < declared; ++i)
+    lock_pin(i, entries, is_outdated, pins, reading.budget);
   std::vector<Pin> others;
   for (const Pin& entry : entries) {
-    spend(pins.size() * kStepsPerComparison);
     if (std::ranges::count(pins, entry.name, &Pin::name) > 0) continue;
     const bool is_in_group = !entry.version_doubt.empty();
     if (needed.empty() ? !entry.is_conditional && !is_in_group : needed.contains(entry.name)) {

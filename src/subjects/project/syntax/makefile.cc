@@ -62,6 +62,7 @@ class Makefile {
       ArchList list = parse_nvcc_flags(expand(recipe));
       if (list.items.empty() && !list.is_native && list.computed.empty()) continue;
       if (met_doubt_ && list.computed.empty()) list.computed = kUnknownCondition;
+      reading_.budget.charge_bytes(list.bytes());
       found.push_back(std::move(list));
     }
     return found;
@@ -118,7 +119,7 @@ class Makefile {
     std::optional<bool> holds =
         word.empty() ? true : evaluate(word, line.sub({rest.data(), rest.size()}));
     if (otherwise.empty() || open_.empty()) open_.emplace_back();
-    spend(open_.back().size() * kStepsPerComparison);
+    reading_.budget.charge_bytes(open_.back().size());
     for (auto& [condition, is_taken] : open_.back()) is_taken = false;
     if (!holds) {
       const std::string condition = word + std::string(rest.data(), rest.size());
@@ -135,7 +136,8 @@ class Makefile {
     if (!RE2::PartialMatch(expand(value).str(), kArchitectures)) return;
     Assumptions path;
     for (const Assumptions& each : open_) {
-      spend((each.size() + 1) * kStepsPerItem);
+      reading_.budget.charge(1);
+      for (const auto& [condition, holds] : each) reading_.budget.charge_bytes(condition.size());
       path.insert(each.begin(), each.end());
     }
     paths_[name].insert(std::move(path));
@@ -145,7 +147,6 @@ class Makefile {
     static const RE2 kAssignment(
         R"((?:(?:export|override)\s+)?([\w.-]+)\s*(:{0,2}|[?+!])=\s*(.*))");
     static const RE2 kInclude(R"(-?include\s+(.*))");
-    spend(2 * kStepsPerItem + whole.size() * kStepsPerMatchedByte / 2);
     const Traced line = whole.before("#").trimmed();
     if (read_conditional(line)) return;
     std::string name;
@@ -163,7 +164,7 @@ class Makefile {
     } else if (!branches_.is_off() && RE2::FullMatch(line.str(), kInclude, &value)) {
       const std::string path =
           resolve_path(folder_, expand(line.sub({value.data(), value.size()})).str());
-      if (const SourceFile* file = reading_.sources.open(path)) read(*file);
+      if (const SourceFile* file = reading_.open(path)) read(*file);
     } else if (!branches_.is_off() && line[0] == '$') {
       expand(line);
     }
@@ -194,6 +195,7 @@ class Makefile {
     Traced result;
     if (function == "foreach") {
       for (const Traced& item : expand(arguments[1]).split(" \t")) {
+        reading_.budget.charge_bytes(arguments[0].size());
         variables_[arguments[0].trimmed().str()] = {item};
         (result += expand(arguments[2])) += Traced(" ");
       }
@@ -214,8 +216,8 @@ class Makefile {
 
   Traced expand(const Traced& text) {
     constexpr int kDeepest = 24;
+    reading_.budget.charge_text(text);
     if (depth_ == kDeepest) return Traced::unknown();
-    spend(kStepsPerItem / 2);
     ++depth_;
     Traced result;
     for (std::size_t at = 0; at < text.size(); ++at) {

@@ -18,18 +18,21 @@ namespace {
 
 using Node = toml::node_view<const toml::node>;
 
+// None for anything but a table.
+const toml::table& entries(Node node) {
+  static const toml::table kNone;
+  return node.is_table() ? *node.as_table() : kNone;
+}
+
 class Pyproject {
  public:
   Pyproject(Reading& reading, const SourceFile& file, const Texts& extras)
       : reading_(reading),
         inclusion_(reading, file, file.shown),
         file_(file),
-        toml_(file),
-        extras_(extras) {
-    for (const std::string& extra : extras) {
-      spend(kStepsPerItem + extra.size() * kStepsPerByte);
-      chosen_.insert(normalise_name(extra));
-    }
+        toml_(file, reading.budget) {
+    reading.budget.charge(extras.size());
+    for (const std::string& extra : extras) chosen_.insert(normalise_name(extra));
   }
 
   std::vector<Pin> read(bool heeds_uv) {
@@ -43,9 +46,8 @@ class Pyproject {
       install.add_line(Traced("-r ") += toml_.text(name), folder_of(file_.path), IndexSlot::kNone);
       install.finish();
     }
-    if (const toml::table* table = toml_["tool"]["poetry"]["dependencies"].as_table()) {
-      for (const auto& [name, value] : *table) add_poetry(toml_.text(name), Node(value));
-    }
+    for (const auto& [name, value] : entries(toml_["tool"]["poetry"]["dependencies"]))
+      add_poetry(toml_.text(name), Node(value));
     for (Pin& pin : pins_) {
       if (heeds_uv) add_uv_source(pin);
       if (heeds_uv) doubt_uv_settings(pin);
@@ -74,7 +76,7 @@ class Pyproject {
     std::string range = toml_.text(toml_["project"]["requires-python"]).str();
     if (range.empty())
       range = from_poetry(toml_.text(toml_["tool"]["poetry"]["dependencies"]["python"]).str());
-    if (!range.empty()) reading_.declaration.allow_pythons(range);
+    if (!range.empty()) reading_.allow_pythons(range);
   }
 
   void add_list(Node list) {
@@ -86,14 +88,13 @@ class Pyproject {
         reading_.declaration.selector_place = text.place();
       } else if (std::optional<Pin> pin = parse_requirement(text, reading_)) {
         pins_.push_back(std::move(*pin));
+        check_pin_count(pins_.size());
       }
     }
   }
 
   void add_extras() {
-    const toml::table* extras = toml_["project"]["optional-dependencies"].as_table();
-    if (extras == nullptr) return;
-    for (const auto& [name, list] : *extras) {
+    for (const auto& [name, list] : entries(toml_["project"]["optional-dependencies"])) {
       if (chosen_.contains(normalise_name(name.str()))) {
         add_list(Node(list));
         continue;
@@ -107,6 +108,7 @@ class Pyproject {
         note_optional_requirement(reading_, text) && text.str().starts_with("torch");
     if (const std::optional<Pin> pin = is_torch ? parse_requirement(text, reading_) : std::nullopt)
       reading_.declaration.bystanders.push_back(*pin);
+    reading_.declaration.check_counts();
   }
 
   // Groups are not followed. One that the installer takes unasked may bring a GPU package.
@@ -122,10 +124,6 @@ class Pyproject {
 
   void note_groups() {
     const Node uv = toml_["tool"]["uv"];
-    const toml::table none;
-    const auto entries = [&](Node node) -> const toml::table& {
-      return node.is_table() ? *node.as_table() : none;
-    };
     for (const auto& [name, list] : entries(toml_["dependency-groups"])) {
       for (const Node item : items_of(Node(list)))
         note_grouped(toml_.text(item), name == "dev" || uv["default-groups"]);
@@ -149,7 +147,6 @@ class Pyproject {
   // With each test of an extra turned into one that needs none.
   std::string settle_extras(const std::string& marker) const {
     static const RE2 kTest(R"(((?s:.*?))extra\s*([=!])=\s*['"]([^'"]*)['"])");
-    spend(marker.size() * kStepsPerMatchedByte);
     std::string settled;
     re2::StringPiece rest(marker);
     for (std::string lead, sign, name; RE2::Consume(&rest, kTest, &lead, &sign, &name);) {
@@ -170,7 +167,7 @@ class Pyproject {
     if (is_for_other || (!extra.empty() && !chosen_.contains(normalise_name(extra)))) return 0;
     Pythons pythons = marker.empty() ? kAnyPython : reading_.pythons_of(marker).value_or(0);
     if (source["python"])
-      pythons &= admitted_pythons(from_poetry(toml_.text(source["python"]).str()));
+      pythons &= reading_.pythons_in(from_poetry(toml_.text(source["python"]).str()));
     return (pythons & only_python(reading_.options.stated_python(reading_.declaration))) != 0
                ? pythons
                : 0;
@@ -186,11 +183,13 @@ class Pyproject {
   }
 
   bool is_selected(const std::string& name) const {
-    return std::ranges::any_of(extras_, [&](const std::string& extra) {
-      return std::ranges::any_of(
-          items_of(toml_["tool"]["poetry"]["extras"][extra]),
-          [&](Node each) { return normalise_name(toml_.text(each).str()) == name; });
-    });
+    for (const auto& [extra, list] : entries(toml_["tool"]["poetry"]["extras"])) {
+      if (!chosen_.contains(normalise_name(toml_.text(extra).str()))) continue;
+      for (const Node each : items_of(Node(list))) {
+        if (normalise_name(toml_.text(each).str()) == name) return true;
+      }
+    }
+    return false;
   }
 
   void add_poetry(const Traced& name, Node value) {
@@ -202,7 +201,6 @@ class Pyproject {
       return note_other_package(
           reading_, name, toml_.text(value["extras"][0]),
           from_poetry(toml_.text(value.is_string() ? value : value["version"]).str()));
-    spend(kStepsPerRecord + pins_.size() * kStepsPerComparison);
     reading_.declaration.named.insert(pin.name);
     // Since Poetry 2 this table may only add a source to what [project] lists.
     Pin* listed = find_first(pins_, [&](const Pin& each) { return each.name == pin.name; });
@@ -215,6 +213,7 @@ class Pyproject {
       if (listed != nullptr) return use_poetry_source(choice, *listed);
       pins_.push_back(poetry_pin(pin, choice));
       pins_.back().pythons = pythons;
+      check_pin_count(pins_.size());
       open &= ~pythons;
     }
   }
@@ -242,11 +241,8 @@ class Pyproject {
   }
 
   Node uv_sources_of(const Pin& pin) const {
-    const toml::table* sources = toml_["tool"]["uv"]["sources"].as_table();
-    if (sources == nullptr) return {};
-    spend(sources->size() * kStepsPerItem);
-    for (const auto& [name, value] : *sources) {
-      if (normalise_name(name.str()) == pin.name) return Node(value);
+    for (const auto& [name, value] : entries(toml_["tool"]["uv"]["sources"])) {
+      if (normalise_name(toml_.text(name).str()) == pin.name) return Node(value);
     }
     return {};
   }
@@ -306,8 +302,7 @@ class Pyproject {
   Inclusion inclusion_;
   const SourceFile& file_;
   TomlFile toml_;
-  const Texts& extras_;
-  std::set<std::string> chosen_;  // the same, normalised
+  std::set<std::string> chosen_;  // the extras, normalised
   std::vector<Pin> pins_;
 };
 
@@ -315,7 +310,7 @@ class Pyproject {
 
 void read_python_version(Reading& reading, const std::string& folder) {
   static const RE2 kVersion(R"((?m)^\s*(?:c?python[-@]?)?(\d\.\d+[.\d]*))");
-  const SourceFile* file = reading.sources.open(resolve_path(folder, ".python-version"));
+  const SourceFile* file = reading.open(resolve_path(folder, ".python-version"));
   std::string version;
   if (file != nullptr && reading.declaration.python.parts.empty() &&
       RE2::PartialMatch(file->text, kVersion, &version))
@@ -324,7 +319,7 @@ void read_python_version(Reading& reading, const std::string& folder) {
 
 std::vector<Pin> read_dependencies(Reading& reading, const std::string& folder, const Texts& extras,
                                    Installer installer) {
-  const SourceFile* file = reading.sources.open(resolve_path(folder, "pyproject.toml"));
+  const SourceFile* file = reading.open(resolve_path(folder, "pyproject.toml"));
   // An extra may ask for the project itself.
   if (file != nullptr && std::ranges::count(reading.open_files, file->path) > 0) return {};
   if (file != nullptr) {
@@ -336,9 +331,9 @@ std::vector<Pin> read_dependencies(Reading& reading, const std::string& folder, 
       reading.declaration.add_gap(
           {"dependencies", place, "the build computes this list, and is never run", true});
   }
-  if (const SourceFile* settings = reading.sources.open(resolve_path(folder, "setup.cfg")))
+  if (const SourceFile* settings = reading.open(resolve_path(folder, "setup.cfg")))
     note_unread_file(reading, *settings);
-  const SourceFile* setup = reading.sources.open(resolve_path(folder, "setup.py"));
+  const SourceFile* setup = reading.open(resolve_path(folder, "setup.py"));
   if (setup == nullptr) return {};
   if (!extras.empty()) reading.declaration.selector_place = setup->shown;
   reading.declaration.installed_setups.insert(setup->path);
@@ -352,9 +347,9 @@ void read_synced_project(Reading& reading, const std::string& folder,
   std::vector<Pin> pins = read_dependencies(reading, folder, names, installer);
   const bool is_uv = installer == Installer::kUv;
   if (const SourceFile* lock =
-          reading.sources.open(resolve_path(folder, is_uv ? "uv.lock" : "poetry.lock"))) {
+          reading.open(resolve_path(folder, is_uv ? "uv.lock" : "poetry.lock"))) {
     const std::size_t declared = pins.size();
-    const SourceFile* manifest = reading.sources.open(resolve_path(folder, "pyproject.toml"));
+    const SourceFile* manifest = reading.open(resolve_path(folder, "pyproject.toml"));
     // A fix that has changed the manifest says to lock again.
     const bool is_outdated =
         manifest != nullptr && reading.sources.edited().contains(manifest->path);
@@ -364,21 +359,22 @@ void read_synced_project(Reading& reading, const std::string& folder,
                                : Traced();
     for (std::size_t i = 0; i < pins.size(); ++i) {
       pins[i].lock_command = is_uv ? "uv lock" : "poetry lock";
-      if (i >= declared) pins[i].sibling = sibling;
+      if (i < declared) continue;
+      reading.budget.charge_text(sibling);
+      pins[i].sibling = sibling;
     }
   }
   const int step = ++reading.declaration.steps;
   for (Pin& pin : pins) {
     const auto chooses_index = [&](const Traced& extra) {
-      spend(kStepsPerComparison + extra.size());
+      reading.budget.charge_bytes(extra.size());
       return !pin.indexes.empty() && pin.indexes.front().str().ends_with("/" + extra.str());
     };
     if (const Traced* selector = find_first(extras, chooses_index)) pin.selector = *selector;
     pin.step = step;
     pin.installer = installer;
-    reading.declaration.pins.push_back(std::move(pin));
+    reading.add_pin(std::move(pin));
   }
-  reading.declaration.check_counts();
 }
 
 }  // namespace kernfit::subjects

@@ -40,7 +40,6 @@ bool takes_value(const std::string& option) {
 std::vector<Traced> logical_lines(const SourceFile& file) {
   std::vector<Traced> lines(1);
   for (const std::string_view whole : split(file.text, '\n')) {
-    spend(kStepsPerItem + whole.size() * kStepsPerByte);
     std::size_t end = 0;
     while (end < whole.size() &&
            (whole[end] != '#' || (end > 0 && !trim(whole.substr(end - 1, 1)).empty())))
@@ -96,7 +95,6 @@ std::string_view name_in_requirement(std::string_view text) {
 bool note_optional_requirement(const Reading& reading, const Traced& text) {
   const Traced written = text.sub(name_in_requirement(text.str()));
   const std::string name = normalise_name(written.str());
-  spend(4 * kStepsPerItem + name.size() * kStepsPerMatchedByte);
   const bool is_for_gpu = reading.knowledge.catalogue().is_gpu_package(name);
   if (is_for_gpu) reading.declaration.add_optional_package(name, written);
   return is_for_gpu;
@@ -106,7 +104,6 @@ std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading)
   static const RE2 kRequirement(
       R"(\s*([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*(?:@\s*(\S+?)|\(?\s*((?:(?:[<>!~=]=|===|[<>])\s*[\w\x01][\w.*+!\x01-]*\s*,?\s*)*?)\s*\)?)\s*(?:;(.*))?)",
       RE2::Latin1);
-  spend(6 * kStepsPerItem + text.size() * kStepsPerMatchedByte);
   Pin pin;
   re2::StringPiece name, extras, url, specifier, marker;  // NOLINT(readability-isolate-declaration)
   if (RE2::FullMatch(text.str(), kRequirement, &name, &extras, &url, &specifier, &marker)) {
@@ -138,7 +135,6 @@ std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading)
       note_other_requirement(reading, pin, pythons.value_or(kAnyPython), text.place());
     return std::nullopt;
   }
-  spend(kStepsPerRecord);
   reading.declaration.named.insert(pin.name);
   if (!pythons) throw SyntaxError(text.place(), "the marker of this requirement cannot be parsed");
   pin.pythons = *pythons;
@@ -147,7 +143,6 @@ std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading)
 
 std::string variant_of_index(const std::string& address) {
   static const RE2 kFolder(R"(/(cu(?:da)?\d+|cu\x01|cpu|rocm[\d.]+|xpu)(?:/|$))");
-  spend(kStepsPerItem + address.size() * kStepsPerByte);
   std::string variant;
   RE2::PartialMatch(address, kFolder, &variant);
   return variant;
@@ -171,7 +166,7 @@ void PipInstall::add_index(const Traced& address, bool replaces_default) {
 
 void PipInstall::add_listed_file(const Traced& name, bool is_constraint, const Locate& locate) {
   const std::optional<std::string> path = locate(name.str());
-  const SourceFile* file = path ? reading_.sources.open(*path) : nullptr;
+  const SourceFile* file = path ? reading_.open(*path) : nullptr;
   if (file == nullptr) {
     reading_.declaration.add_problem(
         {name.place(), name.shown() + " is not a file of the project", !is_constraint,
@@ -240,6 +235,7 @@ void PipInstall::add_requirement(const Traced& text, const Locate& locate) {
     pin->is_constraint = common_.is_constraint;
     pin->index_slot = common_.index_slot;
     pins_.push_back(std::move(*pin));
+    check_pin_count(pins_.size());
   }
 }
 
@@ -293,6 +289,7 @@ void PipInstall::finish() {
   for (const auto& [folder, extras] : folders_) {
     for (Pin& pin : read_dependencies(reading_, folder, extras, common_.installer))
       pins_.push_back(std::move(pin));
+    check_pin_count(pins_.size());
   }
   const int step = ++reading_.declaration.steps;
   const auto is_other = [](const Traced& index) { return !is_makers_index(index.str()); };
@@ -305,7 +302,6 @@ void PipInstall::finish() {
     pin.installer = common_.installer;
     pin.slot = common_.slot;
     pin.step = step;
-    spend(reading_.declaration.uninstalled.size() * kStepsPerItem);
     const auto is_it = [&](const Traced& name) { return normalise_name(name.str()) == pin.name; };
     pin.upgrades = std::erase_if(reading_.declaration.uninstalled, is_it) > 0 || common_.upgrades;
     if (pin.index_doubt.empty()) pin.index_doubt = common_.index_doubt;
@@ -313,8 +309,7 @@ void PipInstall::finish() {
     pin.is_conditional = common_.is_conditional;
     pin.environment = common_.environment;
     if (pin.pin_doubt.empty()) pin.pin_doubt = common_.pin_doubt;
-    reading_.declaration.pins.push_back(std::move(pin));
-    reading_.declaration.check_counts();
+    reading_.add_pin(std::move(pin));
   }
 }
 

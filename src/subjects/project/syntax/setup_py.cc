@@ -32,19 +32,18 @@ std::size_t read_string(const Traced& source, std::size_t at, Statement& stateme
     throw SyntaxError(source.sub(at, 1).place(), "a string is not closed");
   // Long strings are documentation.
   if (quotes == 1) {
-    spend(kStepsPerItem);
     statement.strings.push_back(source.sub(at + 1, end - at - 1));
     statement.text += source.sub(at, end - at + 1);
   }
   return end + quotes - 1;
 }
 
-std::vector<Statement> split_statements(const SourceFile& file) {
+std::vector<Statement> split_statements(const SourceFile& file, Budget& budget) {
   // A block for CUDA as a whole is taken to run.
   static const RE2 kConditional(R"(\s*(if|elif|else|try|except|for|while)\b.*:\s*)");
   static const RE2 kTaken(R"(\s*if .*(__main__|is_available|CUDA_HOME|FORCE_CUDA|WITH_CUDA).*)");
+  budget.charge_text(file.text);
   const Traced source(file);
-  spend(source.size() * kStepsPerMatchedByte);
   std::vector<Statement> statements(1);
   std::vector<std::size_t> conditions;  // the indents of the blocks that are open
   int depth = 0;
@@ -67,7 +66,6 @@ std::vector<Statement> split_statements(const SourceFile& file) {
       const std::string line = replace_all(statement.text.str(), "\n", " ");
       if (RE2::FullMatch(line, kConditional) && !RE2::FullMatch(line, kTaken))
         conditions.push_back(indent);
-      spend(4 * kStepsPerItem);
       statements.emplace_back();
     } else {
       statement = {};
@@ -168,7 +166,7 @@ const SourceFile* find_list_file(Reading& reading, const SourceFile& file,
         paths.insert(resolve_path(folder_of(file.path), text.str()));
     }
   }
-  return paths.size() == 1 ? reading.sources.open(*paths.begin()) : nullptr;
+  return paths.size() == 1 ? reading.open(*paths.begin()) : nullptr;
 }
 
 // What the list lacks may be an extra's, or be added to it. Says whether one limits a version.
@@ -191,7 +189,7 @@ bool note_other_strings(Reading& reading, const std::vector<Statement>& statemen
 
 std::vector<Pin> read_setup_requirements(Reading& reading, const SourceFile& file) {
   static const RE2 kWhole(R"(^\w.*[\w\]*"']$)");
-  const std::vector<Statement> statements = split_statements(file);
+  const std::vector<Statement> statements = split_statements(file, reading.budget);
   Traced all;
   for (const Statement& statement : statements) (all += statement.text) += Traced("\n");
   RequirementList list = find_requirement_list(all);
@@ -206,6 +204,7 @@ std::vector<Pin> read_setup_requirements(Reading& reading, const SourceFile& fil
     list.is_computed = list.is_computed || is_template;
     if (auto pin = is_template ? std::nullopt : parse_requirement(item, reading))
       pins.push_back(std::move(*pin));
+    check_pin_count(pins.size());
   }
   const bool has_pin = note_other_strings(reading, statements, items.strings, list.is_computed);
   if (!list.is_computed) return pins;
@@ -226,7 +225,7 @@ void read_launcher(Reading& reading, const SourceFile& file) {
   const Inclusion inclusion(reading, file, file.shown);
   Shell shell;
   shell.variables.others_are_unknown = true;
-  for (const Statement& statement : split_statements(file)) {
+  for (const Statement& statement : split_statements(file, reading.budget)) {
     if (statement.strings.empty() || statement.is_conditional) continue;
     const Traced& last = statement.strings.back();
     if (std::string name; RE2::PartialMatch(statement.text.str(), kAssignment, &name))
@@ -242,7 +241,7 @@ void read_launcher(Reading& reading, const SourceFile& file) {
 }
 
 void read_setup_flags(Reading& reading, const SourceFile& file) {
-  const std::vector<Statement> statements = split_statements(file);
+  const std::vector<Statement> statements = split_statements(file, reading.budget);
   ArchList flags;
   // The statements that make flags from a variable, and the loops around them.
   std::string templates;
@@ -250,6 +249,7 @@ void read_setup_flags(Reading& reading, const SourceFile& file) {
   const Statement* previous = &statements.front();
   for (const Statement& statement : statements) {
     ArchList own = parse_nvcc_flags(statement.text);
+    if (!own.items.empty()) reading.budget.charge_bytes(own.bytes());
     const bool is_sure = !statement.is_conditional && !contains(statement.text.str(), " if ") &&
                          own.computed.empty() && contains(statement.text.str(), "Extension(");
     for (ListItem& item : own.items) item.is_sure = is_sure;

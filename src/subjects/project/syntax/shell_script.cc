@@ -28,17 +28,19 @@ struct Piece {
 };
 
 // Past the here-documents that this line of a script opens.
-std::size_t skip_documents(std::string_view text, std::size_t line_begin, std::size_t at) {
+std::size_t skip_documents(std::string_view text, std::size_t line_begin, std::size_t at,
+                           Budget& budget) {
   static const RE2 kDocument(R"((?:^|[^<])<<-?\s*["']?([A-Za-z_]\w*))");
   std::string word;
   if (!RE2::PartialMatch(std::string(text.substr(line_begin, at - line_begin)), kDocument, &word))
     return at;
   for (std::size_t begin = at; begin < text.size();) {
     const std::size_t end = std::min(text.find('\n', begin), text.size());
-    spend(2 * kStepsPerComparison + (end - begin) * kStepsPerByte);
     if (trim(text.substr(begin, end - begin)) == word) return end;
     begin = end + 1;
   }
+  // Nothing ends it, so the rest is read a second time.
+  budget.charge_text(text.substr(at));
   return at;
 }
 
@@ -47,9 +49,8 @@ bool ends_command(const Traced& script, std::size_t at, char byte) {
   return !redirects && contains("\n;&|()", {&byte, 1});
 }
 
-std::vector<Piece> split_commands(const Traced& script) {
+std::vector<Piece> split_commands(const Traced& script, Budget& budget) {
   const std::string_view text = script.str();
-  spend(text.size() * 8 * kStepsPerByte);
   std::vector<Piece> pieces;
   std::size_t begin = 0;
   std::size_t line_begin = 0;
@@ -60,25 +61,25 @@ std::vector<Piece> split_commands(const Traced& script) {
       at = skip_unit(text, at);
       continue;
     }
-    spend(kStepsPerItem);
     const bool is_doubled = script[at + 1] == byte && contains("&|;", {&byte, 1});
     const Traced command = script.sub(begin, at - begin).trimmed();
     // A line may end after "&&" or "||".
     if (!command.empty() || (byte != '\n' && !is_comment))
       pieces.push_back({command, std::string(is_doubled ? 2 : 1, byte)});
     at = is_comment ? std::min(text.find('\n', at), text.size()) : at + (is_doubled ? 2 : 1);
-    if (byte == '\n' && at < text.size()) line_begin = at = skip_documents(text, line_begin, at);
+    if (byte == '\n' && at < text.size())
+      line_begin = at = skip_documents(text, line_begin, at, budget);
     begin = at;
   }
   return pieces;
 }
 
-bool fits_pattern(const Traced& pattern, const Traced& text) {
-  spend((pattern.size() + 1) * (text.size() + 1) * kStepsPerByte);
+bool fits_pattern(const Traced& pattern, const Traced& text, Budget& budget) {
+  budget.charge_search(text.str(), pattern.str());
   return matches_text(pattern.str(), text.str());
 }
 
-Truth evaluate_test(std::span<const Traced> words) {
+Truth evaluate_test(std::span<const Traced> words, Budget& budget) {
   if (words.front() != "test" && words.size() > 1) words = words.first(words.size() - 1);
   words = words.subspan(1);
   if (!std::ranges::all_of(words, &Traced::is_known)) return Truth::kMaybe;
@@ -86,18 +87,19 @@ Truth evaluate_test(std::span<const Traced> words) {
   if (words.size() == 2 && (words[0] == "-z" || words[0] == "-n"))
     return truth_of(words[1].empty() == (words[0] == "-z"));
   if (words.size() != 3) return Truth::kMaybe;
-  const bool is_same = fits_pattern(words[2], words[0]);
+  const bool is_same = fits_pattern(words[2], words[0], budget);
   if (words[1] == "=" || words[1] == "==" || words[1] == "-eq") return truth_of(is_same);
   return words[1] == "!=" || words[1] == "-ne" ? truth_of(!is_same) : Truth::kMaybe;
 }
 
 class Script {
  public:
-  Script(Variables& variables, const std::function<void(const ShellCommand&)>& visit)
-      : variables_(variables), visit_(visit) {}
+  Script(Variables& variables, Budget& budget,
+         const std::function<void(const ShellCommand&)>& visit)
+      : variables_(variables), budget_(budget), visit_(visit) {}
 
   void follow(const Piece& piece) {
-    std::vector<Traced> all = split_words(piece.text, variables_, true);
+    std::vector<Traced> all = split_words(piece.text, variables_, budget_, true);
     std::span<const Traced> words = all;
     while (!words.empty() && take_keyword(words)) words = words.subspan(1);
     if (!blocks_.empty() && blocks_.back().awaits_pattern) return take_pattern(words, piece.ending);
@@ -162,9 +164,11 @@ class Script {
   void take_pattern(std::span<const Traced> words, const std::string& ending) {
     Block& block = blocks_.back();
     if (words.empty()) return;
+    budget_.charge_bytes(block.subject.size());
     const bool is_sure = block.subject.is_known() || words.front() == "*";
-    matched_ = std::max(
-        matched_, is_sure ? truth_of(fits_pattern(words.front(), block.subject)) : Truth::kMaybe);
+    matched_ =
+        std::max(matched_, is_sure ? truth_of(fits_pattern(words.front(), block.subject, budget_))
+                                   : Truth::kMaybe);
     if (ending != ")") return;
     enter_branch(block, std::exchange(matched_, Truth::kNo));
     block.awaits_pattern = false;
@@ -176,7 +180,7 @@ class Script {
     static const RE2 kLeader("export|env|sudo|time|exec|local|declare|readonly|nohup|-[EH]");
     static const RE2 kRedirection(R"([\d&]?[<>].*)");
     if (words.front() == "[" || words.front() == "[[" || words.front() == "test")
-      return evaluate_test(words);
+      return evaluate_test(words, budget_);
     runs = std::min(runs, blocks_run());
     if (runs == Truth::kNo) return Truth::kYes;
     ShellCommand command;
@@ -197,6 +201,7 @@ class Script {
   }
 
   Variables& variables_;
+  Budget& budget_;
   const std::function<void(const ShellCommand&)>& visit_;
   std::vector<Block> blocks_;
   Truth status_ = Truth::kYes;
@@ -206,10 +211,10 @@ class Script {
 
 }  // namespace
 
-void follow_script(const Traced& script, Variables& variables,
+void follow_script(const Traced& script, Variables& variables, Budget& budget,
                    const std::function<void(const ShellCommand&)>& visit) {
-  Script follower(variables, visit);
-  for (const Piece& piece : split_commands(script)) follower.follow(piece);
+  Script follower(variables, budget, visit);
+  for (const Piece& piece : split_commands(script, budget)) follower.follow(piece);
 }
 
 }  // namespace kernfit::subjects

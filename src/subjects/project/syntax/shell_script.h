@@ -14,7 +14,7 @@ struct ShellCommand {
 };
 
 // Hands over each command that may run. Assignments and `export` change `variables`.
-void follow_script(const Traced& script, Variables& variables,
+void follow_script(const Traced& script, Variables& variables, Budget& budget,
                    const std::function<void(const ShellCommand&)>& visit);
 
 }  // namespace kernfit::subjects

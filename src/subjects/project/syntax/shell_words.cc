@@ -18,14 +18,16 @@ std::size_t name_length(std::string_view text) {
   return std::ranges::find_if_not(text, is_name_byte) - text.begin();
 }
 
-Traced replace_each(const Traced& value, const std::string& part, const Traced& with, bool all) {
+Traced replace_each(const Traced& value, const std::string& part, const Traced& with, bool all,
+                    Budget& budget) {
   if (part.empty()) return value;
-  spend_on_search(value.str(), part);
+  budget.charge_search(value.str(), part);
   Traced changed;
   std::size_t done = 0;
   for (std::size_t at = value.str().find(part); at != std::string::npos && (all || done == 0);
        at = value.str().find(part, done)) {
     changed.append(value, done, at - done);
+    budget.charge_text(with);
     changed += with;
     done = at + part.size();
   }
@@ -34,16 +36,17 @@ Traced replace_each(const Traced& value, const std::string& part, const Traced& 
 }
 
 // What stands between "${" and "}".
-Traced value_of(const Traced& inside, const Variables& variables) {
+Traced value_of(const Traced& inside, const Variables& variables, Budget& budget) {
   const std::size_t length = name_length(inside.str());
   const Traced* found = variables.find(inside.sub(0, length).str());
   const bool is_set = found != nullptr;
   Traced value = is_set ? *found : Traced();
+  budget.charge_text(value);
   const bool minds_empty = inside[length] == ':';
   const Traced rest = inside.sub(length + (minds_empty ? 1 : 0));
   const bool has_value = minds_empty ? !value.empty() : is_set;
   const auto word = [&] {
-    const Traced text = expand_variables(rest.sub(1), variables);
+    const Traced text = expand_variables(rest.sub(1), variables, budget);
     return text[0] == '"' || text[0] == '\'' ? text.sub(1, text.size() - 2) : text;
   };
   if (rest[0] == '-' || rest[0] == '=') return has_value ? value : word();
@@ -55,7 +58,7 @@ Traced value_of(const Traced& inside, const Variables& variables) {
   if (rest[0] != '/' || contains(rest.str(), "*")) return Traced::unknown();
   const Traced pair = rest.sub(rest[1] == '/' ? 2 : 1);
   return replace_each(value, replace_all(pair.before("/").str(), "\\", ""), pair.after("/"),
-                      rest[1] == '/');
+                      rest[1] == '/', budget);
 }
 
 bool substitutes(const Traced& text, std::size_t at) {
@@ -72,12 +75,11 @@ bool holds_version_or_tag(const std::string& name, const Traced& value) {
       R"(torchvision|torchaudio|tensorflow|tf|jax|jaxlib|ptx|\x01)\d{0,3})?[-./:+=<>~,;* ]+)*)");
   constexpr std::size_t kLongest = 200;
   if (value.size() > kLongest) return false;
-  spend(kStepsPerItem + (name.size() + value.size()) * kStepsPerByte);
   return !RE2::PartialMatch(name, kSecretName) && RE2::FullMatch(value.str() + " ", kVersionOrTag);
 }
 
 // The value of the substitution at `at`, which is moved past it.
-Traced substitute(const Traced& text, std::size_t& at, const Variables& variables) {
+Traced substitute(const Traced& text, std::size_t& at, const Variables& variables, Budget& budget) {
   const std::size_t begin = at;
   at = skip_unit(text.str(), at);
   if (text[begin] == '`' || text[begin + 1] == '(') return text.sub(begin, 1).as_unknown();
@@ -85,7 +87,7 @@ Traced substitute(const Traced& text, std::size_t& at, const Variables& variable
   while (!has_braces && is_name_byte(text[at])) ++at;
   const Traced inside =
       has_braces ? text.sub(begin + 2, at - begin - 3) : text.sub(begin + 1, at - begin - 1);
-  Traced value = value_of(inside, variables);
+  Traced value = value_of(inside, variables, budget);
   const Traced name = inside.sub(0, name_length(inside.str()));
   if (value.empty() || holds_version_or_tag(name.str(), value)) return value;
   return value.hidden_behind((Traced(has_braces ? "${" : "$") += name) +=
@@ -94,13 +96,13 @@ Traced substitute(const Traced& text, std::size_t& at, const Variables& variable
 
 class WordSplitter {
  public:
-  WordSplitter(const Traced& text, const Variables& variables, bool splits_values)
-      : text_(text), variables_(variables), splits_values_(splits_values) {}
+  WordSplitter(const Traced& text, const Variables& variables, Budget& budget, bool splits_values)
+      : text_(text), variables_(variables), budget_(budget), splits_values_(splits_values) {}
 
   std::vector<Traced> split() {
     while (at_ < text_.size()) {
       if (substitutes(text_, at_)) {
-        add_value(substitute(text_, at_, variables_));
+        add_value(substitute(text_, at_, variables_, budget_));
       } else {
         add_next();
       }
@@ -111,7 +113,6 @@ class WordSplitter {
 
  private:
   void end_word() {
-    spend(word_.empty() && !was_quoted_ ? kStepsPerComparison : kStepsPerItem);
     if (!word_.empty() || was_quoted_) words_.push_back(std::move(word_));
     word_ = {};
     was_quoted_ = false;
@@ -154,6 +155,7 @@ class WordSplitter {
 
   const Traced& text_;
   const Variables& variables_;
+  Budget& budget_;
   bool splits_values_;
   std::size_t at_ = 0;
   bool is_in_quotes_ = false;
@@ -166,7 +168,6 @@ class WordSplitter {
 
 const Traced* Variables::find(const std::string& name) const {
   for (const Variables* scope = this; scope != nullptr; scope = scope->outer) {
-    spend(kStepsPerComparison);
     const auto found = scope->values.find(name);
     if (found != scope->values.end()) return &found->second;
   }
@@ -179,8 +180,8 @@ bool is_true(const Traced& value) {
 }
 
 bool is_assignment(std::string_view word) {
-  const std::size_t length = name_length(word);
-  spend(length * kStepsPerByte);
+  constexpr std::size_t kLongestName = 256;
+  const std::size_t length = name_length(word.substr(0, kLongestName));
   return length > 0 && word.substr(length).starts_with('=');
 }
 
@@ -207,12 +208,13 @@ std::size_t skip_unit(std::string_view text, std::size_t at) {
   return std::min(at, text.size());
 }
 
-Traced expand_variables(const Traced& text, const Variables& variables) {
-  const Nesting nesting;
+Traced expand_variables(const Traced& text, const Variables& variables, Budget& budget) {
+  const Nesting nesting(budget);
+  budget.charge_bytes(text.size());
   Traced expanded;
   for (std::size_t at = 0; at < text.size();) {
     if (substitutes(text, at)) {
-      expanded += substitute(text, at, variables);
+      expanded += substitute(text, at, variables, budget);
     } else {
       expanded.append(text, at++);
     }
@@ -220,10 +222,9 @@ Traced expand_variables(const Traced& text, const Variables& variables) {
   return expanded;
 }
 
-std::vector<Traced> split_words(const Traced& text, const Variables& variables,
+std::vector<Traced> split_words(const Traced& text, const Variables& variables, Budget& budget,
                                 bool splits_values) {
-  spend(text.size() * kStepsPerByte);
-  return WordSplitter(text, variables, splits_values).split();
+  return WordSplitter(text, variables, budget, splits_values).split();
 }
 
 }  // namespace kernfit::subjects

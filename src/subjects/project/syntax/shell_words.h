@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "subjects/project/traced.h"
+#include "subjects/project/budget.h"
 
 namespace kernfit::subjects {
 
@@ -20,11 +20,12 @@ struct Variables {
 };
 
 // Substitutes $NAME and ${NAME:-default} and their kin, and leaves quotes alone.
-Traced expand_variables(const Traced& text, const Variables& variables);
+Traced expand_variables(const Traced& text, const Variables& variables, Budget& budget);
 
 // Undoes quotes and substitutes. A command's output is Traced::kUnknown. With `splits_values`,
 // unquoted values are split into words, as in a command's arguments.
-std::vector<Traced> split_words(const Traced& text, const Variables& variables, bool splits_values);
+std::vector<Traced> split_words(const Traced& text, const Variables& variables, Budget& budget,
+                                bool splits_values = false);
 
 // As the container toolkit reads a switch.
 bool is_true(const Traced& value);

@@ -3,22 +3,15 @@
 #include <algorithm>
 
 namespace kernfit::subjects {
-namespace {
 
-// toml++ seeks each table among all those before it.
-void check_toml_size(SourceSpan span) {
-  const std::string_view text = span.text();
+TomlFile::TomlFile(SourceSpan span, Budget& budget) : span_(span), budget_(budget) {
+  // toml++ seeks each table among all those before it.
   const std::uint64_t tables =
-      std::ranges::count_if(text, [](char byte) { return byte == '[' || byte == '.'; });
-  spend(text.size() * 2 * kStepsPerMatchedByte + tables * tables / 4);
-  if (const std::optional<std::size_t> key = find_long_toml_key(text))
+      std::ranges::count_if(span.text(), [](char byte) { return byte == '[' || byte == '.'; });
+  budget.charge(tables * tables / 2000);
+  budget.charge_text(span.text());
+  if (const std::optional<std::size_t> key = find_long_toml_key(span.text()))
     throw SyntaxError(span.file->place(span.begin + *key), "a key of more than 32 parts");
-}
-
-}  // namespace
-
-TomlFile::TomlFile(SourceSpan span) : span_(span) {
-  check_toml_size(span);
   try {
     table_ = toml::parse(span.text());
   } catch (const toml::parse_error& error) {
@@ -29,7 +22,7 @@ TomlFile::TomlFile(SourceSpan span) : span_(span) {
 }
 
 Traced TomlFile::text(toml::node_view<const toml::node> node) const {
-  spend(kStepsPerItem);
+  budget_.charge_text(node.value_or(std::string_view()));
   if (!node.is_string()) return {};
   const toml::source_position at = node.node()->source().begin;
   return trace(*span_.file, offset_of(*span_.file, span_.begin, at.line - 1, at.column - 1),
@@ -37,6 +30,7 @@ Traced TomlFile::text(toml::node_view<const toml::node> node) const {
 }
 
 Traced TomlFile::text(const toml::key& key) const {
+  budget_.charge_text(key.str());
   const toml::source_position at = key.source().begin;
   return trace(*span_.file, offset_of(*span_.file, span_.begin, at.line - 1, 0), key.str());
 }
@@ -46,7 +40,6 @@ std::vector<toml::node_view<const toml::node>> items_of(toml::node_view<const to
   if (node && !node.is_array()) items.push_back(node);
   for (std::size_t i = 0; node.is_array() && i < node.as_array()->size(); ++i)
     items.push_back(node[i]);
-  spend(kStepsPerItem + items.size() * kStepsPerComparison);
   return items;
 }
 

@@ -9,16 +9,18 @@ namespace kernfit::subjects {
 class TomlFile {
  public:
   // Throws SyntaxError.
-  explicit TomlFile(SourceSpan span);
-  explicit TomlFile(const SourceFile& file) : TomlFile(SourceSpan{&file, 0, file.text.size()}) {}
+  TomlFile(SourceSpan span, Budget& budget);
+  TomlFile(const SourceFile& file, Budget& budget)
+      : TomlFile(SourceSpan{&file, 0, file.text.size()}, budget) {}
 
   toml::node_view<const toml::node> operator[](std::string_view key) const { return table_[key]; }
-  // Empty for anything but a string.
+  // Empty for anything but a string. Each call is charged, since loops over tables nest.
   Traced text(toml::node_view<const toml::node> node) const;
   Traced text(const toml::key& key) const;
 
  private:
   SourceSpan span_;
+  Budget& budget_;
   toml::table table_;
 };
 

@@ -19,13 +19,14 @@ bool lists_python_packages(const std::string& name) {
 std::string_view find_gpu_name(const SourceFile& file, const Reading& reading) {
   static const RE2 kWord(R"(([A-Za-z][\w-]{1,60}))", RE2::Latin1);
   static const RE2 kAboutCuda("(^|-)(lib|go)?(cuda|cudnn|cublas|nvidia|nvcc)");
+  reading.budget.charge_bytes(file.text.size() * 2);
   std::set<std::string> seen;
   std::string_view first;
   re2::StringPiece rest(file.text);
   for (re2::StringPiece word; RE2::FindAndConsume(&rest, kWord, &word);) {
-    spend(kStepsPerItem);
     const std::string name = normalise_name({word.data(), word.size()});
     if (!seen.insert(name).second) continue;
+    reading.budget.charge(1);
     const bool is_package = reading.knowledge.catalogue().is_gpu_package(name);
     if (is_package) reading.declaration.named.insert(name);
     if (first.empty() && (is_package || RE2::PartialMatch(name, kAboutCuda)))

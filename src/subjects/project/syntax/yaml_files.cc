@@ -14,54 +14,70 @@
 namespace kernfit::subjects {
 namespace {
 
-template <class Read>
-void read_yaml(const SourceFile& file, Read read) {
-  // Any of these can open a node, which is what costs yaml-cpp time and memory.
-  const std::uint64_t nodes = std::ranges::count_if(file.text, [](char byte) {
-    return contains(",:-[{?", {&byte, 1});
-  });
-  spend(file.text.size() * 3 * kStepsPerMatchedByte + nodes * 7 * kStepsPerItem);
-  try {
-    const YAML::Node document = YAML::Load(file.text);
-    if (document.IsMap()) read(document);
-  } catch (const YAML::DeepRecursion& error) {
-    throw SyntaxError(file.place(std::max(error.mark.pos, 0)),
-                      "it is nested " + std::to_string(error.depth()) + " levels deep");
-  } catch (const YAML::Exception& error) {
-    throw SyntaxError(file.place(std::max(error.mark.pos, 0)),
-                      file.is_private ? "it is not valid YAML" : error.msg);
-  }
-}
+using Entries = std::vector<std::pair<YAML::Node, YAML::Node>>;
 
-// A map's entries, after those that it merges with "<<". A later one overrides an earlier.
-void add_entries(const YAML::Node& node, std::vector<std::pair<YAML::Node, YAML::Node>>& entries) {
-  const Nesting nesting;
-  if (!node.IsMap()) return;
-  for (const auto& entry : node) {
-    spend(kStepsPerItem);
-    if (entry.first.Scalar() != "<<") continue;
-    add_entries(entry.second, entries);
-    for (std::size_t i = entry.second.IsSequence() ? entry.second.size() : 0; i-- > 0;)
-      add_entries(entry.second[i], entries);
-  }
-  for (const auto& entry : node) entries.emplace_back(entry.first, entry.second);
-}
+// Each access is charged, since aliases let a small file hold any number of nodes.
+class YamlFile {
+ public:
+  YamlFile(const SourceFile& file, Budget& budget) : file_(file), budget_(budget) {}
 
-// The value of a key, or a null node.
-YAML::Node child(const YAML::Node& node, std::string_view key) {
-  std::vector<std::pair<YAML::Node, YAML::Node>> entries;
-  add_entries(node, entries);
-  for (std::size_t i = entries.size(); i-- > 0;) {
-    if (entries[i].first.Scalar() == key) return entries[i].second;
+  // Calls `visit` with the document, if that is a map. Throws SyntaxError.
+  template <class Visit>
+  void read(Visit visit) const {
+    constexpr std::uint64_t kStepsPerNode = 6;  // yaml-cpp is slow, and its nodes are large
+    budget_.charge_text(file_.text, kStepsPerNode);
+    try {
+      const YAML::Node document = YAML::Load(file_.text);
+      if (document.IsMap()) visit(document);
+    } catch (const YAML::DeepRecursion& error) {
+      throw SyntaxError(file_.place(std::max(error.mark.pos, 0)),
+                        "it is nested " + std::to_string(error.depth()) + " levels deep");
+    } catch (const YAML::Exception& error) {
+      throw SyntaxError(file_.place(std::max(error.mark.pos, 0)),
+                        file_.is_private ? "it is not valid YAML" : error.msg);
+    }
   }
-  return {};
-}
 
-Traced text_of(const SourceFile& file, const YAML::Node& node) {
-  spend(kStepsPerItem);
-  if (!node.IsScalar()) return {};
-  return trace(file, offset_of(file, 0, node.Mark().line, node.Mark().column), node.Scalar());
-}
+  // A map's entries, after those that it merges with "<<". A later one overrides an earlier.
+  void add_entries(const YAML::Node& node, Entries& entries) const {
+    const Nesting nesting(budget_);
+    budget_.charge(1 + (node.IsMap() ? node.size() : 0));
+    if (!node.IsMap()) return;
+    for (const auto& entry : node) {
+      if (entry.first.Scalar() != "<<") continue;
+      add_entries(entry.second, entries);
+      for (std::size_t i = entry.second.IsSequence() ? entry.second.size() : 0; i-- > 0;)
+        add_entries(entry.second[i], entries);
+    }
+    for (const auto& entry : node) entries.emplace_back(entry.first, entry.second);
+  }
+
+  // The value of a key, or a null node.
+  YAML::Node child(const YAML::Node& node, std::string_view key) const {
+    Entries entries;
+    add_entries(node, entries);
+    for (std::size_t i = entries.size(); i-- > 0;) {
+      if (entries[i].first.Scalar() == key) return entries[i].second;
+    }
+    return {};
+  }
+
+  Traced text(const YAML::Node& node) const {
+    budget_.charge_text(node.IsScalar() ? node.Scalar() : "");
+    if (!node.IsScalar()) return {};
+    return trace(file_, offset_of(file_, 0, node.Mark().line, node.Mark().column), node.Scalar());
+  }
+
+  Traced expand(const Traced& text, const Variables& variables) const {
+    return expand_variables(text, variables, budget_);
+  }
+
+  const SourceFile& file() const { return file_; }
+
+ private:
+  const SourceFile& file_;
+  Budget& budget_;
+};
 
 bool concerns_gpu(const std::string& name, const Knowledge& knowledge) {
   static const RE2 kCuda(
@@ -70,43 +86,46 @@ bool concerns_gpu(const std::string& name, const Knowledge& knowledge) {
 }
 
 // `args` or `environment`, as a map or a list. A name without a value takes that of .env.
-std::map<std::string, Traced> settings_of(const SourceFile& file, const YAML::Node& node,
+std::map<std::string, Traced> settings_of(const YamlFile& yaml, const YAML::Node& node,
                                           const Variables& variables) {
   std::map<std::string, Traced> settings;
   const auto add = [&](const std::string& name, const Traced& value) {
     const Traced written = value.empty() ? Traced("${" + name + "}") : value;
-    if (Traced expanded = expand_variables(written, variables); !expanded.empty())
+    if (Traced expanded = yaml.expand(written, variables); !expanded.empty())
       settings[name] = std::move(expanded);
   };
-  std::vector<std::pair<YAML::Node, YAML::Node>> entries;
-  add_entries(node, entries);
-  for (const auto& [name, value] : entries) add(text_of(file, name).str(), text_of(file, value));
+  Entries entries;
+  yaml.add_entries(node, entries);
+  for (const auto& [name, value] : entries) add(yaml.text(name).str(), yaml.text(value));
   for (const YAML::Node& item : node.IsSequence() ? node : YAML::Node())
-    add(text_of(file, item).before("=").str(), text_of(file, item).after("="));
+    add(yaml.text(item).before("=").str(), yaml.text(item).after("="));
   return settings;
 }
 
-ComposeService service_of(const SourceFile& file, const YAML::Node& node,
+ComposeService service_of(const YamlFile& yaml, const YAML::Node& node,
                           const Variables& variables) {
   const auto value_of = [&](const YAML::Node& each) {
-    return expand_variables(text_of(file, each), variables);
+    return yaml.expand(yaml.text(each), variables);
   };
+  const SourceFile& file = yaml.file();
   ComposeService service;
-  service.image = value_of(child(node, "image"));
+  service.image = value_of(yaml.child(node, "image"));
   service.place = file.place(offset_of(file, 0, std::max(node.Mark().line, 0), 0));
   service.asks_for_gpu =
-      !child(node, "gpus").IsNull() || value_of(child(node, "runtime")) == "nvidia" ||
-      !child(child(child(child(node, "deploy"), "resources"), "reservations"), "devices").IsNull();
-  service.skips_start_check =
-      is_true(settings_of(file, child(node, "environment"), variables)["NVIDIA_DISABLE_REQUIRE"]);
-  const YAML::Node build = child(node, "build");
+      !yaml.child(node, "gpus").IsNull() || value_of(yaml.child(node, "runtime")) == "nvidia" ||
+      !yaml.child(yaml.child(yaml.child(yaml.child(node, "deploy"), "resources"), "reservations"),
+                  "devices")
+           .IsNull();
+  service.skips_start_check = is_true(
+      settings_of(yaml, yaml.child(node, "environment"), variables)["NVIDIA_DISABLE_REQUIRE"]);
+  const YAML::Node build = yaml.child(node, "build");
   if (build.IsNull()) return service;
-  service.context = resolve_path(folder_of(file.path),
-                                 value_of(build.IsMap() ? child(build, "context") : build).str());
-  const std::string name = value_of(child(build, "dockerfile")).str();
+  service.context = resolve_path(
+      folder_of(file.path), value_of(build.IsMap() ? yaml.child(build, "context") : build).str());
+  const std::string name = value_of(yaml.child(build, "dockerfile")).str();
   service.dockerfile = resolve_path(service.context, name.empty() ? "Dockerfile" : name);
-  service.target = value_of(child(build, "target")).str();
-  service.arguments = settings_of(file, child(build, "args"), variables);
+  service.target = value_of(yaml.child(build, "target")).str();
+  service.arguments = settings_of(yaml, yaml.child(build, "args"), variables);
   return service;
 }
 
@@ -119,7 +138,6 @@ void add_conda_specs(Reading& reading, std::span<const Traced> specs,
   Declaration& declaration = reading.declaration;
   const int step = ++declaration.steps;
   for (const Traced& spec : specs) {
-    spend(4 * kStepsPerItem + spec.size() * kStepsPerMatchedByte);
     re2::StringPiece channel, name, version, build;  // NOLINT(readability-isolate-declaration)
     if (!RE2::FullMatch(spec.str(), kSpec, &channel, &name, &version, &build)) {
       const std::string start = normalise_name(spec.before("[").str());
@@ -142,7 +160,7 @@ void add_conda_specs(Reading& reading, std::span<const Traced> specs,
       declaration.python = release_of(pin.admitted.substr(2));
     if (pin.name == "python" && declaration.python.parts.size() < 2) {
       declaration.python = {};
-      declaration.allow_pythons(pin.admitted);
+      reading.allow_pythons(pin.admitted);
     }
     if (pin.name == "pytorch" || pin.name == "pytorch-gpu") pin.name = "torch";
     if (!concerns_gpu(pin.name, reading.knowledge)) {
@@ -152,22 +170,22 @@ void add_conda_specs(Reading& reading, std::span<const Traced> specs,
     declaration.named.insert(pin.name);
     pin.indexes =
         channel.empty() ? channels : std::vector{spec.sub({channel.data(), channel.size()})};
-    declaration.pins.push_back(std::move(pin));
-    declaration.check_counts();
+    reading.add_pin(std::move(pin));
   }
 }
 
 void read_conda_file(Reading& reading, const SourceFile& file, const std::string& place) {
   const Inclusion inclusion(reading, file, place);
-  read_yaml(file, [&](const YAML::Node& document) {
+  const YamlFile yaml(file, reading.budget);
+  yaml.read([&](const YAML::Node& document) {
     std::vector<Traced> channels;
     std::vector<Traced> specs;
     std::vector<Traced> lines;
-    for (const YAML::Node& channel : child(document, "channels"))
-      channels.push_back(text_of(file, channel));
-    for (const YAML::Node& item : child(document, "dependencies")) {
-      specs.push_back(text_of(file, item));
-      for (const YAML::Node& line : child(item, "pip")) lines.push_back(text_of(file, line));
+    for (const YAML::Node& channel : yaml.child(document, "channels"))
+      channels.push_back(yaml.text(channel));
+    for (const YAML::Node& item : yaml.child(document, "dependencies")) {
+      specs.push_back(yaml.text(item));
+      for (const YAML::Node& line : yaml.child(item, "pip")) lines.push_back(yaml.text(line));
     }
     add_conda_specs(reading, specs, channels);
     PipInstall install(reading, {});
@@ -177,9 +195,11 @@ void read_conda_file(Reading& reading, const SourceFile& file, const std::string
   });
 }
 
-std::vector<ComposeService> read_compose_file(Sources& sources, const SourceFile& file) {
+std::vector<ComposeService> read_compose_file(Sources& sources, const SourceFile& file,
+                                              Budget& budget) {
   Variables variables;
   if (const SourceFile* settings = sources.open(resolve_path(folder_of(file.path), ".env"))) {
+    budget.charge_text(settings->text);
     for (const Traced& line : Traced(*settings).split("\r\n")) {
       const std::vector<Traced> names = line.before("=").split(" \t");  // perhaps after "export"
       const Traced value = line.after("=").trimmed();
@@ -190,10 +210,11 @@ std::vector<ComposeService> read_compose_file(Sources& sources, const SourceFile
     }
   }
   std::vector<ComposeService> services;
-  read_yaml(file, [&](const YAML::Node& document) {
-    const YAML::Node all = child(document, "services");
+  const YamlFile yaml(file, budget);
+  yaml.read([&](const YAML::Node& document) {
+    const YAML::Node all = yaml.child(document, "services");
     for (const auto& entry : all.IsMap() ? all : YAML::Node())
-      services.push_back(service_of(file, entry.second, variables));
+      services.push_back(service_of(yaml, entry.second, variables));
   });
   return services;
 }

@@ -28,6 +28,7 @@ struct ComposeService {
   std::map<std::string, std::string> other_arguments;
 };
 
-std::vector<ComposeService> read_compose_file(Sources& sources, const SourceFile& file);
+std::vector<ComposeService> read_compose_file(Sources& sources, const SourceFile& file,
+                                              Budget& budget);
 
 }  // namespace kernfit::subjects
