@@ -1,11 +1,92 @@
 #include "base/paths.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
+#include <locale>
+#include <map>
 #include <vector>
 
 namespace kernfit::inline base {
+namespace {
+
+bool is_of_class(std::string_view name, char letter) {
+  using Type = std::ctype_base;
+  static const std::map<std::string_view, Type::mask> kClasses = {
+      {"alnum", Type::alnum}, {"alpha", Type::alpha}, {"blank", Type::blank},
+      {"cntrl", Type::cntrl}, {"digit", Type::digit}, {"graph", Type::graph},
+      {"lower", Type::lower}, {"print", Type::print}, {"punct", Type::punct},
+      {"space", Type::space}, {"upper", Type::upper}, {"xdigit", Type::xdigit}};
+  const auto found = kClasses.find(name);
+  return found != kClasses.end() &&
+         std::use_facet<std::ctype<char>>(std::locale::classic()).is(found->second, letter);
+}
+
+// The functions named take_... remove what they read from the front of a pattern that is not empty.
+
+// Returns -1, which matches nothing, for a backslash at the end.
+int take_letter(std::string_view& pattern) {
+  if (pattern.front() == '\\') pattern.remove_prefix(1);
+  if (pattern.empty()) return -1;
+  const unsigned char letter = pattern.front();
+  pattern.remove_prefix(1);
+  return letter;
+}
+
+// One item in brackets: "a", "a-z" or "[:digit:]". Returns whether it matches.
+bool take_set_item(std::string_view& set, unsigned char letter) {
+  constexpr std::size_t kLongestClass = std::string_view("[:xdigit:]").size();
+  const std::size_t end = set.starts_with("[:") ? set.substr(0, kLongestClass).find(":]", 2) : 0;
+  if (end != 0 && end != std::string_view::npos) {
+    const std::string_view name = set.substr(2, end - 2);
+    set.remove_prefix(end + 2);
+    return is_of_class(name, static_cast<char>(letter));
+  }
+  const int first = take_letter(set);
+  if (set.size() < 2 || set[0] != '-' || set[1] == ']') return letter == first;
+  set.remove_prefix(1);
+  const int last = take_letter(set);
+  return first <= letter && letter <= last;
+}
+
+// Whatever stands for one letter. Returns whether it matches.
+bool take_element(std::string_view& pattern, unsigned char letter, bool may_be_wild) {
+  if (pattern.front() == '?') {
+    pattern.remove_prefix(1);
+    return may_be_wild;
+  }
+  if (pattern.front() != '[') return take_letter(pattern) == letter;
+  const bool is_negated = pattern.starts_with("[!") || pattern.starts_with("[^");
+  bool is_listed = false;
+  for (std::string_view set = pattern.substr(is_negated ? 2 : 1); !set.empty();) {
+    is_listed = take_set_item(set, letter) || is_listed;
+    if (!set.starts_with(']')) continue;
+    pattern = set.substr(1);
+    return may_be_wild && is_listed != is_negated;
+  }
+  return take_letter(pattern) == letter;  // a bracket that is never closed is a plain letter
+}
+
+// On a mismatch, the last star takes one more letter. Earlier stars need never be tried again.
+bool matches_pattern(std::string_view pattern, std::string_view text, bool crosses_slashes) {
+  const auto may_be_wild = [&](char letter) { return crosses_slashes || letter != '/'; };
+  std::string_view after_star;
+  std::string_view left_by_star;
+  while (!text.empty()) {
+    if (pattern.starts_with('*')) {
+      after_star = pattern = pattern.substr(1);
+      left_by_star = text;
+    } else if (!pattern.empty() && take_element(pattern, text[0], may_be_wild(text[0]))) {
+      text.remove_prefix(1);
+    } else if (!left_by_star.empty() && may_be_wild(left_by_star[0])) {
+      text = left_by_star = left_by_star.substr(1);
+      pattern = after_star;
+    } else {
+      return false;
+    }
+  }
+  return pattern.find_first_not_of('*') == std::string_view::npos;
+}
+
+}  // namespace
 
 std::string join_path(std::string_view folder, std::string_view name) {
   if (name.starts_with('/') || folder.empty()) return std::string(name);
@@ -50,8 +131,12 @@ std::string_view path_below(std::string_view path, std::string_view folder) {
   return path.substr(std::min(path.size(), folder == "/" ? 1 : folder.size() + 1));
 }
 
-bool matches_text(const std::string& pattern, const std::string& text) {
-  return ::fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+bool matches_text(std::string_view pattern, std::string_view text) {
+  return matches_pattern(pattern, text, true);
+}
+
+bool matches_path(std::string_view pattern, std::string_view path) {
+  return matches_pattern(pattern, path, false);
 }
 
 std::string literal_pattern(std::string_view text) {

@@ -21,8 +21,11 @@ bool is_within(std::string_view path, std::string_view folder);
 // What follows `folder` and its slash in a path that is within it.
 std::string_view path_below(std::string_view path, std::string_view folder);
 
-// A shell pattern, in which "*" crosses slashes.
-bool matches_text(const std::string& pattern, const std::string& text);
+// Matches a shell pattern as POSIX's fnmatch does. "*" crosses slashes.
+bool matches_text(std::string_view pattern, std::string_view text);
+
+// The same, but only a slash in the pattern matches a slash in the path.
+bool matches_path(std::string_view pattern, std::string_view path);
 
 // A pattern that matches this text alone.
 std::string literal_pattern(std::string_view text);

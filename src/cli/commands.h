@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "engine/subjects.h"
-#include "os/descriptor.h"
+#include "os/file.h"
 #include "report/terminal.h"
 
 namespace kernfit::cli {
@@ -64,8 +64,8 @@ int exit_code_for(Verdict verdict);
 void print(const std::string& text);
 void print_error(const std::string& message);
 // The file of --report; not open without that option. Both throw UsageError.
-os::Descriptor open_report(const Options& options);
-void save_report(const os::Descriptor& file, const std::string& json, const Options& options);
+os::File open_report(const Options& options);
+void save_report(const os::File& file, const std::string& json, const Options& options);
 
 // Prints those of the files that the user named. True if there were any.
 bool print_unreadable_subjects(const std::vector<Unreadable>& files);

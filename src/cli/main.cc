@@ -1,8 +1,4 @@
 // Gathers what a command needs, runs it, and turns its errors into exit codes.
-#include <malloc.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include "base/secrets/secret_words.h"
 #include "base/secrets/secrets.h"
 #include "base/text.h"
@@ -11,13 +7,15 @@
 #include "cli/progress_bar.h"
 #include "io/bytes.h"
 #include "knowledge/rows/row.h"
+#include "os/system.h"
+#include "os/terminal.h"
 
 namespace kernfit::cli {
 namespace {
 
-report::TextStyle style_for(int descriptor, const Options& options,
+report::TextStyle style_for(os::Stream stream, const Options& options,
                             const os::Environment& environment) {
-  const bool is_terminal = ::isatty(descriptor) != 0;
+  const bool is_terminal = os::Terminal(stream).is_interactive();
   return {.colour = is_terminal && environment.get("NO_COLOR").value_or("").empty() &&
                     environment.get("TERM") != "dumb",
           .verbose = options.verbose,
@@ -50,14 +48,6 @@ Knowledge read_tables(Options& options, const os::Environment& environment) {
   }
 }
 
-// Each thread's own heap reserves 64 MiB of addresses, which `ulimit -v` counts as if they were
-// used.
-void share_heap_under_a_cap() {
-  rlimit addresses{};
-  if (::getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY)
-    ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet
-}
-
 // A command under `run` may print a secret from these without any sign that it is one.
 void remember_own_secrets(const std::vector<std::string>& arguments,
                           const os::Environment& environment) {
@@ -69,19 +59,21 @@ void remember_own_secrets(const std::vector<std::string>& arguments,
 }
 
 int run(int argc, char** argv) {
-  share_heap_under_a_cap();
+  os::fit_heap_to_limits();
   const os::Environment environment = os::Environment::of_this_process();
   remember_own_secrets({argv, argv + argc}, environment);
   std::optional<CommandLine> line = read_command_line(argc, argv);
   if (!line) return kExitFine;
   const Knowledge knowledge = read_tables(line->options, environment);
-  const int output = line->command == run_command ? STDERR_FILENO : STDOUT_FILENO;
+  const os::Stream output =
+      line->command == run_command ? os::Stream::kErrors : os::Stream::kOutput;
   const Options& options = line->options;
   std::optional<ProgressBar> bar;
   const auto show_stage = [&](engine::Stage stage) {
     bar.reset();
     if (stage == engine::Stage::kReadingSubjects) bar.emplace();
-    if (stage == engine::Stage::kReadingLog && options.log == "-" && ::isatty(STDIN_FILENO) != 0)
+    if (stage == engine::Stage::kReadingLog && options.log == "-" &&
+        os::Terminal(os::Stream::kInput).is_interactive())
       print_error("paste the log, then press Ctrl-D");
   };
   return line->command({options,

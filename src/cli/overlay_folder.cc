@@ -29,7 +29,7 @@ std::set<std::string> table_names_in(const std::string& folder) {
     if (names.size() > kMostFiles)
       throw ReadError(fmt::format("{}: too large: over {} tables", folder, kMostFiles));
   }
-  if (error) throw ReadError(folder + ": " + io::describe_error(error.value()));
+  if (error) throw ReadError(folder + ": " + os::describe_error(error));
   if (names.empty() && has_others)
     throw ReadError(folder + ": it holds no table, such as gpus.toml");
   return names;
@@ -46,7 +46,7 @@ std::vector<OverlayFile> read_overlay_folder(const std::string& folder) {
     try {
       const io::File file(path);
       total += file.size();
-      if (total > kLargestOverlay) throw ReadError("too large: the tables have over 8 MiB in all");
+      if (total > kLargestOverlay) throw TooLarge("the tables have over 8 MiB in all");
       std::string mark;
       files.push_back({path, io::decode_text(file.read({0, file.size()}, name), mark)});
     } catch (const ReadError& error) {

@@ -1,13 +1,12 @@
 #include "cli/progress_bar.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <system_error>
 
 #include "base/progress.h"
+#include "os/terminal.h"
 #include "report/terminal.h"
 
 namespace kernfit::cli {
@@ -26,7 +25,8 @@ std::string current_line() {
 
 ProgressBar::ProgressBar() {
   try {
-    if (::isatty(STDERR_FILENO) != 0) thread_ = std::thread([this] { keep_drawing(); });
+    if (os::Terminal(os::Stream::kErrors).is_interactive())
+      thread_ = std::thread([this] { keep_drawing(); });
   } catch (const std::system_error&) {
     // A limit on threads only costs the bar.
   }
@@ -44,17 +44,18 @@ ProgressBar::~ProgressBar() {
 
 void ProgressBar::keep_drawing() {
   std::unique_lock lock(mutex_);
+  const os::Terminal terminal(os::Stream::kErrors);
   std::size_t width = 0;
   std::chrono::milliseconds pause(1000);
   // Spaces rather than a control code wipe the line, which works on a dumb terminal too.
   while (!ended_.wait_for(lock, pause, [&] { return is_over_; })) {
-    const std::string line = current_line();
+    // A line that wraps could not be overwritten.
+    const std::string line = current_line().substr(0, terminal.width().value_or(80) - 1);
     width = std::max(width, line.size());
-    static_cast<void>(std::fputs(fmt::format("\r{:<{}}", line, width).c_str(), stderr));
+    terminal.write(fmt::format("\r{:<{}}", line, width));
     pause = std::chrono::milliseconds(100);
   }
-  if (width > 0)
-    static_cast<void>(std::fputs(fmt::format("\r{:<{}}\r", "", width).c_str(), stderr));
+  if (width > 0) terminal.write(fmt::format("\r{:<{}}\r", "", width));
 }
 
 }  // namespace kernfit::cli

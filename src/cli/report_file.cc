@@ -1,11 +1,8 @@
 // The file that --report names. A slip such as `--report *.so` must cost no file, so only an empty
 // file or an earlier report is overwritten, and never one that this command reads.
-#include <fcntl.h>
 #include <re2/re2.h>
-#include <sys/stat.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
 #include <vector>
 
@@ -17,28 +14,24 @@
 namespace kernfit::cli {
 namespace {
 
-bool is_same_inode(const struct stat& one, const struct stat& other) {
-  return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+using Mode = os::File::Mode;
+
+bool has_id(const std::optional<os::FileStatus>& status, os::FileId id) {
+  return status && status->id == id;
 }
 
-bool is_open_as(int descriptor, const struct stat& file) {
-  struct stat status {};
-  return ::fstat(descriptor, &status) == 0 && is_same_inode(status, file);
-}
-
-bool is_named_input(const struct stat& file, const Options& options) {
+bool is_named_input(os::FileId file, const Options& options) {
   std::vector<std::string> paths = {options.config, options.log,
                                     options.subjects.python.value_or("")};
   for (const auto* some : {&options.subjects.paths, &options.targets.inventories, &options.command})
     paths.insert(paths.end(), some->begin(), some->end());
-  return is_open_as(STDIN_FILENO, file) || std::ranges::any_of(paths, [&](const std::string& path) {
-           struct stat status {};
-           return ::stat(path.c_str(), &status) == 0 && is_same_inode(status, file);
-         });
+  return has_id(os::status_of(os::Stream::kInput), file) ||
+         std::ranges::any_of(
+             paths, [&](const std::string& path) { return has_id(os::status_of(path), file); });
 }
 
-// Even an empty file may be part of a project, as one that a list includes. An empty .json is
-// rather what an interrupted run has left.
+// Even an empty file may be part of a project, for example one that requirements.txt includes. An
+// empty .json is more likely to be left from an interrupted run, and may be overwritten.
 bool may_be_read_with_subject(const Options& options) {
   std::error_code ignored;
   const std::string real = std::filesystem::canonical(options.report, ignored);
@@ -55,7 +48,7 @@ bool may_be_read_with_subject(const Options& options) {
          (!real.ends_with(".json") || is_declaration(real));
 }
 
-// By its first two keys, which tell it from the output of `host` and from other people's JSON.
+// A report's first two keys tell it from the output of `host` and from other people's JSON.
 bool is_earlier_report(const std::string& path) {
   constexpr std::size_t kEnough = 256;
   static const RE2 kStart(R"re(^\s*\{\s*"schema"\s*:\s*\d+\s*,\s*"(verdict|target)"\s*:)re");
@@ -66,59 +59,49 @@ bool is_earlier_report(const std::string& path) {
   }
 }
 
-// Whether the path is that of a descriptor which the caller has opened for writing.
-bool is_handed_over(const std::string& path) {
-  static const RE2 kDescriptor(R"((?:/dev|/proc/self)/fd/(\d+))");
-  int number = -1;
-  return RE2::FullMatch(path, kDescriptor, &number) &&
-         (::fcntl(number, F_GETFL) & O_ACCMODE) != O_RDONLY;
-}
-
-// Gives the flags with which it may be opened.
-int check_report_path(const Options& options) {
+// Returns the mode in which it may be opened.
+Mode check_report_path(const Options& options) {
   const auto refuse = [&](const std::string& what) {
     throw UsageError("--report " + options.report + ": " + what +
                      ", so it is not overwritten; name a new file");
   };
-  struct stat status {};
-  if (::stat(options.report.c_str(), &status) != 0) return O_CREAT;
-  if (S_ISBLK(status.st_mode)) refuse("it is a disk");
-  if (!S_ISREG(status.st_mode)) return 0;
-  if (is_named_input(status, options)) refuse("it is one of the inputs");
+  const std::optional<os::FileStatus> status = os::status_of(options.report);
+  if (!status) return Mode::kCreate;
+  if (status->type == os::FileType::block) refuse("it is a disk");
+  if (status->type != os::FileType::regular) return Mode::kWrite;
+  if (is_named_input(status->id, options)) refuse("it is one of the inputs");
   // The shell has emptied it already, unless it was told to append.
-  const bool is_standard = options.report == "/dev/stdout" || options.report == "/dev/stderr";
-  if (is_standard || is_handed_over(options.report)) return O_APPEND;
-  if (status.st_size == 0 && may_be_read_with_subject(options))
-    refuse("it may be one of the inputs");
-  if (status.st_size > 0 && !is_earlier_report(options.report))
+  if (os::is_inherited_output(options.report)) return Mode::kAppend;
+  if (status->size == 0 && may_be_read_with_subject(options)) refuse("it may be one of the inputs");
+  if (status->size > 0 && !is_earlier_report(options.report))
     refuse("it exists, and is not an earlier report");
-  return O_TRUNC;
+  return Mode::kOverwrite;
 }
 
 }  // namespace
 
-os::Descriptor open_report(const Options& options) {
-  constexpr mode_t kForAll = 0666;
-  if (options.report.empty()) return os::Descriptor();
-  os::Descriptor file(
-      ::open(options.report.c_str(), O_WRONLY | O_CLOEXEC | check_report_path(options), kForAll));
-  struct stat status {};
-  if (!file.is_open() || ::fstat(file.get(), &status) != 0)
-    throw UsageError(options.report + ": " + io::describe_error(errno));
-  // With a position of its own, the report and the other output would overwrite each other.
-  for (const int standard : {STDOUT_FILENO, STDERR_FILENO}) {
-    if (S_ISREG(status.st_mode) && standard != file.get() && is_open_as(standard, status))
-      return os::Descriptor(::fcntl(standard, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+os::File open_report(const Options& options) {
+  if (options.report.empty()) return {};
+  const Mode mode = check_report_path(options);
+  try {
+    os::File file = os::File::open(options.report, mode);
+    const os::FileStatus status = file.status();
+    // With a position of its own, the report and the other output would overwrite each other.
+    for (const os::Stream stream : {os::Stream::kOutput, os::Stream::kErrors}) {
+      if (status.type == os::FileType::regular && has_id(os::status_of(stream), status.id))
+        return os::File::duplicate(stream);
+    }
+    return file;
+  } catch (const ReadError& error) {
+    throw UsageError(options.report + ": " + error.what());
   }
-  return file;
 }
 
-void save_report(const os::Descriptor& file, const std::string& json, const Options& options) {
-  for (std::string_view rest = json; file.is_open() && !rest.empty();) {
-    const ssize_t written = ::write(file.get(), rest.data(), rest.size());
-    if (written < 0 && errno != EINTR)
-      throw UsageError(options.report + ": " + io::describe_error(errno));
-    rest.remove_prefix(std::max<ssize_t>(written, 0));
+void save_report(const os::File& file, const std::string& json, const Options& options) {
+  try {
+    if (file.is_open()) file.write(json);
+  } catch (const ReadError& error) {
+    throw UsageError(options.report + ": " + error.what());
   }
 }
 

@@ -1,14 +1,8 @@
-#include <sys/wait.h>
-
-#include <cerrno>
-#include <csignal>
-#include <cstdio>
-
+#include "engine/run.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "diagnose/watch/job.h"
-#include "engine/run.h"
-#include "io/file.h"
+#include "os/job.h"
+#include "os/terminal.h"
 #include "report/json_report.h"
 #include "report/run_report.h"
 #include "report/text_report.h"
@@ -18,11 +12,11 @@ namespace {
 
 // Standard output is the command's alone.
 void tell(const std::string& text) {
-  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
+  os::Terminal(os::Stream::kErrors).write(text);
 }
 
 // A full disk must not change the exit status.
-void save(const os::Descriptor& file, const std::string& json, const Options& options) {
+void save(const os::File& file, const std::string& json, const Options& options) {
   try {
     save_report(file, json, options);
   } catch (const UsageError& error) {
@@ -32,13 +26,12 @@ void save(const os::Descriptor& file, const std::string& json, const Options& op
 
 // If kernfit could not pass on the command's output, the command never saw that error. The run then
 // ends as the command would most likely have ended, had its own write failed.
-Ending ending_with_lost_output(const diagnose::WatchedRun& watched) {
+os::Exit exit_of(const diagnose::WatchedRun& watched) {
   const Ending& own = watched.record.ending;
-  if (own.exit_code != 0 || watched.write_error == 0) return own;
-  struct sigaction action {};
-  ::sigaction(SIGPIPE, nullptr, &action);
-  if (watched.write_error == EPIPE && action.sa_handler == SIG_DFL) return {128 + SIGPIPE, SIGPIPE};
-  print_error("the command's output was lost: " + io::describe_error(watched.write_error));
+  if (own.exit_code != 0 || !watched.write_error) return {own.exit_code, own.signal};
+  if (const std::optional<os::Exit> exit = os::exit_on_write_error(watched.write_error))
+    return *exit;
+  print_error("the command's output was lost: " + os::describe_error(watched.write_error));
   return {1, std::nullopt};
 }
 
@@ -50,7 +43,7 @@ bool takes_utf8(const os::Environment& environment) {
   return false;
 }
 
-void conclude_run(diagnose::WatchedRun& watched, const os::Descriptor& report,
+void conclude_run(diagnose::WatchedRun& watched, const os::File& report,
                   const Invocation& invocation) {
   const auto [whole, seen, is_worth_telling] =
       engine::explain_run(watched, {invocation.options.command}, invocation.context);
@@ -66,8 +59,8 @@ int run_command(const Invocation& invocation) {
   const Options& options = invocation.options;
   if (options.command.empty())
     throw UsageError("name a command, as in: kernfit run -- python train.py");
-  diagnose::reserve_standard_descriptors();
-  const os::Descriptor report = open_report(options);
+  os::reserve_standard_streams();
+  const os::File report = open_report(options);
 
   if (const std::optional<Result> obstacle =
           options.preflight ? engine::find_obstacle({options.command}, invocation.context)
@@ -91,22 +84,19 @@ int run_command(const Invocation& invocation) {
     save(report, report::run_as_json(nullptr, {}, {}), options);
     return error.exit_code();
   }
-  const Ending ending = ending_with_lost_output(watched);
+  const os::Exit exit = exit_of(watched);
   const bool may_matter = watched.record.ending.is_failure() ||
                           (watched.output && watched.output->may_show("cpu-fallback"));
-  if (!may_matter && !report.is_open()) diagnose::end_like(ending);
+  if (!may_matter && !report.is_open()) os::exit_like(exit);
   // In a child, so that no fault of kernfit's can change the command's exit status.
-  const pid_t child = ::fork();
-  if (child == 0) {
+  os::Process::fork([&] {
     try {
       conclude_run(watched, report, invocation);
     } catch (const std::exception& error) {
       print_error(std::string("could not explain the run: ") + error.what());
     }
-    ::_exit(0);
-  }
-  if (child > 0) ::waitpid(child, nullptr, 0);
-  diagnose::end_like(ending);
+  }).wait();
+  os::exit_like(exit);
 }
 
 }  // namespace kernfit::cli

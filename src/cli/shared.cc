@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <cstdio>
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "os/terminal.h"
 
 namespace kernfit::cli {
 namespace {
@@ -34,14 +34,12 @@ int exit_code_for(Verdict verdict) {
 }
 
 void print(const std::string& text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+  if (!os::Terminal(os::Stream::kOutput).write(text))
     throw std::runtime_error("cannot write to standard output");
-  }
 }
 
 void print_error(const std::string& message) {
-  static_cast<void>(
-      std::fprintf(stderr, "kernfit: %s\n", report::escape_lines(message, "").c_str()));
+  os::Terminal(os::Stream::kErrors).write("kernfit: " + report::escape_lines(message, "") + "\n");
 }
 
 bool print_unreadable_subjects(const std::vector<Unreadable>& files) {

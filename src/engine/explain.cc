@@ -1,7 +1,5 @@
 #include "engine/explain.h"
 
-#include <fcntl.h>
-#include <cerrno>
 #include <filesystem>
 
 #include "diagnose/causes/explain.h"
@@ -20,10 +18,7 @@ ExplainReport read_input(const std::string& path, const Context& context) {
   report.seen.name = is_piped ? "the input" : path;
   context.on_stage(Stage::kReadingLog);
   try {
-    const os::Descriptor file(is_piped ? ::dup(STDIN_FILENO)
-                                       : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
-    if (!file.is_open()) throw ReadError(io::describe_error(errno));
-    report.seen = diagnose::read_log(file.get(), path, context.knowledge);
+    report.seen = diagnose::read_log(io::open_input(path), path, context.knowledge);
   } catch (const diagnose::NotALog& reason) {
     report.no_log = reason.what();
   } catch (const ReadError& error) {

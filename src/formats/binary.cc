@@ -1,13 +1,10 @@
 #include "formats/binary.h"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <atomic>
 #include <iterator>
 #include <map>
 
-#include "base/parallel.h"
 #include "formats/cuda/cubin.h"
 #include "formats/cuda/lost_modules.h"
 #include "formats/cuda/module_groups.h"
@@ -15,8 +12,10 @@
 #include "formats/cuda/sign_search.h"
 #include "formats/host/archive.h"
 #include "formats/host/elf.h"
+#include "formats/host/elf_format.h"
 #include "formats/host/pe.h"
 #include "io/fields.h"
+#include "os/parallel.h"
 
 namespace kernfit::formats {
 namespace {
@@ -28,8 +27,9 @@ std::optional<Format> recognise(std::string_view head) {
   if (looks_like_cubin(head)) return Format::kCubin;
   if (head.starts_with(kElfMagic)) {
     // No big-endian machine has CUDA, and a core dump is not a program.
-    const bool irrelevant = head.size() >= kElfHeaderSize &&
-                            (head[EI_DATA] == ELFDATA2MSB || io::u16(head, EI_NIDENT) == ET_CORE);
+    const bool irrelevant =
+        head.size() >= kElfHeaderSize &&
+        (head[elf::kEiData] == elf::kElfdata2msb || io::u16(head, elf::kEType) == elf::kEtCore);
     return irrelevant ? std::nullopt : std::optional(Format::kElf);
   }
   if (head.starts_with(kFatbinMagic)) return Format::kFatbin;
@@ -71,7 +71,7 @@ std::vector<Stretch> stretches_to_sweep(const Layout& layout, bool seeks_markers
   constexpr std::uint64_t kMostData = 64 * kGiB;
   std::vector<Stretch> stretches;
   for (const DataSection& section : layout.sections) {
-    if (section.range.end() > kMostData) throw ReadError("too large: it has over 64 GiB of data");
+    if (section.range.end() > kMostData) throw TooLarge("it has over 64 GiB of data");
     if (section.use == SectionUse::kSymbolNames && !seeks_markers) continue;
     const std::uint64_t step = section.use == SectionUse::kData ? kStretch : section.range.size;
     for (std::uint64_t done = 0; done < section.range.size; done += step) {
@@ -225,7 +225,7 @@ class Scanner {
     };
     // Starting a thread takes longer than searching a small file.
     if (source.size() > 4 * kMiB) {
-      parallel_for(stretches.size(), sweep_stretch);
+      os::parallel_for(stretches.size(), sweep_stretch);
     } else {
       for (std::size_t index = 0; index < stretches.size(); ++index) sweep_stretch(index);
     }

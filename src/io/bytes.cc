@@ -13,7 +13,7 @@ void require_within(Range range, std::uint64_t total, std::string_view what) {
 std::string ByteSource::read(Range range, std::string_view what) const {
   require_within(range, size(), what);
   if (range.size > kLargestTable) {
-    throw TooLarge("" + std::string(what) + " is over the limit of 32 MiB");
+    throw TooLarge(std::string(what) + " is over the limit of 32 MiB");
   }
   std::string bytes(range.size, '\0');
   fill(range.offset, bytes);

@@ -2,19 +2,16 @@
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
-#include <openssl/sha.h>
 #include <algorithm>
+#include <array>
 
 namespace kernfit::io {
 namespace {
 
-std::string digest_of(std::string_view bytes, decltype(SHA256) hash, std::size_t length) {
-  // A static program must not load what the system's openssl.cnf names.
-  OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
-  std::string digest(length, '\0');
-  hash(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
-       reinterpret_cast<unsigned char*>(digest.data()));
-  return digest;
+std::string digest_of(std::string_view bytes, HashKind kind) {
+  Hash hash(kind);
+  hash.add(bytes);
+  return hash.finish();
 }
 
 }  // namespace
@@ -28,11 +25,15 @@ std::string to_base64(std::string_view bytes) {
 }
 
 std::string sha256(std::string_view bytes) {
-  return digest_of(bytes, SHA256, SHA256_DIGEST_LENGTH);
+  return digest_of(bytes, HashKind::kSha256);
+}
+
+std::string sha512(std::string_view bytes) {
+  return digest_of(bytes, HashKind::kSha512);
 }
 
 std::string sha1(std::string_view bytes) {
-  return digest_of(bytes, SHA1, SHA_DIGEST_LENGTH);
+  return digest_of(bytes, HashKind::kSha1);
 }
 
 std::string from_base64(std::string_view text) {
@@ -54,21 +55,25 @@ std::string to_hex(std::string_view bytes) {
   return text;
 }
 
-Sha256::Sha256() : state_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+Hash::Hash(HashKind kind) : state_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  // A static program must not load what the system's openssl.cnf names.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
-  if (!state_ ||
-      EVP_DigestInit_ex(static_cast<EVP_MD_CTX*>(state_.get()), EVP_sha256(), nullptr) != 1)
+  const std::array algorithms = {EVP_sha1(), EVP_sha256(), EVP_sha512()};
+  if (!state_ || EVP_DigestInit_ex(static_cast<EVP_MD_CTX*>(state_.get()),
+                                   algorithms.at(static_cast<std::size_t>(kind)), nullptr) != 1)
     throw std::bad_alloc();
 }
 
-void Sha256::add(std::string_view bytes) {
+void Hash::add(std::string_view bytes) {
   EVP_DigestUpdate(static_cast<EVP_MD_CTX*>(state_.get()), bytes.data(), bytes.size());
 }
 
-std::string Sha256::finish() {
-  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+std::string Hash::finish() {
+  std::string digest(EVP_MAX_MD_SIZE, '\0');
+  unsigned size = 0;
   EVP_DigestFinal_ex(static_cast<EVP_MD_CTX*>(state_.get()),
-                     reinterpret_cast<unsigned char*>(digest.data()), nullptr);
+                     reinterpret_cast<unsigned char*>(digest.data()), &size);
+  digest.resize(size);
   return digest;
 }
 

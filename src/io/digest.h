@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -7,18 +8,22 @@
 namespace kernfit::io {
 
 std::string to_base64(std::string_view bytes);
-// Empty if it is none.
+// Empty if the text is not Base64.
 std::string from_base64(std::string_view text);
 std::string to_hex(std::string_view bytes);
 
 // The 32 bytes themselves.
 std::string sha256(std::string_view bytes);
+// The 64 bytes.
+std::string sha512(std::string_view bytes);
 // The 20 bytes, by which git names a file.
 std::string sha1(std::string_view bytes);
 
-class Sha256 {
+enum class HashKind : std::uint8_t { kSha1, kSha256, kSha512 };
+
+class Hash {
  public:
-  Sha256();
+  explicit Hash(HashKind kind);
 
   void add(std::string_view bytes);
   std::string finish();

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <optional>
 #include <string>
 
 #include "io/bytes.h"
-#include "os/descriptor.h"
+#include "os/file.h"
 
 namespace kernfit::io {
 
@@ -16,20 +14,25 @@ class File final : public ByteSource {
  public:
   // Throws for anything but a readable regular file, and never waits for a FIFO's writer.
   explicit File(const std::string& path);
-  explicit File(os::Descriptor descriptor);
+  explicit File(os::File file);
 
   std::uint64_t size() const override { return size_; }
   void fill(std::uint64_t offset, std::span<char> out) const override;
 
  private:
-  os::Descriptor descriptor_;
+  os::File file_;
   std::uint64_t size_ = 0;
 };
 
-// Why a path could not be opened, for an errno value.
-std::string describe_error(int error);
-// Why something of this mode is not read: "a FIFO, not a regular file".
-std::string describe_special_file(mode_t mode);
+inline std::string describe_error(int error) {
+  return os::describe_error({error, std::generic_category()});
+}
+
+// Why something of this type is not read: "a socket, not a regular file".
+std::string describe_special_file(os::FileType type);
+
+// Opens a file or a pipe for reading in order; "-" is the standard input. Throws ReadError.
+os::File open_input(const std::string& path);
 
 // The start of a small file, such as those in /proc whose size reads as zero.
 std::optional<std::string> read_small_file(const std::string& path);

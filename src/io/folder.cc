@@ -1,9 +1,6 @@
 #include "io/folder.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <deque>
 #include <filesystem>
 #include <set>
@@ -48,31 +45,32 @@ class Walker {
   }
 
   void exclude(const std::string& path) {
-    struct stat status {};
-    if (::stat(path.c_str(), &status) == 0) seen_.emplace(status.st_dev, status.st_ino);
+    if (const std::optional<os::FileStatus> status = os::status_of(path)) seen_.insert(status->id);
   }
 
   std::vector<FolderEntry> take() { return std::move(found_); }
 
  private:
   void visit(FolderEntry entry) {
-    struct stat status {};
-    if (::stat(entry.path.c_str(), &status) != 0) {
-      const int error = errno;
-      entry.is_broken_link = error == ENOENT && is_link(entry.path);
-      entry.problem = entry.is_broken_link ? "a symbolic link to nothing" : describe_error(error);
-    } else if (S_ISDIR(status.st_mode) && !entry.is_subject && is_link(entry.path) &&
+    std::error_code error;
+    const os::FileStatus status = os::status_of(entry.path, error).value_or(os::FileStatus());
+    const bool is_folder = status.type == os::FileType::directory;
+    if (error) {
+      entry.is_broken_link = error == std::errc::no_such_file_or_directory && is_link(entry.path);
+      entry.problem =
+          entry.is_broken_link ? "a symbolic link to nothing" : os::describe_error(error);
+    } else if (is_folder && !entry.is_subject && is_link(entry.path) &&
                links_to_own_ancestor(entry.path)) {
       entry.problem = "a symbolic link loop: it leads to a folder that holds it";
-    } else if (!seen_.emplace(status.st_dev, status.st_ino).second) {
+    } else if (!seen_.insert(status.id).second) {
       return;
-    } else if (S_ISDIR(status.st_mode)) {
+    } else if (is_folder) {
       entry.problem = queue_children(entry);
       if (entry.problem.empty()) return;
-    } else if (!S_ISREG(status.st_mode)) {
-      entry.problem = describe_special_file(status.st_mode);
+    } else if (status.type != os::FileType::regular) {
+      entry.problem = describe_special_file(status.type);
     }
-    entry.size = static_cast<std::uint64_t>(status.st_size);
+    entry.size = status.size;
     if (entry.is_subject) entry.name = fs::path(entry.path).filename();
     if (entry.name.empty()) entry.name = entry.path;
     found_.push_back(std::move(entry));
@@ -99,11 +97,11 @@ class Walker {
         pending_.push_front(std::move(entry));
       }
     }
-    return error ? describe_error(error.value()) : "";
+    return error ? os::describe_error(error) : "";
   }
 
   std::deque<FolderEntry> pending_;
-  std::set<std::pair<dev_t, ino_t>> seen_;
+  std::set<os::FileId> seen_;
   std::vector<FolderEntry> found_;
 };
 

@@ -1,11 +1,6 @@
 #include "io/temporary_file.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-
-#include <cerrno>
-#include <cstdio>
-
+#include <filesystem>
 #include "base/paths.h"
 
 namespace kernfit::io {
@@ -14,20 +9,14 @@ TemporaryFile::TemporaryFile(const std::string& folder)
     : TemporaryFile(folder.empty() ? "/tmp" : folder, "") {}
 
 TemporaryFile::TemporaryFile(std::string folder, std::string final_path)
-    : folder_(std::move(folder)),
-      path_(folder_ + "/kernfit-XXXXXX"),
-      final_path_(std::move(final_path)),
-      file_(::mkostemp(path_.data(), O_CLOEXEC)) {
-  if (!file_.is_open()) fail();
-  if (final_path_.empty()) ::unlink(std::exchange(path_, "").c_str());
-}
-
-TemporaryFile::TemporaryFile(os::Descriptor file) : folder_("memory"), file_(std::move(file)) {
-  if (!file_.is_open()) fail();
-}
-
-TemporaryFile TemporaryFile::in_memory() {
-  return TemporaryFile(os::Descriptor(::memfd_create("kernfit", MFD_CLOEXEC)));
+    : folder_(std::move(folder)), path_(folder_ + "/kernfit-"), final_path_(std::move(final_path)) {
+  try {
+    file_ = os::File::create_unique(path_);
+  } catch (const ReadError& error) {
+    fail(error);
+  }
+  std::error_code ignored;
+  if (final_path_.empty()) std::filesystem::remove(std::exchange(path_, ""), ignored);
 }
 
 TemporaryFile TemporaryFile::to_become(const std::string& path) {
@@ -35,21 +24,27 @@ TemporaryFile TemporaryFile::to_become(const std::string& path) {
 }
 
 TemporaryFile::~TemporaryFile() {
-  if (!path_.empty()) ::unlink(path_.c_str());
+  std::error_code ignored;
+  if (!path_.empty()) std::filesystem::remove(path_, ignored);
 }
 
-void TemporaryFile::fail() const {
-  throw ReadError("cannot keep a file in " + folder_ + ": " + describe_error(errno));
+void TemporaryFile::fail(const ReadError& cause) const {
+  throw ReadError("cannot keep a file in " + folder_ + ": " + cause.what());
 }
 
 void TemporaryFile::write(std::string_view bytes) {
-  errno = ENOSPC;  // what a short write means
-  if (::write(file_.get(), bytes.data(), bytes.size()) != static_cast<ssize_t>(bytes.size()))
-    fail();
+  try {
+    file_.write_at(size_, bytes);
+  } catch (const ReadError& error) {
+    fail(error);
+  }
+  size_ += bytes.size();
 }
 
 std::unique_ptr<File> TemporaryFile::finish() {
-  if (!path_.empty() && std::rename(path_.c_str(), final_path_.c_str()) == 0) path_.clear();
+  std::error_code error;
+  if (!path_.empty()) std::filesystem::rename(path_, final_path_, error);
+  if (!error) path_.clear();
   return std::make_unique<File>(std::move(file_));
 }
 

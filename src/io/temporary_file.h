@@ -8,31 +8,30 @@
 
 namespace kernfit::io {
 
-// All of it throws ReadError.
+// Failures throw ReadError.
 class TemporaryFile {
  public:
   // In /tmp, if `folder` is empty.
   explicit TemporaryFile(const std::string& folder);
-  static TemporaryFile in_memory();
   // finish() gives it that path, so that others find it whole or not at all.
   static TemporaryFile to_become(const std::string& path);
   TemporaryFile(const TemporaryFile&) = delete;
   TemporaryFile& operator=(const TemporaryFile&) = delete;
   ~TemporaryFile();
 
-  int descriptor() const { return file_.get(); }
+  const os::File& file() const { return file_; }
   void write(std::string_view bytes);
   std::unique_ptr<File> finish();
 
  private:
   TemporaryFile(std::string folder, std::string final_path);
-  explicit TemporaryFile(os::Descriptor file);
-  [[noreturn]] void fail() const;
+  [[noreturn]] void fail(const ReadError& cause) const;
 
   std::string folder_;
   std::string path_;  // while it has one
   std::string final_path_;
-  os::Descriptor file_;
+  os::File file_;
+  std::uint64_t size_ = 0;
 };
 
 }  // namespace kernfit::io

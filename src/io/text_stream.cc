@@ -1,13 +1,9 @@
 #include "io/text_stream.h"
 
-#include <unistd.h>
-
 #include <boost/locale/encoding_utf.hpp>
-#include <cerrno>
 #include <utility>
 
 #include "io/bytes.h"
-#include "io/file.h"
 
 namespace kernfit::io {
 namespace {
@@ -45,18 +41,16 @@ std::string take_utf16(std::string& bytes, std::string_view mark) {
 
 }  // namespace
 
-TextStream::TextStream(int descriptor) : descriptor_(descriptor), stored_(256 * kKiB, '\0') {}
+TextStream::TextStream(const os::File& file) : file_(file), stored_(256 * kKiB, '\0') {}
 
 std::string_view TextStream::next_stored() {
   if (!peeked_.empty()) return std::exchange(peeked_, {});
   std::size_t filled = 0;
-  // A terminal gives more after its end, so that is asked for only once.
-  while (filled < stored_.size() && descriptor_ >= 0) {
-    const ssize_t got = ::read(descriptor_, &stored_[filled], stored_.size() - filled);
-    if (got < 0 && errno == EINTR) continue;
-    if (got < 0) throw ReadError(describe_error(errno));
-    if (got == 0) descriptor_ = -1;
-    filled += static_cast<std::size_t>(got);
+  // After Ctrl-D a terminal can be read again, so no read may follow the first empty one.
+  while (filled < stored_.size() && !has_ended_) {
+    const std::size_t got = file_.read(std::span(stored_).subspan(filled));
+    has_ended_ = got == 0;
+    filled += got;
   }
   return std::string_view(stored_).substr(0, filled);
 }

@@ -5,14 +5,15 @@
 #include <string_view>
 
 #include "io/gunzip.h"
+#include "os/file.h"
 
 namespace kernfit::io {
 
 // Text as UTF-8, from a file or a pipe that may hold it in gzip or in UTF-16.
 class TextStream {
  public:
-  // The descriptor stays the caller's.
-  explicit TextStream(int descriptor);
+  // The file must outlive the stream.
+  explicit TextStream(const os::File& file);
   TextStream(const TextStream&) = delete;
   TextStream& operator=(const TextStream&) = delete;
 
@@ -23,7 +24,8 @@ class TextStream {
   std::string_view next_stored();
   std::string_view next_unpacked();
 
-  int descriptor_;
+  const os::File& file_;
+  bool has_ended_ = false;
   std::string stored_;
   std::string_view peeked_;
   std::unique_ptr<Gunzip> gunzip_;

@@ -1,12 +1,7 @@
 #include "io/tree.h"
 
-#include <dirent.h>
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
-#include <memory>
 
 #include "base/paths.h"
 #include "io/file.h"
@@ -15,10 +10,10 @@
 namespace kernfit::io {
 namespace {
 
-FileKind kind_of(mode_t mode) {
-  if (S_ISREG(mode)) return FileKind::kFile;
-  if (S_ISDIR(mode)) return FileKind::kFolder;
-  return S_ISLNK(mode) ? FileKind::kLink : FileKind::kOther;
+FileKind kind_of(os::FileType type) {
+  if (type == os::FileType::regular) return FileKind::kFile;
+  if (type == os::FileType::directory) return FileKind::kFolder;
+  return type == os::FileType::symlink ? FileKind::kLink : FileKind::kOther;
 }
 
 void unify_line_ends(std::string& text) {
@@ -107,9 +102,9 @@ DiskTree::DiskTree() {
 }
 
 std::optional<FileStatus> DiskTree::status(const std::string& path) const {
-  struct stat status {};
-  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
-  return FileStatus{kind_of(status.st_mode), static_cast<std::uint64_t>(status.st_size)};
+  const std::optional<os::FileStatus> status = os::status_of(path);
+  if (!status) return std::nullopt;
+  return FileStatus{kind_of(status->type), status->size};
 }
 
 std::optional<std::string> DiskTree::real_path(const std::string& path) const {
@@ -119,20 +114,9 @@ std::optional<std::string> DiskTree::real_path(const std::string& path) const {
 }
 
 std::vector<Child> DiskTree::list(const std::string& folder) const {
-  const auto close = [](DIR* stream) { ::closedir(stream); };
-  const std::unique_ptr<DIR, decltype(close)> stream(::opendir(folder.c_str()), close);
-  if (!stream && (errno == ENOENT || errno == ENOTDIR)) return {};
-  if (!stream) throw ReadError(describe_error(errno));
   std::vector<Child> children;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream
-  while (const dirent* entry = ::readdir(stream.get())) {
-    const std::string_view name = entry->d_name;
-    if (name == "." || name == "..") continue;
-    struct stat status {};
-    status.st_mode = DTTOIF(entry->d_type);
-    if (entry->d_type == DT_UNKNOWN) ::lstat(join_path(folder, name).c_str(), &status);
-    children.push_back({std::string(name), kind_of(status.st_mode)});
-  }
+  for (os::FolderItem& item : os::list_folder(folder))
+    children.push_back({std::move(item.name), kind_of(item.type)});
   std::sort(children.begin(), children.end(),
             [](const Child& a, const Child& b) { return a.name < b.name; });
   return children;
@@ -143,6 +127,10 @@ std::optional<std::string> DiskTree::bytes(const std::string& path) const {
   const File file(path);
   if (file.size() > kLargestText) throw TooLarge("it is over 32 MiB");
   return file.head(kLargestText);
+}
+
+std::optional<std::string> DiskTree::head(const std::string& path, std::size_t most) const {
+  return status(path) ? std::optional(File(path).head(most)) : std::nullopt;
 }
 
 std::string DiskTree::shown(const std::string& path) const {

@@ -34,9 +34,11 @@ class Tree {
   // These follow links, and give nothing for a path that leads nowhere.
   virtual std::optional<FileStatus> status(const std::string& path) const = 0;
   virtual std::optional<std::string> real_path(const std::string& path) const = 0;
-  // The next two throw ReadError for something that exists and cannot be read.
+  // The next three throw ReadError for something that exists and cannot be read.
   virtual std::vector<Child> list(const std::string& folder) const = 0;  // sorted by name
   virtual std::optional<std::string> bytes(const std::string& path) const = 0;
+  // The first bytes of a file of any size.
+  virtual std::optional<std::string> head(const std::string& path, std::size_t most) const = 0;
 
   // The path as the user would write it.
   virtual std::string shown(const std::string& path) const = 0;
@@ -60,6 +62,7 @@ class DiskTree final : public Tree {
   std::optional<std::string> real_path(const std::string& path) const override;
   std::vector<Child> list(const std::string& folder) const override;
   std::optional<std::string> bytes(const std::string& path) const override;
+  std::optional<std::string> head(const std::string& path, std::size_t most) const override;
   std::string shown(const std::string& path) const override;
 
   const std::string& current_folder() const { return current_folder_; }

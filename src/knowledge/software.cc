@@ -1,9 +1,8 @@
 #include "knowledge/software.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
+#include "base/paths.h"
 #include "base/text.h"
 #include "knowledge/tables.h"
 #include "knowledge/written_fix.h"
@@ -280,9 +279,8 @@ bool has_stem(std::string_view file_name, const Texts& patterns) {
 }
 
 bool matches_any(const Texts& patterns, const std::string& text) {
-  return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
-    return ::fnmatch(pattern.c_str(), text.c_str(), FNM_PATHNAME) == 0;
-  });
+  return std::any_of(patterns.begin(), patterns.end(),
+                     [&](const std::string& pattern) { return matches_path(pattern, text); });
 }
 
 }  // namespace kernfit::inline knowledge

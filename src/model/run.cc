@@ -1,24 +1,25 @@
 #include "model/run.h"
 
 #include <algorithm>
-#include <csignal>
+#include <array>
 
 namespace kernfit::inline model {
 namespace {
 
 // A shell between kernfit and the program reports a signal as this plus its number.
 constexpr int kBySignal = 128;
+constexpr int kSigkill = 9;
+// SIGHUP, SIGINT, SIGQUIT, SIGPIPE and SIGTERM, by which a user or a reader asks a program to end.
+constexpr std::array kRequestsToEnd = {1, 2, 3, 13, 15};
 
 }  // namespace
 
 bool Ending::is_failure() const {
-  const int by = exit_code - kBySignal;
-  return exit_code != 0 && by != SIGINT && by != SIGTERM && by != SIGHUP && by != SIGPIPE &&
-         by != SIGQUIT;
+  return exit_code != 0 && std::ranges::count(kRequestsToEnd, exit_code - kBySignal) == 0;
 }
 
 bool Ending::was_killed() const {
-  return exit_code == kBySignal + SIGKILL;
+  return exit_code == kBySignal + kSigkill;
 }
 
 int GpuMemory::peak_mib() const {

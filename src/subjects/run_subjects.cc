@@ -1,7 +1,5 @@
 #include "subjects/run_subjects.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <filesystem>
 
@@ -25,7 +23,7 @@ std::string find_on_path(const std::string& name, const std::string& folder,
   for (const std::string_view each : split(path, ':')) {
     std::string file = fs::path(folder) / each / name;
     std::error_code error;
-    if (::access(file.c_str(), X_OK) == 0 && fs::is_regular_file(file, error)) return file;
+    if (os::has_access(file, os::Access::kExecute) && fs::is_regular_file(file, error)) return file;
   }
   return "";
 }

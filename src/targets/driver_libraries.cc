@@ -58,26 +58,27 @@ void read_line(std::string_view key, std::string_view value, DriverLibrary& libr
   if (!library.gpus.empty()) read_gpu_line(key, value, library.gpus.back());
 }
 
-DriverLibrary interpret(const os::ChildOutput& output, std::chrono::milliseconds time_limit) {
+DriverLibrary interpret(const os::Outcome& probe, std::chrono::milliseconds time_limit) {
   DriverLibrary library;
   bool done = false;
-  for (const std::string_view line : split(output.report, '\n')) {
+  for (const std::string_view line : split(probe.output, '\n')) {
     const std::string_view key = line.substr(0, line.find(' '));
     read_line(key, trim(line.substr(key.size())), library);
     done = done || key == "done";
   }
   if (done) {
     library.outcome = library.detail.empty() ? Outcome::kAnswered : Outcome::kAbsent;
-  } else if (output.timed_out) {
+  } else if (probe.timed_out) {
     library.outcome = Outcome::kHung;
     library.detail = "gave no answer in " + std::to_string(time_limit.count() / 1000) + " s";
-  } else if (output.report.empty()) {
+  } else if (probe.output.empty()) {
     library.outcome = Outcome::kNotAsked;
     library.detail = "could not be asked: kernfit's helper needs glibc and the right to run";
   } else {
     library.outcome = Outcome::kCrashed;
-    library.detail = output.signal ? "crashed with signal " + std::to_string(*output.signal)
-                                   : "ended the process that opened it";
+    library.detail = probe.exit && probe.exit->signal
+                         ? "crashed with signal " + std::to_string(*probe.exit->signal)
+                         : "ended the process that opened it";
   }
   return library;
 }
@@ -92,20 +93,23 @@ std::vector<int> read_compat_branches(const std::string& path) {
 
 }  // namespace
 
-os::EmbeddedProgram start_probe(std::vector<std::string> arguments,
-                                const os::Environment& environment, int input) {
+os::Process start_probe(std::vector<std::string> arguments, const os::Environment& environment,
+                        os::Connection input) {
   arguments.insert(arguments.begin(), "kernfit-probe");
-  return {embedded::kernfit_probe(), std::move(arguments), environment.entries(), input};
+  return os::Process({.arguments = std::move(arguments),
+                      .environment = environment,
+                      .input = input,
+                      .embedded_program = embedded::kernfit_probe()});
 }
 
 void ask_driver_libraries(const os::Environment& environment, std::chrono::milliseconds time_limit,
                           Host& host) {
   // One child each, side by side: a hang in one costs neither the other's answer nor more time.
   const auto deadline = std::chrono::steady_clock::now() + time_limit;
-  os::EmbeddedProgram nvml = start_probe({"nvml"}, environment);
-  os::EmbeddedProgram cuda = start_probe({"cuda"}, environment);
-  host.nvml = interpret(nvml.finish(deadline), time_limit);
-  host.cuda = interpret(cuda.finish(deadline), time_limit);
+  os::Process nvml = start_probe({"nvml"}, environment);
+  os::Process cuda = start_probe({"cuda"}, environment);
+  host.nvml = interpret(nvml.wait_until(deadline), time_limit);
+  host.cuda = interpret(cuda.wait_until(deadline), time_limit);
   if (!host.cuda.path.empty()) host.compat_branches = read_compat_branches(host.cuda.path);
 }
 

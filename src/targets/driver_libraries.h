@@ -4,13 +4,13 @@
 #include <chrono>
 
 #include "model/host.h"
-#include "os/embedded_program.h"
 #include "os/environment.h"
+#include "os/process.h"
 
 namespace kernfit::targets {
 
-os::EmbeddedProgram start_probe(std::vector<std::string> arguments,
-                                const os::Environment& environment, int input = -1);
+os::Process start_probe(std::vector<std::string> arguments, const os::Environment& environment,
+                        os::Connection input = os::Redirect::kDiscarded);
 
 // Fills in host.nvml, host.cuda and host.compat_branches.
 void ask_driver_libraries(const os::Environment& environment, std::chrono::milliseconds time_limit,

@@ -1,14 +1,12 @@
 #include "targets/host.h"
 
-#include <sys/utsname.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <filesystem>
 
 #include "base/text.h"
 #include "io/file.h"
 #include "knowledge/gpu_names.h"
+#include "os/system.h"
 #include "targets/driver_libraries.h"
 #include "targets/named_target.h"
 
@@ -22,7 +20,7 @@ std::string text_of(const std::string& path) {
 }
 
 bool exists(const std::string& path) {
-  return ::access(path.c_str(), F_OK) == 0;
+  return os::status_of(path).has_value();
 }
 
 std::vector<std::string> children_of(const std::string& folder) {
@@ -63,8 +61,8 @@ Host::DeviceNodes read_device_nodes(const std::string& root) {
   for (const char* node : {"/dev/nvidiactl", "/dev/dxg", "/dev/nvhost-ctrl-gpu", "/dev/nvmap"}) {
     const std::string path = root + node;
     if (!exists(path)) continue;
-    return ::access(path.c_str(), R_OK | W_OK) == 0 ? Host::DeviceNodes::kUsable
-                                                    : Host::DeviceNodes::kDenied;
+    return os::has_access(path, os::Access::kReadAndWrite) ? Host::DeviceNodes::kUsable
+                                                           : Host::DeviceNodes::kDenied;
   }
   return Host::DeviceNodes::kMissing;
 }
@@ -146,10 +144,9 @@ void read_jetson(const std::string& root, const Knowledge& knowledge, Host& host
 Host read_host(const HostAccess& access, const Knowledge& knowledge) {
   const std::string& root = access.root;
   Host host;
-  if (utsname system{}; ::uname(&system) == 0) {
-    host.name = system.nodename;
-    host.platform = Platform::parse(std::string("linux/") + system.machine);
-  }
+  const os::SystemNames names = os::system_names();
+  host.name = names.host;
+  host.platform = Platform::parse(names.platform);
   host.in_container = is_container(access);
   host.in_wsl = contains(to_lower(text_of(root + "/proc/sys/kernel/osrelease")), "microsoft");
   host.cuda_visible_devices = access.environment.get("CUDA_VISIBLE_DEVICES");

@@ -2,7 +2,6 @@
 #include "diagnose/causes/explain.h"
 #include "diagnose/logs/log.h"
 #include "harness.h"
-#include "io/temporary_file.h"
 #include "knowledge/build_component.h"
 #include "knowledge/gpu_names.h"
 #include "knowledge/rows/row.h"
@@ -16,11 +15,9 @@ namespace {
 
 // An overlay is its own log: it holds the texts of its templates.
 void explain_with(const Knowledge& tables, std::string_view log) {
-  io::TemporaryFile file = io::TemporaryFile::in_memory();
-  file.write(log);
-  ::lseek(file.descriptor(), 0, SEEK_SET);
+  const os::File file = os::File::in_memory(log);
   try {
-    const Observations seen = diagnose::read_log(file.descriptor(), "log", tables);
+    const Observations seen = diagnose::read_log(file, "log", tables);
     require_plain(
         report::explanation_as_text(diagnose::explain(seen, {}, tables), seen, "", {false, true}));
   } catch (const diagnose::NotALog&) {

@@ -7,7 +7,6 @@
 #include "engine/gate.h"
 #include "harness.h"
 #include "io/net/url.h"
-#include "io/temporary_file.h"
 #include "io/text_stream.h"
 #include "report/explanation_report.h"
 #include "report/json_report.h"
@@ -21,11 +20,9 @@ namespace kernfit {
 namespace {
 
 void explain_log(std::string_view input) {
-  io::TemporaryFile file = io::TemporaryFile::in_memory();
-  file.write(input);
-  ::lseek(file.descriptor(), 0, SEEK_SET);
+  const os::File file = os::File::in_memory(input);
   try {
-    const Observations seen = diagnose::read_log(file.descriptor(), "log", built_in_knowledge());
+    const Observations seen = diagnose::read_log(file, "log", built_in_knowledge());
     const Explanation explanation = diagnose::explain(seen, {}, built_in_knowledge());
     require_plain(report::explanation_as_text(explanation, seen, "", {false, true}));
     require_plain(report::explanation_as_json(explanation, seen, ""));

@@ -8,6 +8,7 @@
 #include "diagnose/causes/run_explanation.h"
 #include "diagnose/logs/wide_scan.h"
 #include "diagnose/watch/memory_log.h"
+#include "os/other_processes.h"
 #include "support.h"
 
 namespace kernfit {
@@ -53,8 +54,8 @@ TEST(OomKills, AreCountedInTheNearestGroupThatCountsThem) {
     std::ofstream(root + path) << text;
   };
   const auto read = [&] {
-    const OomKills kills = diagnose::count_oom_kills(root).value_or(OomKills{-1, false});
-    return std::pair(kills.count, kills.is_of_group);
+    const os::OomCount count = os::count_oom_kills(root).value_or(os::OomCount{-1, false});
+    return std::pair(count.kills, count.is_of_group);
   };
   EXPECT_EQ(read(), std::pair(-1L, false));
   put("/proc/vmstat", "pgfault 9\noom_kill 5\n");

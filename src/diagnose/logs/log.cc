@@ -1,7 +1,5 @@
 #include "diagnose/logs/log.h"
 
-#include <unistd.h>
-
 #include <set>
 
 #include "diagnose/logs/facts.h"
@@ -43,15 +41,14 @@ bool is_binary(std::string_view start) {
 
 // A pipe goes on for as long as its writer likes. Anything else that gives so much more than it
 // holds is a bomb, or has no end.
-void check_growth(int descriptor, std::uint64_t text_bytes) {
+void check_growth(const os::File& file, std::uint64_t text_bytes) {
   constexpr std::uint64_t kAlwaysRead = 1024 * kMiB;
   constexpr std::uint64_t kLargestRatio = 100;
   constexpr std::uint64_t kMostOfDevice = 64 * kMiB;
   if (text_bytes <= kMostOfDevice) return;
-  const off_t stored = ::lseek(descriptor, 0, SEEK_CUR);
-  if (stored == 0) throw ReadError("a device that has given more than 64 MiB");
-  if (stored > 0 && text_bytes > kAlwaysRead &&
-      text_bytes / kLargestRatio > static_cast<std::uint64_t>(stored))
+  const std::optional<std::uint64_t> stored = file.position();
+  if (stored == 0U) throw ReadError("a device that has given more than 64 MiB");
+  if (stored && text_bytes > kAlwaysRead && text_bytes / kLargestRatio > *stored)
     throw ReadError(
         "it unpacks to more than 1 GiB and 100 times its size; to read it all the same, pipe it "
         "in");
@@ -83,13 +80,13 @@ Observations LogReader::finish(std::string name) {
   return observations;
 }
 
-Observations read_log(int descriptor, std::string name, const Knowledge& knowledge) {
-  io::TextStream stream(descriptor);
+Observations read_log(const os::File& file, std::string name, const Knowledge& knowledge) {
+  io::TextStream stream(file);
   std::uint64_t text_bytes = 0;
   const auto next = [&] {
     const std::string_view piece = stream.next();
     text_bytes += piece.size();
-    check_growth(descriptor, text_bytes);
+    check_growth(file, text_bytes);
     return piece;
   };
   std::string_view text = next();

@@ -8,6 +8,7 @@
 #include "diagnose/logs/excerpt.h"
 #include "knowledge/knowledge.h"
 #include "model/observations.h"
+#include "os/file.h"
 
 namespace kernfit::diagnose {
 
@@ -34,6 +35,6 @@ class LogReader {
 };
 
 // Reads to the end of a file or pipe. Throws NotALog or ReadError.
-Observations read_log(int descriptor, std::string name, const Knowledge& knowledge);
+Observations read_log(const os::File& file, std::string name, const Knowledge& knowledge);
 
 }  // namespace kernfit::diagnose

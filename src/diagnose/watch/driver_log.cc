@@ -1,12 +1,9 @@
 #include "diagnose/watch/driver_log.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <ctime>
 
+#include <chrono>
+#include <filesystem>
 #include "base/text.h"
 #include "io/file.h"
 
@@ -16,11 +13,10 @@ namespace {
 constexpr std::uint64_t kKept = 64 * kKiB;
 
 std::uint64_t size_of(const std::string& path) {
-  struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
+  return os::status_of(path).value_or(os::FileStatus()).size;
 }
 
-// Of "[07:31:40.213]...".
+// A line starts with its time, as in "[07:31:40.213]".
 int second_of_day(std::string_view line) {
   int second = 0;
   for (std::size_t at = 1; at < std::min<std::size_t>(line.size(), 8); at += 3)
@@ -36,34 +32,34 @@ bool is_routine(std::string_view line) {
 
 }  // namespace
 
-// A file in memory leaves nothing behind, however kernfit ends.
 DriverLog::DriverLog(os::Environment& environment) {
   if (const std::optional<std::string> users = environment.get("CUDA_LOG_FILE")) {
     if (users != "stdout" && users != "stderr") path_ = *users;
     start_ = size_of(path_);
     return;
   }
-  own_ = os::Descriptor(::memfd_create("cuda-log", MFD_CLOEXEC));
-  const std::string path =
-      "/proc/" + std::to_string(::getpid()) + "/fd/" + std::to_string(own_.get());
-  if (::access(path.c_str(), W_OK) == 0) environment.variables["CUDA_LOG_FILE"] = path_ = path;
+  try {
+    own_ = os::File::in_memory();
+  } catch (const ReadError&) {
+    return;  // the command runs without a log
+  }
+  if (os::has_access(own_.shared_path(), os::Access::kWrite))
+    environment.variables["CUDA_LOG_FILE"] = path_ = own_.shared_path();
 }
 
 void DriverLog::trim() const {
   const std::uint64_t size = own_.is_open() ? size_of(path_) : 0;
-  if (size > 2 * kKept) {
-    ::fallocate(own_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
-                static_cast<off_t>(size - kKept));
-  }
+  if (size > 2 * kKept) own_.free_start(size - kKept);
 }
 
 std::vector<std::string> DriverLog::last_lines() const {
   constexpr std::size_t kMostLines = 3;
   constexpr int kRecentSeconds = 10;
   constexpr int kDay = 24 * 60 * 60;
-  struct stat status {};
-  if (::stat(path_.c_str(), &status) != 0) return {};
-  const std::time_t age = std::time(nullptr) - status.st_mtime;
+  std::error_code error;
+  const auto written = std::filesystem::last_write_time(path_, error);
+  if (error) return {};
+  const auto age = (std::chrono::file_clock::now() - written) / std::chrono::seconds(1);
   std::string text;
   try {
     const io::File file(path_);

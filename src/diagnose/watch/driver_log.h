@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "os/descriptor.h"
 #include "os/environment.h"
+#include "os/file.h"
 
 namespace kernfit::diagnose {
 
@@ -14,13 +14,13 @@ class DriverLog {
   // Sets the variable, unless the user has.
   explicit DriverLog(os::Environment& environment);
 
-  // Frees all but its end, if it is kernfit's own.
+  // Frees the memory of all but the last lines, unless the user chose the file.
   void trim() const;
   // The last lines, if they were written shortly before now.
   std::vector<std::string> last_lines() const;
 
  private:
-  os::Descriptor own_;
+  os::File own_;
   std::string path_;
   std::uint64_t start_ = 0;
 };

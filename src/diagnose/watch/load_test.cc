@@ -1,13 +1,9 @@
 #include "diagnose/watch/load_test.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
 
 #include "base/text.h"
-#include "io/file.h"
 #include "targets/driver_libraries.h"
 
 namespace kernfit::diagnose {
@@ -23,59 +19,60 @@ std::optional<bool> has_taken_image(int error, ModuleRole role) {
   return is_bad || std::ranges::count(kNoImage, error) > 0 ? std::optional(false) : std::nullopt;
 }
 
-void write_at(const os::Descriptor& file, std::uint64_t offset, const void* bytes,
-              std::size_t size) {
-  if (::pwrite(file.get(), bytes, size, static_cast<off_t>(offset)) != static_cast<ssize_t>(size))
-    throw std::runtime_error("cannot hold the modules in memory: " + io::describe_error(errno));
+void write_at(const os::File& file, std::uint64_t offset, std::string_view bytes) {
+  try {
+    file.write_at(offset, bytes);
+  } catch (const ReadError& error) {
+    throw std::runtime_error(std::string("cannot hold the modules in memory: ") + error.what());
+  }
 }
 
-std::string why_unanswered(const os::ChildOutput& output, std::chrono::seconds time_limit) {
-  if (output.timed_out) return "no answer in " + std::to_string(time_limit.count()) + " s";
-  if (!contains(output.report, "\ndone ") && output.signal)
-    return "the driver crashed with signal " + std::to_string(*output.signal);
+std::string why_unanswered(const os::Outcome& outcome, std::chrono::seconds time_limit) {
+  if (outcome.timed_out) return "no answer in " + std::to_string(time_limit.count()) + " s";
+  if (!contains(outcome.output, "\ndone ") && outcome.exit && outcome.exit->signal)
+    return "the driver crashed with signal " + std::to_string(*outcome.exit->signal);
   return "the driver could not be asked";
 }
 
 }  // namespace
 
-LoadTest::LoadTest(const std::vector<ModuleTest>& modules)
-    : file_(::memfd_create("kernfit-modules", MFD_CLOEXEC)) {
+LoadTest::LoadTest(const std::vector<ModuleTest>& modules) : file_(os::File::in_memory()) {
   std::uint64_t end = 0;
   for (const ModuleTest& module : modules) {
     // PTX is a text, which a zero must end.
     constexpr std::uint64_t kAlignment = 16;
     const std::uint64_t padded = (module.group.sample.size / kAlignment + 1) * kAlignment;
     const std::array<std::uint64_t, 2> header = {padded, 0};
-    write_at(file_, end, header.data(), sizeof header);
+    write_at(file_, end, {reinterpret_cast<const char*>(header.data()), sizeof header});
     offsets_.push_back(end + sizeof header);
     end = offsets_.back() + padded;
-    write_at(file_, end - 1, "", 1);
+    write_at(file_, end - 1, {"\0", 1});
   }
 }
 
 void LoadTest::fill(std::size_t index, const std::string& bytes) {
-  write_at(file_, offsets_[index], bytes.data(), bytes.size());
+  write_at(file_, offsets_[index], bytes);
 }
 
 void LoadTest::run(std::size_t gpu, os::Environment environment, std::chrono::seconds time_limit,
                    Verification& verification) const {
   environment.variables.try_emplace("CUDA_MODULE_LOADING", "EAGER");
   environment.variables["CUDA_CACHE_DISABLE"] = "1";  // nothing is to be left in the user's cache
-  const os::ChildOutput output =
-      targets::start_probe({"verify", std::to_string(gpu)}, environment, file_.get())
-          .finish(std::chrono::steady_clock::now() + time_limit);
-  verification.kernel.answer = why_unanswered(output, time_limit);
+  const os::Outcome outcome =
+      targets::start_probe({"verify", std::to_string(gpu)}, environment, &file_)
+          .wait_until(std::chrono::steady_clock::now() + time_limit);
+  verification.kernel.answer = why_unanswered(outcome, time_limit);
   for (ModuleTest& module : verification.modules) module.answer = verification.kernel.answer;
 
   auto module = verification.modules.begin();
-  for (const std::string_view line : split(output.report, '\n')) {
+  for (const std::string_view line : split(outcome.output, '\n')) {
     const std::vector<std::string_view> words = split(line, ' ');
     if (words.size() < 2) continue;
     const int error = parse_number(words[1]).value_or(-1);
     const bool is_named = words.size() > 2 && !words[2].empty();
     const std::string answer = is_named ? std::string(words[2]) : "error " + std::to_string(error);
     if (words[0] == "kernel" || (words[0] == "error" && error != 0)) {
-      // Ours is PTX, which the user may have switched off.
+      // kernfit's test kernel is PTX, so it cannot load if the user has switched the JIT off.
       const bool is_switched_off =
           error != 0 && !verification.predicted.target.jit.disabled_by.empty();
       verification.kernel = {is_switched_off ? std::nullopt : std::optional(error == 0), answer};

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "model/verification.h"
-#include "os/descriptor.h"
 #include "os/environment.h"
+#include "os/file.h"
 
 namespace kernfit::diagnose {
 
@@ -23,7 +23,7 @@ class LoadTest {
            Verification& verification) const;
 
  private:
-  os::Descriptor file_;
+  os::File file_;
   std::vector<std::uint64_t> offsets_;
 };
 

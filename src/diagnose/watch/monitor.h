@@ -6,26 +6,27 @@
 #include <memory>
 
 #include "model/run.h"
-#include "os/embedded_program.h"
 #include "os/environment.h"
+#include "os/process.h"
 
 namespace kernfit::diagnose {
 
 class Monitor {
  public:
-  // Starts the probe, ahead of the command. `chore` is done several times a second.
-  Monitor(const os::Environment& environment, std::function<void()> chore);
+  // Starts the probe, ahead of the command. `on_tick` is called several times a second.
+  Monitor(const os::Environment& environment, std::function<void()> on_tick);
 
-  void start(pid_t command);
-  // The command has just printed an error, and may be about to end. For any thread.
-  void alarm();
-  // With `is_patient`, waits a moment for a first sample.
-  void finish(bool is_patient, RunRecord& record);
+  void start(os::ProcessId command);
+  // Says that the command has just printed an error, and may be about to end. Any thread may call
+  // it.
+  void note_error();
+  // With `needs_sample`, waits a moment for a first sample of memory if there is none yet.
+  void finish(bool needs_sample, RunRecord& record);
 
  private:
   struct Shared;
 
-  os::EmbeddedProgram probe_;
+  os::Process probe_;
   std::shared_ptr<Shared> shared_;
 };
 

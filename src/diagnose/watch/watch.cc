@@ -1,7 +1,5 @@
 #include "diagnose/watch/watch.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -10,11 +8,11 @@
 
 #include "base/text.h"
 #include "diagnose/watch/driver_log.h"
-#include "diagnose/watch/job.h"
 #include "diagnose/watch/monitor.h"
-#include "diagnose/watch/processes.h"
-#include "diagnose/watch/relay.h"
 #include "io/bytes.h"
+#include "os/job.h"
+#include "os/other_processes.h"
+#include "os/relay.h"
 
 namespace kernfit::diagnose {
 namespace {
@@ -68,57 +66,73 @@ class OutputLog {
   bool is_broken_ = false;
 };
 
-// Only the time matters, and a flood is no error message.
-bool looks_alarming(std::string_view bytes) {
+// A rough test is enough, since it only dates the failure. A flood of text is no error message.
+bool may_be_error(std::string_view bytes) {
   return bytes.size() < 16 * kKiB &&
          (contains(bytes, "rror") || contains(bytes, "RROR") || contains(bytes, "FAIL"));
 }
 
-}  // namespace
-
-void reserve_standard_descriptors() {
-  for (int each = STDIN_FILENO; each <= STDERR_FILENO; ++each) {
-    if (::fcntl(each, F_GETFD) < 0) ::open("/dev/null", O_RDWR | O_CLOEXEC);
-  }
+// Then the order of their lines matters, and one relay must carry both.
+bool outputs_share_a_file() {
+  const std::optional<os::FileStatus> output = os::status_of(os::Stream::kOutput);
+  const std::optional<os::FileStatus> errors = os::status_of(os::Stream::kErrors);
+  return output && errors && output->id == errors->id;
 }
+
+[[noreturn]] void refuse_to_start(const std::string& program, std::error_code error) {
+  constexpr int kNotExecutable = 126;
+  constexpr int kNotFound = 127;
+  if (error == std::errc::no_such_file_or_directory)
+    throw CannotStart(program + ": command not found", kNotFound);
+  throw CannotStart(program + ": " + os::describe_error(error), kNotExecutable);
+}
+
+}  // namespace
 
 WatchedRun watch_command(const std::vector<std::string>& command, os::Environment environment,
                          const Knowledge& knowledge) {
-  const std::optional<OomKills> kills_before = count_oom_kills("");
-  Job job;
+  const std::optional<os::OomCount> before = os::count_oom_kills();
+  os::Job job;
   const auto driver_log = std::make_shared<const DriverLog>(environment);
   Monitor monitor(environment, [driver_log] { driver_log->trim(); });
   OutputLog log(knowledge);
-  Relay output(STDOUT_FILENO);
-  std::optional<Relay> own_errors;
-  if (!is_same_place(STDOUT_FILENO, STDERR_FILENO)) own_errors.emplace(STDERR_FILENO);
-  int errors_end = output.commands_end() == STDOUT_FILENO ? STDERR_FILENO : output.commands_end();
-  if (own_errors) errors_end = own_errors->commands_end();
+  os::Relay output(os::Stream::kOutput);
+  std::optional<os::Relay> own_errors;
+  if (!outputs_share_a_file()) own_errors.emplace(os::Stream::kErrors);
 
-  monitor.start(job.start(command, environment.entries(), output.commands_end(), errors_end));
-  std::vector<Relay*> relays = {&output};
+  const std::error_code error =
+      job.start({.arguments = command,
+                 .environment = environment,
+                 .input = os::Redirect::kInherited,
+                 .output = output.commands_end(),
+                 .errors = own_errors ? own_errors->commands_end() : output.commands_end()});
+  if (error) refuse_to_start(command.front(), error);
+  monitor.start(job.id());
+  std::vector<os::Relay*> relays = {&output};
   if (own_errors) relays.push_back(&*own_errors);
   for (std::size_t stream = 0; stream < relays.size(); ++stream) {
     relays[stream]->start([&, stream](std::string_view bytes) {
-      if (looks_alarming(bytes)) monitor.alarm();
+      if (may_be_error(bytes)) monitor.note_error();
       log.add(stream, bytes);
     });
   }
 
   WatchedRun run;
   RunRecord& record = run.record;
-  record.ending = job.wait([&] { return std::ranges::count_if(relays, &Relay::copy_size) > 0; },
-                           [&] { std::ranges::for_each(relays, &Relay::settle); });
-  for (Relay* relay : relays) {
+  const os::Exit exit =
+      job.wait([&] { return std::ranges::count_if(relays, &os::Relay::copy_size) > 0; },
+               [&] { std::ranges::for_each(relays, &os::Relay::settle); });
+  record.ending = {exit.code, exit.signal};
+  for (os::Relay* relay : relays) {
     relay->finish();
-    if (run.write_error == 0) run.write_error = relay->write_error();
+    if (!run.write_error) run.write_error = relay->write_error();
   }
   try {
     monitor.finish(record.ending.is_failure(), record);
     run.output = log.finish();
     record.driver_log = driver_log->last_lines();
-    record.oom_kills = count_oom_kills("");
-    if (record.oom_kills && kills_before) record.oom_kills->count -= kills_before->count;
+    if (const std::optional<os::OomCount> after = os::count_oom_kills())
+      record.oom_kills = {after->kills - (before ? before->kills : 0), after->is_of_group};
   } catch (const std::exception&) {
     run.output.reset();
   }

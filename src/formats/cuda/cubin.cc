@@ -8,11 +8,10 @@
 // The `f` suffix leaves no trace, and makes no difference to where machine code runs.
 #include "formats/cuda/cubin.h"
 
-#include <elf.h>
-
 #include <algorithm>
 
 #include "formats/host/elf.h"
+#include "formats/host/elf_format.h"
 #include "io/fields.h"
 
 namespace kernfit::formats {
@@ -61,19 +60,18 @@ std::optional<ToolkitVersion> toolkit_of(const ElfHeader& header) {
 void require_whole_tables(const ElfFile& file, const std::vector<ElfSymbol>& symbols) {
   const std::vector<ElfSection>& sections = file.sections();
   const auto functions = std::ranges::count_if(
-      symbols, [](const ElfSymbol& each) { return each.type == STT_FUNC && each.defined; });
+      symbols, [](const ElfSymbol& each) { return each.type == elf::kSttFunc && each.defined; });
   const auto bodies = std::ranges::count_if(
       sections, [](const ElfSection& each) { return each.name.starts_with(".text."); });
-  if (functions < bodies || std::ranges::count(sections, SHT_NULL, &ElfSection::type) > 1)
+  if (functions < bodies || std::ranges::count(sections, elf::kShtNull, &ElfSection::type) > 1)
     throw ReadError("corrupt: a cubin has lost part of its tables");
 }
 
 }  // namespace
 
 bool looks_like_cubin(std::string_view head) {
-  constexpr std::size_t kMachineOffset = offsetof(Elf64_Ehdr, e_machine);
-  return head.starts_with(kElfMagic) && head.size() >= kMachineOffset + 2 &&
-         io::u16(head, kMachineOffset) == kMachineCuda;
+  return head.starts_with(kElfMagic) && head.size() >= elf::kEMachine + 2 &&
+         io::u16(head, elf::kEMachine) == kMachineCuda;
 }
 
 Cubin read_cubin(const io::ByteSource& source) {
@@ -90,8 +88,7 @@ Cubin read_cubin(const io::ByteSource& source) {
   }
   // The segment table comes last, so a short cut loses nothing else.
   io::require_within(
-      {header.segments_offset,
-       header.segment_count * (header.wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr))},
+      {header.segments_offset, header.segment_count * elf::segment_size(header.wide)},
       source.size(), "the segment table");
 
   cubin.contents.toolkit = toolkit_in_banner(file.section_bytes(".note.nv.tkinfo"));
@@ -101,12 +98,12 @@ Cubin read_cubin(const io::ByteSource& source) {
   const std::vector<ElfSymbol> symbols = file.symbols(names);
   for (const ElfSymbol& symbol : symbols) {
     // The compiler's own symbols, such as _param and _SREG, are internal.
-    if (!symbol.defined || ELF64_ST_VISIBILITY(symbol.other) == STV_INTERNAL) continue;
-    if (symbol.type == STT_FUNC && (symbol.other & kEntryPoint) != 0) {
+    if (!symbol.defined || (symbol.other & 3) == elf::kStvInternal) continue;
+    if (symbol.type == elf::kSttFunc && (symbol.other & kEntryPoint) != 0) {
       cubin.contents.add_kernel(symbol.name);
-    } else if (symbol.type == STT_FUNC) {
-      cubin.contents.has_code |= header.type == ET_REL && symbol.binding == STB_GLOBAL;
-    } else if (symbol.type == STT_OBJECT || symbol.type == kRelocatableVariable) {
+    } else if (symbol.type == elf::kSttFunc) {
+      cubin.contents.has_code |= header.type == elf::kEtRel && symbol.binding == elf::kStbGlobal;
+    } else if (symbol.type == elf::kSttObject || symbol.type == kRelocatableVariable) {
       cubin.contents.add_variable(symbol.name);
     }
   }

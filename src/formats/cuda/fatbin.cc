@@ -228,7 +228,7 @@ Sweep sweep_for_fatbins(io::Window& window, io::Range starts, const SweepOptions
 void require_sane_image_count(std::size_t count) {
   // cuFFT, with the most that we have seen, has 48,000.
   constexpr std::size_t kMost = 250'000;
-  if (count > kMost) throw ReadError("too large: it has over 250,000 GPU modules and images");
+  if (count > kMost) throw TooLarge("it has over 250,000 GPU modules and images");
 }
 
 }  // namespace kernfit::formats

@@ -90,7 +90,7 @@ void ModuleGrouper::add(const std::string& section, ModuleRole role, const Fatbi
   ModuleGroup& group = groups_[{section, role, sorted_images(entries), contents.has_code, serial}];
   if (group.count++ == 0) {
     constexpr std::size_t kMostGroups = 10'000;
-    if (groups_.size() > kMostGroups) throw ReadError("too large: over 10,000 kinds of module");
+    if (groups_.size() > kMostGroups) throw TooLarge("over 10,000 kinds of module");
     group.section = section;
     group.role = role;
     group.has_code = contents.has_code;

@@ -147,7 +147,7 @@ class Declarations {
     constexpr std::size_t kMostNameBytes = 16 * kMiB;
     if (current_.awaits_name == Kind::kKernel) {
       name_bytes_ += sizeof(std::string) + name.size();
-      if (name_bytes_ > kMostNameBytes) throw ReadError("too large: over 16 MiB of kernel names");
+      if (name_bytes_ > kMostNameBytes) throw TooLarge("over 16 MiB of kernel names");
       contents_.add_kernel(name);
     }
     if (current_.awaits_name == Kind::kVariable) contents_.add_variable(name);

@@ -144,8 +144,7 @@ ImageContents Sampler::read_payload(const FatbinEntry& entry, std::string payloa
   stored_opened_ += payload.size();
   unpacked_opened_ += entry.unpacked_size;
   if (unpacked_opened_ > kLargestBomb && unpacked_opened_ / kHighestRatio > stored_opened_)
-    throw ReadError(
-        "too large: its GPU code unpacks to over 256 MiB, at over 1,000 times its size");
+    throw TooLarge("its GPU code unpacks to over 256 MiB, at over 1,000 times its size");
   const Compression compression = entry.image.compression;
   ImageContents contents =
       compression == Compression::kNone

@@ -19,7 +19,7 @@ std::map<std::string, std::vector<std::string>> read_loader_cache(std::string_vi
   const auto text = [&](std::uint64_t field_offset) {
     const std::string_view found = io::text_at(bytes, io::u32(bytes, field_offset), kLongestPath);
     if ((text_bytes += found.size()) > io::kLargestTable)
-      throw ReadError("too large: it has over 32 MiB of paths");
+      throw TooLarge("it has over 32 MiB of paths");
     return std::string(found);
   };
   std::map<std::string, std::vector<std::string>> paths;

@@ -1,12 +1,11 @@
 #include "formats/host/symbols.h"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <map>
 
 #include "base/text.h"
 #include "formats/host/elf.h"
+#include "formats/host/elf_format.h"
 #include "io/fields.h"
 
 namespace kernfit::formats {
@@ -31,8 +30,8 @@ using Versions = std::map<std::uint16_t, Version>;
 
 void read_defined_versions(std::string_view table, std::string_view names, Versions& versions) {
   for (std::size_t at = 0, seen = 0; at < table.size() && seen < kMostVersions; ++seen) {
-    const auto record = io::field<Elf64_Verdef>(table, at);
-    if ((record.vd_flags & VER_FLG_BASE) == 0) {
+    const auto record = io::field<elf::Verdef>(table, at);
+    if ((record.vd_flags & elf::kVerFlgBase) == 0) {
       versions[record.vd_ndx] = {
           io::text_at(names, io::u32(table, at + record.vd_aux), kLongestVersion), {}};
     }
@@ -43,10 +42,10 @@ void read_defined_versions(std::string_view table, std::string_view names, Versi
 
 void read_needed_versions(std::string_view table, std::string_view names, Versions& versions) {
   for (std::size_t at = 0, seen = 0; at < table.size() && seen < kMostVersions; ++seen) {
-    const auto record = io::field<Elf64_Verneed>(table, at);
+    const auto record = io::field<elf::Verneed>(table, at);
     std::size_t item_at = at + record.vn_aux;
     for (int i = 0; i < record.vn_cnt && seen < kMostVersions; ++i, ++seen) {
-      const auto item = io::field<Elf64_Vernaux>(table, item_at);
+      const auto item = io::field<elf::Vernaux>(table, item_at);
       versions[item.vna_other] = {io::text_at(names, item.vna_name, kLongestVersion),
                                   io::text_at(names, record.vn_file, kLongestVersion)};
       item_at += item.vna_next;
@@ -65,7 +64,7 @@ const ElfSection* section_of_type(const ElfFile& file, std::uint32_t type) {
 std::optional<Symbols> Symbols::read(const io::ByteSource& source) {
   if (source.head(kElfMagic.size()) != kElfMagic) return std::nullopt;
   const ElfFile file(source);
-  const ElfSection* section = section_of_type(file, SHT_DYNSYM);
+  const ElfSection* section = section_of_type(file, elf::kShtDynsym);
   if (!file.header().wide || section == nullptr || section->link >= file.sections().size()) {
     return std::nullopt;
   }
@@ -77,32 +76,32 @@ std::optional<Symbols> Symbols::read(const io::ByteSource& source) {
     return source.read(found->range, "the table of dynamic symbols");
   };
   const std::string names = source.read(names_range, "the table of symbol names");
-  const std::string table = bytes_of(SHT_DYNSYM);
-  const std::string indices = bytes_of(SHT_GNU_versym);
+  const std::string table = bytes_of(elf::kShtDynsym);
+  const std::string indices = bytes_of(elf::kShtGnuVersym);
 
   Symbols symbols;
   Versions versions;
-  read_defined_versions(bytes_of(SHT_GNU_verdef), names, versions);
+  read_defined_versions(bytes_of(elf::kShtGnuVerdef), names, versions);
   for (const auto& [index, version] : versions) symbols.versions_.emplace(version.name);
-  read_needed_versions(bytes_of(SHT_GNU_verneed), names, versions);
+  read_needed_versions(bytes_of(elf::kShtGnuVerneed), names, versions);
 
   std::size_t name_bytes = 0;
-  for (std::size_t i = 1; i < table.size() / sizeof(Elf64_Sym); ++i) {
-    const auto symbol = io::field<Elf64_Sym>(table, i * sizeof(Elf64_Sym));
+  for (std::size_t i = 1; i < table.size() / sizeof(elf::Sym64); ++i) {
+    const auto symbol = io::field<elf::Sym64>(table, i * sizeof(elf::Sym64));
     const std::string_view name = io::text_at(names, symbol.st_name);
-    const std::uint16_t index = indices.empty() ? VER_NDX_GLOBAL : io::u16(indices, 2 * i);
+    const std::uint16_t index =
+        indices.empty() ? std::uint16_t{elf::kVerNdxGlobal} : io::u16(indices, 2 * i);
     const auto found = versions.find(index & ~kHiddenVersion);
     const Version version = found == versions.end() ? Version{} : found->second;
     // Names may share their bytes, but real ones do so only a little.
     name_bytes += name.size() + version.name.size() + version.library.size();
-    if (name_bytes > 4 * io::kLargestTable)
-      throw ReadError("too large: its symbols' names are too long");
+    if (name_bytes > 4 * io::kLargestTable) throw TooLarge("its symbols' names are too long");
 
-    if (symbol.st_shndx != SHN_UNDEF) {
+    if (symbol.st_shndx != elf::kShnUndef) {
       const std::uint64_t hash = std::hash<std::string_view>()(name);
       symbols.exports_.push_back(key_of(hash, version.name.empty() ? kAnyVersion : version.name));
       if (!version.name.empty()) symbols.exports_.push_back(key_of(hash, ""));
-    } else if (ELF64_ST_BIND(symbol.st_info) == STB_GLOBAL) {
+    } else if (symbol.st_info >> 4 == elf::kStbGlobal) {
       symbols.imports_.push_back(
           {std::string(name), std::string(version.name), std::string(version.library)});
     }

@@ -86,4 +86,11 @@ std::optional<std::string> MemberTree::bytes(const std::string& path) const {
   return read_whole(*node->open());
 }
 
+std::optional<std::string> MemberTree::head(const std::string& path, std::size_t most) const {
+  const Node* node = find(path);
+  if (node != nullptr && node->contents) return node->contents->substr(0, most);
+  if (node == nullptr || node->kind != FileKind::kFile || !node->open) return bytes(path);
+  return read_start(*node->open(), most);
+}
+
 }  // namespace kernfit::io

@@ -26,6 +26,7 @@ class MemberTree final : public Tree {
   std::optional<std::string> real_path(const std::string& path) const override;
   std::vector<Child> list(const std::string& folder) const override;
   std::optional<std::string> bytes(const std::string& path) const override;
+  std::optional<std::string> head(const std::string& path, std::size_t most) const override;
   // "x.whl!/x/_C.so".
   std::string shown(const std::string& path) const override { return label_ + "!" + path; }
 

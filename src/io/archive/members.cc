@@ -64,8 +64,12 @@ void MemberLimits::check_ratio(std::uint64_t unpacked, std::uint64_t stored) {
 }
 
 std::string read_whole(ByteStream& stream) {
-  if (stream.size() > kLargestText) throw ReadError("too large: it is over 32 MiB");
-  std::string bytes(stream.size(), '\0');
+  if (stream.size() > kLargestText) throw TooLarge("it is over 32 MiB");
+  return read_start(stream, kLargestText);
+}
+
+std::string read_start(ByteStream& stream, std::size_t most) {
+  std::string bytes(std::min<std::uint64_t>(stream.size(), most), '\0');
   for (std::span<char> rest = bytes; !rest.empty();) {
     const std::size_t got = stream.read(rest);
     if (got == 0) throw ArchiveError("truncated: a member is shorter than its stated size");

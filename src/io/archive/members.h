@@ -75,5 +75,6 @@ class MemberLimits {
 
 // The rest of a stream, which must be no larger than kLargestText.
 std::string read_whole(ByteStream& stream);
+std::string read_start(ByteStream& stream, std::size_t most);
 
 }  // namespace kernfit::io

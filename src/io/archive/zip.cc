@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/parallel.h"
 #include "base/progress.h"
 #include "io/archive/members.h"
 #include "io/fields.h"
 #include "io/read_ahead.h"
+#include "os/parallel.h"
 
 namespace kernfit::io {
 namespace {
@@ -259,7 +259,7 @@ void read_zip(const ByteSource& source, const MemberVisitor& visit) {
   // Each stream holds up to some 50 MiB.
   constexpr std::size_t kMostAtOnce = 4;
   std::atomic<std::size_t> next = 0;
-  parallel_for(kMostAtOnce, [&](std::size_t) {
+  os::parallel_for(kMostAtOnce, [&](std::size_t) {
     try {
       for (std::size_t i = next++; i < entries.size(); i = next++) {
         visit_entry(source, entries[i], visit);

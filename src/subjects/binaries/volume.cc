@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "base/parallel.h"
 #include "base/paths.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "io/file.h"
+#include "os/parallel.h"
 #include "subjects/binaries/identify.h"
 #include "subjects/binaries/library_names.h"
 
@@ -123,7 +123,7 @@ void DiskVolume::prepare(const std::vector<std::string>& paths) {
   }
   // Large files go first, so that the cores finish together.
   std::sort(jobs.begin(), jobs.end(), [](const Job& a, const Job& b) { return a.size > b.size; });
-  parallel_for(jobs.size(), [&](std::size_t index) {
+  os::parallel_for(jobs.size(), [&](std::size_t index) {
     const Job& job = jobs[index];
     job.entry->second = read(*job.path, job.entry->first);
     reading_progress().done += job.size;

@@ -26,7 +26,7 @@ class ConfiguredFolders {
   void count_entry() {
     constexpr std::size_t kMostEntries = 2'000;
     if (++entries_ > kMostEntries)
-      throw ReadError("too large: /etc/ld.so.conf leads to over 2,000 lines and files");
+      throw TooLarge("/etc/ld.so.conf leads to over 2,000 lines and files");
   }
 
   bool is_new(const std::string& path) {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "base/parallel.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "os/parallel.h"
 
 namespace kernfit::subjects {
 namespace {
@@ -53,14 +53,14 @@ ImageVolume::ImageVolume(const std::string& label, const std::vector<Layer>& lay
     const std::lock_guard lock(mutex);
     totals_.add(more);
   };
-  parallel_for(layers.size(), [&](std::size_t index) {
+  os::parallel_for(layers.size(), [&](std::size_t index) {
     add_to_totals({});  // past the limits, no further layer is read
     naming_layer(index, [&] { layers_[index] = reader.read(layers[index]); });
     add_to_totals(layers_[index]->totals());
   });
   entries_.resize(layers.size());
-  parallel_for(layers.size(),
-               [&](std::size_t index) { entries_[index] = layers_[index]->read_entries(); });
+  os::parallel_for(layers.size(),
+                   [&](std::size_t index) { entries_[index] = layers_[index]->read_entries(); });
   for (std::size_t index = 0; index < layers.size(); ++index)
     naming_layer(index, [&] { apply(index); });
 }

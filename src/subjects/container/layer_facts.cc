@@ -98,9 +98,9 @@ std::string read_block(const io::ByteSource& file, io::Range range) {
 void MemberTotals::add(const MemberTotals& more) {
   constexpr std::uint64_t kMostImageMembers = 2'000'000;
   if ((count += more.count) > kMostImageMembers)
-    throw ReadError("too large: the image has over 2,000,000 members");
+    throw TooLarge("the image has over 2,000,000 members");
   if ((name_bytes += more.name_bytes) > 256 * kMiB)
-    throw ReadError("too large: the names of the image's members take over 256 MiB");
+    throw TooLarge("the names of the image's members take over 256 MiB");
 }
 
 LayerFacts::LayerFacts(std::shared_ptr<const io::ByteSource> file) : file_(std::move(file)) {
@@ -163,7 +163,7 @@ void LayerFactsWriter::add(LayerEntry entry, const std::optional<std::string>& t
   constexpr std::ptrdiff_t kDeepestMember = 128;
   const io::Member& member = entry.member;
   if (std::ranges::count(member.path, '/') > kDeepestMember)
-    throw ReadError("too large: a member lies over 128 folders deep");
+    throw TooLarge("a member lies over 128 folders deep");
   index_.totals.add({1, member.path.size() + member.link_target.size()});
   if (text) {
     if (text->size() > kBlockSize) write_text();

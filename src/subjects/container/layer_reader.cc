@@ -1,15 +1,14 @@
 #include "subjects/container/layer_reader.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <filesystem>
 
+#include <fstream>
 #include "base/text.h"
 #include "formats/host/compat_note.h"
 #include "io/digest.h"
 #include "io/file.h"
 #include "io/read_ahead.h"
+#include "os/system.h"
 #include "subjects/binaries/archive_volume.h"
 #include "subjects/container/sif.h"
 
@@ -21,7 +20,11 @@ namespace fs = std::filesystem;
 // Hashes what is read in order, at no further cost of reading.
 class HashedSource final : public io::ByteSource {
  public:
-  explicit HashedSource(const io::ByteSource& source) : source_(source) {}
+  // The algorithm is that of `expected`, a digest such as "sha256:HEX".
+  explicit HashedSource(const io::ByteSource& source, std::string_view expected = "")
+      : source_(source),
+        is_sha512_(expected.starts_with("sha512:")),
+        hash_(is_sha512_ ? io::HashKind::kSha512 : io::HashKind::kSha256) {}
 
   std::uint64_t size() const override { return source_.size(); }
 
@@ -36,13 +39,14 @@ class HashedSource final : public io::ByteSource {
   std::string finish() {
     while (hashed_ < size())
       read({hashed_, std::min<std::uint64_t>(kMiB, size() - hashed_)}, "its end");
-    return "sha256:" + io::to_hex(hash_.finish());
+    return (is_sha512_ ? "sha512:" : "sha256:") + io::to_hex(hash_.finish());
   }
 
  private:
   const io::ByteSource& source_;
+  bool is_sha512_;
   mutable std::mutex mutex_;
-  mutable io::Sha256 hash_;
+  mutable io::Hash hash_;
   mutable std::uint64_t hashed_ = 0;
 };
 
@@ -83,7 +87,7 @@ std::string cache_folder_in(const os::Environment& variables) {
   std::error_code error;
   // It holds the sources in private images.
   if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all, error);
-  return ::access(folder.c_str(), W_OK) == 0 ? folder : "";
+  return os::has_access(folder, os::Access::kWrite) ? folder : "";
 }
 
 void remove_unused(const std::string& folder) {
@@ -97,8 +101,11 @@ void remove_unused(const std::string& folder) {
   }
 }
 
+// Marks a file of the cache as used. Returns false if there is no such file.
 bool touch(const std::string& path) {
-  return ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0) == 0;
+  std::error_code error;
+  fs::last_write_time(path, fs::file_time_type::clock::now(), error);
+  return !error;
 }
 
 }  // namespace
@@ -111,7 +118,7 @@ LayerReader::LayerReader(formats::Depth depth, const os::Environment& variables,
       cache_folder_(cache_folder_in(variables)) {
   if (cache_folder_.empty()) return;
   try {
-    const io::File own("/proc/self/exe");
+    const io::File own(os::own_program());
     build_ = HashedSource(own).finish() + io::sha256(knowledge.overlay_contents()) +
              std::to_string(static_cast<int>(depth));
     remove_unused(cache_folder_);
@@ -144,7 +151,7 @@ void LayerReader::scan(const Layer& layer, io::TemporaryFile& file) const {
     writer.add(std::move(entry), text);
   };
   const std::shared_ptr<const io::ByteSource> source = layer.open();
-  HashedSource hashed(*source);
+  HashedSource hashed(*source, layer.digest);
   if (layer.is_squashfs) {
     read_squashfs(*source, visit);
   } else {
@@ -166,7 +173,7 @@ std::unique_ptr<LayerFacts> LayerReader::read_cached(const Layer& layer,
   // Another file that claims this digest must still have it.
   if (!layer.stamp.empty() && !layer.is_squashfs && !touch(path_for(layer.digest + layer.stamp))) {
     const std::shared_ptr<const io::ByteSource> source = layer.open();
-    HashedSource hashed(*source);
+    HashedSource hashed(*source, layer.digest);
     require_layers_digest(hashed, layer);
   }
   try {
@@ -190,8 +197,8 @@ std::unique_ptr<LayerFacts> LayerReader::read(const Layer& layer) const {
     facts = std::make_unique<LayerFacts>(file.finish());
   }
   if (!layer.stamp.empty() && !layer.is_squashfs) {
-    const os::Descriptor mark(::open(path_for(layer.digest + layer.stamp).c_str(),
-                                     O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+    // This empty file records that the layer's file was hashed, so the next run need not.
+    const std::ofstream mark(path_for(layer.digest + layer.stamp), std::ios::app);
   }
   return facts;
 }

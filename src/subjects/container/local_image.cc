@@ -1,7 +1,6 @@
 #include "subjects/container/local_image.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <filesystem>
 
@@ -82,7 +81,7 @@ std::shared_ptr<const io::ByteSource> save_from_engine(const ImageName& name,
   // Docker may gather all of an image before it writes any.
   constexpr std::chrono::minutes kLongestSilence(30);
   const HelperOutcome outcome =
-      run_helper({engine, "save", name.location}, "", settings, kLongestSilence, file.descriptor());
+      run_helper({engine, "save", name.location}, "", settings, kLongestSilence, &file.file());
   if (!outcome.has_succeeded)
     throw ReadError(engine +
                     " save failed: " + std::string(trim(outcome.output).substr(0, 4 * kKiB)));
@@ -104,10 +103,10 @@ std::shared_ptr<const io::ByteSource> open_plain_tar(const std::string& path,
 }  // namespace
 
 std::string stamp_of_file(const std::string& path) {
-  struct stat status {};
-  if (::stat(path.c_str(), &status) != 0) return "";
-  return fmt::format("{} {} {} {}.{}", status.st_dev, status.st_ino, status.st_size,
-                     status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  const std::optional<os::FileStatus> status = os::status_of(path);
+  if (!status) return "";
+  return fmt::format("{} {} {} {}", status->id.device, status->id.number, status->size,
+                     status->changed_nanoseconds);
 }
 
 ContainerImage open_local_image(const ImageName& name, const ImageChoice& choice,

@@ -31,8 +31,7 @@ constexpr std::size_t kLongestVariable = 128 * kKiB;
 io::Range find_root(const io::File& file, const std::string& header) {
   constexpr std::uint64_t kMostDescriptors = 4096;
   const std::uint64_t count = io::u64(header, kCountAt);
-  if (count > kMostDescriptors)
-    throw ReadError("too large: its table of contents has over 4,096 entries");
+  if (count > kMostDescriptors) throw TooLarge("its table of contents has over 4,096 entries");
   const std::string table =
       file.read({io::u64(header, kTableAt), count * kDescriptorSize}, "its table of contents");
   for (std::size_t at = 0; at < table.size(); at += kDescriptorSize) {
@@ -52,8 +51,7 @@ io::Range find_root(const io::File& file, const std::string& header) {
 std::string expand(std::string_view text, const std::map<std::string, std::string>& variables,
                    int depth = 0) {
   constexpr int kDeepestDefault = 16;
-  if (depth > kDeepestDefault)
-    throw ReadError("too large: a variable's defaults are nested over 16 deep");
+  if (depth > kDeepestDefault) throw TooLarge("a variable's defaults are nested over 16 deep");
   std::string value;
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] != '$') {
@@ -74,8 +72,7 @@ std::string expand(std::string_view text, const std::map<std::string, std::strin
       value += expand(text.substr(end + 2, at - end - 2), {}, depth + 1);
     if (value.size() > kLongestVariable) break;
   }
-  if (value.size() > kLongestVariable)
-    throw ReadError("too large: one of its variables is over 128 KiB");
+  if (value.size() > kLongestVariable) throw TooLarge("one of its variables is over 128 KiB");
   return value;
 }
 
@@ -111,7 +108,7 @@ void read_sif_variables(const io::Tree& root, ContainerImage& image) {
       const std::string& value = variables[std::string(line.substr(0, sign))] =
           expand(line.substr(sign + 1), variables);
       if ((assigned += line.size() + value.size()) > 8 * kMiB)
-        throw ReadError("too large: its scripts set over 8 MiB of variables");
+        throw TooLarge("its scripts set over 8 MiB of variables");
     }
   }
   for (const auto& [name, value] : variables) image.variables.push_back(join({name, value}, "="));

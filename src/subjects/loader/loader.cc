@@ -88,7 +88,7 @@ LoaderSetting LoaderSetting::of_root(const io::Tree& root, const std::string& fo
 void LoaderWork::add_steps(std::size_t steps) {
   constexpr std::size_t kMostSteps = 1'000'000;
   if ((steps_ += steps) > kMostSteps)
-    throw ReadError("too large: finding its libraries takes over 1,000,000 steps");
+    throw TooLarge("finding its libraries takes over 1,000,000 steps");
 }
 
 LinkMap LinkMap::forked() const {
@@ -194,8 +194,7 @@ void LinkMap::link(std::size_t index, const std::string& name) {
   files_.back().parent = index;
   files_.back().depth = files_[index].depth + 1;
   if (files_.back().depth > kLongestChain) {
-    throw ReadError("too large: a chain of over 256 libraries leads to " +
-                    volume_->tree().shown(found->path));
+    throw TooLarge("a chain of over 256 libraries leads to " + volume_->tree().shown(found->path));
   }
 }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "base/parallel.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "os/parallel.h"
 #include "subjects/binaries/library_names.h"
 #include "subjects/python/conda_metadata.h"
 #include "subjects/python/indirect_users.h"
@@ -97,7 +97,7 @@ class Builder {
     count_packages(paths.size());
     records_.resize(paths.size());
     std::vector<std::string> problems(paths.size());
-    parallel_for(paths.size(), [&](std::size_t i) {
+    os::parallel_for(paths.size(), [&](std::size_t i) {
       count_listed(0);
       try {
         records_[i] = parse_conda_record(tree_.text(paths[i]).value_or(""));
@@ -144,7 +144,7 @@ class Builder {
     }
     count_packages(paths.size());
     std::vector<Distribution> distributions(paths.size());
-    parallel_for(paths.size(), [&](std::size_t i) {
+    os::parallel_for(paths.size(), [&](std::size_t i) {
       count_listed(0);
       const Distribution& read = distributions[i] = read_distribution(tree_, paths[i]);
       count_listed(read.top_level.size() + read.binaries.size() + read.package.requirements.size());
@@ -234,8 +234,7 @@ class Builder {
     constexpr std::size_t kDeepestSites = 32;
     ++sites_open_;
     try {
-      if (sites_open_ > kDeepestSites)
-        throw ReadError("too large: over 32 .pth files lead to each other");
+      if (sites_open_ > kDeepestSites) throw TooLarge("over 32 .pth files lead to each other");
       for (const std::string& path : paths_added_by(tree_, file.path)) {
         if (file.path.ends_with(".py")) {
           add_mapped(path, file.owners);
@@ -291,7 +290,7 @@ class Builder {
                  : is_named_like_shared_object(name) || is_loose_code(name);
     };
     LinkedFiles behind_links = 0;
-    parallel_for(tops_.size(), [&](std::size_t i) {
+    os::parallel_for(tops_.size(), [&](std::size_t i) {
       walks[i] = walk_package(tree_, tops_[i].path, is_wanted, &behind_links);
       count_listed(walks[i].files.size());
     });

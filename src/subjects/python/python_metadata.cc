@@ -92,7 +92,7 @@ void parse_record_line(std::string_view line, const std::string& site, Distribut
 }
 
 std::string editable_source(std::string_view direct_url) {
-  if (direct_url.size() > 64 * kKiB) throw ReadError("too large: it is over 64 KiB");
+  if (direct_url.size() > 64 * kKiB) throw TooLarge("it is over 64 KiB");
   const auto json = io::Json::parse(direct_url, nullptr, false);
   if (!json.is_object()) throw ReadError("broken metadata: not a JSON object");
   const auto pointer = "/dir_info/editable"_json_pointer;
@@ -106,7 +106,7 @@ std::string editable_source(std::string_view direct_url) {
 void add_named_path(std::string_view path, std::vector<std::string>& paths) {
   constexpr std::size_t kMostPaths = 10'000;
   require_short_path(path);
-  if (paths.size() == kMostPaths) throw ReadError("too large: it names over 10,000 paths");
+  if (paths.size() == kMostPaths) throw TooLarge("it names over 10,000 paths");
   paths.emplace_back(path);
 }
 

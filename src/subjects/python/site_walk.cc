@@ -27,8 +27,7 @@ class PackageWalker {
     visit({top_, is_link}, tree_.is_folder(top_) ? io::FileKind::kFolder : io::FileKind::kLink);
     for (; !pending_.empty(); pending_.pop_front()) {
       if (linked_files_ > kMostLinkedFiles)
-        throw ReadError("too large: links to folders lead to over 2,000,000 files, at " +
-                        tree_.shown(top_));
+        throw TooLarge("links to folders lead to over 2,000,000 files, at " + tree_.shown(top_));
       try {
         visit_children(pending_.front());
       } catch (const ReadError& error) {

@@ -1,9 +1,6 @@
 #include "targets/clusters/cluster.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
-#include <cerrno>
 
 #include "base/text.h"
 #include "io/file.h"
@@ -18,14 +15,11 @@ constexpr std::size_t kMostNodes = 200'000;
 
 std::string read_all(const std::string& path) {
   constexpr std::size_t kLargestInventory = 512 * kMiB;
-  const os::Descriptor file(path == "-" ? ::dup(STDIN_FILENO)
-                                        : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
-  if (!file.is_open()) throw ReadError(io::describe_error(errno));
-  io::TextStream stream(file.get());
+  const os::File file = io::open_input(path);
+  io::TextStream stream(file);
   std::string text;
   for (std::string_view piece = stream.next(); !piece.empty(); piece = stream.next()) {
-    if (text.size() + piece.size() > kLargestInventory)
-      throw ReadError("too large: it is over 512 MiB");
+    if (text.size() + piece.size() > kLargestInventory) throw TooLarge("it is over 512 MiB");
     // Doubling would hold it three times over, whereas unused room costs nothing.
     if (text.size() > 16 * kMiB) text.reserve(kLargestInventory);
     text += piece;
@@ -52,7 +46,7 @@ std::optional<std::string_view> InventoryLines::next() {
     std::string_view line = rest_.substr(0, rest_.find('\n'));
     rest_.remove_prefix(std::min(line.size() + 1, rest_.size()));
     ++number_;
-    if (line.size() > 16 * kKiB) throw ReadError("too large: a line is over 16 KiB");
+    if (line.size() > 16 * kKiB) throw TooLarge("a line is over 16 KiB");
     if (line.ends_with('\r')) line.remove_suffix(1);
     if (line.starts_with("```")) continue;  // it was pasted from Markdown
     if (line.find_first_not_of(" \t\r,;|") != std::string_view::npos) return line;
@@ -67,20 +61,20 @@ void InventoryLines::refuse(const std::string& why) const {
 NodeGroup& NodeGrouper::add(const std::string& node, const std::string& key,
                             const std::function<NodeGroup()>& describe) {
   constexpr std::size_t kMostKinds = 1'000;
-  if (node.size() > kLongestNodeText) throw ReadError("too large: a node's name is over 256 bytes");
+  if (node.size() > kLongestNodeText) throw TooLarge("a node's name is over 256 bytes");
   const auto [entry, is_new] = index_.try_emplace(key, groups_.size());
-  if (index_.size() > kMostKinds) throw ReadError("too large: it has over 1,000 kinds of node");
+  if (index_.size() > kMostKinds) throw TooLarge("it has over 1,000 kinds of node");
   if (is_new) groups_.push_back(describe());
   NodeGroup& group = groups_[entry->second];
   if (!group.nodes.empty() && group.nodes.back() == node) return group;
-  if (++nodes_ > kMostNodes) throw ReadError("too large: it has over 200,000 nodes with GPUs");
+  if (++nodes_ > kMostNodes) throw TooLarge("it has over 200,000 nodes with GPUs");
   group.nodes.push_back(node);
   return group;
 }
 
 void NodeGrouper::add_foreign(const std::string& node) {
-  if (node.size() > kLongestNodeText) throw ReadError("too large: a node's name is over 256 bytes");
-  if (++nodes_ > kMostNodes) throw ReadError("too large: it has over 200,000 nodes with GPUs");
+  if (node.size() > kLongestNodeText) throw TooLarge("a node's name is over 256 bytes");
+  if (++nodes_ > kMostNodes) throw TooLarge("it has over 200,000 nodes with GPUs");
   foreign_.push_back(node);
 }
 
@@ -101,7 +95,7 @@ const std::optional<Target>& NodeGrouper::look_up_instance(const std::string& ty
 void NodeGrouper::count_search() {
   constexpr std::size_t kMostSearches = 25'000;
   if (++searches_ > kMostSearches)
-    throw ReadError("too large: its types and features take over 25,000 searches for a GPU");
+    throw TooLarge("its types and features take over 25,000 searches for a GPU");
 }
 
 const Target& NodeGrouper::look_up(const std::string& name) {

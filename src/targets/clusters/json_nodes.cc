@@ -41,7 +41,7 @@ std::optional<std::string> text_in(const io::Json& object, const char* key) {
   const io::Json& value = child_of(object, key);
   if (value.is_null()) return std::nullopt;
   const auto& text = value.get_ref<const std::string&>();
-  if (text.size() > 16 * kKiB) throw ReadError("too large: a node's field is over 16 KiB");
+  if (text.size() > 16 * kKiB) throw TooLarge("a node's field is over 16 KiB");
   return text;
 }
 
@@ -210,7 +210,7 @@ void add_document(const io::Json& document, NodeGrouper& grouper, std::set<std::
   const std::string unnamed = grouper.name_next_host();
   const io::Json& findings = child_of(document, "findings");
   const std::string faults = findings.empty() ? "" : findings.dump();
-  if (faults.size() > 64 * kKiB) throw ReadError("too large: a host's findings are over 64 KiB");
+  if (faults.size() > 64 * kKiB) throw TooLarge("a host's findings are over 64 KiB");
   const std::string kind = "host" + (faults.empty() ? "" : io::sha256(faults));
   for (const io::Json& target :
        document.at("targets").empty() ? child_of(document, "hidden") : document.at("targets")) {
@@ -251,8 +251,7 @@ void add_document_text(std::string_view& current, NodeGrouper& grouper,
   }
   current = document;
   if (rest != "]") throw ReadError("the JSON is cut off, or lacks a comma between two nodes");
-  if (document.size() - list.size() > kMiB)
-    throw ReadError("too large: over 1 MiB stands beside its items");
+  if (document.size() - list.size() > kMiB) throw TooLarge("over 1 MiB stands beside its items");
   io::parse_json(io::with_container_emptied(document, list));
 }
 

@@ -18,7 +18,7 @@ std::string_view field_in(std::string_view record, std::string_view name) {
     if (at > 0 && !trim(record.substr(at - 1, 1)).empty()) continue;
     const std::string_view rest = record.substr(at + name.size());
     const std::string_view value = rest.substr(0, rest.find_first_of(" \t\r\n"));
-    if (value.size() > 16 * kKiB) throw ReadError("too large: a node's field is over 16 KiB");
+    if (value.size() > 16 * kKiB) throw TooLarge("a node's field is over 16 KiB");
     return value == "(null)" ? "" : value;
   }
   return "";
@@ -93,7 +93,7 @@ bool is_without_model(const std::string& type) {
 // Features such as a rack's name do not part nodes whose target is the same.
 void add_slurm_node(const SlurmNode& node, NodeGrouper& grouper) {
   if (std::max(node.resources.size(), node.features.size()) > 16 * kKiB)
-    throw ReadError("too large: a node's field is over 16 KiB");
+    throw TooLarge("a node's field is over 16 KiB");
   const std::vector<std::string> types = gpu_types(node.resources);
   if (types.empty()) return;
   const bool lacks_model = std::ranges::any_of(

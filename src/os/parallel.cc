@@ -1,4 +1,4 @@
-#include "base/parallel.h"
+#include "os/parallel.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-namespace kernfit::inline base {
+namespace kernfit::os {
 namespace {
 
 int usable_cores() {
@@ -87,4 +87,4 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& tas
   }
 }
 
-}  // namespace kernfit::inline base
+}  // namespace kernfit::os

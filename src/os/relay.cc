@@ -1,10 +1,8 @@
-#include "diagnose/watch/relay.h"
+#include "os/relay.h"
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -15,9 +13,11 @@
 #include <cstring>
 #include <string>
 
-#include "io/bytes.h"
+#include <termios.h>
+#include <unistd.h>
+#include "base/sizes.h"
 
-namespace kernfit::diagnose {
+namespace kernfit::os {
 namespace {
 
 constexpr std::size_t kPipeSize = kMiB;
@@ -43,48 +43,43 @@ bool may_refuse_writes(int destination) {
 
 }  // namespace
 
-bool is_same_place(int first, int second) {
-  struct stat a {};
-  struct stat b {};
-  return ::fstat(first, &a) == 0 && ::fstat(second, &b) == 0 && a.st_dev == b.st_dev &&
-         a.st_ino == b.st_ino;
-}
+struct Relay::Modes {
+  termios last{};           // of the command's terminal
+  tcflag_t processing = 0;  // the real terminal's OPOST
+};
 
-void close_all_but(int first, int second) {
-  constexpr rlim_t kMostTried = 4096;
-  rlimit open_files{kMostTried, kMostTried};
-  ::getrlimit(RLIMIT_NOFILE, &open_files);
-  for (int each = 0; each < static_cast<int>(std::min(open_files.rlim_cur, kMostTried)); ++each) {
-    if (each != first && each != second) ::close(each);
-  }
-}
-
-Relay::Relay(int destination) : destination_(destination), wake_(::eventfd(0, EFD_CLOEXEC)) {
-  const bool is_inherited = (::fcntl(destination, F_GETFD) & FD_CLOEXEC) == 0;
-  if (!is_inherited || !wake_.is_open() || may_refuse_writes(destination)) return;
-  if (::isatty(destination) != 0) {
+Relay::Relay(Stream destination) : destination_(static_cast<File::Handle>(destination)) {
+  const bool is_inherited = (::fcntl(destination_, F_GETFD) & FD_CLOEXEC) == 0;
+  if (!is_inherited || !wake_.file().is_open() || may_refuse_writes(destination_)) return;
+  if (::isatty(destination_) != 0) {
     open_terminal();
   } else if (!open_file()) {
     open_pipe();
   }
 }
 
-// It controls no session: keys, signals and /dev/tty stay with the real terminal.
+Relay::~Relay() {
+  finish();
+}
+
+// The new terminal controls no session: keys, signals and /dev/tty stay with the real terminal.
 void Relay::open_terminal() {
-  os::Descriptor master(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK));
+  File master(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK));
   std::array<char, 64> name{};
-  if (::unlockpt(master.get()) != 0 || ::ptsname_r(master.get(), name.data(), name.size()) != 0)
+  if (::unlockpt(master.handle()) != 0 ||
+      ::ptsname_r(master.handle(), name.data(), name.size()) != 0)
     return;
-  os::Descriptor slave(::open(name.data(), O_RDWR | O_NOCTTY | O_CLOEXEC));
-  if (::tcgetattr(destination_, &modes_) != 0) return;
-  // The real terminal turns line feeds into line ends, and once is enough.
-  processing_ = modes_.c_oflag & OPOST;
-  modes_.c_oflag &= ~static_cast<tcflag_t>(OPOST);
-  if (::tcsetattr(slave.get(), TCSANOW, &modes_) != 0) return;
-  ::tcgetattr(master.get(), &modes_);
+  File slave(::open(name.data(), O_RDWR | O_NOCTTY | O_CLOEXEC));
+  Modes modes;
+  if (::tcgetattr(destination_, &modes.last) != 0) return;
+  // The real terminal turns "\n" into "\r\n", so this one must not do it too.
+  modes.processing = modes.last.c_oflag & OPOST;
+  modes.last.c_oflag &= ~static_cast<tcflag_t>(OPOST);
+  if (::tcsetattr(slave.handle(), TCSANOW, &modes.last) != 0) return;
+  ::tcgetattr(master.handle(), &modes.last);
   source_ = std::move(master);
   commands_end_ = std::move(slave);
-  is_terminal_ = true;
+  modes_ = std::make_unique<Modes>(modes);
   copy_size();
 }
 
@@ -92,24 +87,22 @@ bool Relay::open_file() {
   struct stat status {};
   if (::fstat(destination_, &status) != 0 || !S_ISREG(status.st_mode)) return false;
   const std::string path = "/proc/self/fd/" + std::to_string(destination_);
-  source_ = os::Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  source_ = File(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   const bool appends = (::fcntl(destination_, F_GETFL) & O_APPEND) != 0;
-  ::lseek(source_.get(), appends ? status.st_size : ::lseek(destination_, 0, SEEK_CUR), SEEK_SET);
+  ::lseek(source_.handle(), appends ? status.st_size : ::lseek(destination_, 0, SEEK_CUR),
+          SEEK_SET);
   is_file_ = source_.is_open();
   return is_file_;
 }
 
 void Relay::open_pipe() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return;
-  source_ = os::Descriptor(ends[0]);
-  commands_end_ = os::Descriptor(ends[1]);
-  ::fcntl(ends[0], F_SETFL, O_NONBLOCK);
-  ::fcntl(ends[0], F_SETPIPE_SZ, kPipeSize);
+  std::tie(source_, commands_end_) = File::pipe();
+  ::fcntl(source_.handle(), F_SETFL, O_NONBLOCK);
+  ::fcntl(source_.handle(), F_SETPIPE_SZ, kPipeSize);
 }
 
 void Relay::start(Listener listener) {
-  commands_end_ = os::Descriptor();
+  commands_end_ = File();
   listener_ = std::move(listener);
   if (!source_.is_open()) return;
   try {
@@ -137,13 +130,13 @@ void Relay::pass_on() {
   while (left_to_drain > 0) {
     const bool is_last = is_finishing_;
     is_idle_ = false;
-    const ssize_t got = ::read(source_.get(), piece.data(), piece.size());
+    const ssize_t got = ::read(source_.handle(), piece.data(), piece.size());
     const bool is_empty = got < 0 && (errno == EAGAIN || errno == EINTR);
     copy_modes();
     if (got > 0) {
       const std::string_view bytes(piece.data(), static_cast<std::size_t>(got));
       const bool is_written = write_all(bytes);
-      if (!is_written) write_error_ = errno;
+      if (!is_written) write_error_ = last_error();
       listener_(bytes);
       if (is_last) left_to_drain -= got;
       if (is_written) continue;
@@ -151,12 +144,12 @@ void Relay::pass_on() {
     is_idle_ = true;
     if (is_empty && is_last) return;
     std::array<pollfd, 3> events = {
-        {{source_.get(), POLLIN, 0}, {wake_.get(), POLLIN, 0}, {destination_, 0, 0}}};
-    if (is_empty) ::poll(events.data(), events.size(), is_terminal_ ? kTickMilliseconds : -1);
+        {{source_.handle(), POLLIN, 0}, {wake_.file().handle(), POLLIN, 0}, {destination_, 0, 0}}};
+    if (is_empty) ::poll(events.data(), events.size(), modes_ ? kTickMilliseconds : -1);
     // Once nobody reads, the command must find its own output closed.
     if (!is_empty || (events[2].revents != 0 && events[0].revents == 0)) {
       const std::lock_guard lock(terminal_mutex_);
-      source_ = os::Descriptor();
+      source_ = File();
       return;
     }
   }
@@ -165,28 +158,29 @@ void Relay::pass_on() {
 void Relay::follow_file() {
   std::array<char, kPiece> piece;  // NOLINT(*-member-init): read() fills it
   for (bool is_last = false; !is_last;) {
-    pollfd woken{wake_.get(), POLLIN, 0};
+    pollfd woken{wake_.file().handle(), POLLIN, 0};
     is_last = ::poll(&woken, 1, kTickMilliseconds) > 0;
     struct stat status {};
-    ::fstat(source_.get(), &status);
-    off_t at = ::lseek(source_.get(), 0, SEEK_CUR);
-    if (at > status.st_size) at = ::lseek(source_.get(), 0, SEEK_SET);  // it was rotated
+    ::fstat(source_.handle(), &status);
+    off_t at = ::lseek(source_.handle(), 0, SEEK_CUR);
+    if (at > status.st_size) at = ::lseek(source_.handle(), 0, SEEK_SET);  // it was rotated
     for (ssize_t got = 1; got > 0 && at < status.st_size; at += got) {
-      got = ::read(source_.get(), piece.data(), piece.size());
+      got = ::read(source_.handle(), piece.data(), piece.size());
       if (got > 0) listener_({piece.data(), static_cast<std::size_t>(got)});
     }
   }
 }
 
-// curses sets the keyboard's modes through the output.
+// curses sets the keyboard's modes on its output, so they must be copied to the real terminal.
 void Relay::copy_modes() {
-  if (!is_terminal_) return;
+  if (!modes_) return;
   const std::lock_guard lock(terminal_mutex_);
   termios modes{};
   const bool is_in_front = ::tcgetpgrp(destination_) == ::getpgrp();
-  if (::tcgetattr(source_.get(), &modes) != 0 || is_same(modes, modes_) || !is_in_front) return;
-  modes_ = modes;
-  modes.c_oflag |= processing_;
+  if (::tcgetattr(source_.handle(), &modes) != 0 || is_same(modes, modes_->last) || !is_in_front)
+    return;
+  modes_->last = modes;
+  modes.c_oflag |= modes_->processing;
   ::tcsetattr(destination_, TCSANOW, &modes);
 }
 
@@ -194,10 +188,10 @@ bool Relay::copy_size() {
   const std::lock_guard lock(terminal_mutex_);
   winsize real{};
   winsize own{};
-  return is_terminal_ && ::ioctl(destination_, TIOCGWINSZ, &real) == 0 &&
-         ::ioctl(source_.get(), TIOCGWINSZ, &own) == 0 &&
+  return modes_ && ::ioctl(destination_, TIOCGWINSZ, &real) == 0 &&
+         ::ioctl(source_.handle(), TIOCGWINSZ, &own) == 0 &&
          std::memcmp(&real, &own, sizeof real) != 0 &&
-         ::ioctl(source_.get(), TIOCSWINSZ, &real) == 0;
+         ::ioctl(source_.handle(), TIOCSWINSZ, &real) == 0;
 }
 
 void Relay::settle() {
@@ -210,21 +204,24 @@ void Relay::settle() {
 void Relay::finish() {
   if (!thread_.joinable()) return;
   is_finishing_ = true;
-  ::eventfd_write(wake_.get(), 1);
+  wake_.set();
   thread_.join();
   stay_behind();
 }
 
 void Relay::stay_behind() {
-  const os::Descriptor source = std::move(source_);
-  if (is_file_ || !source.is_open() || ::fork() != 0) return;
-  close_all_but(source.get(), destination_);
-  ::fcntl(source.get(), F_SETFL, 0);
-  std::array<char, kPiece> piece;  // NOLINT(*-member-init): read() fills it
-  for (;;) {
-    const ssize_t got = ::read(source.get(), piece.data(), piece.size());
-    if (got <= 0 || !write_all({piece.data(), static_cast<std::size_t>(got)})) ::_exit(0);
-  }
+  const File source = std::move(source_);
+  if (is_file_ || !source.is_open()) return;
+  const auto keep_relaying = [&] {
+    close_all_but(source.handle(), destination_);
+    ::fcntl(source.handle(), F_SETFL, 0);
+    std::array<char, kPiece> piece;  // NOLINT(*-member-init): read() fills it
+    for (;;) {
+      const ssize_t got = ::read(source.handle(), piece.data(), piece.size());
+      if (got <= 0 || !write_all({piece.data(), static_cast<std::size_t>(got)})) return;
+    }
+  };
+  Process::fork(keep_relaying).release();
 }
 
-}  // namespace kernfit::diagnose
+}  // namespace kernfit::os

@@ -1,0 +1,48 @@
+// Runs a command so that signals, job control and the exit status work as without kernfit. The
+// command stays in kernfit's process group, so the terminal's keys reach it directly.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "os/process.h"
+
+namespace kernfit::os {
+
+class Job {
+ public:
+  // From here on signals are blocked, also in every thread and child that is started later.
+  Job();
+  ~Job();
+
+  // Returns why the command could not start, if it could not.
+  std::error_code start(Command command);
+  ProcessId id() const { return id_; }
+
+  // Passes signals on until the command ends; afterwards they reach kernfit again. `resize` copies
+  // the terminal's size, and returns whether it had changed. `before_stopping` is called on Ctrl-Z.
+  Exit wait(const std::function<bool()>& resize, const std::function<void()>& before_stopping);
+
+ private:
+  struct FormerSignals;
+
+  bool reached_group(int signal) const;
+  void pass_on(int signal) const;
+
+  std::unique_ptr<FormerSignals> former_;
+  ProcessId id_ = -1;
+  File group_listener_socket_;
+  std::optional<Process> group_listener_;
+};
+
+// Keeps kernfit's own files off descriptors 0 to 2. A command still finds those closed.
+void reserve_standard_streams();
+
+// How the signal for this error of a write would end a command, if there is such a signal.
+std::optional<Exit> exit_on_write_error(std::error_code error);
+
+// Ends kernfit with the same code, or by the same signal.
+[[noreturn]] void exit_like(const Exit& exit);
+
+}  // namespace kernfit::os
