@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <span>
 
 #include "base/errors.h"
 #include "base/paths.h"
@@ -84,27 +85,32 @@ class FileReader {
 
   // Where nothing else has a verdict, the archives are what was meant, whatever their size.
   // Otherwise a large one is most often data, which would take minutes to read.
-  void read_leftovers(const Leftovers& left) {
-    constexpr std::size_t kMostOpened = 64;
-    constexpr std::uint64_t kMostBytesBeside = 256 * kMiB;
-    const std::size_t components = stack_.components.size();
+  void read_archives(const std::vector<io::FolderEntry>& files, std::optional<std::uint64_t> room) {
+    const std::size_t most_opened = room ? 1000 : 64;
     std::size_t opened = 0;
-    std::uint64_t bytes = 0;
     std::vector<const io::FolderEntry*> closed;
-    for (const io::FolderEntry& file : left.archives) {
-      if (opened == kMostOpened || (left.is_judged && bytes + file.size > kMostBytesBeside)) {
+    for (const io::FolderEntry& file : files) {
+      if (opened == most_opened || (room && file.size > *room)) {
         closed.push_back(&file);
         continue;
       }
       ++opened;
-      bytes += file.size;
-      guarded(file.path, false, [&] { read_archive(file.path, left.is_judged); });
+      if (room) *room -= file.size;
+      guarded(file.path, false, [&] { read_archive(file.path, room.has_value()); });
     }
-    if (!closed.empty() && !is_listing()) {
-      add_unjudged(Unjudged::kArchive, closed.front()->name, closed.front()->path);
-      if (closed.size() > 1)
-        stack_.unreadable.back().reason += ", nor " + counted(closed.size() - 1, "other");
-    }
+    if (closed.empty() || is_listing()) return;
+    add_unjudged(Unjudged::kArchive, closed.front()->name, closed.front()->path);
+    if (closed.size() > 1)
+      stack_.unreadable.back().reason += ", nor " + counted(closed.size() - 1, "other");
+  }
+
+  void read_leftovers(const Leftovers& left) {
+    const std::size_t components = stack_.components.size();
+    read_archives(left.archives, left.is_judged ? std::optional(256 * kMiB) : std::nullopt);
+    // Among data, GPU code that is found counts, but what cannot be read is only a note.
+    const std::size_t mattering = stack_.unreadable.size();
+    read_archives(left.data_archives, 32 * kMiB);
+    for (Unreadable& file : std::span(stack_.unreadable).subspan(mattering)) file.matters = false;
     for (const auto& [kind, file] : left.first_of_kind) {
       if (kind != Unjudged::kWeights || stack_.components.size() == components)
         add_unjudged(kind, file.name, file.path);
@@ -258,9 +264,14 @@ class FileReader {
     const bool is_judged =
         std::any_of(stack_.components.begin() + static_cast<std::ptrdiff_t>(components),
                     stack_.components.end(), has_code);
-    // Sources beside a project are mostly its own sdist.
-    if (!request_.only && !lies_beside_code)
-      name_what_is_left(archive, top, is_judged || has_told, layout.has_value());
+    if (request_.only || (lies_beside_code && is_own_sdist(subject, tree, top))) return;
+    name_what_is_left(archive, top, is_judged || has_told || lies_beside_code, layout.has_value());
+  }
+
+  // A build leaves the project's sources in dist/, beside its wheel.
+  bool is_own_sdist(const std::string& path, const io::Tree& tree, const std::string& top) const {
+    return tree.is_file(join_path(top, "PKG-INFO")) &&
+           file_name(parent_path(disk_.tree().absolute(path))) == "dist";
   }
 
   // A declaration at the top makes the archive a project, whatever else it holds. Anything else

@@ -56,6 +56,13 @@ class Logs(TestCase):
         shown = kernfit("explain", "--json", input=log, env={"DB_PASSWORD": "cause"}).stdout
         self.assertNotIn("[removed]", shown)
 
+    def test_a_password_that_recurs_far_from_its_login(self):
+        filler = "".join(f"epoch {number} is done\n" for number in range(2000))
+        for first in ("fetching https://bob:swordfish@example.org/a", "PASSWORD=swordfish"):
+            for between in ("", filler):
+                log = f"{first}\n{between}with swordfish: {ERROR}\n"
+                self.assertIn("with [removed]", kernfit("explain", input=log).stdout)
+
     def test_keys_are_in_no_format(self):
         log = f"cmd SECRET_KEY={SECRET} private_key={SECRET} --wandb-key={SECRET} failed: {ERROR}\n"
         saved = self.folder / "report.json"

@@ -1,5 +1,6 @@
 """Archives, packed projects and weights: they are read or named, and never passed unseen."""
 
+import gzip
 import shutil
 import unittest
 
@@ -91,18 +92,35 @@ class Unjudged(TestCase):
     def test_archives_beside_what_was_judged(self):
         old = self.packed("old.tar.gz", {"a.so": (BIN / "sm90a.cubin").read_bytes()}).read_bytes()
         notes = self.packed("notes.zip", {"plot.py": "", "a.csv": "1,2"}).read_bytes()
+        sources = self.packed("worker.zip", {"requirements.txt": "ultralytics"}).read_bytes()
+        sdist = self.packed("app.tar.gz", {"PKG-INFO": "", "setup.py": ""}).read_bytes()
         for own in ({"a.so": SM80.read_bytes()}, {"requirements.txt": "torch==2.8.0"}):
             for beside, wanted in [
                 ({"old.tar.gz": old}, "fails no-code-for-gpu"),
-                ({"a.deb": b"x"}, "unknown unreadable"),
+                ({"models/ops/old.tar.gz": old}, "fails no-code-for-gpu"),
+                ({"a.deb": b"x\0"}, "unknown unreadable"),
+                ({"worker.zip": sources}, "unknown unreadable"),
+                ({"dist/app-1.0.tar.gz": sdist}, "runs"),
+                ({"job.run": "#!/bin/sh", "case.sif": "Header", "last.tar": b"\x80\x02"}, "runs"),
+                ({"clips.zip": "version https://git-lfs.github.com/spec/v1"}, "runs"),
+                ({f"{number}.zip": notes for number in range(70)}, "runs"),
+                ({"node_modules/a.tgz": old[:99], ".cache/a.deb": b"\0"}, "runs"),
                 ({"notes.zip": notes, "m.safetensors": b"\x08"}, "runs"),
                 ({"tests/old.tar.gz": old, "data/a.7z": b"x"}, "runs"),
             ]:
                 self.assertEqual(outcome(self.project(own | beside), "a100"), wanted, list(beside))
             folder = self.project(own)
             with (folder / "large.tar").open("wb") as large:
+                large.write(gzip.decompress(old))
                 large.truncate(257 << 20)
             self.assert_unknown(folder, "large.tar", "check that file itself")
+
+    def test_a_packed_environment_has_its_symbols_checked(self):
+        venv = Venv(self.folder / "env")
+        venv.torch()
+        venv.extension("ops", needs=["libc10.so"], imports=["_ZN3c104goneEv"])
+        for subject in (venv.prefix, pack_tar(venv.prefix, self.folder / "env.tar")):
+            self.assertEqual(outcome(subject, "v100"), "fails abi-mismatch", subject)
 
     def test_what_is_not_installed_does_not_count(self):
         archive = self.packed("old.tar.gz", {"a.so": (BIN / "sm90a.cubin").read_bytes()})

@@ -18,11 +18,16 @@
 namespace kernfit::inline base {
 namespace {
 
-constexpr std::size_t kMostSought = 32;
+constexpr std::size_t kMostSought = 64;
 
-std::set<std::string, std::less<>>& remembered_secrets() {
-  static std::set<std::string, std::less<>> secrets;
+SecretValues& remembered_secrets() {
+  static SecretValues secrets;
   return secrets;
+}
+
+// A login has the form user:password. Any other secret is given whole.
+std::string_view password_in(std::string_view secret) {
+  return secret.substr(secret.find(':') + 1);
 }
 
 void find_again(std::string_view text, std::string_view secret, SecretSpans& spans) {
@@ -36,9 +41,11 @@ void find_again(std::string_view text, std::string_view secret, SecretSpans& spa
 void find_recurring(std::string_view text, SecretSpans& spans) {
   std::set<std::string_view> secrets;
   for (const SecretSpan& span : spans) {
-    const std::string_view secret = text.substr(span.begin, span.end - span.begin);
-    if (secrets.size() < kMostSought && (looks_random(secret) || is_opaque(secret)))
-      secrets.insert(secret);
+    const std::string_view whole = text.substr(span.begin, span.end - span.begin);
+    for (const std::string_view secret : {whole, password_in(whole)}) {
+      if (secrets.size() < kMostSought && (looks_random(secret) || is_opaque(secret)))
+        secrets.insert(secret);
+    }
   }
   for (const std::string_view secret : secrets) find_again(text, secret, spans);
   // A password such as "postgres" would take that word out of every path and sentence.
@@ -67,17 +74,26 @@ std::vector<SecretSpan> find_secrets(std::string_view text) {
   return spans;
 }
 
-std::vector<SecretSpan> find_secrets_in_log(std::string_view text) {
+SecretValues secret_values_in(std::string_view text) {
+  constexpr std::size_t kMostValues = 1000;
+  SecretValues values;
+  for (const SecretSpan& span : find_secrets(text)) {
+    if (values.size() >= kMostValues) break;
+    const std::string_view whole = text.substr(span.begin, span.end - span.begin);
+    values.emplace(whole);
+    values.emplace(password_in(whole));
+  }
+  return values;
+}
+
+std::vector<SecretSpan> find_secrets_in_log(std::string_view text, const SecretValues& values) {
   constexpr std::size_t kShortest = 4;
   SecretSpans spans = find_secrets(text);
-  std::set<std::string_view> secrets;
-  for (const SecretSpan& span : spans) {
-    if (secrets.size() < kMostSought)
-      secrets.insert(text.substr(span.begin, span.end - span.begin));
-  }
+  SecretValues secrets = secret_values_in(text);
+  secrets.insert(values.begin(), values.end());
   secrets.insert(remembered_secrets().begin(), remembered_secrets().end());
   SecretSpans again;
-  for (const std::string_view secret : secrets) {
+  for (const std::string& secret : secrets) {
     if (secret.size() >= kShortest) find_again(text, secret, again);
   }
   std::erase_if(again, [&](SecretSpan span) { return !is_whole_word(text, span); });
@@ -130,11 +146,7 @@ std::string without_secrets(std::string_view text) {
 }
 
 void remember_secrets(std::string_view text) {
-  for (const SecretSpan& span : find_secrets(text)) {
-    const std::string_view whole = text.substr(span.begin, span.end - span.begin);
-    remembered_secrets().emplace(whole);
-    remembered_secrets().emplace(whole.substr(whole.find(':') + 1));
-  }
+  remembered_secrets().merge(secret_values_in(text));
 }
 
 }  // namespace kernfit::inline base

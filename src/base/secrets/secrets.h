@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,9 +21,14 @@ struct SecretSpan {
 // They may overlap, and are in no order.
 std::vector<SecretSpan> find_secrets(std::string_view text);
 
-// Also a short or plain secret where it recurs as a whole word. This is for quoted lines, which
-// hold none of kernfit's own words.
-std::vector<SecretSpan> find_secrets_in_log(std::string_view text);
+using SecretValues = std::set<std::string, std::less<>>;
+
+// The secrets in a text, and of each login also the password alone.
+SecretValues secret_values_in(std::string_view text);
+
+// Also each of `values` where it stands as a whole word, even a short or plain one. This is for
+// quoted lines, which hold none of kernfit's own words.
+std::vector<SecretSpan> find_secrets_in_log(std::string_view text, const SecretValues& values);
 
 // Also every word that looks random, unless it is a version or a digest. This is for build
 // instructions and settings; in a log it would take the mangled names.

@@ -111,8 +111,8 @@ std::size_t cutting_width(const std::vector<RawLine>& lines) {
 }
 
 // A line may have been wrapped between a secret and its name.
-std::vector<SecretSpan> secrets_in_wrapped(std::string_view text) {
-  std::vector<SecretSpan> spans = find_secrets_in_log(text);
+std::vector<SecretSpan> secrets_in_wrapped(std::string_view text, const SecretValues& known) {
+  std::vector<SecretSpan> spans = find_secrets_in_log(text, known);
   for (const SecretSpan& span : find_secrets(replace_all(text, "\n", " "))) {
     const std::string_view secret = text.substr(span.begin, span.end - span.begin);
     if (!contains(secret, "\n") && looks_made_up(secret)) spans.push_back(span);
@@ -176,8 +176,9 @@ LogLine LogText::quote(Span span) const {
   constexpr std::size_t kAround = 4096;
   const std::size_t from = begin - std::min(begin, kAround);
   const std::string_view around = at({from, end + kAround});
+  if (!secrets_) secrets_ = secret_values_in(text_);
   const std::string shown =
-      without_spans(around, secrets_in_wrapped(around), begin - from, end - from);
+      without_spans(around, secrets_in_wrapped(around, *secrets_), begin - from, end - from);
   return {std::prev(line)->second, lead + replace_all(shown, "\n", " ") + tail};
 }
 

@@ -2,10 +2,12 @@
 // and the like put before each line.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/secrets/secrets.h"
 #include "diagnose/logs/excerpt.h"
 #include "model/observations.h"
 
@@ -34,6 +36,7 @@ class LogText {
  private:
   std::string text_;
   std::vector<std::pair<std::size_t, std::size_t>> line_numbers_;  // from each offset on
+  mutable std::optional<SecretValues> secrets_;  // sought when the first line is quoted
 };
 
 }  // namespace kernfit::diagnose

@@ -29,6 +29,18 @@ bool is_inner_archive(std::string_view path, std::string_view head) {
          !contains(path, "/_bundled/");
 }
 
+// A file whose tables are damaged or were not kept is still judged, as it is on a disk.
+void read_kept_tables(const io::ByteSource& kept,
+                      const std::function<void(const io::ByteSource&)>& read_tables) {
+  try {
+    read_tables(kept);
+  } catch (const io::ArchiveError&) {
+    throw;
+  } catch (const ReadError&) {
+    return;
+  }
+}
+
 }  // namespace
 
 ArchiveVolume::ArchiveVolume(std::string subject, formats::Depth depth,
@@ -86,9 +98,22 @@ void ArchiveVolume::read_member(const io::Member& member, io::ByteStream& stream
   }
   tree_.add(member, std::nullopt);
 
-  FileFacts facts = scan_member(member.path, stream, depth, knowledge());
+  // Symbols show whether packages fit each other, so an archive of one package has no use for them.
+  const bool needs_symbols = depth == formats::Depth::kVerdict &&
+                             !is_named_like_package(file_name(shown_subject(subject_)));
+  std::optional<formats::Symbols> symbols;
+  std::function<void(const io::ByteSource&)> read_tables;
+  if (needs_symbols)
+    read_tables = [&](const io::ByteSource& kept) { symbols = formats::Symbols::read(kept); };
+  FileFacts facts = scan_member(member.path, stream, depth, knowledge(), read_tables);
   const std::lock_guard lock(mutex_);
   if (facts.binary || facts.is_faulty) facts_[member.path] = std::move(facts);
+  if (symbols) symbols_.insert_or_assign(member.path, std::move(*symbols));
+}
+
+const formats::Symbols* ArchiveVolume::symbols(const std::string& path) {
+  const auto found = symbols_.find(real(path));
+  return found == symbols_.end() ? nullptr : &found->second;
 }
 
 std::vector<std::string> ArchiveVolume::files() const {
@@ -160,7 +185,7 @@ FileFacts scan_member(const std::string& path, io::ByteStream& stream, formats::
       facts.binary = identify(std::move(*scan), path, file_name(path), knowledge);
       const Binary& binary = *facts.binary;
       if (read_tables && binary.format == Format::kElf && !binary.is_object)
-        read_tables(window.finish());
+        read_kept_tables(window.finish(), read_tables);
     } else {
       const std::string_view head = window.view(0, 4 * kKiB).substr(0, 4 * kKiB);
       facts = is_inner_archive(path, head)

@@ -26,6 +26,7 @@ class ArchiveVolume final : public Volume {
   const io::Tree& tree() const override { return tree_; }
   std::string archive() const override { return subject_; }
   void prepare(const std::vector<std::string>& /*paths*/) override {}
+  const formats::Symbols* symbols(const std::string& path) override;
 
   // The paths of the binaries and of the faulty files, sorted.
   std::vector<std::string> files() const;
@@ -42,6 +43,7 @@ class ArchiveVolume final : public Volume {
   io::MemberTree tree_;
   std::mutex mutex_;
   std::map<Unjudged, std::string> unjudged_;
+  std::map<std::string, formats::Symbols> symbols_;
   std::atomic<std::uint64_t> metadata_kept_ = 0;
   std::atomic<std::uint64_t> source_kept_ = 0;
 };

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "io/file.h"
 #include "model/aside.h"
 #include "subjects/binaries/archive_volume.h"
 
@@ -16,19 +17,44 @@ std::string named_folder_of(const io::FolderEntry& file) {
   return file.path.substr(0, file.path.size() - std::min(file.name.size(), file.path.size()));
 }
 
-// What lies in a folder of data, or of examples and their like, is not what the user runs.
-bool is_put_aside(const std::string& name) {
-  static const RE2 kData(R"((?i)(^|/)(data|datasets?|assets|checkpoints?|weights|models)/)");
-  return is_aside(name) || RE2::PartialMatch(name, kData);
+// Data, the results of runs, and what other tools keep.
+bool lies_among_data(const std::string& name) {
+  static const RE2 kData(
+      R"((?i)(^|/)((test_?)?data|datasets?|assets|checkpoints?|weights|models|runs|logs|outputs?|results|wandb|node_modules|\.[^/]+)/)");
+  return RE2::PartialMatch(name, kData);
+}
+
+// A script or a Git LFS pointer may have such a name too. An installer starts as a script, but ends
+// with what it packs.
+bool ends_as_text(const std::string& path) {
+  try {
+    const io::File file(path);
+    const std::uint64_t length = std::min<std::uint64_t>(file.size(), 4 * kKiB);
+    return !contains(file.read({file.size() - length, length}, "its end"),
+                     std::string_view("\0", 1));
+  } catch (const ReadError&) {
+    return false;
+  }
 }
 
 void add_leftover(const io::FolderEntry& file, Leftovers& left) {
   std::optional<Unjudged> kind = unjudged_kind(file.path);
-  if (!kind && !left.is_judged && !contains(file_name(file.path), ".") && is_archive(file.path))
+  if (!kind && !contains(file_name(file.path), ".") && is_archive(file.path))
     kind = Unjudged::kArchive;
   if (kind == Unjudged::kArchive) left.archives.push_back(file);
-  if (kind == Unjudged::kImage || kind == Unjudged::kClosedArchive ||
-      (kind == Unjudged::kWeights && !left.is_judged))
+  if (kind == Unjudged::kImage || kind == Unjudged::kClosedArchive || kind == Unjudged::kWeights)
+    left.first_of_kind.try_emplace(*kind, file);
+}
+
+// Beside code that has a verdict, a file's name alone is too little to doubt that verdict.
+void add_leftover_beside_code(const io::FolderEntry& file, Leftovers& left) {
+  const std::optional<Unjudged> kind = unjudged_kind(file.path);
+  if (!kind || is_aside(file.name)) return;
+  const bool is_data = lies_among_data(file.name);
+  if (kind == Unjudged::kArchive && is_archive(file.path))
+    (is_data ? left.data_archives : left.archives).push_back(file);
+  if ((kind == Unjudged::kImage || kind == Unjudged::kClosedArchive) && !is_data &&
+      !ends_as_text(file.path))
     left.first_of_kind.try_emplace(*kind, file);
 }
 
@@ -50,7 +76,7 @@ std::map<std::string, Leftovers> sort_leftovers(const std::vector<io::FolderEntr
   for (const io::FolderEntry* file : rest) {
     Leftovers& left = folders[named_folder_of(*file)];
     left.is_judged = left.is_judged || is_project;
-    if (!left.is_judged || !is_put_aside(file->name)) add_leftover(*file, left);
+    (left.is_judged ? add_leftover_beside_code : add_leftover)(*file, left);
   }
   return folders;
 }

@@ -14,6 +14,8 @@ namespace kernfit::subjects {
 struct Leftovers {
   bool is_judged = false;  // something else in the folder has a verdict
   std::vector<io::FolderEntry> archives;
+  // Those that lie among data or the files of tools, where something else has a verdict.
+  std::vector<io::FolderEntry> data_archives;
   std::map<Unjudged, io::FolderEntry> first_of_kind;  // of what cannot be opened
 };
 

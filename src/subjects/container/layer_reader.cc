@@ -63,17 +63,9 @@ bool is_text_to_keep(const std::string& path) {
          path.starts_with("/.singularity.d/env/");
 }
 
-// Without them a file is still judged, as it is on a disk.
 void read_loaders_tables(const io::ByteSource& kept, const std::string& path, CodeFacts& code) {
-  try {
-    if (file_name(path).starts_with("libcuda.so"))
-      code.compat_note = formats::read_compat_note(kept);
-    code.symbols = formats::Symbols::read(kept);
-  } catch (const io::ArchiveError&) {
-    throw;
-  } catch (const ReadError&) {
-    code.symbols.reset();
-  }
+  if (file_name(path).starts_with("libcuda.so")) code.compat_note = formats::read_compat_note(kept);
+  code.symbols = formats::Symbols::read(kept);
 }
 
 std::string cache_folder_in(const os::Environment& variables) {
