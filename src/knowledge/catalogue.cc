@@ -127,9 +127,17 @@ std::string Build::full_version() const {
              : version + "+" + variant;
 }
 
+std::optional<ToolkitVersion> Build::unstated_cuda() const {
+  return contains(full_version(), "+") || cuda_major_in_name(package) ? std::nullopt : cuda;
+}
+
 std::string Build::str() const {
-  const bool tells_cuda = !cuda || contains(full_version(), "+") || cuda_major_in_name(package);
-  return package + " " + full_version() + (tells_cuda ? "" : " for CUDA " + cuda->str());
+  return package + " " + full_version() + (unstated_cuda() ? " for CUDA " + cuda->str() : "");
+}
+
+bool Build::is_same_as(const Build& other) const {
+  return package == other.package && full_version() == other.full_version() &&
+         unstated_cuda() == other.unstated_cuda();
 }
 
 bool Build::has_wheel_for(LibraryVersion python) const {

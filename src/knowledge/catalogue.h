@@ -34,8 +34,12 @@ struct Build {
 
   // "1.8.1+cu111".
   std::string full_version() const;
+  // Its CUDA release, unless its name or its version states that.
+  std::optional<ToolkitVersion> unstated_cuda() const;
   // "torch 1.8.1+cu111", or "torch 1.8.1 for CUDA 10.2" where the version does not tell.
   std::string str() const;
+  // Whether an installer would be asked for both in the same words.
+  bool is_same_as(const Build& other) const;
   // True also where either side is not known.
   bool has_wheel_for(LibraryVersion python) const;
   // "0.9.1" for "torchvision", or empty.

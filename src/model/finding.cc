@@ -24,62 +24,6 @@ std::string_view name_of(Verdict verdict) {
   return "no-gpu-code";
 }
 
-std::string_view name_of(Cause cause) {
-  switch (cause) {
-    case Cause::kNoDriver:
-      return "no-driver";
-    case Cause::kDriverMismatch:
-      return "driver-mismatch";
-    case Cause::kForwardCompatUnsupported:
-      return "forward-compat-unsupported";
-    case Cause::kGpuHidden:
-      return "gpu-hidden";
-    case Cause::kDriverLacksGpu:
-      return "driver-lacks-gpu";
-    case Cause::kDriverUnresponsive:
-      return "driver-unresponsive";
-    case Cause::kCpuOnlyBuild:
-      return "cpu-only-build";
-    case Cause::kAbiMismatch:
-      return "abi-mismatch";
-    case Cause::kToolkitMismatch:
-      return "toolkit-mismatch";
-    case Cause::kLibraryMissing:
-      return "library-missing";
-    case Cause::kLibraryConflict:
-      return "library-conflict";
-    case Cause::kFeatureNeedsNewerGpu:
-      return "feature-needs-newer-gpu";
-    case Cause::kCompilerTooOld:
-      return "compiler-too-old";
-    case Cause::kCompilerDroppedArch:
-      return "compiler-dropped-arch";
-    case Cause::kNoCodeForGpu:
-      return "no-code-for-gpu";
-    case Cause::kDriverTooOld:
-      return "driver-too-old";
-    case Cause::kPtxTooNew:
-      return "ptx-too-new";
-    case Cause::kHostCompilerUnsupported:
-      return "host-compiler-unsupported";
-    case Cause::kOutOfMemory:
-      return "out-of-memory";
-    case Cause::kNotCompatibility:
-      return "not-compatibility";
-    case Cause::kUnreadable:
-      return "unreadable";
-    case Cause::kJitCompile:
-      return "jit-compile";
-    case Cause::kNewerThanTables:
-      return "newer-than-tables";
-    case Cause::kNotChecked:
-      return "not-checked";
-    case Cause::kOtherPlatform:
-      break;
-  }
-  return "other-platform";
-}
-
 std::string_view name_of(Basis basis) {
   switch (basis) {
     case Basis::kObserved:
@@ -92,16 +36,10 @@ std::string_view name_of(Basis basis) {
   return "declared";
 }
 
-std::optional<Cause> cause_named(std::string_view name) {
-  for (int number = 0; number <= static_cast<int>(Cause::kOtherPlatform); ++number) {
-    if (name_of(static_cast<Cause>(number)) == name) return static_cast<Cause>(number);
-  }
-  return std::nullopt;
-}
-
 void sort_findings(std::vector<Finding>& findings) {
   std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
-    return std::tie(a.verdict, a.cause, a.basis) < std::tie(b.verdict, b.cause, b.basis);
+    return std::tuple(a.verdict, rank_of(a.cause), a.basis) <
+           std::tuple(b.verdict, rank_of(b.cause), b.basis);
   });
 }
 

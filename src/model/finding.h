@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/cause.h"
 #include "model/loading.h"
 #include "model/plan.h"
 #include "model/target.h"
@@ -16,44 +17,25 @@ namespace kernfit::inline model {
 // From worst to best, so the lesser of two is the worse.
 enum class Verdict : std::uint8_t { kFails, kPartial, kUnknown, kJit, kRuns, kNoGpuCode };
 
-enum class Cause : std::uint8_t {
-  kNoDriver,
-  kDriverMismatch,
-  kForwardCompatUnsupported,
-  kGpuHidden,
-  kDriverLacksGpu,
-  kDriverUnresponsive,
-  kCpuOnlyBuild,
-  kAbiMismatch,
-  kToolkitMismatch,
-  kLibraryMissing,
-  kLibraryConflict,
-  kFeatureNeedsNewerGpu,
-  kNoCodeForGpu,
-  kDriverTooOld,
-  kCompilerTooOld,
-  kCompilerDroppedArch,
-  kHostCompilerUnsupported,
-  kPtxTooNew,
-  kOutOfMemory,
-  kNotCompatibility,
-  kUnreadable,
-  kJitCompile,
-  kNewerThanTables,
-  kNotChecked,
-  kOtherPlatform,
-};
-
 enum class Basis : std::uint8_t { kObserved, kMeasured, kDeclared };
 
 std::string_view name_of(Verdict verdict);
-std::string_view name_of(Cause cause);
-std::string_view name_of(Basis basis);
-std::optional<Cause> cause_named(std::string_view name);
 
+std::string_view name_of(Basis basis);
+
+// One line of support for a finding. The label is only for people: code goes by the kind.
 struct Evidence {
-  std::string label;  // a word or two: "holds", "you see"
+  enum class Kind : std::uint8_t { kOther, kSymptom, kLogLine, kTest, kCertainty, kAcceptance };
+
+  std::string label;  // a word or two: "holds", "why"
   std::string text;
+  Kind kind = Kind::kOther;
+
+  // What the user sees when the fault strikes.
+  static Evidence symptom(std::string what) { return {"you see", std::move(what), Kind::kSymptom}; }
+  // How the user can tell whether this is the cause.
+  static Evidence test(std::string how) { return {"test", std::move(how), Kind::kTest}; }
+  static Evidence certainty(std::string how) { return {"sure", std::move(how), Kind::kCertainty}; }
 };
 
 // A finding whose verdict is `runs` is a note.
@@ -67,8 +49,9 @@ struct Finding {
   std::vector<Evidence> evidence;
   std::vector<Plan> fixes;  // alternatives, the best first
 
-  std::string declaration;  // the id of the declared thing that it is about, if any
-  std::string part;         // the declaration that holds that
+  std::string declaration;             // the id of the declared thing that it is about, if any
+  std::string part;                    // the declaration that holds that
+  std::vector<std::string> libraries;  // the file names of those that it finds missing or unfit
   std::vector<std::string> missing_kernels;  // demangled
   bool missing_kernels_complete = true;
 };

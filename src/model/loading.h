@@ -21,6 +21,15 @@ struct Copy {
   std::optional<Package> package;
 };
 
+// How the search came to a file, as far as any rule depends on it.
+enum class SearchRoute : std::uint8_t { kOther, kLibraryPath, kPreload, kInstalledPackages };
+
+// A place that was searched in vain.
+struct SearchedPlace {
+  std::string place;
+  std::string why = {};  // it was searched: "RPATH of libtorch.so"
+};
+
 // A CUDA library that will be loaded.
 struct LoadedLibrary {
   std::string name;    // as it is asked for
@@ -31,17 +40,18 @@ struct LoadedLibrary {
   bool on_use = false;    // not at start-up, but when it is first needed
   // The environment's own copy, where another one wins.
   std::optional<Copy> shadowed;
+  SearchRoute route = SearchRoute::kOther;
 };
 
 struct MissingLibrary {
   std::string name;
   std::string needed_by;
-  std::vector<std::string> searched;  // in order, each with why it was
-  std::string symptom;                // empty for the loader's own message
-  std::string family;                 // if it is a CUDA library
-  std::string framework;              // if it is a framework's
-  std::optional<Copy> elsewhere;      // lies in the environment, where the loader does not look
-  std::optional<Package> lost_from;   // lists it as its own
+  std::vector<SearchedPlace> searched;  // in order
+  std::string symptom;                  // empty for the loader's own message
+  std::string family;                   // if it is a CUDA library
+  std::string framework;                // if it is a framework's
+  std::optional<Copy> elsewhere;        // lies in the environment, where the loader does not look
+  std::optional<Package> lost_from;     // lists it as its own
   // The subject is a package or a library, and what it depends on would bring this.
   bool may_be_elsewhere = false;
   // Where only some functions need it: the [[load]] row that says which.
@@ -70,7 +80,7 @@ struct CompilerChoice {
   std::optional<Copy> copy;
   std::optional<ToolkitVersion> release;
   std::string found_by;
-  std::vector<std::string> searched;
+  std::vector<SearchedPlace> searched;
   bool is_in_fork = false;  // of the framework, which may differ from what the row says
 };
 

@@ -149,7 +149,7 @@ bool couple_cupy(const Build& build, const Situation& situation, Move& move) {
     if (found == nullptr || !edit_pins({other, **found, situation.declaration, situation.project},
                                        situation.knowledge, move.edits))
       return false;
-    if ((*found)->str() != other.build->str()) move.steps.emplace_back(ChangePin{(*found)->str()});
+    if (!(*found)->is_same_as(*other.build)) move.steps.emplace_back(ChangePin{(*found)->str()});
   }
   return true;
 }
@@ -186,7 +186,7 @@ std::optional<Move> move_to(const Build& build, const subjects::Resolved& presen
                             const Situation& situation) {
   const std::string from = version_of(present, situation.knowledge);
   Move move;
-  const bool stays = build.package == present.name && build.str() == present.build->str();
+  const bool stays = build.package == present.name && build.is_same_as(*present.build);
   if (!stays) {
     if (!edit_pins({present, build, situation.declaration, situation.project, site},
                    situation.knowledge, move.edits))

@@ -61,7 +61,7 @@ Revision compare_builds(const subjects::Declaration& old, const subjects::Declar
           now, [&](const auto& each) { return family_of(each.name) == family_of(was.name); });
     if (is == nullptr) {
       revision.lost = was.name;
-    } else if (was.build && is->build && was.build->str() != is->build->str()) {
+    } else if (was.build && is->build && !was.build->is_same_as(*is->build)) {
       revision.changes.push_back({*was.build, *is->build, !was.version.empty()});
     }
   }

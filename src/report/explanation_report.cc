@@ -56,7 +56,7 @@ std::string finding_as_markdown(const Finding& finding, const PrivateNames& name
     points = fmt::format("- **file:** {}\n", as_prose(redact(finding.where, names)));
   for (const Evidence& evidence : finding.evidence) {
     const std::string text = redact(evidence.text, names);
-    if (evidence.label.starts_with("line ")) {
+    if (evidence.kind == Evidence::Kind::kLogLine) {
       lines.push_back(text);
     } else {
       points += fmt::format("- **{}:** {}\n", evidence.label, as_prose(text));
@@ -89,7 +89,7 @@ std::string explanation_as_text(const Explanation& explanation, const Observatio
   std::set<std::string> shown;
   for (Finding& finding : findings) {
     std::erase_if(finding.evidence, [&](const Evidence& each) {
-      return each.label.starts_with("line ") && !shown.insert(each.label + each.text).second;
+      return each.kind == Evidence::Kind::kLogLine && !shown.insert(each.label + each.text).second;
     });
     if (finding.where.starts_with(seen.name + ":")) finding.where.clear();
   }

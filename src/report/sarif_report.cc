@@ -88,8 +88,9 @@ std::string check_as_sarif(const CheckReport& report, const std::string& version
   std::set<Cause> causes;
   for (const SharedFinding& each : distinct_findings(report.results)) {
     Json result = sarif_result(each, report);
-    const Evidence* reason = find_first(
-        each.finding->evidence, [](const Evidence& item) { return item.label == "accepted"; });
+    const Evidence* reason = find_first(each.finding->evidence, [](const Evidence& item) {
+      return item.kind == Evidence::Kind::kAcceptance;
+    });
     if (reason != nullptr)
       result["suppressions"] =
           Json::array({{{"kind", "external"}, {"justification", reason->text}}});

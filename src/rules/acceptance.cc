@@ -18,7 +18,8 @@ bool accept(Finding& finding, const Stack& stack, const Target& target) {
            (each.gpus.empty() || std::ranges::count(each.gpus, target.capability) > 0);
   });
   if (found == nullptr || finding.verdict >= Verdict::kRuns) return false;
-  finding.evidence.push_back({"accepted", found->reason + " (" + found->place + ")"});
+  finding.evidence.push_back(
+      {"accepted", found->reason + " (" + found->place + ")", Evidence::Kind::kAcceptance});
   finding.verdict = Verdict::kRuns;
   finding.missing_kernels_complete = true;  // they need not be read
   return true;

@@ -20,7 +20,7 @@ inline Finding make_finding(Cause cause, Verdict verdict, std::string summary,
 }
 
 inline void add_symptom(Finding& finding, const std::string& symptom) {
-  if (!symptom.empty()) finding.evidence.push_back({"you see", '"' + symptom + '"'});
+  if (!symptom.empty()) finding.evidence.push_back(Evidence::symptom('"' + symptom + '"'));
 }
 
 inline void add_fix(Finding& finding, std::optional<Plan> fix) {

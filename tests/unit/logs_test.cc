@@ -130,7 +130,7 @@ TEST(Explain, AnyMessagesGiveAWellFormedAnswer) {
     for (const Finding& finding : explanation.findings) {
       RC_ASSERT(causes.insert(finding.cause).second);
       RC_ASSERT(!finding.fixes.empty());
-      RC_ASSERT((finding.evidence.back().label == "test") == !explanation.certain);
+      RC_ASSERT((finding.evidence.back().kind == Evidence::Kind::kTest) == !explanation.certain);
     }
   });
 }

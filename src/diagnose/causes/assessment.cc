@@ -29,9 +29,8 @@ std::vector<Finding> judge_stack(const Stack& stack, const Failure& failure) {
   for (const Component& component : stack.components)
     rules::judge_component({component, stack, failure.machine(), neighbours}, Verdict::kRuns,
                            findings);
-  std::erase_if(findings, [](const Finding& finding) {
-    return finding.cause > Cause::kLibraryConflict && finding.cause != Cause::kDriverTooOld;
-  });
+  std::erase_if(findings,
+                [](const Finding& finding) { return !traits_of(finding.cause).holds_on_any_gpu; });
   sort_findings(findings);
   return findings;
 }
@@ -152,10 +151,14 @@ void hear_architecture(const Failure& failure, Assessments& assessments) {
 // Where several parts fail alike, the log may tell which one was reached.
 bool is_named_in_log(const Finding& finding, const Occurrence& lead) {
   const std::string library = lead.value("library");
+  const auto is_that_library = [&](std::string_view name) {
+    return !library.empty() && contains(name, library);
+  };
   return (!lead.caller.empty() &&
           normalise_name(lead.caller) == normalise_name(finding.component)) ||
          (!finding.where.empty() && contains(lead.line.text, file_name(finding.where))) ||
-         (!library.empty() && contains(finding.summary, library));
+         is_that_library(file_name(finding.component)) ||
+         std::ranges::any_of(finding.libraries, is_that_library);
 }
 
 bool is_contradicted(const Finding& finding, const Stack& stack, const Failure& failure) {
@@ -200,8 +203,9 @@ void hear_subject(const Stack& stack, const Failure& failure, Assessments& asses
 
 void hear_host(const HostReport& host, Assessments& assessments) {
   if (worst_verdict(host.findings, Verdict::kRuns) == Verdict::kRuns) {
-    for (int number = 0; is_about_host(static_cast<Cause>(number)); ++number) {
-      assessments[static_cast<Cause>(number)] = {
+    for (const CauseTraits& each : all_causes()) {
+      if (!each.is_about_host) continue;
+      assessments[each.cause] = {
           Support::kUnlikely, {}, {{"but", "the driver works now, in this shell"}}, true};
     }
   }
@@ -212,10 +216,6 @@ void hear_host(const HostReport& host, Assessments& assessments) {
 }
 
 }  // namespace
-
-bool is_about_host(Cause cause) {
-  return cause <= Cause::kDriverLacksGpu;
-}
 
 Assessments assess_causes(const Failure& failure, const DirectFacts& direct) {
   Assessments assessments;

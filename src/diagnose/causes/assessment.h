@@ -31,7 +31,4 @@ struct DirectFacts {
 
 Assessments assess_causes(const Failure& failure, const DirectFacts& direct);
 
-// Whether it lies in the machine's driver, rather than in the software.
-bool is_about_host(Cause cause);
-
 }  // namespace kernfit::diagnose

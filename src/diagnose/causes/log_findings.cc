@@ -149,7 +149,7 @@ std::vector<Evidence> quoted_lines(const Candidate& candidate, const Failure& fa
   std::vector<Evidence> evidence;
   evidence.reserve(lines.size());
   for (const auto& [number, text] : lines)
-    evidence.push_back({fmt::format("line {}", number), text});
+    evidence.push_back({fmt::format("line {}", number), text, Evidence::Kind::kLogLine});
   return evidence;
 }
 
@@ -166,7 +166,8 @@ Finding word_finding(const Candidate& candidate, bool is_certain, const Failure&
   const bool is_general = diagnosis.id == name_of(diagnosis.cause);
   const bool rules_speak = assessment.finding && (is_general || assessment.is_first_hand);
   Finding finding = rules_speak ? *assessment.finding : Finding();
-  std::erase_if(finding.evidence, [](const Evidence& each) { return each.label == "you see"; });
+  std::erase_if(finding.evidence,
+                [](const Evidence& each) { return each.kind == Evidence::Kind::kSymptom; });
   if (!rules_speak || !assessment.is_first_hand) {
     finding.basis = Basis::kObserved;
     finding.where = fmt::format("{}:{}", failure.seen().name, occurrence.line.number);
@@ -189,7 +190,7 @@ Finding word_finding(const Candidate& candidate, bool is_certain, const Failure&
     finding.evidence.insert(finding.evidence.end(), assessment.remarks.begin(),
                             assessment.remarks.end());
   if (!is_certain)
-    finding.evidence.push_back({"test", fill(diagnosis.test, values, messages).value()});
+    finding.evidence.push_back(Evidence::test(fill(diagnosis.test, values, messages).value()));
   return finding;
 }
 

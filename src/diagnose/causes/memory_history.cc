@@ -91,7 +91,7 @@ Assessment hear_full(const GpuMemory& gpu, const RunRecord& run, const Observati
     sure = fmt::format("no: {} reserves most of the GPU whatever it needs",
                        seen.has("jax") ? "JAX" : "TensorFlow");
   }
-  assessment.remarks.push_back({"sure", sure});
+  assessment.remarks.push_back(Evidence::certainty(sure));
   return assessment;
 }
 
@@ -119,7 +119,7 @@ Assessment hear_memory(const GpuMemory& gpu, const RunRecord& run, const Observa
     assessment = hear_full(gpu, run, seen);
   } else if (gpu.percent(last) > kRoomyPercent || driver_ran_out(run)) {
     assessment.remarks = holders_of(gpu);
-    assessment.remarks.push_back({"sure", "no: one large request may not have fitted"});
+    assessment.remarks.push_back(Evidence::certainty("no: one large request may not have fitted"));
   } else if (is_full(gpu, peak)) {
     assessment.support = Support::kUnlikely;
     figures += fmt::format("; it was {}% full only earlier", gpu.percent(peak));

@@ -163,14 +163,14 @@ class Scales {
 
   // A message about one fault of the driver may stem from any.
   void admit_host_faults() {
-    const auto of_host = [](const Diagnosis* each) { return is_about_host(each->cause); };
+    const auto of_host = [](const Diagnosis* each) { return traits_of(each->cause).is_about_host; };
     if (std::ranges::none_of(lead_.meanings, of_host)) return;
-    for (const auto& [cause, assessment] : assessments_) {
-      if (!is_about_host(cause) || assessment.support != Support::kConfirmed ||
-          find(cause) != nullptr)
+    for (const CauseTraits& each : all_causes()) {
+      const auto found = assessments_.find(each.cause);
+      if (!each.is_about_host || found == assessments_.end() ||
+          found->second.support != Support::kConfirmed || find(each.cause) != nullptr)
         continue;
-      const Diagnosis& general =
-          failure_.knowledge().messages().diagnosis(std::string(name_of(cause)));
+      const Diagnosis& general = failure_.knowledge().messages().diagnosis(std::string(each.name));
       candidates_.push_back({&general, {&lead_.occurrence}, 0, {}});
       lead_.meanings.push_back(&general);
     }

@@ -64,7 +64,7 @@ std::vector<Finding> file_contexts(const Explanation& explanation, const DirectF
   findings.resize(std::min(findings.size(), kMostCauses));
   for (Finding& finding : findings)
     finding.evidence.push_back(
-        {"test", "the output shows no GPU error that kernfit knows: mend this, and see"});
+        Evidence::test("the output shows no GPU error that kernfit knows: mend this, and see"));
   return findings;
 }
 
@@ -90,7 +90,8 @@ void add_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& 
     return;
   }
   if (whole.explanation.certain && assessment.support != Support::kConfirmed)
-    std::erase_if(own->evidence, [](const Evidence& each) { return each.label == "sure"; });
+    std::erase_if(own->evidence,
+                  [](const Evidence& each) { return each.kind == Evidence::Kind::kCertainty; });
   const std::string other = main_other_holder(gpu);
   if (!other.empty() || others_hold_little(gpu))
     std::erase_if(own->fixes, [](const Plan& fix) { return fix.find<StopOthers>() != nullptr; });
@@ -101,7 +102,7 @@ void mark_as_loaded(const RunRecord& run, Finding& finding) {
   if (finding.basis != Basis::kMeasured ||
       !loaded_names(run).contains(std::string(file_name(finding.where))))
     return;
-  const auto test = std::ranges::find(finding.evidence, "test", &Evidence::label);
+  const auto test = std::ranges::find(finding.evidence, Evidence::Kind::kTest, &Evidence::kind);
   finding.evidence.insert(test, {"seen", "the command had this file loaded"});
 }
 

@@ -96,7 +96,7 @@ std::string no_image_errors(const Case& c) {
 void explain_no_code(const Case& c, Finding& finding) {
   finding.summary = c.subject() + " has no code for this GPU";
   finding.evidence.push_back({"why", why_nothing_fits(c.images(), c.machine)});
-  finding.evidence.push_back({"you see", no_image_errors(c)});
+  finding.evidence.push_back(Evidence::symptom(no_image_errors(c)));
   finding.fixes = advise_build_for_gpu(c.file_context);
 }
 
@@ -109,7 +109,7 @@ void explain_switch(const Case& c, Finding& finding) {
       {"why", forced ? "that variable makes the driver ignore machine code, and no usable PTX fits"
                      : "only PTX fits, and that variable forbids the driver to compile it"});
   finding.evidence.push_back(
-      {"you see", forced ? no_image_errors(c) : "\"PTX JIT compilation was disabled\""});
+      Evidence::symptom(forced ? no_image_errors(c) : "\"PTX JIT compilation was disabled\""));
   finding.fixes = {plan_of(SetVariable{variable})};
 }
 
@@ -164,7 +164,7 @@ void explain_jit(const Case& c, Finding& finding) {
              ? ", so the driver links its relocatable code again"
              : fmt::format(", so the driver compiles the {} PTX", c.chosen().arch_name());
   finding.evidence.push_back({"why", why});
-  finding.evidence.push_back({"you see", "a slow first start; the driver caches the result"});
+  finding.evidence.push_back(Evidence::symptom("a slow first start; the driver caches the result"));
   finding.fixes = forced_by.empty() ? advise_build_for_gpu(c.file_context)
                                     : std::vector{plan_of(SetVariable{forced_by})};
 }

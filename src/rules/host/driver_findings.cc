@@ -24,7 +24,7 @@ Finding lacks_gpu(const Machine& machine, std::string why, Plan fix) {
                                              machine.target().describe_gpu()),
                                  std::move(why), std::move(fix));
   finding.evidence.push_back(
-      {"you see", R"("no CUDA-capable device is detected" or "No devices were found")"});
+      Evidence::symptom(R"("no CUDA-capable device is detected" or "No devices were found")"));
   return finding;
 }
 

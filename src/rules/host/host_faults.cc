@@ -21,7 +21,7 @@ constexpr int kCompatNotSupported = 804;
 constexpr int kNvmlVersionMismatch = 18;
 
 Finding seen(Finding finding, std::string error) {
-  finding.evidence.push_back({"you see", std::move(error)});
+  finding.evidence.push_back(Evidence::symptom(std::move(error)));
   return finding;
 }
 

@@ -24,9 +24,9 @@ std::string describe_copy(const Copy& copy) {
              : copy.path;
 }
 
-// `found_by` is then the name of the variable.
+// Whether a variable of the user's made the loader take this copy.
 bool is_users_choice(const LoadedLibrary& library) {
-  return library.found_by == "LD_LIBRARY_PATH" || library.found_by == "LD_PRELOAD";
+  return library.route == SearchRoute::kLibraryPath || library.route == SearchRoute::kPreload;
 }
 
 void add_how_it_won(Finding& finding, const LoadedLibrary& library) {
@@ -52,10 +52,11 @@ Plan advise_right_copy(const LoadedLibrary& library, const std::string& floor,
                        const Context& context) {
   const Copy& copy = library.copy;
   if (is_users_choice(library)) {
-    const std::string entry =
-        library.found_by == "LD_PRELOAD" ? copy.path : copy.path.substr(0, copy.path.rfind('/'));
-    return plan_of(Manual{fmt::format("take {} out of {}, or clear that", entry, library.found_by)},
-                   SetVariable{library.found_by});
+    const bool is_preload = library.route == SearchRoute::kPreload;
+    const std::string variable = is_preload ? "LD_PRELOAD" : "LD_LIBRARY_PATH";
+    const std::string entry = is_preload ? copy.path : copy.path.substr(0, copy.path.rfind('/'));
+    return plan_of(Manual{fmt::format("take {} out of {}, or clear that", entry, variable)},
+                   SetVariable{variable});
   }
   if (library.shadowed) {
     return plan_of(Manual{"put the environment's copy first"},
@@ -82,6 +83,7 @@ Finding explain_symbols(const MissingSymbols& missing, const Context& context) {
   Finding finding = make_finding(Cause::kLibraryConflict, Verdict::kFails,
                                  fmt::format("{} does not fit {}", holder, context.component.str()),
                                  library.copy.path);
+  finding.libraries = {library.name};
   finding.evidence.push_back({"lacks", join_at_most(missing.symbols, 3)});
   finding.evidence.push_back({"for", describe_copy(missing.importer)});
   add_how_it_won(finding, library);

@@ -108,6 +108,7 @@ Finding explain_absent(const Libraries& libraries, const Context& context) {
   Finding finding = make_finding(
       Cause::kLibraryMissing, Verdict::kFails,
       fmt::format("{} cannot find {}", context.component.str(), first.name), first.needed_by);
+  finding.libraries = {first.name};
   if (libraries.size() > 1) {
     finding.evidence.push_back({"nor", names_of({libraries.begin() + 1, libraries.end()})});
   }
@@ -231,6 +232,7 @@ Finding explain_not_cuda(const Libraries& libraries, const Context& context) {
       fmt::format("{} links {}, which cannot be found here", context.component.str(),
                   names_of(libraries)),
       first.needed_by);
+  for (const MissingLibrary* library : libraries) finding.libraries.push_back(library->name);
   finding.evidence.push_back({"so", "any GPU code in that was not checked"});
   if (!context.component.package) add_places(finding, first.searched);
   finding.fixes = {manual("put its folder on LD_LIBRARY_PATH, and check again")};
@@ -239,11 +241,12 @@ Finding explain_not_cuda(const Libraries& libraries, const Context& context) {
 
 }  // namespace
 
-void add_places(Finding& finding, const std::vector<std::string>& searched) {
+void add_places(Finding& finding, const std::vector<SearchedPlace>& searched) {
   std::set<std::string> said;
-  for (const std::string& place : searched) {
-    if (said.insert(place.substr(0, place.rfind(" ("))).second)
-      finding.evidence.push_back({"not in", place});
+  for (const auto& [place, why] : searched) {
+    if (said.insert(place).second)
+      finding.evidence.push_back(
+          {"not in", why.empty() ? place : fmt::format("{} ({})", place, why)});
   }
 }
 

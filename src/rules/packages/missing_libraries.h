@@ -10,6 +10,6 @@ namespace kernfit::rules {
 std::vector<Finding> judge_missing_libraries(const Context& context);
 
 // One line of evidence for each place.
-void add_places(Finding& finding, const std::vector<std::string>& searched);
+void add_places(Finding& finding, const std::vector<SearchedPlace>& searched);
 
 }  // namespace kernfit::rules

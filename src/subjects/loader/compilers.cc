@@ -13,7 +13,7 @@ std::optional<ToolkitVersion> release_of_file(const LoadContext& context, const 
 
 std::optional<Found> locate(const LoadContext& context, const PackageImport& import,
                             const CompilerRow& row, const std::string& file,
-                            std::vector<std::string>& searched) {
+                            std::vector<SearchedPlace>& searched) {
   const std::string named = context.variables.get(row.variable).value_or("");
   if (!named.empty() && context.tree().is_file(join_path(context.setting.current_folder, named))) {
     return Found{join_path(context.setting.current_folder, named), row.variable};

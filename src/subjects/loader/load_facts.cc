@@ -68,9 +68,14 @@ class Describer {
   }
 
   LoadedLibrary library(const LoadedFile& file, const Family& family) const {
-    LoadedLibrary library{
-        file.name,   family.name, context_.copy_at(file.path), shown(file.asked_by), file.found_by,
-        file.on_use, std::nullopt};
+    LoadedLibrary library{file.name,
+                          family.name,
+                          context_.copy_at(file.path),
+                          shown(file.asked_by),
+                          file.found_by,
+                          file.on_use,
+                          std::nullopt,
+                          file.route};
     const std::string* own = preloads_.find(file.name, import_.main());
     if (own != nullptr && context_.owner(file.path) == nullptr)
       library.shadowed = context_.copy_at(*own);

@@ -131,20 +131,21 @@ std::size_t LinkMap::map(const std::string& name, const Found& file,
     add_name(own_name, known->second);
   }
   files_.push_back({name.empty() ? own_name : name, file.path, real_path, linkage, std::nullopt,
-                    asked_by, file.found_by, on_use_});
+                    asked_by, file.found_by, on_use_, 0, file.route});
   return known->second;
 }
 
 void LinkMap::start(const std::string& program) {
   has_program_ = !program.empty();
   if (has_program_) map("", {volume_->real(program), "the program"}, std::nullopt);
-  for (const auto& [names, reason] : {std::pair(&setting_->preload, "LD_PRELOAD"),
-                                      std::pair(&setting_->system_preload, "/etc/ld.so.preload")}) {
+  for (const auto& [names, reason, route] :
+       {std::tuple(&setting_->preload, "LD_PRELOAD", SearchRoute::kPreload),
+        std::tuple(&setting_->system_preload, "/etc/ld.so.preload", SearchRoute::kOther)}) {
     for (const std::string& name : *names) {
-      std::vector<std::string> searched;
+      std::vector<SearchedPlace> searched;
       // The loader only warns of one that it does not find.
       if (const std::optional<Found> found = search(name, std::nullopt, searched))
-        map(name, {found->path, reason}, std::nullopt);
+        map(name, {found->path, reason, route}, std::nullopt);
     }
   }
   link_from(0);
@@ -181,7 +182,7 @@ void LinkMap::link_from(std::size_t first) {
 
 void LinkMap::link(std::size_t index, const std::string& name) {
   if (index_of(name)) return;
-  std::vector<std::string> searched;
+  std::vector<SearchedPlace> searched;
   std::optional<Found> found = search(name, index, searched);
   if (!found && preloader_) found = preloader_(name, true);
   if (!found) {
@@ -287,10 +288,13 @@ bool LinkMap::look_in_own_folders(std::optional<std::size_t> caller, const Look&
     return look({parent_path(files_[*caller].path), "its own folder"});
   const bool has_runpath = asking != nullptr && asking->runpath;
   if (!has_runpath && look_in_rpaths(caller, look)) return true;
+  const Look look_by_variable = [&](const Found& folder) {
+    return look({folder.path, folder.found_by, SearchRoute::kLibraryPath});
+  };
   for (const std::string& folder : setting_->library_path) {
     // An empty entry is the current folder.
     if (look_in_list(folder.empty() ? "." : folder, has_program_ ? 0 : files_.size(),
-                     "LD_LIBRARY_PATH", look))
+                     "LD_LIBRARY_PATH", look_by_variable))
       return true;
   }
   return has_runpath && !asking->runpath->empty() &&
@@ -298,9 +302,9 @@ bool LinkMap::look_in_own_folders(std::optional<std::size_t> caller, const Look&
 }
 
 std::optional<Found> LinkMap::search(const std::string& name, std::optional<std::size_t> caller,
-                                     std::vector<std::string>& searched) const {
+                                     std::vector<SearchedPlace>& searched) const {
   if (const std::optional<std::size_t> index = index_of(name)) {
-    return Found{files_[*index].path, files_[*index].found_by};
+    return Found{files_[*index].path, files_[*index].found_by, files_[*index].route};
   }
   work_->add_steps(name.size() / kBytesForStep);
   std::optional<Found> found;
@@ -313,12 +317,14 @@ std::optional<Found> LinkMap::search(const std::string& name, std::optional<std:
   }
   const auto holds_it = [&](const Found& folder) {
     if (const std::optional<std::string> fitting = find_in(folder.path, name, caller)) {
-      found = {*fitting, folder.found_by};
+      found = {*fitting, folder.found_by, folder.route};
       return true;
     }
     const std::string path = join_path(folder.path, name);
-    searched.push_back(volume_->tree().shown(tidy_path(folder.path)) + " (" + folder.found_by +
-                       (volume_->tree().is_file(path) ? "; has one for another processor)" : ")"));
+    searched.push_back(
+        {volume_->tree().shown(tidy_path(folder.path)),
+         folder.found_by +
+             (volume_->tree().is_file(path) ? "; has one for another processor" : "")});
     return false;
   };
   if (look_in_own_folders(caller, holds_it)) return found;
@@ -330,7 +336,7 @@ std::optional<Found> LinkMap::search(const std::string& name, std::optional<std:
 
 std::optional<Found> LinkMap::search_system(const std::string& name,
                                             std::optional<std::size_t> caller,
-                                            std::vector<std::string>& searched) const {
+                                            std::vector<SearchedPlace>& searched) const {
   work_->add_steps(1);
   if (!setting_->has_system_folders) return std::nullopt;
   const std::string own =
@@ -347,17 +353,17 @@ std::optional<Found> LinkMap::search_system(const std::string& name,
     };
     if (!skips_them || std::ranges::none_of(folders, holds_it)) return Found{*path, "ld.so.cache"};
   }
-  searched.emplace_back("/etc/ld.so.cache");
+  searched.push_back({"/etc/ld.so.cache"});
   if (skips_them) {
-    searched.push_back("not the system's folders: " + files_[asker].name +
-                       " is linked with -z nodefaultlib");
+    searched.push_back(
+        {"not the system's folders: " + files_[asker].name + " is linked with -z nodefaultlib"});
     return std::nullopt;
   }
   for (const std::string& folder : folders) {
     if (const auto path = find_in(folder, name, caller))
       return Found{*path, "the system's folders"};
   }
-  searched.push_back(join(folders, ", ") + " (the system's folders)");
+  searched.push_back({join(folders, ", "), "the system's folders"});
   return std::nullopt;
 }
 

@@ -18,6 +18,7 @@
 #include <string>
 #include <vector>
 
+#include "model/loading.h"
 #include "os/environment.h"
 #include "subjects/binaries/volume.h"
 
@@ -53,6 +54,7 @@ class LoaderWork {
 struct Found {
   std::string path;
   std::string found_by;
+  SearchRoute route = SearchRoute::kOther;
 };
 
 struct LoadedFile {
@@ -65,12 +67,13 @@ struct LoadedFile {
   std::string found_by;
   bool on_use = false;
   std::size_t depth = 0;  // the number of its ancestors
+  SearchRoute route = SearchRoute::kOther;
 };
 
 struct NotFound {
   std::string name;
   std::optional<std::size_t> asked_by;
-  std::vector<std::string> searched;
+  std::vector<SearchedPlace> searched;
   std::string symptom;
   // Files from this index on came with a later dlopen than the one that failed.
   std::size_t end_of_opening = 0;
@@ -97,7 +100,7 @@ class LinkMap {
   std::vector<NotFound> try_opening(const std::string& path);
   // Where dlopen would find a name. What was tried is added to `searched`.
   std::optional<Found> search(const std::string& name, std::optional<std::size_t> caller,
-                              std::vector<std::string>& searched) const;
+                              std::vector<SearchedPlace>& searched) const;
 
   void set_preloader(Preloader preloader) { preloader_ = std::move(preloader); }
   // Marks what is loaded from now on.
@@ -125,7 +128,7 @@ class LinkMap {
   bool look_in_own_folders(std::optional<std::size_t> caller, const Look& look) const;
   bool look_in_rpaths(std::optional<std::size_t> caller, const Look& look) const;
   std::optional<Found> search_system(const std::string& name, std::optional<std::size_t> caller,
-                                     std::vector<std::string>& searched) const;
+                                     std::vector<SearchedPlace>& searched) const;
   bool look_in_list(std::string_view list, std::size_t owner, const std::string& reason,
                     const Look& look) const;
 

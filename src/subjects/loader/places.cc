@@ -14,6 +14,7 @@ namespace {
 struct Roots {
   std::vector<std::string> folders;
   std::string reason;
+  SearchRoute route = SearchRoute::kOther;
 };
 
 std::vector<std::string> folders_in(const LoadContext& context, const std::string& variable) {
@@ -50,12 +51,14 @@ Roots roots_of_flag(const LoadContext& context, std::string_view what) {
 Roots roots_of(const LoadContext& context, std::string_view start) {
   if (start.empty()) return {{"/"}, "a usual place"};
   if (start.starts_with('$')) {
-    return {folders_in(context, std::string(start.substr(1))), std::string(start.substr(1))};
+    const std::string variable(start.substr(1));
+    return {folders_in(context, variable), variable,
+            variable == "LD_LIBRARY_PATH" ? SearchRoute::kLibraryPath : SearchRoute::kOther};
   }
   const std::string_view word = start.substr(1, start.size() - 2);
   if (word.starts_with("flag:")) return roots_of_flag(context, word.substr(5));
   if (word == "prefix") return {{context.installation.layout.prefix}, "the environment"};
-  Roots roots{{}, std::string(kFoundInPackages)};
+  Roots roots{{}, "the installed packages", SearchRoute::kInstalledPackages};
   for (const Site& site : context.installation.layout.sites) {
     roots.folders.push_back(site.path);
   }
@@ -116,7 +119,7 @@ Copy LoadContext::copy_at(const std::string& path) const {
 }
 
 std::optional<Found> search_places(const LoadContext& context, const LinkMap& process,
-                                   const Search& search, std::vector<std::string>& searched) {
+                                   const Search& search, std::vector<SearchedPlace>& searched) {
   const auto accepts = [&](const std::string& path) {
     return context.tree().is_file(path) && (!search.accepts || search.accepts(path));
   };
@@ -136,9 +139,9 @@ std::optional<Found> search_places(const LoadContext& context, const LinkMap& pr
       const std::string rest = place->substr(slash);
       for (const std::string& path :
            context.tree().glob(join({literal_pattern(root), rest, search.file}, "/"))) {
-        if (accepts(path)) return Found{path, roots.reason};
+        if (accepts(path)) return Found{path, roots.reason, roots.route};
       }
-      searched.push_back(context.tree().shown(tidy_path(root + rest)) + " (" + roots.reason + ")");
+      searched.push_back({context.tree().shown(tidy_path(root + rest)), roots.reason});
     }
   }
   return std::nullopt;

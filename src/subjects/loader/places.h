@@ -33,8 +33,6 @@ struct LoadContext {
   Copy copy_at(const std::string& path) const;
 };
 
-inline constexpr std::string_view kFoundInPackages = "the installed packages";
-
 struct Search {
   const Texts& places;
   std::string file;  // a pattern
@@ -46,6 +44,6 @@ struct Search {
 
 // What was tried is added to `searched`.
 std::optional<Found> search_places(const LoadContext& context, const LinkMap& process,
-                                   const Search& search, std::vector<std::string>& searched);
+                                   const Search& search, std::vector<SearchedPlace>& searched);
 
 }  // namespace kernfit::subjects

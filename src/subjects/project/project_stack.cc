@@ -99,7 +99,7 @@ void use_image(const Build& build, const Declaration& declaration, const Knowled
     library.name = name;
     library.family = "CUDA";
     library.needed_by = component.declared->place;
-    library.searched = {declaration.image.shown() + " (" + place + ")"};
+    library.searched = {{declaration.image.shown(), place}};
   }
 }
 

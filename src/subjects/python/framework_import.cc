@@ -124,10 +124,10 @@ void do_load(const LoadContext& context, PackageImport& import, const FrameworkL
   for (const std::string& written : load.names) {
     const std::optional<std::string> name = context.software().fill(written, import.cuda);
     if (!name) continue;
-    std::vector<std::string> searched;
+    std::vector<SearchedPlace> searched;
     std::optional<Found> found = search_places(
         context, process, {load.search, *name, import.cuda, caller, nullptr}, searched);
-    if (found && found->found_by == kFoundInPackages) found->found_by = by;
+    if (found && found->route == SearchRoute::kInstalledPackages) found->found_by = by;
     if (found) {
       process.open(*found, caller);
     } else if (!context.installation.layout.is_windows) {

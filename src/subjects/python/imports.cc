@@ -256,7 +256,7 @@ class Planner {
 // Tries libx.so.9.1.0, then libx.so.9.1, then libx.so.9.
 void open_part(LinkMap& process, std::size_t opener, const std::string& part,
                LibraryVersion version) {
-  std::vector<std::string> searched;
+  std::vector<SearchedPlace> searched;
   std::optional<Found> found;
   for (; !found && version.parts.size() > 1; version.parts.pop_back()) {
     found = process.search(part.substr(0, part.rfind('.') + 1) + version.str(), opener, searched);

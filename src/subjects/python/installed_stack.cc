@@ -96,7 +96,7 @@ class Assembler {
   bool is_interpreters(const LoadedFile& file, const PackageImport& import) const {
     const LoadedFile* root = &file;
     while (root->parent) root = &import.process.files()[*root->parent];
-    return root->found_by == "LD_PRELOAD" ||
+    return root->route == SearchRoute::kPreload ||
            root->real_path == context_.installation.layout.interpreter;
   }
 
