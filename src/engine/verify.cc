@@ -18,7 +18,8 @@ std::vector<Prediction> predict_all(const Stack& stack, const rules::Machine& ma
   std::set<std::string> met;
   for (const Component& component : stack.components) {
     for (const Binary& binary : component.binaries) {
-      if (!component.is_loaded || component.declared || !met.insert(binary.path).second) continue;
+      if (!component.is_loaded || component.is_declared() || !met.insert(binary.path).second)
+        continue;
       for (ModuleTest& test : rules::predict_loads(binary, machine)) {
         const subjects::WantedModule wanted{&binary, test.group.sample};
         predictions.emplace_back(std::move(test), wanted);

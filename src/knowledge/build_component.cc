@@ -45,27 +45,30 @@ void add_bundled_compilers(const Build& build, const std::string& place, const K
 
 }  // namespace
 
+StatedCode code_built_with(std::optional<ToolkitVersion> cuda, const std::vector<CodeImage>& images,
+                           const Knowledge& knowledge) {
+  StatedCode code{cuda};
+  for (CodeImage image : images) {
+    if (cuda && image.kind == ImageKind::kPtx) image.ptx = knowledge.toolkit_up_to(*cuda).ptx;
+    code.images.insert(image);
+  }
+  return code;
+}
+
 Component component_of(const Build& build, const std::string& place, const Knowledge& knowledge) {
   Component component;
   component.name = build.package;
   component.package.emplace().name = build.package;
   component.package->version = build.full_version();
   component.cuda = build.cuda;
-  component.declared.emplace().place = place;
-  component.declared->toolkit = build.cuda_to;
-  component.declared->compiles_at_run_time = build.cuda_to.has_value();
+  component.origin = Declared{DeclaredPackage{.run_time_toolkit = build.cuda_to}, place};
   if (const Framework* framework = knowledge.software().framework_of_package(build.package))
     component.framework = FrameworkFacts{framework->name, !build.cuda, {*component.package}, ""};
   if (!build.cuda) return component;
 
-  std::vector<CodeImage> code = build.code;
-  for (CodeImage& image : code) {
-    if (image.kind == ImageKind::kPtx) image.ptx = knowledge.toolkit_up_to(*build.cuda).ptx;
-  }
-  component.binaries.push_back(binary_with(code, build.cuda));
+  component.stated_code = {code_built_with(build.cuda, build.code, knowledge)};
   if (!build.cudnn.parts.empty() && !build.cuda_to)
-    component.binaries.emplace_back(binary_with({}, build.cuda)).library = {"cuDNN", build.cudnn};
-  for (Binary& binary : component.binaries) binary.path = place;
+    component.stated_code.push_back({build.cuda, {}, LibraryIdentity{"cuDNN", build.cudnn}});
   if (!component.framework) return component;
   add_ptxas(build, place, knowledge, component);
   add_bundled_compilers(build, place, knowledge, component);

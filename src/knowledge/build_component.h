@@ -8,4 +8,8 @@ namespace kernfit::inline knowledge {
 // release. `place` is where it is asked for.
 Component component_of(const Build& build, const std::string& place, const Knowledge& knowledge);
 
+// These images as that toolkit writes them: it decides the version of their PTX.
+StatedCode code_built_with(std::optional<ToolkitVersion> cuda, const std::vector<CodeImage>& images,
+                           const Knowledge& knowledge);
+
 }  // namespace kernfit::inline knowledge

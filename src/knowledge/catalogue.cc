@@ -197,16 +197,4 @@ bool Catalogue::is_gpu_package(const std::string& name) const {
          (matches_any(gpu_packages, name) && !matches_any(other_packages, name));
 }
 
-Binary binary_with(const std::vector<CodeImage>& code, std::optional<ToolkitVersion> cuda) {
-  Binary binary;
-  binary.shared_runtime = cuda;
-  if (code.empty()) return binary;
-  ModuleGroup& group = binary.modules.emplace_back();
-  group.count = 1;
-  group.has_code = true;
-  group.toolkit = cuda;
-  for (const CodeImage& image : code) group.images[image] = {};
-  return binary;
-}
-
 }  // namespace kernfit::inline knowledge

@@ -132,7 +132,4 @@ struct Catalogue {
   std::map<std::string, Texts> framework_modules;  // each with patterns for its packages
 };
 
-// A binary with this GPU code, as far as the rules look at one.
-Binary binary_with(const std::vector<CodeImage>& code, std::optional<ToolkitVersion> cuda);
-
 }  // namespace kernfit::inline knowledge

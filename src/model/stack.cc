@@ -35,6 +35,7 @@ bool Binary::has_code() const {
 }
 
 std::string Component::str() const {
+  if (name.empty() && std::holds_alternative<FromLog>(origin)) return "the program";
   return package ? package->str() : std::string(file_name(name));
 }
 

@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "model/container.h"
@@ -89,6 +91,19 @@ struct Binary : Linkage {
   bool operator==(const Binary&) const = default;
 };
 
+// GPU code that no file was read for: the catalogue, a build file or a log states it.
+struct StatedCode {
+  std::optional<ToolkitVersion> cuda = {};  // that it is built with
+  std::set<CodeImage> images = {};          // none if they are not known
+  std::optional<LibraryIdentity> library = {};
+  // The images are all that `cuda` can build, so the real code has at most these.
+  bool is_upper_bound = false;
+};
+
+// The origins of a component, besides Declared: its files were read, or a log tells of it.
+struct FromFiles {};
+struct FromLog {};
+
 // What the tables' row for a framework comes to, in one subject.
 struct FrameworkFacts {
   std::string name;
@@ -101,8 +116,10 @@ struct FrameworkFacts {
 // A part of a subject that gets a verdict of its own: a file, or a package with those of its files
 // that are loaded.
 struct Component {
-  std::string name;
-  std::vector<Binary> binaries;
+  std::string name;  // empty for a program that a log does not name
+  std::variant<FromFiles, FromLog, Declared> origin;
+  std::vector<Binary> binaries;         // of one from files
+  std::vector<StatedCode> stated_code;  // of any other
 
   // Those of one subject have the same number. Packages of different subjects never meet.
   std::size_t subject = 0;
@@ -124,7 +141,19 @@ struct Component {
   // Toolkits that it would download, if none of those that are there will do.
   std::vector<ToolkitVersion> downloadable;
   Loading loading;
-  std::optional<Declared> declared;
+
+  // Each is null unless a project declares the component, and as such a thing.
+  const Declared* declared() const { return std::get_if<Declared>(&origin); }
+  Declared* declared() { return std::get_if<Declared>(&origin); }
+  template <class Thing>
+  const Thing* declared_as() const {
+    return declared() != nullptr ? std::get_if<Thing>(&declared()->thing) : nullptr;
+  }
+  template <class Thing>
+  Thing* declared_as() {
+    return declared() != nullptr ? std::get_if<Thing>(&declared()->thing) : nullptr;
+  }
+  bool is_declared() const { return declared() != nullptr; }
 
   // "torch 2.4.1", or a file's name.
   std::string str() const;

@@ -8,9 +8,10 @@
 namespace kernfit::remedy {
 namespace {
 
-Fault::Kind kind_of_fault_in(const Declared& declared) {
-  if (declared.is_list) return Fault::Kind::kList;
-  return declared.is_image ? Fault::Kind::kImage : Fault::Kind::kPackage;
+Fault::Kind kind_of_fault_in(const Component& component) {
+  if (component.declared_as<DeclaredList>() != nullptr) return Fault::Kind::kList;
+  return component.declared_as<DeclaredImage>() != nullptr ? Fault::Kind::kImage
+                                                           : Fault::Kind::kPackage;
 }
 
 }  // namespace
@@ -41,10 +42,11 @@ Faults find_faults(const subjects::Project& project, const std::vector<Target>& 
     if (!component.is_loaded) continue;
     const std::vector<Finding> findings = findings_of(component);
     if (findings.empty() || findings.front().verdict > Verdict::kJit) continue;
-    Fault fault{findings.front(), kind_of_fault_in(*component.declared)};
-    if (component.declared->takes_newest_cudnn && fault.verdict == Verdict::kUnknown) {
+    Fault fault{findings.front(), kind_of_fault_in(component)};
+    const auto* package = component.declared_as<DeclaredPackage>();
+    if (package != nullptr && package->takes_newest_cudnn && fault.verdict == Verdict::kUnknown) {
       Component pinned = component;
-      pinned.declared->takes_newest_cudnn = false;
+      pinned.declared_as<DeclaredPackage>()->takes_newest_cudnn = false;
       fault.needs_only_cudnn_pin =
           worst_verdict(findings_of(pinned), Verdict::kRuns) >= Verdict::kJit;
     }

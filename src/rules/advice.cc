@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "rules/code/deciding_modules.h"
 #include "rules/packages/package_advice.h"
 
 namespace kernfit::rules {
@@ -29,46 +28,51 @@ std::optional<ToolkitVersion> newest_toolkit(const Machine& machine) {
 }
 
 // The product or package of NVIDIA's that the file is part of; empty for anyone else's.
-std::string nvidias_product(const FileContext& file_context) {
-  const auto& [name, binary, context] = file_context;
-  if (binary.library && context.machine.knowledge().library(binary.library->name)->nvidia)
-    return binary.library->name;
+std::string nvidias_product(const CodeContext& code) {
+  const Context& context = code.context;
+  if (code.library && context.machine.knowledge().library(code.library->name)->nvidia)
+    return code.library->name;
   if (const std::optional<Package>& package = context.component.package)
     return context.software().is_supplier(package->name) ? package->name : "";
-  const Family* family = context.software().cuda_family_of_file(file_name(binary.path));
+  const Family* family = context.software().cuda_family_of_file(file_name(code.path));
   return family != nullptr ? family->name : "";
 }
 
-std::string product_of(const FileContext& file_context) {
-  std::string nvidias = nvidias_product(file_context);
+std::string product_of(const CodeContext& code) {
+  std::string nvidias = nvidias_product(code);
   if (!nvidias.empty()) return nvidias;
-  return file_context.binary.library ? file_context.binary.library->name
-                                     : file_context.context.component.name;
+  return code.library ? code.library->name : code.context.component.name;
 }
 
 // The toolkit that built it, if that cannot build for the GPU.
-std::optional<ToolkitVersion> unfit_toolkit(const FileContext& file_context) {
-  const Machine& machine = file_context.context.machine;
-  const std::optional<ToolkitVersion> toolkit =
-      built_with(file_context.binary, machine.knowledge());
+std::optional<ToolkitVersion> unfit_toolkit(const CodeContext& code) {
+  const Machine& machine = code.context.machine;
+  const std::optional<ToolkitVersion> toolkit = code.toolkit;
   const Architecture* architecture = machine.architecture();
   if (architecture == nullptr || !toolkit || can_build_for(*architecture, *toolkit))
     return std::nullopt;
   return toolkit;
 }
 
+std::set<CodeImage> images_of(const CodeContext& code) {
+  if (code.file == nullptr) return code.stated->images;
+  std::set<CodeImage> images;
+  for (const ModuleGroup& group : code.file->modules) {
+    for (const auto& [image, totals] : group.images) images.insert(image);
+  }
+  return images;
+}
+
 // Releases drop old GPUs and take up new ones.
-ChangeBuild::Wanted release_with_gpu(const FileContext& file_context) {
-  const Machine& machine = file_context.context.machine;
+ChangeBuild::Wanted release_with_gpu(const CodeContext& code) {
+  const Machine& machine = code.context.machine;
   bool is_all_newer = true;
   bool is_all_older = true;
-  for (const ModuleGroup& group : file_context.binary.modules) {
-    for (const auto& [image, totals] : group.images) {
-      is_all_newer = is_all_newer && image.arch.capability > machine.capability();
-      is_all_older = is_all_older && image.arch.capability < machine.capability();
-    }
+  for (const CodeImage& image : images_of(code)) {
+    is_all_newer = is_all_newer && image.arch.capability > machine.capability();
+    is_all_older = is_all_older && image.arch.capability < machine.capability();
   }
-  if (const std::optional<ToolkitVersion> toolkit = unfit_toolkit(file_context)) {
+  if (const std::optional<ToolkitVersion> toolkit = unfit_toolkit(code)) {
     is_all_older = *toolkit < machine.architecture()->first_toolkit;
     is_all_newer = !is_all_older;
   }
@@ -90,9 +94,9 @@ bool pins(const Component& importer, const Context& library) {
           satisfies(package->version, wanted->specifier, kWhole) != false);
 }
 
-Plan advise_install(const FileContext& file_context) {
-  const Context& context = file_context.context;
-  ChangeBuild step{.product = product_of(file_context), .gpu = context.machine.capability()};
+Plan advise_install(const CodeContext& code) {
+  const Context& context = code.context;
+  ChangeBuild step{.product = product_of(code), .gpu = context.machine.capability()};
   if (const Component* importer = context.importer();
       importer != nullptr && pins(*importer, context)) {
     step.wanted = ChangeBuild::Wanted::kReleaseOfImporter;
@@ -100,16 +104,16 @@ Plan advise_install(const FileContext& file_context) {
     return plan_of(step);
   }
   // These have one build for each release. Other packages may have several.
-  if (!nvidias_product(file_context).empty() || may_lack_source(context))
-    step.wanted = release_with_gpu(file_context);
-  if (unfit_toolkit(file_context)) step.toolkits = toolkits_for(context.machine);
+  if (!nvidias_product(code).empty() || may_lack_source(context))
+    step.wanted = release_with_gpu(code);
+  if (unfit_toolkit(code)) step.toolkits = toolkits_for(context.machine);
   return plan_of(step);
 }
 
-Plan advise_rebuild(const FileContext& file_context, const std::optional<BuildPackage>& command) {
-  const Machine& machine = file_context.context.machine;
+Plan advise_rebuild(const CodeContext& code, const std::optional<BuildPackage>& command) {
+  const Machine& machine = code.context.machine;
   Rebuild step{.gpu = machine.capability()};
-  if (const std::optional<ToolkitVersion> toolkit = unfit_toolkit(file_context)) {
+  if (const std::optional<ToolkitVersion> toolkit = unfit_toolkit(code)) {
     step.toolkits = toolkits_for(machine);
     // Earlier toolkits can build for a renumbered GPU, only not under this number.
     if (!machine.architecture()->former_capability) step.unfit_toolkit = toolkit;
@@ -118,8 +122,8 @@ Plan advise_rebuild(const FileContext& file_context, const std::optional<BuildPa
     step.deletes_build_folder = !command->package.source_folder.empty();
     return plan_of(step, *command);
   }
-  const bool is_extension = is_pytorch_extension(file_context.binary);
-  step.deletes_build_folder = is_extension && !comes_ready_built(file_context);
+  const bool is_extension = code.file != nullptr && is_pytorch_extension(*code.file);
+  step.deletes_build_folder = is_extension && !comes_ready_built(code);
   step.flags = is_extension ? Rebuild::Flags::kTorchExtension : Rebuild::Flags::kNvcc;
   return plan_of(step);
 }
@@ -157,41 +161,40 @@ std::optional<Plan> advise_newer_driver(const Machine& machine, ToolkitVersion c
   return plan_of(step);
 }
 
-bool comes_ready_built(const FileContext& file_context) {
-  const std::optional<Package>& package = file_context.context.component.package;
+bool comes_ready_built(const CodeContext& code) {
+  const std::optional<Package>& package = code.context.component.package;
   const bool is_installed = package && package->installer != Installer::kNone;
-  if (rebuild_for_gpu(file_context.context)) return package->is_prebuilt;
-  return is_installed || file_context.binary.library || !nvidias_product(file_context).empty();
+  if (rebuild_for_gpu(code.context)) return package->is_prebuilt;
+  return is_installed || code.library || !nvidias_product(code).empty();
 }
 
-std::vector<Plan> advise_build_for_gpu(const FileContext& file_context) {
-  if (auto release = advise_other_release(file_context.context)) return {*release};
-  const std::optional<BuildPackage> command = rebuild_for_gpu(file_context.context);
-  if (!comes_ready_built(file_context)) return {advise_rebuild(file_context, command)};
-  std::vector<Plan> fixes = {advise_install(file_context)};
+std::vector<Plan> advise_build_for_gpu(const CodeContext& code) {
+  if (auto release = advise_other_release(code.context)) return {*release};
+  const std::optional<BuildPackage> command = rebuild_for_gpu(code.context);
+  if (!comes_ready_built(code)) return {advise_rebuild(code, command)};
+  std::vector<Plan> fixes = {advise_install(code)};
   if (command) {
-    fixes.push_back(advise_rebuild(file_context, command));
-  } else if (may_lack_source(file_context.context) && nvidias_product(file_context).empty()) {
-    fixes.emplace_back(advise_rebuild(file_context, command)).preface =
-        "if its source is published, ";
+    fixes.push_back(advise_rebuild(code, command));
+  } else if (may_lack_source(code.context) && nvidias_product(code).empty()) {
+    fixes.emplace_back(advise_rebuild(code, command)).preface = "if its source is published, ";
   }
   return fixes;
 }
 
-std::optional<Plan> advise_older_build(const FileContext& file_context) {
-  if (auto release = advise_other_release(file_context.context)) return *release;
-  const Machine& machine = file_context.context.machine;
+std::optional<Plan> advise_older_build(const CodeContext& code) {
+  if (auto release = advise_other_release(code.context)) return *release;
+  const Machine& machine = code.context.machine;
   const Architecture* architecture = machine.architecture();
   const ToolkitVersion newest = newest_toolkit(machine).value_or(machine.driver().cuda);
   if (architecture != nullptr && newest < architecture->first_toolkit) return std::nullopt;
   ToolkitSpan toolkits{.newest = newest};
   if (architecture != nullptr) toolkits.oldest = architecture->first_toolkit;
-  const bool is_nvidias = !nvidias_product(file_context).empty();
-  if (!is_nvidias && !file_context.binary.library && !file_context.context.component.package)
+  const bool is_nvidias = !nvidias_product(code).empty();
+  if (!is_nvidias && !code.library && !code.context.component.package)
     return plan_of(Rebuild{.wanted = Rebuild::Wanted::kWithToolkit, .toolkits = toolkits});
   return plan_of(ChangeBuild{
       .wanted = is_nvidias ? ChangeBuild::Wanted::kOlderRelease : ChangeBuild::Wanted::kOtherBuild,
-      .product = product_of(file_context),
+      .product = product_of(code),
       .toolkits = toolkits});
 }
 

@@ -21,12 +21,12 @@ std::optional<Plan> advise_newer_driver(const Machine& machine, ToolkitVersion c
                                         const std::optional<DriverVersion>& version);
 
 // Whether its user installs it, rather than builds it.
-bool comes_ready_built(const FileContext& file_context);
+bool comes_ready_built(const CodeContext& code);
 
 // The ways to get a build that has machine code for the GPU.
-std::vector<Plan> advise_build_for_gpu(const FileContext& file_context);
+std::vector<Plan> advise_build_for_gpu(const CodeContext& code);
 
 // How to get a build that the driver can run, or nothing if no toolkit suits both it and the GPU.
-std::optional<Plan> advise_older_build(const FileContext& file_context);
+std::optional<Plan> advise_older_build(const CodeContext& code);
 
 }  // namespace kernfit::rules

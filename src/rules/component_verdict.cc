@@ -88,11 +88,11 @@ Part judge_component(const Context& context, Verdict of_target,
   const bool awaits_download = files.counted.empty() && !component.downloadable.empty();
   if (awaits_download) findings.push_back(judge_download(context));
   drop_after_effects(findings);
-  if (component.declared) amend_for_declaration(context, findings);
+  if (component.is_declared()) amend_for_declaration(context, findings);
   add_default_index_advice(context, findings);
 
   bool needs_driver = awaits_download || indirect.counts ||
-                      (component.declared && component.declared->is_list) ||
+                      component.declared_as<DeclaredList>() != nullptr ||
                       (files.set_aside == Verdict::kNoGpuCode && uses_gpu(context));
   for (const Binary* binary : files.counted) {
     // A file without kernels may still call the runtime, which a broken driver stops.

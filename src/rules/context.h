@@ -38,11 +38,15 @@ struct Context {
   Context of(const Component& other) const { return {other, stack, machine, neighbours}; }
 };
 
-// One file of that component.
-struct FileContext {
+// One piece of that component's GPU code: a file, or code that is only stated.
+struct CodeContext {
   std::string name;  // what the summaries call it
-  const Binary& binary;
+  std::string path;
+  std::optional<LibraryIdentity> library;
+  std::optional<ToolkitVersion> toolkit;  // that built it
+  const Binary* file;                     // null if it is only stated
   Context context;
+  const StatedCode* stated = nullptr;
 };
 
 }  // namespace kernfit::rules

@@ -69,7 +69,7 @@ void share_fixes(const Stack& stack, std::vector<Finding>& findings) {
 
 // Without a capability, only the target's own verdict can be passed on.
 Part pass_on_verdict(const Component& component, Verdict of_target) {
-  const bool needs_driver = component.framework || component.declared ||
+  const bool needs_driver = component.framework || component.is_declared() ||
                             std::any_of(component.binaries.begin(), component.binaries.end(),
                                         [](const Binary& each) { return each.concerns_cuda(); });
   return {component.name, needs_driver ? of_target : Verdict::kNoGpuCode, component.is_loaded,
@@ -91,8 +91,8 @@ void add_part(Part part, const Component& component, DeclarationParts& declarati
               std::vector<Part>& parts) {
   const Verdict verdict = part.verdict;
   std::size_t index = parts.size();
-  if (component.declared) {
-    part = {component.declared->part, verdict, component.is_loaded, std::nullopt, true};
+  if (component.is_declared()) {
+    part = {component.declared()->part, verdict, component.is_loaded, std::nullopt, true};
     index = declarations.try_emplace({part.name, part.counts}, index).first->second;
   }
   if (index == parts.size()) parts.push_back(std::move(part));
@@ -194,8 +194,9 @@ std::vector<Verdict> verdicts_with(const Stack& stack, Target target, const Driv
   // A declared image that starts on some older branches does not on all that follow them.
   for (const Component& each : stack.components) {
     if (each.is_loaded && is_cuda_image(each))
-      verdicts.push_back(starts_on_any_brand(container_of(each), machine) ? Verdict::kNoGpuCode
-                                                                          : Verdict::kUnknown);
+      verdicts.push_back(starts_on_any_brand(each.declared_as<DeclaredImage>()->container, machine)
+                             ? Verdict::kNoGpuCode
+                             : Verdict::kUnknown);
   }
   for (const Part& part : judge_parts(stack, target, &machine, {}).parts) {
     if (part.counts) verdicts.push_back(part.verdict);

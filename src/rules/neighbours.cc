@@ -21,7 +21,7 @@ Neighbours::Neighbours(const Stack& stack) {
     for (const LoadedLibrary& library : component.loading.libraries) {
       if (!library.on_use) enter(loaders_, component, library.name);
     }
-    if (component.declared || component.framework || !component.indirect_files.empty() ||
+    if (component.is_declared() || component.framework || !component.indirect_files.empty() ||
         std::ranges::any_of(component.binaries, &Binary::has_code))
       possible_gpu_users_.push_back(&component);
     add_files(component);
@@ -73,7 +73,7 @@ std::size_t Neighbours::widest_file(const Component& component,
 }
 
 bool is_cuda_image(const Component& component) {
-  return component.declared && component.declared->is_image && component.cuda;
+  return component.declared_as<DeclaredImage>() != nullptr && component.cuda;
 }
 
 }  // namespace kernfit::rules

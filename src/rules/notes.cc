@@ -27,6 +27,8 @@ std::optional<Finding> newer_than_tables(const Stack& stack, const Machine& mach
   if (machine.driver_is_newer_than_tables()) newer.push_back(machine.driver().str());
   ToolkitVersion toolkit;
   for (const Component& component : stack.components) {
+    for (const StatedCode& code : component.stated_code)
+      toolkit = std::max(toolkit, code.cuda.value_or(toolkit));
     for (const Binary& binary : component.binaries) {
       toolkit = std::max(toolkit, built_with(binary, machine.knowledge()).value_or(toolkit));
     }

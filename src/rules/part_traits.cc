@@ -5,8 +5,9 @@
 namespace kernfit::rules {
 
 void add_traits(const Component& component, Verdict verdict, Part& part) {
-  if (component.declared) {
-    if (!part.where && !component.declared->place.empty()) part.where = component.declared->place;
+  if (component.is_declared()) {
+    if (!part.where && !component.declared()->place.empty())
+      part.where = component.declared()->place;
     if (verdict == Verdict::kRuns || verdict == Verdict::kJit) part.fine.push_back(component.str());
     return;
   }

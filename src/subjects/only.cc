@@ -67,10 +67,10 @@ void Only::keep_in_image(Stack& stack) const {
 void Only::keep_declared(Stack& stack) const {
   if (!name_) return;
   std::erase_if(stack.components, [&](const Component& each) {
-    return normalise_name(each.name) != normalise_name(*name_) && each.declared->part != *name_;
+    return normalise_name(each.name) != normalise_name(*name_) && each.declared()->part != *name_;
   });
   for (Component& component : stack.components)
-    component.is_loaded = component.is_loaded || component.declared->part == *name_;
+    component.is_loaded = component.is_loaded || component.declared()->part == *name_;
   std::erase_if(stack.unreadable, [&](const Unreadable& file) { return file.name != *name_; });
 }
 

@@ -123,7 +123,7 @@ TEST(Fix, WhatIsProposedPassesCheck) {
         subjects::read_project(path, {}, built_in_knowledge()).value();
     // The image's Python may have no wheel of it.
     const auto is_uncatalogued = [](const Component& each) {
-      return !each.declared->doubt.empty();
+      return !each.declared()->doubt.empty();
     };
     if (std::ranges::any_of(subjects::stack_of(project, 0, built_in_knowledge()).components,
                             is_uncatalogued))

@@ -35,19 +35,6 @@ std::vector<Finding> judge_stack(const Stack& stack, const Failure& failure) {
   return findings;
 }
 
-// The rules word their findings for files that were read.
-void reword(Finding& finding, const LoggedStack& logged, const Failure& failure) {
-  finding.basis = Basis::kDeclared;
-  if (finding.component == kNamelessProgram) finding.component.clear();
-  if (finding.cause == Cause::kCpuOnlyBuild) finding.evidence.clear();
-  const bool lists_code = !finding.evidence.empty() && finding.evidence.front().label == "holds";
-  if (lists_code && logged.code == CodeSource::kToolkit) {
-    finding.evidence = {{"why", fmt::format("CUDA {} cannot build machine code for {}",
-                                            failure.program_cuda()->version.str(),
-                                            sm_name(failure.machine().capability()))}};
-  }
-}
-
 void hear_logged_stack(const Failure& failure, Assessments& assessments) {
   const LoggedStack logged = stack_of(failure);
   const std::optional<ProgramCuda>& cuda = failure.program_cuda();
@@ -61,8 +48,8 @@ void hear_logged_stack(const Failure& failure, Assessments& assessments) {
     const bool is_assumed = rests_on_cuda && cuda && !cuda->is_sure;
     // Other programs than PyTorch mostly carry PTX, which serves newer GPUs.
     const bool may_have_ptx =
-        is_about_code && failure.torch() == nullptr && finding.component == kNamelessProgram;
-    reword(finding, logged, failure);
+        is_about_code && failure.torch() == nullptr && finding.component.empty();
+
     if (is_assumed) finding.evidence.push_back({"assumed", cuda->assumption});
     assessment.support = finding.verdict == Verdict::kFails && !is_assumed && !may_have_ptx
                              ? Support::kConfirmed
@@ -178,8 +165,7 @@ void hear_subject(const Stack& stack, const Failure& failure, Assessments& asses
   move_to_front(findings,
                 [&](const Finding& each) { return is_named_in_log(each, failure.lead()); });
   // A log outranks a declaration: what was installed may be something else.
-  const bool is_declared = std::ranges::any_of(
-      stack.components, [](const Component& each) { return each.declared.has_value(); });
+  const bool is_declared = std::ranges::any_of(stack.components, &Component::is_declared);
   std::erase_if(findings, [&](const Finding& each) {
     return !each.declaration.empty() && is_contradicted(each, stack, failure);
   });

@@ -6,13 +6,6 @@
 namespace kernfit::diagnose {
 namespace {
 
-Binary binary_for(const std::vector<Arch>& archs, std::optional<ToolkitVersion> cuda) {
-  std::vector<CodeImage> code;
-  code.reserve(archs.size());
-  for (const Arch& arch : archs) code.push_back({ImageKind::kCubin, arch, Compression::kNone, {}});
-  return binary_with(code, cuda);
-}
-
 std::vector<Arch> archs_of_toolkit(ToolkitVersion cuda, const Knowledge& knowledge) {
   std::vector<Arch> archs;
   for (const Architecture& row : knowledge.architectures()) {
@@ -23,6 +16,7 @@ std::vector<Arch> archs_of_toolkit(ToolkitVersion cuda, const Knowledge& knowled
 
 Component component_of(const LoggedPackage& logged, const Software& software) {
   Component component;
+  component.origin = FromLog();
   component.name = logged.package.name;
   component.package = logged.package;
   component.cuda = logged.cuda;
@@ -36,7 +30,7 @@ Component component_of(const LoggedPackage& logged, const Software& software) {
 void add_program(const Failure& failure, LoggedStack& logged) {
   const Observations& seen = failure.seen();
   Component program;
-  program.name = kNamelessProgram;
+  program.origin = FromLog();
   if (failure.torch() != nullptr)
     program = component_of(*failure.torch(), failure.knowledge().software());
   if (const LoggedPackage* python = seen.package("python"))
@@ -56,8 +50,10 @@ void add_program(const Failure& failure, LoggedStack& logged) {
     archs = archs_of_toolkit(*program.cuda, failure.knowledge());
     logged.code = CodeSource::kToolkit;
   }
-  if (!program.framework || !program.framework->lacks_cuda)
-    program.binaries = {binary_for(archs, program.cuda)};
+  StatedCode code{.cuda = program.cuda, .is_upper_bound = logged.code == CodeSource::kToolkit};
+  for (const Arch& arch : archs)
+    code.images.insert({ImageKind::kCubin, arch, Compression::kNone, {}});
+  if (!program.framework || !program.framework->lacks_cuda) program.stated_code = {code};
   logged.stack.components.push_back(std::move(program));
 }
 
@@ -67,7 +63,7 @@ void add_companions(const Failure& failure, Stack& stack) {
   for (const LoggedPackage& logged : failure.seen().packages) {
     Component component = component_of(logged, software);
     if (component.extends.empty() || failure.torch() == nullptr) continue;
-    component.binaries = {binary_for({}, std::nullopt)};
+    component.stated_code.emplace_back();  // it has compiled code, of which nothing is known
     for (const Build& build : failure.knowledge().catalogue().builds) {
       const auto is_this = [&](const std::string& pin) {
         return pin.starts_with(component.name + "==") &&
@@ -97,8 +93,11 @@ void add_library(const Failure& failure, Stack& stack) {
     const LoggedPackage* logged = failure.seen().package(to_lower(name));
     Component component;
     component.name = name;
-    Binary& binary = component.binaries.emplace_back(binary_for({}, stack.components.front().cuda));
-    binary.library = {name, release_of(logged != nullptr ? logged->package.version : "")};
+    component.origin = FromLog();
+    component.stated_code = {
+        {stack.components.front().cuda,
+         {},
+         LibraryIdentity{name, release_of(logged != nullptr ? logged->package.version : "")}}};
     stack.components.push_back(std::move(component));
   }
 }

@@ -8,10 +8,7 @@
 
 namespace kernfit::diagnose {
 
-// The first component's name, where the log tells of no framework.
-inline constexpr std::string_view kNamelessProgram = "the program";
-
-// What the architectures of the first component's binary rest on.
+// What the architectures of the first component rest on.
 enum class CodeSource : std::uint8_t {
   kNone,
   kToolkit,  // all that its CUDA release can build for, so at least as many as it has

@@ -8,36 +8,46 @@
 
 #include "base/text.h"
 #include "rules/advice.h"
+#include "rules/code/deciding_modules.h"
 #include "rules/code/device_links.h"
 #include "rules/code/general_kernels.h"
 
 namespace kernfit::rules {
 namespace {
 
-// The deciding modules of one file that fare alike.
+// Code that fares alike: some deciding modules of a file, or all the code that is stated.
 struct Case {
-  const FileContext& file_context;
-  const Binary& binary;
+  const CodeContext& code;
   const Machine& machine;
-  std::vector<JudgedModules> modules;
+  std::set<CodeImage> images;
+  Choice choice;
+  PtxVersion newest_ptx;  // among the images that come closest to loading
+  bool is_linked = false;
+  bool is_relinked = false;
   bool is_whole_file = true;
 
   // "libfoo.so", or "part of libfoo.so".
-  std::string subject() const {
-    return is_whole_file ? file_context.name : "part of " + file_context.name;
-  }
-
-  std::set<CodeImage> images() const {
-    std::set<CodeImage> images;
-    for (const JudgedModules& judged : modules) {
-      for (const auto& [image, totals] : judged.group->images) images.insert(image);
-      if (judged.relinked) images.insert(*judged.choice.image);
-    }
-    return images;
-  }
-
-  const CodeImage& chosen() const { return *modules.front().choice.image; }
+  std::string subject() const { return is_whole_file ? code.name : "part of " + code.name; }
+  const CodeImage& chosen() const { return *choice.image; }
 };
+
+Case case_of(const std::vector<JudgedModules>& modules, const CodeContext& code) {
+  const JudgedModules& first = modules.front();
+  Case c{code,
+         code.context.machine,
+         {},
+         first.choice,
+         {},
+         first.group->role == ModuleRole::kLinked,
+         first.relinked};
+  for (const JudgedModules& judged : modules) {
+    for (const auto& [image, totals] : judged.group->images) c.images.insert(image);
+    if (judged.choice.image == nullptr) continue;
+    if (judged.relinked) c.images.insert(*judged.choice.image);
+    c.newest_ptx = std::max(c.newest_ptx, judged.choice.image->ptx);
+  }
+  return c;
+}
 
 // "sm_70 and sm_75 machine code, and compute_75 PTX".
 std::string describe(const std::set<CodeImage>& images) {
@@ -88,16 +98,24 @@ std::string why_nothing_fits(const std::set<CodeImage>& images, const Machine& m
 }
 
 std::string no_image_errors(const Case& c) {
-  if (c.modules.front().group->role == ModuleRole::kLinked)
-    return R"("named symbol not found" or "no kernel image is available")";
+  if (c.is_linked) return R"("named symbol not found" or "no kernel image is available")";
   return R"("no kernel image is available", "invalid device function" or "invalid device symbol")";
+}
+
+// Then it is known what the code lacks, but not what it holds.
+bool is_upper_bound(const Case& c) {
+  return c.code.stated != nullptr && c.code.stated->is_upper_bound;
 }
 
 void explain_no_code(const Case& c, Finding& finding) {
   finding.summary = c.subject() + " has no code for this GPU";
-  finding.evidence.push_back({"why", why_nothing_fits(c.images(), c.machine)});
+  const std::string why = is_upper_bound(c)
+                              ? fmt::format("CUDA {} cannot build machine code for {}",
+                                            c.code.toolkit->str(), sm_name(c.machine.capability()))
+                              : why_nothing_fits(c.images, c.machine);
+  finding.evidence.push_back({"why", why});
   finding.evidence.push_back(Evidence::symptom(no_image_errors(c)));
-  finding.fixes = advise_build_for_gpu(c.file_context);
+  finding.fixes = advise_build_for_gpu(c.code);
 }
 
 void explain_switch(const Case& c, Finding& finding) {
@@ -114,8 +132,7 @@ void explain_switch(const Case& c, Finding& finding) {
 }
 
 void explain_ptx_too_new(const Case& c, Finding& finding) {
-  PtxVersion needed;
-  for (const JudgedModules& judged : c.modules) needed = std::max(needed, judged.choice.image->ptx);
+  const PtxVersion needed = c.newest_ptx;
   const Driver& driver = c.machine.driver();
   finding.cause = Cause::kPtxTooNew;
   finding.summary = c.subject() + " needs its PTX here, and the driver is too old for that";
@@ -132,11 +149,11 @@ void explain_ptx_too_new(const Case& c, Finding& finding) {
   } else if (!c.machine.last_cuda()) {
     finding.fixes.push_back(manual("upgrade to the newest driver"));
   }
-  if (c.binary.format == Format::kPtx) {
-    add_fix(finding, advise_older_build(c.file_context));
+  if (c.code.file != nullptr && c.code.file->format == Format::kPtx) {
+    add_fix(finding, advise_older_build(c.code));
     return;
   }
-  for (Plan& fix : advise_build_for_gpu(c.file_context)) finding.fixes.push_back(std::move(fix));
+  for (Plan& fix : advise_build_for_gpu(c.code)) finding.fixes.push_back(std::move(fix));
 }
 
 void explain_codec(const Case& c, Finding& finding) {
@@ -150,7 +167,7 @@ void explain_codec(const Case& c, Finding& finding) {
                    c.machine.driver().cuda.str())});
   add_symptom(finding, "device kernel image is invalid");
   add_fix(finding, advise_newer_driver(c.machine, floor, c.machine.driver_for(floor)));
-  if (!comes_ready_built(c.file_context))
+  if (!comes_ready_built(c.code))
     finding.fixes.push_back(manual("rebuild it with nvcc --compress-mode=speed"));
 }
 
@@ -160,27 +177,27 @@ void explain_jit(const Case& c, Finding& finding) {
   finding.summary = c.subject() + " runs once the driver has compiled it";
   std::string why = "no machine code fits";
   if (!forced_by.empty()) why = forced_by + " is set";
-  why += c.modules.front().relinked
-             ? ", so the driver links its relocatable code again"
-             : fmt::format(", so the driver compiles the {} PTX", c.chosen().arch_name());
+  why += c.is_relinked ? ", so the driver links its relocatable code again"
+                       : fmt::format(", so the driver compiles the {} PTX", c.chosen().arch_name());
   finding.evidence.push_back({"why", why});
   finding.evidence.push_back(Evidence::symptom("a slow first start; the driver caches the result"));
-  finding.fixes = forced_by.empty() ? advise_build_for_gpu(c.file_context)
+  finding.fixes = forced_by.empty() ? advise_build_for_gpu(c.code)
                                     : std::vector{plan_of(SetVariable{forced_by})};
 }
 
 void explain_unknown(const Case& c, Finding& finding) {
   const CodeImage& image = c.chosen();
+  const Binary* file = c.code.file;
   const JitSwitches& jit = c.machine.target().jit;
   finding.summary = fmt::format("whether {} has code for this GPU cannot be told", c.subject());
   std::string why = "it holds code of a kind, or in a compression, that kernfit does not know";
   std::string fix = "try a newer kernfit, or run the program on the GPU";
-  if (!c.binary.linked_in_library.empty()) {
+  if (file != nullptr && !file->linked_in_library.empty()) {
     why = fmt::format(
         "it has {} linked in, which never uses such modules here; but one may be the program's own",
-        c.binary.linked_in_library);
+        file->linked_in_library);
     fix = "check the program's own object files, or link that library dynamically";
-  } else if (is_device_link_object(c.binary)) {
+  } else if (file != nullptr && is_device_link_object(*file)) {
     why =
         "it is the output of a device link, and the inputs that could serve here are in other "
         "files";
@@ -200,22 +217,23 @@ void explain_unknown(const Case& c, Finding& finding) {
   finding.fixes = {manual(fix)};
 }
 
-void name_missing_kernels(const Case& c, Finding& finding) {
+void name_missing_kernels(const std::vector<JudgedModules>& modules, Finding& finding) {
   std::set<std::string> names;
-  for (const JudgedModules& judged : c.modules) {
+  for (const JudgedModules& judged : modules) {
     finding.missing_kernels_complete &= judged.group->kernels_complete;
     for (const auto& [name, images] : judged.group->kernels) names.insert(demangle(name));
   }
   finding.missing_kernels.assign(names.begin(), names.end());
 }
 
-Finding explain(Load load, const Case& c) {
+Finding explain(const Case& c) {
+  const Load load = c.choice.load;
   const Verdict unless_it_fails = load == Load::kJit ? Verdict::kJit : Verdict::kUnknown;
-  Finding finding = make_finding(
-      Cause::kNoCodeForGpu, fails(load) ? Verdict::kFails : unless_it_fails, "", c.binary.path);
-  std::string holds = describe(c.images());
+  Finding finding = make_finding(Cause::kNoCodeForGpu,
+                                 fails(load) ? Verdict::kFails : unless_it_fails, "", c.code.path);
+  std::string holds = describe(c.images);
   if (!c.is_whole_file) holds += ", in that part";
-  finding.evidence.push_back({"holds", holds});
+  if (!is_upper_bound(c)) finding.evidence.push_back({"holds", holds});
   switch (load) {
     case Load::kNoCode:
       explain_no_code(c, finding);
@@ -238,10 +256,20 @@ Finding explain(Load load, const Case& c) {
   return finding;
 }
 
+std::vector<Finding> judge_stated_images(const CodeContext& code) {
+  const std::set<CodeImage>& images = code.stated->images;
+  const Choice choice = choose_image(images, code.context.machine);
+  if (images.empty() || choice.load == Load::kNative) return {};
+  return {explain({code, code.context.machine, images, choice,
+                   choice.image != nullptr ? choice.image->ptx : PtxVersion()})};
+}
+
 }  // namespace
 
-std::vector<Finding> judge_code(const FileContext& file_context,
-                                const std::vector<JudgedModules>& judged) {
+std::vector<Finding> judge_code(const CodeContext& code) {
+  if (code.file == nullptr) return judge_stated_images(code);
+  const std::vector<JudgedModules> judged =
+      judge_deciding_modules(*code.file, code.context.machine);
   std::map<Load, std::vector<JudgedModules>> by_load;
   for (const JudgedModules& modules : judged) by_load[modules.choice.load].push_back(modules);
   const bool some_may_load = !by_load.empty() && !fails(by_load.begin()->first);
@@ -249,12 +277,12 @@ std::vector<Finding> judge_code(const FileContext& file_context,
   std::vector<Finding> findings;
   for (const auto& [load, modules] : by_load) {
     if (load == Load::kNative) continue;
-    const Case c{file_context, file_context.binary, file_context.context.machine, modules,
-                 by_load.size() == 1};
-    Finding finding = explain(load, c);
-    if (fails(load) && some_may_load && !lacks_general_kernels(file_context, judged)) {
+    Case c = case_of(modules, code);
+    c.is_whole_file = by_load.size() == 1;
+    Finding finding = explain(c);
+    if (fails(load) && some_may_load && !lacks_general_kernels(code, judged)) {
       finding.verdict = Verdict::kPartial;
-      name_missing_kernels(c, finding);
+      name_missing_kernels(modules, finding);
     }
     findings.push_back(std::move(finding));
   }

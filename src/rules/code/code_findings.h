@@ -4,12 +4,10 @@
 #include <vector>
 
 #include "model/finding.h"
-#include "rules/code/deciding_modules.h"
 #include "rules/context.h"
 
 namespace kernfit::rules {
 
-std::vector<Finding> judge_code(const FileContext& file_context,
-                                const std::vector<JudgedModules>& judged);
+std::vector<Finding> judge_code(const CodeContext& code);
 
 }  // namespace kernfit::rules

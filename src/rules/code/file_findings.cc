@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "rules/advice.h"
 #include "rules/code/code_findings.h"
+#include "rules/code/deciding_modules.h"
 #include "rules/code/device_links.h"
 #include "rules/code/library_limits.h"
 #include "rules/host/driver_findings.h"
@@ -17,38 +18,38 @@ namespace kernfit::rules {
 namespace {
 
 // "torch 2.4.1", "libfoo.so", or "libcudnn_ops.so.9 (cuDNN 9.19.0)".
-std::string display_name(const Component& component, const Binary& binary) {
+std::string display_name(const Component& component,
+                         const std::optional<LibraryIdentity>& library) {
   const std::string name = component.str();
   const bool name_says_it_all =
-      component.package || !binary.library || contains(name, binary.library->version.str());
-  return name_says_it_all ? name : fmt::format("{} ({})", name, binary.library->str());
+      component.package || !library || contains(name, library->version.str());
+  return name_says_it_all ? name : fmt::format("{} ({})", name, library->str());
 }
 
 bool lacks_code(const Finding& finding) {
   return finding.cause == Cause::kNoCodeForGpu && finding.verdict == Verdict::kFails;
 }
 
-std::vector<Finding> judge_binary(const Binary& binary, const Context& context) {
-  const Machine& machine = context.machine;
-  const FileContext file_context{display_name(context.component, binary), binary, context};
-  std::vector<Finding> findings = judge_code(file_context, judge_deciding_modules(binary, machine));
-  if (std::optional<Finding> too_old = judge_driver_for_toolkit(file_context)) {
+std::vector<Finding> judge_piece(const CodeContext& code) {
+  const Machine& machine = code.context.machine;
+  std::vector<Finding> findings = judge_code(code);
+  if (std::optional<Finding> too_old = judge_driver_for_toolkit(code)) {
     // The runtime does not start, so the driver's other shortcomings are only after-effects.
     if (too_old->verdict == Verdict::kFails) {
       std::erase_if(findings,
                     [](const Finding& other) { return other.cause != Cause::kNoCodeForGpu; });
     }
     // No driver helps a toolkit that has dropped the GPU.
-    const std::optional<Plan> older_build = advise_older_build(file_context);
+    const std::optional<Plan> older_build = advise_older_build(code);
     const std::optional<ToolkitVersion> last =
         machine.architecture() != nullptr ? machine.architecture()->last_toolkit : std::nullopt;
-    if (older_build && last && built_with(binary, machine.knowledge()) > last &&
+    if (older_build && last && code.toolkit > last &&
         std::any_of(findings.begin(), findings.end(), lacks_code))
       too_old->fixes = {*older_build};
     findings.push_back(std::move(*too_old));
   }
-  if (std::optional<Finding> limit = judge_library_limits(file_context.name, binary, machine)) {
-    if (auto release = advise_other_release(context)) limit->fixes = {std::move(*release)};
+  if (std::optional<Finding> limit = judge_library_limits(code)) {
+    if (auto release = advise_other_release(code.context)) limit->fixes = {std::move(*release)};
     const auto no_code = std::find_if(findings.begin(), findings.end(), lacks_code);
     if (no_code == findings.end()) {
       findings.push_back(std::move(*limit));
@@ -190,8 +191,12 @@ FileFindings judge_files(const Context& context) {
   const Component& component = context.component;
   std::vector<JudgedFile> files;
   files.reserve(component.binaries.size());
-  for (const Binary& binary : component.binaries)
-    files.push_back({&binary, judge_binary(binary, context)});
+  for (const Binary& binary : component.binaries) {
+    files.push_back(
+        {&binary,
+         judge_piece({display_name(component, binary.library), binary.path, binary.library,
+                      built_with(binary, context.machine.knowledge()), &binary, context})});
+  }
   std::stable_sort(files.begin(), files.end(), [](const JudgedFile& a, const JudgedFile& b) {
     return module_count(*a.binary) > module_count(*b.binary);
   });
@@ -219,6 +224,11 @@ FileFindings judge_files(const Context& context) {
   for (const auto& [index, names] : others) {
     if (!names.empty())
       result.findings[index].evidence.push_back({"likewise", join_at_most(names, 2)});
+  }
+  for (const StatedCode& stated : component.stated_code) {
+    std::ranges::move(judge_piece({display_name(component, stated.library), "", stated.library,
+                                   stated.cuda, nullptr, context, &stated}),
+                      std::back_inserter(result.findings));
   }
   return result;
 }

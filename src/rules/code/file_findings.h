@@ -1,4 +1,4 @@
-// All the findings about the files of one component.
+// All the findings about the GPU code of one component: its files, or the code that is stated.
 #pragma once
 
 #include <vector>

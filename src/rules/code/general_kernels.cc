@@ -23,9 +23,8 @@ bool is_general_with_narrow_ptx(const ModuleGroup& group) {
 
 }  // namespace
 
-bool lacks_general_kernels(const FileContext& file_context,
-                           const std::vector<JudgedModules>& judged) {
-  if (!file_context.context.component.framework) return false;
+bool lacks_general_kernels(const CodeContext& code, const std::vector<JudgedModules>& judged) {
+  if (!code.context.component.framework) return false;
   std::size_t all = 0;
   std::size_t lost = 0;
   for (const JudgedModules& modules : judged) {

@@ -9,7 +9,6 @@
 namespace kernfit::rules {
 
 // Whether a framework's file is of no use on this GPU, although some of its modules load.
-bool lacks_general_kernels(const FileContext& file_context,
-                           const std::vector<JudgedModules>& judged);
+bool lacks_general_kernels(const CodeContext& code, const std::vector<JudgedModules>& judged);
 
 }  // namespace kernfit::rules

@@ -28,6 +28,12 @@ Load load_of(const CodeImage& image, const Machine& machine) {
   return is_ptx ? Load::kJit : Load::kNative;
 }
 
+// Images come in ascending order, so among equals this keeps the one nearest to the GPU.
+void keep_better(const CodeImage& image, const Machine& machine, Choice& best) {
+  const Load load = load_of(image, machine);
+  if (load != Load::kNoCode && load <= best.load) best = {load, &image};
+}
+
 }  // namespace
 
 bool fits_gpu(const CodeImage& image, const Machine& machine) {
@@ -49,11 +55,13 @@ bool fits_gpu(const CodeImage& image, const Machine& machine) {
 
 Choice choose_image(const ModuleGroup& modules, const Machine& machine) {
   Choice best;
-  for (const auto& [image, totals] : modules.images) {
-    const Load load = load_of(image, machine);
-    // Images ascend, so among equals this takes the one nearest to the GPU.
-    if (load != Load::kNoCode && load <= best.load) best = {load, &image};
-  }
+  for (const auto& [image, totals] : modules.images) keep_better(image, machine, best);
+  return best;
+}
+
+Choice choose_image(const std::set<CodeImage>& images, const Machine& machine) {
+  Choice best;
+  for (const CodeImage& image : images) keep_better(image, machine, best);
   return best;
 }
 

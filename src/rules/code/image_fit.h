@@ -37,5 +37,6 @@ struct Choice {
 };
 
 Choice choose_image(const ModuleGroup& modules, const Machine& machine);
+Choice choose_image(const std::set<CodeImage>& images, const Machine& machine);
 
 }  // namespace kernfit::rules

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "rules/code/deciding_modules.h"
 #include "rules/make_finding.h"
 
 namespace kernfit::rules {
@@ -32,12 +31,12 @@ bool is_broken_by(const LibraryLimit& limit, Capability gpu) {
   return gpu < limit.min_capability.value_or(gpu) || gpu > limit.max_capability.value_or(gpu);
 }
 
-Finding explain(const std::string& name, const Binary& binary, const LibraryLimit& limit,
-                Answer applies) {
+Finding explain(const CodeContext& code, const LibraryLimit& limit, Answer applies) {
   const bool settled = applies == Answer::kYes && limit.certain;
   Finding finding = make_finding(
       Cause::kNoCodeForGpu, settled ? Verdict::kFails : Verdict::kUnknown,
-      fmt::format("{} {} work on this GPU", name, settled ? "does not" : "may not"), binary.path);
+      fmt::format("{} {} work on this GPU", code.name, settled ? "does not" : "may not"),
+      code.path);
   finding.basis = Basis::kDeclared;
   finding.evidence.push_back({"why", limit.reason});
   if (applies == Answer::kUnknown) {
@@ -54,19 +53,17 @@ Finding explain(const std::string& name, const Binary& binary, const LibraryLimi
 
 }  // namespace
 
-std::optional<Finding> judge_library_limits(const std::string& name, const Binary& binary,
-                                            const Machine& machine) {
-  if (!binary.library) return std::nullopt;
-  const std::optional<ToolkitVersion> cuda = built_with(binary, machine.knowledge());
+std::optional<Finding> judge_library_limits(const CodeContext& code) {
+  if (!code.library) return std::nullopt;
+  const Machine& machine = code.context.machine;
   std::optional<Finding> worst;
   for (const LibraryLimit& limit : machine.knowledge().limits()) {
-    if (limit.library != binary.library->name || !is_broken_by(limit, machine.capability()))
-      continue;
-    const Answer answer = applies(limit, binary.library->version, cuda);
+    if (limit.library != code.library->name || !is_broken_by(limit, machine.capability())) continue;
+    const Answer answer = applies(limit, code.library->version, code.toolkit);
     // A doubt about a doubt, or about a file that holds no code, is not worth an alarm.
-    const bool worth_a_doubt = limit.certain && !binary.modules.empty();
+    const bool worth_a_doubt = limit.certain && code.file != nullptr && !code.file->modules.empty();
     if (answer == Answer::kNo || (answer == Answer::kUnknown && !worth_a_doubt)) continue;
-    Finding finding = explain(name, binary, limit, answer);
+    Finding finding = explain(code, limit, answer);
     if (!worst || finding.verdict < worst->verdict) worst = std::move(finding);
   }
   return worst;

@@ -4,14 +4,11 @@
 #include <optional>
 #include <string>
 
-#include "model/finding.h"
-#include "model/stack.h"
-#include "rules/machine.h"
+#include "rules/context.h"
 
 namespace kernfit::rules {
 
 // The worst of the table's limits that the GPU breaks.
-std::optional<Finding> judge_library_limits(const std::string& name, const Binary& binary,
-                                            const Machine& machine);
+std::optional<Finding> judge_library_limits(const CodeContext& code);
 
 }  // namespace kernfit::rules

@@ -62,6 +62,11 @@ Finding driver_in_image(Cause cause, Verdict verdict, std::string summary,
   return finding;
 }
 
+// NVIDIA supports a compat driver on all but its consumer boards.
+bool takes_compat_driver(const std::optional<std::string>& brand) {
+  return brand && brand != "geforce" && brand != "titan" && brand != "nvs";
+}
+
 bool runs_over(const ImageDriver& compat, const DriverVersion& host) {
   return compat.version->branch() > host.branch() &&
          (compat.branches.empty() || std::ranges::count(compat.branches, host.branch()) > 0);
@@ -93,6 +98,9 @@ void choose_driver(const Container& container, const Machine& machine, Container
                                                     "CUDA driver is a stub library"));
   const std::optional<DriverVersion>& host = machine.driver().version;
   const std::optional<ImageDriver>& driver = own ? own : container.compat_driver;
+  start.may_use_compat_driver = driver && driver->is_compat && !driver->version &&
+                                start.findings.empty() &&
+                                takes_compat_driver(machine.target().brand);
   if (!driver || !driver->version || !host || machine.is_tegra()) return;
   if (driver->is_compat && runs_over(*driver, *host)) return use_compat(*driver, machine, start);
   const bool may_be_same = driver->is_compat || !contains(host->str(), ".")
@@ -117,18 +125,6 @@ ContainerStart start_container(const Container& container, const Machine& machin
   if (worst_verdict(start.findings, Verdict::kRuns) != Verdict::kFails)
     choose_driver(container, machine, start);
   return start;
-}
-
-bool takes_compat_driver(const std::optional<std::string>& brand) {
-  return brand && brand != "geforce" && brand != "titan" && brand != "nvs";
-}
-
-Container container_of(const Component& component) {
-  Container container;
-  container.name = component.declared->place;
-  if (!component.declared->start_check.empty())
-    container.requirements["NVIDIA_REQUIRE_CUDA"] = component.declared->start_check;
-  return container;
 }
 
 bool starts_on_any_brand(const Container& container, const Machine& machine) {

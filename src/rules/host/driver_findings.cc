@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "rules/advice.h"
-#include "rules/code/deciding_modules.h"
 
 namespace kernfit::rules {
 namespace {
@@ -85,10 +84,10 @@ std::optional<Finding> judge_driver_for_gpu(const Machine& machine,
   return note_unlisted_board(machine);
 }
 
-std::optional<Finding> judge_driver_for_toolkit(const FileContext& file_context) {
-  const auto& [name, binary, context] = file_context;
-  const Machine& machine = context.machine;
-  const std::optional<ToolkitVersion> toolkit = built_with(binary, machine.knowledge());
+std::optional<Finding> judge_driver_for_toolkit(const CodeContext& code) {
+  const std::string& name = code.name;
+  const Machine& machine = code.context.machine;
+  const std::optional<ToolkitVersion> toolkit = code.toolkit;
   const Answer runs = toolkit ? machine.runs_programs_of(*toolkit) : Answer::kYes;
   if (runs == Answer::kYes) return std::nullopt;
 
@@ -99,7 +98,7 @@ std::optional<Finding> judge_driver_for_toolkit(const FileContext& file_context)
   const std::string needs = floor ? "driver " + floor->str() : "a CUDA " + cuda.str() + " driver";
 
   Finding finding = make_finding(Cause::kDriverTooOld, Verdict::kFails,
-                                 fmt::format("{} needs {} or later", name, needs), binary.path);
+                                 fmt::format("{} needs {} or later", name, needs), code.path);
   finding.evidence.push_back({"built", "with CUDA " + toolkit->str()});
   if (runs == Answer::kUnknown) {
     finding.verdict = Verdict::kUnknown;
@@ -111,10 +110,10 @@ std::optional<Finding> judge_driver_for_toolkit(const FileContext& file_context)
                                   driver.cuda.str())
                     : "both the toolkit and the driver are newer than kernfit's tables"});
   } else {
-    const bool has_runtime =
-        binary.shared_runtime ||
-        std::any_of(binary.modules.begin(), binary.modules.end(),
-                    [](const ModuleGroup& group) { return group.role != ModuleRole::kEmbedded; });
+    const bool has_runtime = code.file == nullptr || code.file->shared_runtime ||
+                             std::ranges::any_of(code.file->modules, [](const ModuleGroup& group) {
+                               return group.role != ModuleRole::kEmbedded;
+                             });
     finding.evidence.push_back(
         {"why", fmt::format("{}{} implements CUDA {}", driver.str(),
                             machine.driver_is_assumed() ? ", the last for this GPU," : "",
@@ -124,7 +123,7 @@ std::optional<Finding> judge_driver_for_toolkit(const FileContext& file_context)
                              : "device kernel image is invalid");
   }
   add_fix(finding, advise_newer_driver(machine, cuda, floor));
-  add_fix(finding, advise_older_build(file_context));
+  add_fix(finding, advise_older_build(code));
   return finding;
 }
 

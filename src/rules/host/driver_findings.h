@@ -12,6 +12,6 @@ std::optional<Finding> judge_driver_for_gpu(const Machine& machine,
                                             const std::optional<Driver>& needed = std::nullopt);
 
 // driver-too-old.
-std::optional<Finding> judge_driver_for_toolkit(const FileContext& file_context);
+std::optional<Finding> judge_driver_for_toolkit(const CodeContext& code);
 
 }  // namespace kernfit::rules

@@ -15,8 +15,7 @@ std::optional<Finding> judge_processor(const Stack& stack, const Target& target)
       built_for->cpu == target.platform->cpu)
     return std::nullopt;
   // A project is built anew on the target, whatever its folder holds.
-  if (std::ranges::any_of(stack.components, [](const Component& each) { return !!each.declared; }))
-    return std::nullopt;
+  if (std::ranges::any_of(stack.components, &Component::is_declared)) return std::nullopt;
 
   const bool is_image = !stack.containers.empty();
   Finding finding =

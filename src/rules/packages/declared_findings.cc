@@ -14,23 +14,22 @@ namespace {
 
 using Findings = std::vector<Finding>;
 
-Finding doubt(const Context& context, Cause cause, const std::string& why, const std::string& fix) {
+Finding doubt(const Context& context, Cause cause, const std::string& why, const Plan& fix) {
   Finding finding =
       make_finding(cause, Verdict::kUnknown,
-                   context.component.declared->is_gap
+                   context.component.declared_as<DeclaredGap>() != nullptr
                        ? "not checked: " + context.component.str()
                        : context.component.str() + " cannot be judged from its declaration");
   finding.evidence = {{"why", why}};
-  finding.fixes = {manual(fix)};
+  finding.fixes = {fix};
   return finding;
 }
 
 std::optional<Finding> judge_compiled(Capability wanted, const std::string& place,
                                       const Context& context) {
-  const Declared& declared = *context.component.declared;
   const Knowledge& knowledge = context.machine.knowledge();
   const Architecture* row = knowledge.architecture(wanted);
-  const ToolkitVersion toolkit = *declared.toolkit;
+  const ToolkitVersion toolkit = *context.component.cuda;
   if (row == nullptr || toolkit > knowledge.toolkits().back().version) return std::nullopt;
   const bool is_renamed = row->capability != wanted;
   if (can_build_for(*row, toolkit) != is_renamed) return std::nullopt;
@@ -47,15 +46,15 @@ std::optional<Finding> judge_compiled(Capability wanted, const std::string& plac
   return finding;
 }
 
-void judge_list(const Context& context, Findings& findings) {
+void judge_list(const DeclaredList& list, const Context& context, Findings& findings) {
   const Component& component = context.component;
-  const Declared& declared = *component.declared;
-  auto compiled = declared.compiled;
-  if (declared.is_native && declared.condition.empty())
+  const Declared& declared = *component.declared();
+  auto compiled = list.compiled;
+  if (list.is_native && declared.condition.empty())
     compiled.emplace_back(context.machine.capability(), declared.place);
   for (const auto& [wanted, place] : compiled) {
     std::optional<Finding> refused =
-        declared.toolkit ? judge_compiled(wanted, place, context) : std::nullopt;
+        component.cuda ? judge_compiled(wanted, place, context) : std::nullopt;
     if (!refused) continue;
     findings = {std::move(*refused)};
     return;
@@ -76,17 +75,17 @@ void judge_list(const Context& context, Findings& findings) {
     finding.fixes = {manual("build with CUDA " + base->cuda->str())};
   }
   if (findings.empty() && declared.doubt.empty() &&
-      (declared.is_native || !declared.condition.empty())) {
+      (list.is_native || !declared.condition.empty())) {
     Finding& note = findings.emplace_back(make_finding(
         Cause::kNotChecked, Verdict::kRuns, "the architectures are chosen during the build"));
-    note.evidence = {{"so", declared.is_native ? "build it on a machine with this GPU"
-                                               : "the verdict goes by the lists that it may take"}};
+    note.evidence = {{"so", list.is_native ? "build it on a machine with this GPU"
+                                           : "the verdict goes by the lists that it may take"}};
   }
 }
 
 // For a build of which the catalogue has the toolkit, and no architectures.
-void judge_by_toolkit(const Context& context, Findings& findings) {
-  const Declared& declared = *context.component.declared;
+void judge_by_toolkit(const DeclaredPackage& declared, const Context& context, Findings& findings) {
+  const std::optional<ToolkitVersion>& compiler = declared.run_time_toolkit;
   const Architecture* row = context.machine.architecture();
   const ToolkitVersion cuda = *context.component.cuda;
   if (row != nullptr && cuda > row->last_toolkit.value_or(cuda)) {
@@ -96,16 +95,16 @@ void judge_by_toolkit(const Context& context, Findings& findings) {
     finding.evidence = {{"why", fmt::format("it is built with CUDA {}, and this GPU takes {}",
                                             cuda.str(), toolkits_for(*row).str())}};
     finding.fixes = {manual("take a build for " + toolkits_for(context.machine).str())};
-  } else if (!declared.compiles_at_run_time) {
+  } else if (!compiler) {
     findings.push_back(doubt(context, Cause::kNotChecked,
                              "the catalogue lacks the architectures of this build",
-                             "install it, and check the environment"));
-  } else if (row == nullptr || declared.toolkit < row->first_toolkit) {
+                             manual("install it, and check the environment")));
+  } else if (row == nullptr || compiler < row->first_toolkit) {
     findings.push_back(
         doubt(context, Cause::kCompilerTooOld,
               fmt::format("it compiles at run time with CUDA {}, which is older than this GPU",
-                          declared.toolkit->str()),
-              "take a build for a newer CUDA"));
+                          compiler->str()),
+              manual("take a build for a newer CUDA")));
   }
 }
 
@@ -133,19 +132,21 @@ bool may_use_compat_driver(const Context& context) {
   const Component* image = is_cuda_image(context.component)
                                ? &context.component
                                : context.neighbours->cuda_image_beside(context.component);
-  return image != nullptr && image->declared->has_compat_driver &&
-         takes_compat_driver(context.machine.target().brand) &&
+  return image != nullptr &&
          image->cuda->major >= context.component.cuda.value_or(*image->cuda).major &&
-         start_container(container_of(*image), context.machine).findings.empty();
+         start_container(image->declared_as<DeclaredImage>()->container, context.machine)
+             .may_use_compat_driver;
 }
 
 // The newest cuDNN of a major may have dropped a GPU that the framework was built for.
 void judge_newest_cudnn(const Context& context, Findings& findings) {
   constexpr int kBeyondAnyMinor = 999;
-  for (Binary binary : context.component.binaries) {
-    if (!binary.library || binary.library->version.parts.empty()) continue;
-    binary.library->version.parts = {binary.library->version.parts.front(), kBeyondAnyMinor, 0};
-    const std::optional<Finding> limit = judge_library_limits("", binary, context.machine);
+  for (const StatedCode& code : context.component.stated_code) {
+    if (!code.library || code.library->version.parts.empty()) continue;
+    const LibraryIdentity newest{code.library->name,
+                                 {{code.library->version.parts.front(), kBeyondAnyMinor, 0}}};
+    const std::optional<Finding> limit =
+        judge_library_limits({"", "", newest, code.cuda, nullptr, context});
     if (!limit || limit->verdict != Verdict::kFails) continue;
     Finding& finding = findings.emplace_back(*limit);
     finding.verdict = Verdict::kUnknown;
@@ -156,26 +157,37 @@ void judge_newest_cudnn(const Context& context, Findings& findings) {
 }
 
 // The catalogue's builds are for one processor, and Jetsons have Arm's.
-void judge_platform(const Context& context, Findings& findings) {
-  const std::optional<Platform>& built = context.component.declared->platform;
+void judge_platform(const std::optional<Platform>& built, const Context& context,
+                    Findings& findings) {
   const std::optional<Platform> wanted =
       context.machine.is_tegra() ? Platform{"linux", "arm64"} : context.machine.target().platform;
   if (!built || !wanted || built->cpu == wanted->cpu) return;
   findings = {doubt(context, Cause::kOtherPlatform,
                     fmt::format("this is its build for {}, and the GPU's machine is {}",
                                 built->str(), wanted->str()),
-                    "check that machine alone, with --platform " + wanted->str())};
+                    manual("check that machine alone, with --platform " + wanted->str()))};
+}
+
+void judge_package(const DeclaredPackage& declared, const Context& context, Findings& findings) {
+  const Component& component = context.component;
+  if (component.package && component.cuda) {
+    if (component.stated_code.front().images.empty()) judge_by_toolkit(declared, context, findings);
+    judge_observed_failures(context, findings);
+  }
+  if (declared.takes_newest_cudnn) judge_newest_cudnn(context, findings);
+  judge_platform(declared.platform, context, findings);
 }
 
 // NVIDIA_REQUIRE_CUDA is stricter than the driver itself, and the image's compat driver more
 // lenient.
-void judge_image(const Context& context, Findings& findings) {
-  Findings refusals = start_container(container_of(context.component), context.machine).findings;
+void judge_image(const DeclaredImage& image, const Context& context, Findings& findings) {
+  Findings refusals = start_container(image.container, context.machine).findings;
   // A driver that is too old even for the image's programs says more.
   if (findings.empty()) findings = std::move(refusals);
-  if (!context.component.declared->origin.empty())
+  if (image.is_deleted)
     findings.push_back(
-        make_finding(Cause::kNotChecked, Verdict::kRuns, context.component.declared->origin));
+        make_finding(Cause::kNotChecked, Verdict::kRuns,
+                     "NVIDIA has deleted this tag, so the image builds only where it is cached"));
 }
 
 void allow_for_compat_driver(const Context& context, Finding& finding) {
@@ -201,50 +213,53 @@ void keep_first_of_each(Findings& findings) {
   });
 }
 
-void reword_fault(const Context& context, Finding& finding) {
-  const Declared& declared = *context.component.declared;
-  if (finding.cause == Cause::kCpuOnlyBuild) finding.evidence.erase(finding.evidence.begin());
-  if (!declared.origin.empty() && !declared.is_image && finding.cause != Cause::kOtherPlatform)
-    finding.evidence.insert(
-        finding.evidence.begin(),
-        {declared.is_list ? "nvcc" : "build", (declared.is_list ? "of " : "") + declared.origin});
+// Says which build or compiler the fault is about, and makes it `unknown` if that may be another.
+void qualify_fault(const Context& context, Finding& finding) {
+  const Declared& declared = *context.component.declared();
+  const auto* package = std::get_if<DeclaredPackage>(&declared.thing);
+  const auto* list = std::get_if<DeclaredList>(&declared.thing);
+  std::vector<Evidence>& evidence = finding.evidence;
+  if (package != nullptr && !package->why_this_build.empty() &&
+      finding.cause != Cause::kOtherPlatform)
+    evidence.insert(evidence.begin(), {"build", package->why_this_build});
+  if (list != nullptr && !list->compiler_image.empty())
+    evidence.insert(evidence.begin(), {"nvcc", "of the image " + list->compiler_image});
   allow_for_compat_driver(context, finding);
-  const bool is_refused_flag = declared.is_list && (finding.cause == Cause::kCompilerTooOld ||
-                                                    finding.cause == Cause::kCompilerDroppedArch);
+  const bool is_refused_flag = list != nullptr && (finding.cause == Cause::kCompilerTooOld ||
+                                                   finding.cause == Cause::kCompilerDroppedArch);
   if (declared.condition.empty() || finding.cause == Cause::kNotChecked || is_refused_flag) return;
   finding.verdict = Verdict::kUnknown;
   finding.evidence.push_back(
       {"unknown",
-       declared.condition + (declared.is_list ? "; this is a list that it may take" : "")});
+       declared.condition + (list != nullptr ? "; this is a list that it may take" : "")});
 }
 
 }  // namespace
 
 void amend_for_declaration(const Context& context, Findings& findings) {
   const Component& component = context.component;
-  const Declared& declared = *component.declared;
-  if (declared.is_list) judge_list(context, findings);
-  if (declared.is_image) judge_image(context, findings);
-  if (component.package && component.cuda) {
-    if (component.binaries.front().modules.empty()) judge_by_toolkit(context, findings);
-    judge_observed_failures(context, findings);
-  }
-  if (declared.takes_newest_cudnn) judge_newest_cudnn(context, findings);
-  judge_platform(context, findings);
+  const Declared& declared = *component.declared();
+  if (const auto* list = component.declared_as<DeclaredList>())
+    judge_list(*list, context, findings);
+  if (const auto* image = component.declared_as<DeclaredImage>())
+    judge_image(*image, context, findings);
+  if (const auto* package = component.declared_as<DeclaredPackage>())
+    judge_package(*package, context, findings);
+  const auto* gap = component.declared_as<DeclaredGap>();
   // A fault that is in doubt gives the same reason itself.
-  const bool is_said = declared.doubt == declared.condition &&
-                       worst_verdict(findings, Verdict::kRuns) < Verdict::kJit;
+  const bool is_said =
+      declared.is_condition_the_doubt && worst_verdict(findings, Verdict::kRuns) < Verdict::kJit;
   if (!declared.doubt.empty() && !is_said)
     findings.push_back(
         doubt(context, Cause::kNotChecked, declared.doubt,
-              declared.is_gap ? declared.remedy : "build or install it, and check the result"));
+              gap != nullptr ? gap->remedy : manual("build or install it, and check the result")));
   keep_first_of_each(findings);
   for (Finding& finding : findings) {
     if (finding.basis != Basis::kObserved) finding.basis = Basis::kDeclared;
     if (finding.where.empty()) finding.where = declared.place;
     finding.declaration = declared.id;
     finding.part = declared.part;
-    if (finding.verdict < Verdict::kJit) reword_fault(context, finding);
+    if (finding.verdict < Verdict::kJit) qualify_fault(context, finding);
   }
 }
 

@@ -44,7 +44,8 @@ std::optional<Finding> judge_cpu_build(const Context& context) {
         {"so", fmt::format("it stays on the CPU, while {} uses the GPU", user->name)});
     return finding;
   }
-  finding.evidence.push_back({"why", "it has none of the libraries that hold its GPU code"});
+  if (std::holds_alternative<FromFiles>(component.origin))
+    finding.evidence.push_back({"why", "it has none of the libraries that hold its GPU code"});
   add_symptom(finding, context.framework()->cpu_symptom);
   finding.fixes = {advise_cuda_build(context)};
   return finding;
@@ -76,7 +77,8 @@ std::optional<Finding> judge_abi(const Context& context) {
   }
   // Patch releases keep their layouts, but a class can change without its symbols showing it.
   const Requirement* wanted = requirement_of_base(context);
-  const bool has_own_code = !context.component.binaries.empty();
+  const bool has_own_code =
+      !context.component.binaries.empty() || !context.component.stated_code.empty();
   if (wanted == nullptr || !has_own_code ||
       satisfies(context.base()->package->version, wanted->specifier, 2) != false) {
     return std::nullopt;
@@ -159,8 +161,11 @@ bool uses_gpu(const Context& context) {
   const auto is_its_own = [&](const CompilerChoice& choice) {
     return choice.copy && (choice.copy->package || !is_on_demand(context));
   };
-  return std::any_of(binaries.begin(), binaries.end(),
-                     [](const Binary& each) { return uses_gpu(each); }) ||
+  const auto is_for_gpu = [](const StatedCode& code) {
+    return code.cuda || code.library || !code.images.empty();
+  };
+  return std::ranges::any_of(binaries, [](const Binary& each) { return uses_gpu(each); }) ||
+         std::ranges::any_of(component.stated_code, is_for_gpu) ||
          find_first(component.loading.compilers, is_its_own) != nullptr ||
          (component.package && !component.loading.libraries.empty());
 }

@@ -18,9 +18,10 @@ std::string fine_declarations(const Stack& stack, const std::vector<Verdict>& ve
   if (std::ranges::any_of(stack.unreadable, &Unreadable::matters)) return "";
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
     const Component& each = stack.components[i];
-    if (!each.declared || !each.is_loaded) continue;
+    if (!each.is_declared() || !each.is_loaded) continue;
     if (verdicts[i] < Verdict::kJit) return "";
-    if (names.empty() || names.back() != each.declared->part) names.push_back(each.declared->part);
+    if (names.empty() || names.back() != each.declared()->part)
+      names.push_back(each.declared()->part);
   }
   return join_at_most(names, 3);
 }
@@ -32,15 +33,16 @@ void allow_for_pythons(const Stack& stack, std::vector<Verdict>& verdicts,
   using Key = std::pair<std::string, std::string>;  // a declaration, and a package in it
   std::map<Key, std::string> working;
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
-    const std::optional<Declared>& declared = stack.components[i].declared;
-    if (declared && !declared->pythons.empty() && verdicts[i] >= Verdict::kUnknown)
-      working.try_emplace({declared->part, declared->id},
-                          stack.components[i].str() + " is for " + declared->pythons);
+    const Component& each = stack.components[i];
+    const auto* package = each.declared_as<DeclaredPackage>();
+    if (package != nullptr && !package->pythons.empty() && verdicts[i] >= Verdict::kUnknown)
+      working.try_emplace({each.declared()->part, each.declared()->id},
+                          each.str() + " is for " + package->pythons);
   }
   if (working.empty()) return;
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
-    const std::optional<Declared>& declared = stack.components[i].declared;
-    if (declared && working.contains({declared->part, declared->id}))
+    const Declared* declared = stack.components[i].declared();
+    if (declared != nullptr && working.contains({declared->part, declared->id}))
       verdicts[i] = std::max(verdicts[i], Verdict::kUnknown);
   }
   for (Finding& finding : findings) {
@@ -58,7 +60,7 @@ std::vector<Finding> judge_routes(const Stack& stack, const std::vector<Verdict>
   std::vector<Finding> findings;
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
     const Component& route = stack.components[i];
-    if (route.is_loaded || !route.declared || !route.declared->is_route ||
+    if (route.is_loaded || !route.is_declared() || !route.declared()->is_route ||
         verdicts[i] >= Verdict::kJit)
       continue;
     Component taken = route;
@@ -97,18 +99,18 @@ std::optional<Finding> note_judged_builds(const Stack& stack,
   const Component* first = nullptr;
   for (std::size_t i = 0; i < verdicts.size() && note.evidence.size() < kMostShown; ++i) {
     const Component& each = stack.components[i];
-    if (!each.declared || !each.package || !each.cuda || !each.is_loaded ||
+    if (!each.is_declared() || !each.package || !each.cuda || !each.is_loaded ||
         verdicts[i] < Verdict::kJit)
       continue;
-    const Declared& declared = *each.declared;
+    const DeclaredPackage& declared = *each.declared_as<DeclaredPackage>();
     std::string build = each.str() + (each.cuda ? ", for CUDA " + each.cuda->str() : "");
     if (!declared.pythons.empty()) build += ", on " + declared.pythons;
     note.evidence.push_back({"build", std::move(build)});
     if (first == nullptr) first = &each;
   }
   if (first == nullptr) return std::nullopt;
-  note.where = first->declared->place;
-  if (first->declared->pythons.empty())
+  note.where = first->declared()->place;
+  if (first->declared_as<DeclaredPackage>()->pythons.empty())
     note.evidence.push_back({"python", first->python.parts.empty()
                                            ? "not stated, so any that has such a wheel"
                                            : first->python.str()});

@@ -12,21 +12,18 @@
 namespace kernfit::subjects {
 namespace {
 
-Component named_component(const std::string& name, const std::string& place) {
+Component named_component(const std::string& name, Declared declared) {
   Component component;
   component.name = name;
-  component.declared.emplace().place = place;
+  component.origin = std::move(declared);
   return component;
 }
 
 Component gap_component(const Gap& gap) {
-  Component component = named_component(gap.name, gap.place);
-  Declared& declared = *component.declared;
-  declared.id = "gap " + gap.name;
-  declared.is_gap = true;
-  declared.doubt = gap.reason;
-  declared.remedy = gap.remedy;
-  return component;
+  return named_component(gap.name, {.thing = DeclaredGap{manual(gap.remedy)},
+                                    .place = gap.place,
+                                    .id = "gap " + gap.name,
+                                    .doubt = gap.reason});
 }
 
 // Null unless the project limits the version of such a package.
@@ -49,8 +46,8 @@ ToolkitVersion newest_toolkit(int major, const Pin* pin, const Knowledge& knowle
 
 // Most extras leave the minor releases of ptxas and cuDNN open, unless the project pins them.
 void use_extra(const Declaration& declaration, const Knowledge& knowledge, Component& component) {
-  Binary* cudnn =
-      find_first(component.binaries, [](const Binary& each) { return each.library.has_value(); });
+  StatedCode* cudnn = find_first(component.stated_code,
+                                 [](const StatedCode& each) { return each.library.has_value(); });
   constexpr std::size_t kPartsOfPin = 4;
   if (cudnn == nullptr || cudnn->library->version.parts.size() == kPartsOfPin) return;
   const Pin* compiler = find_bystander(declaration, "nvidia-cuda-nvcc");
@@ -62,7 +59,7 @@ void use_extra(const Declaration& declaration, const Knowledge& knowledge, Compo
   const Pin* pin = find_bystander(declaration, "nvidia-cudnn-cu");
   const std::string version = pin != nullptr ? exact_version(pin->admitted) : "";
   if (!version.empty()) cudnn->library->version = release_of(version);
-  component.declared->takes_newest_cudnn = version.empty();
+  component.declared_as<DeclaredPackage>()->takes_newest_cudnn = version.empty();
 }
 
 // A wheel that brings no CUDA libraries needs those of its own release in the image.
@@ -76,7 +73,7 @@ void use_image(const Build& build, const Declaration& declaration, const Knowled
     choice.copy->path = place;
     choice.found_by = "the image " + declaration.image.shown();
   }
-  if (build.cuda_to) component.declared->toolkit = image.cuda;
+  if (build.cuda_to) component.declared_as<DeclaredPackage>()->run_time_toolkit = image.cuda;
   const bool has_other_source = std::ranges::any_of(declaration.pins, [&](const Pin& pin) {
     return is_cuda_pin(pin) || (pin.name == "torch" && build.package == "onnxruntime-gpu");
   });
@@ -98,7 +95,7 @@ void use_image(const Build& build, const Declaration& declaration, const Knowled
     MissingLibrary& library = component.loading.missing.emplace_back();
     library.name = name;
     library.family = "CUDA";
-    library.needed_by = component.declared->place;
+    library.needed_by = component.declared()->place;
     library.searched = {{declaration.image.shown(), place}};
   }
 }
@@ -112,19 +109,21 @@ Component package_component(const Resolved& resolved, const Declaration& declara
   unknown.package = is_private ? "a GPU package" : resolved.name;
   unknown.version = resolved.version;
   Component component = component_of(resolved.build.value_or(unknown), resolved.place, knowledge);
-  Declared& declared = *component.declared;
+  Declared& declared = *component.declared();
+  DeclaredPackage& package = *component.declared_as<DeclaredPackage>();
   declared.id = resolved.name;
   if (resolved.is_conditional) declared.condition = kUnknownCondition;
-  declared.pythons = resolved.pythons;
+  package.pythons = resolved.pythons;
   if (!resolved.build) {
     declared.doubt = resolved.origin;
     if (component.framework) component.framework->lacks_cuda = false;
     return component;
   }
-  declared.origin = resolved.origin;
+  package.why_this_build = resolved.origin;
   declared.doubt = resolved.doubt.empty() ? resolved.conflict : resolved.doubt;
   if (!resolved.doubt.empty()) declared.condition = resolved.doubt;
-  declared.platform = resolved.build->cuda ? std::optional(resolved.build->platform) : std::nullopt;
+  declared.is_condition_the_doubt = !resolved.doubt.empty();
+  package.platform = resolved.build->cuda ? std::optional(resolved.build->platform) : std::nullopt;
   if (resolved.brings_cuda && resolved.build->needs_system_cuda() && !resolved.pins.empty())
     use_extra(declaration, knowledge, component);
   if (resolved.build->cuda && !resolved.brings_cuda)
@@ -132,21 +131,24 @@ Component package_component(const Resolved& resolved, const Declaration& declara
   return component;
 }
 
+DeclaredImage image_with(const std::string& start_check, const std::string& place) {
+  DeclaredImage image;
+  image.container.name = place;
+  if (!start_check.empty()) image.container.requirements["NVIDIA_REQUIRE_CUDA"] = start_check;
+  return image;
+}
+
 Component image_component(const Declaration& declaration, const Knowledge& knowledge) {
   const Traced& reference = declaration.image;
-  const ImageFacts image = identify_image(reference, knowledge);
-  Component component = named_component(reference.shown(), reference.place());
-  component.declared->id = "image";
-  component.declared->is_image = true;
-  component.declared->start_check = declaration.start_check.value_or(image.start_check);
-  component.declared->has_compat_driver = image.has_compat_driver;
-  component.cuda = image.cuda;
-  if (image.cuda)
-    component.binaries.emplace_back(binary_with({}, image.cuda)).path = reference.place();
-  if (!image.cuda) component.declared->doubt = "kernfit's catalogue lacks this image";
-  if (image.cuda_image != nullptr && image.cuda_image->is_deleted)
-    component.declared->origin =
-        "NVIDIA has deleted this tag, so the image builds only where it is cached";
+  const ImageFacts facts = identify_image(reference, knowledge);
+  DeclaredImage image =
+      image_with(declaration.start_check.value_or(facts.start_check), reference.place());
+  if (facts.has_compat_driver) image.container.compat_driver.emplace().is_compat = true;
+  image.is_deleted = facts.cuda_image != nullptr && facts.cuda_image->is_deleted;
+  Component component = named_component(reference.shown(), {image, reference.place(), "image"});
+  component.cuda = facts.cuda;
+  if (facts.cuda) component.stated_code = {{facts.cuda}};
+  if (!facts.cuda) component.declared()->doubt = "kernfit's catalogue lacks this image";
   return component;
 }
 
@@ -154,29 +156,21 @@ Component list_component(const ArchList& list, const Declaration& declaration,
                          const Declaration* main, const ProjectOptions& options,
                          const Knowledge& knowledge) {
   const auto [toolkit, image] = toolkit_for(list, main, options, knowledge);
-  Component component = named_component(
-      "what " + std::string(file_name(list.place.substr(0, list.place.rfind(':')))) + " builds",
-      list.place);
-  Declared& declared = *component.declared;
-  declared.id = list_id(declaration, list);
-  declared.is_list = true;
-  declared.condition = list.computed;
-  declared.is_native = list.is_native;
-  declared.toolkit = toolkit;
-  declared.origin = image.empty() ? "" : "the image " + image.shown();
+  DeclaredList thing{image.empty() ? "" : image.shown(), list.is_native};
   std::vector<CodeImage> code;
   for (const ListItem& item : list.items) {
     if (list.computed.empty() || item.is_sure)
-      declared.compiled.emplace_back(item.compiled, item.text.place());
-    code.insert(code.end(), item.code.begin(), item.code.end());
+      thing.compiled.emplace_back(item.compiled, item.text.place());
+    if (!list.is_native) code.insert(code.end(), item.code.begin(), item.code.end());
   }
-  for (CodeImage& each : code) {
-    if (toolkit && each.kind == ImageKind::kPtx) each.ptx = knowledge.toolkit_up_to(*toolkit).ptx;
-  }
-  if (list.items.empty() && !list.is_native) declared.doubt = list.computed;
-  component.binaries
-      .emplace_back(binary_with(list.is_native ? std::vector<CodeImage>() : code, toolkit))
-      .path = list.place;
+  Declared declared{thing, list.place, list_id(declaration, list)};
+  declared.condition = list.computed;
+  declared.is_condition_the_doubt = list.items.empty() && !list.is_native;
+  if (declared.is_condition_the_doubt) declared.doubt = list.computed;
+  Component component = named_component(
+      "what " + std::string(file_name(list.place.substr(0, list.place.rfind(':')))) + " builds",
+      declared);
+  component.stated_code = {code_built_with(toolkit, code, knowledge)};
   component.cuda = toolkit;
   if (list.extends_torch) component.extends = "PyTorch";
   return component;
@@ -186,8 +180,9 @@ Component julia_component(const Declaration& declaration, const std::string& sho
                           const Catalogue& catalogue) {
   const std::string& written = declaration.julia_cuda.str();
   Component component = named_component(
-      "CUDA.jl", declaration.julia_cuda.span() ? declaration.julia_cuda.place() : shown);
-  component.declared->id = "CUDA.jl";
+      "CUDA.jl",
+      {DeclaredPackage(), declaration.julia_cuda.span() ? declaration.julia_cuda.place() : shown,
+       "CUDA.jl"});
   // Julia's bounds are caret ranges, and commas part alternatives.
   Texts ranges;
   for (const std::string_view range : split(written, ','))
@@ -201,7 +196,7 @@ Component julia_component(const Declaration& declaration, const std::string& sho
   if (declaration.has_julia_manifest) component.name += " " + written;
   if (chosen != nullptr) component.downloadable = chosen->toolkits;
   if (component.downloadable.empty())
-    component.declared->doubt = "kernfit's catalogue lacks this release";
+    component.declared()->doubt = "kernfit's catalogue lacks this release";
   return component;
 }
 
@@ -213,18 +208,15 @@ std::vector<Component> components_of(const Declaration& declaration, const Decla
         components.emplace_back(package_component(resolved, declaration, knowledge));
     component.python = resolved.python;
     // A build file beside the main declaration counts for its architectures alone.
-    component.declared->is_route = declaration.counts && !declaration.is_main;
+    component.declared()->is_route = declaration.counts && !declaration.is_main;
   }
   for (const Gap& gap : gaps_in(declaration)) components.push_back(gap_component(gap));
   if (!declaration.image.empty()) components.push_back(image_component(declaration, knowledge));
   if (declaration.image.empty() && !declaration.pins.empty() &&
       !declaration.start_check.value_or("").empty()) {
-    Declared& declared =
-        *components.emplace_back(named_component("the image", declaration.start_check_place))
-             .declared;
-    declared.id = "image";
-    declared.is_image = true;
-    declared.start_check = *declaration.start_check;
+    const std::string& place = declaration.start_check_place;
+    components.push_back(named_component(
+        "the image", {image_with(*declaration.start_check, place), place, "image"}));
   }
   if (!declaration.julia_cuda.empty())
     components.push_back(julia_component(declaration, project.sources.shown(declaration.path),
@@ -274,7 +266,7 @@ std::pair<std::optional<ToolkitVersion>, Traced> toolkit_for(const ArchList& lis
 void add_gap(const ProjectGap& gap, std::size_t subject, Stack& stack) {
   Component& component = stack.components.emplace_back(gap_component(gap.gap));
   component.subject = subject;
-  component.declared->part = gap.path;
+  component.declared()->part = gap.path;
 }
 
 Stack stack_of(const Project& project, std::size_t first_subject, const Knowledge& knowledge) {
@@ -292,7 +284,7 @@ Stack stack_of(const Project& project, std::size_t first_subject, const Knowledg
         subjects.try_emplace(declaration.sub_project, ++last_subject).first->second;
     for (Component& component :
          components_of(declaration, mains[declaration.sub_project], project, knowledge)) {
-      Declared& declared = *component.declared;
+      Declared& declared = *component.declared();
       component.is_loaded = (declaration.counts && !declared.is_route) ||
                             (declaration.is_route && !declaration.concerns_gpu());
       component.subject = component.is_loaded ? shared : own;
