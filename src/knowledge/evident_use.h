@@ -5,8 +5,8 @@
 
 namespace kernfit::inline knowledge {
 
-// Whether the component shows what a GPU is wanted for. NVIDIA's libraries do not: they serve
-// something else.
+// Whether the component is itself a reason to want a GPU. NVIDIA's libraries are not, since they
+// only serve other software.
 bool is_evident_gpu_user(const Component& component, const Knowledge& knowledge);
 
 }  // namespace kernfit::inline knowledge

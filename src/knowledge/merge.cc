@@ -56,7 +56,7 @@ class Merger {
     const std::string identity = identity_of(row, format_);
     // NVIDIA has given some names to more than one chip.
     const std::string chip = format_.name == "gpu" ? row.written("capability") : "";
-    // A row that lacks these is better told so, when it is read.
+    // A row that lacks its identifying keys gets a clearer error later, when it is read.
     const std::string_view key = split(format_.identity, ' ').front();
     const bool is_named =
         key.empty() || (!row.written(key).empty() && (format_.name != "gpu" || !chip.empty()));

@@ -10,7 +10,7 @@
 
 namespace kernfit::inline knowledge {
 
-// It has at least one of the two.
+// A built-in row, an overlay's row, or both if one replaces the other.
 struct MergedRow {
   std::optional<Row> overlaid;
   std::optional<Row> built_in;

@@ -17,7 +17,7 @@ namespace kernfit::inline knowledge {
 // Conditions joined by "+", each a clue, "!" and a clue, or a comparison such as "gpu>=8.0".
 using Condition = std::string;
 
-// The clues that diagnose/causes/incident.cc works out from facts. The others are rows.
+// The clues that diagnose/causes/failure.cc works out from facts. All other clues are table rows.
 inline constexpr std::array<std::string_view, 9> kDerivedClues = {
     "memory-full",   "memory-free", "memory-held-by-others",
     "size-large",    "size-absurd", "size-over-total",

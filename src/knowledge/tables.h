@@ -19,8 +19,8 @@ class Tables {
   Tables(const Tables&) = delete;
   Tables& operator=(const Tables&) = delete;
 
-  // Hands `reader` each row of the array. Where it fails on an overlay's row, it gets the row that
-  // this was to replace, so that one mistake does not show as many.
+  // Calls `reader` with each row of the array. If an overlay's row fails, `reader` gets the
+  // built-in row that it was to replace, so that one mistake does not cause more errors.
   void read(std::string_view array, const RowReader& reader) const;
   // The same for the overlay's rows alone, less those that have failed.
   void read_overlaid(std::string_view array, const RowReader& reader) const;

@@ -50,7 +50,7 @@ struct Finding {
   std::vector<Plan> fixes;  // alternatives, the best first
 
   std::string declaration;             // the id of the declared thing that it is about, if any
-  std::string part;                    // the declaration that holds that
+  std::string part;                    // the path of the file that declares that thing
   std::vector<std::string> libraries;  // the file names of those that it finds missing or unfit
   std::vector<std::string> missing_kernels;  // demangled
   bool missing_kernels_complete = true;
@@ -70,7 +70,7 @@ struct Part {
   // These are the same on every target.
   std::optional<std::string> where = std::nullopt;       // its first file or line
   std::optional<std::string> brought_by = std::nullopt;  // the part that it is only loaded by
-  bool is_meant_for_gpu = false;                         // and is loaded
+  bool is_meant_for_gpu = false;                         // it is loaded, and has or calls GPU code
   bool is_known_library = false;                         // such as cuBLAS
 
   // Of a declaration: what it asks for that would run.

@@ -51,8 +51,8 @@ struct MissingLibrary {
   std::string family;                   // if it is a CUDA library
   std::string framework;                // if it is a framework's
   std::optional<Copy> elsewhere;        // lies in the environment, where the loader does not look
-  std::optional<Package> lost_from;     // lists it as its own
-  // The subject is a package or a library, and what it depends on would bring this.
+  std::optional<Package> lost_from;     // the package that lists the file, though it is gone
+  // Set where the subject is a lone package or library, whose dependencies would bring this.
   bool may_be_elsewhere = false;
   // Where only some functions need it: the [[load]] row that says which.
   std::optional<std::size_t> partial_load = std::nullopt;

@@ -60,7 +60,7 @@ struct Observations {
   // "CUDA 11.4" can also be the driver's ceiling, which is the machine's `driver_cuda`.
   std::optional<ToolkitVersion> toolkit;     // the one that nvcc belongs to
   std::optional<ToolkitVersion> runtime;     // the one that the program loaded
-  std::optional<ToolkitVersion> typed_cuda;  // it does not say which
+  std::optional<ToolkitVersion> typed_cuda;  // the log does not say which of these it is
 
   std::vector<LoggedPackage> packages;
   std::vector<Arch> archs;           // that the program says it was built for

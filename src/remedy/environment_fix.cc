@@ -62,7 +62,8 @@ class CommandCollector {
     if (adds_commands)
       plan_.commands.insert(plan_.commands.end(), commands.begin(), commands.end());
     if (shown_.emplace(remedy.summary, is_mended).second || adds_commands) {
-      // What was not checked has only its reason to show.
+      // The evidence is left to `check`, except for an `unknown` without commands, which has
+      // nothing else to show.
       if (has_commands || remedy.verdict != Verdict::kUnknown) remedy.evidence.clear();
       if (is_undoing)
         remedy.evidence = {{"why", "its command would undo another: check again after that one"}};

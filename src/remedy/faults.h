@@ -25,7 +25,7 @@ struct Fault : Finding {
 
 using Faults = std::map<std::string, Fault>;  // by key
 
-// Of the declarations that count. A slow start is among them.
+// The faults of the declarations that count, slow starts included.
 Faults find_faults(const subjects::Project& project, const std::vector<Target>& targets,
                    const Knowledge& knowledge);
 

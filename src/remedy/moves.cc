@@ -48,14 +48,15 @@ struct Situation {
     return worst;
   }
 
-  // The driver would take the better part of an hour to compile torch.
+  // A slow start is acceptable, but not for torch: the driver would take most of an hour to compile
+  // it.
   bool passes(const Build& build) const {
     const Verdict found = verdict(build);
     return found == Verdict::kRuns || (found == Verdict::kJit && build.package != "torch");
   }
 };
 
-// jaxlib's follows from the pin of jax.
+// The version that is asked for now. That of jaxlib follows from the pin of jax.
 std::string version_of(const subjects::Resolved& present, const Knowledge& knowledge) {
   std::string own = present.build ? present.build->version : present.version;
   for (const subjects::Pin* pin : present.pins) {
@@ -68,7 +69,7 @@ std::string version_of(const subjects::Resolved& present, const Knowledge& knowl
   return own;
 }
 
-// Of the same kind as the present one, whatever their Python.
+// The builds that could replace the present one, least disruptive first, for any Python.
 std::vector<const Build*> builds_for(const subjects::Resolved& present,
                                      const Situation& situation) {
   const std::string family = present.name.substr(0, present.name.find('-'));
@@ -235,7 +236,7 @@ void move_package(const subjects::Resolved& present, const Situation& situation,
   std::vector<const Build*> builds = builds_for(present, situation);
   std::erase_if(builds,
                 [&](const Build* each) { return !each->has_wheel_for(situation.python()); });
-  // A slow start is worth it only to keep the version.
+  // A build that the driver must compile first comes last, unless it keeps the version.
   move_to_front(builds, [&](const Build* each) {
     return each->package == "torch" || each->version == from ||
            situation.verdict(*each) == Verdict::kRuns;
@@ -286,7 +287,7 @@ void move_framework_image(const Situation& situation, const Take& take) {
   }
 }
 
-// The nearest that the drivers allow, and whose compiler knows every GPU.
+// Offers the images that the drivers allow and whose compiler knows every GPU, nearest first.
 void move_cuda_image(const Situation& situation, const Take& take) {
   const std::optional<ToolkitVersion> present =
       subjects::identify_image(situation.declaration.image, situation.knowledge).cuda;

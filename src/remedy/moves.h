@@ -21,7 +21,8 @@ struct Move {
 // The main declaration of the sub-project that has this one, or null.
 const subjects::Declaration* main_beside(const std::string& path, const subjects::Project& project);
 
-// Goes on while `take` returns true. A move whose edits are refused is handed over too.
+// Calls `take` with each move until it returns false. It also gets the moves whose edits are
+// refused.
 void for_each_move(const subjects::Project& project, const Fault& fault,
                    const std::vector<Target>& targets, const Knowledge& knowledge,
                    const std::function<bool(Move)>& take);

@@ -49,7 +49,8 @@ std::vector<WrittenPin> capped_pins_in(const subjects::SourceFile& file,
 std::vector<WrittenPin> find_unknown_pins(const subjects::Declaration& declaration,
                                           const subjects::Project& project,
                                           const Knowledge& knowledge) {
-  // Installers need no framework, and NVIDIA's libraries are weighed as the needs of one.
+  // These are no risk: installers do not depend on a framework, and side_effects.cc checks NVIDIA's
+  // libraries itself.
   static const RE2 kIndependent(
       "pip|wheel|uv|poetry|conda|mamba|triton|nvidia-.*|cuda.*|cudnn|pytorch-cuda");
   std::set<std::string> seen;
@@ -62,7 +63,7 @@ std::vector<WrittenPin> find_unknown_pins(const subjects::Declaration& declarati
   std::vector<WrittenPin> pins;
   for (const subjects::SourceFile* file : files_of(declaration, project)) {
     for (WrittenPin& pin : capped_pins_in(*file, project)) {
-      // Code compares names with numbers too.
+      // In a Python file, "x == 1" outside a string is a comparison and no pin.
       const std::string_view lead = line_before(pin.whole);
       const bool is_code = syntax_of(*file, project) == FileSyntax::kPython &&
                            !lead.ends_with('"') && !lead.ends_with('\'');

@@ -1,5 +1,29 @@
-// Each *move* is a set of edits. It is made in memory, the project is read and judged again, and it
-// stands if the fault is gone and no other has come.
+// Searches for the smallest edit that makes a project run on its targets.
+//
+// The planner does not reason about whether an edit will work: it tries it. For each fault,
+// moves.cc proposes *moves*, least disruptive first. A move is the steps of a plan with the text
+// edits that carry them out. The edits are made in memory, and the project is read and judged again
+// by the same rules as in `check`. The move is accepted if the fault is gone and no other fault is
+// new or worse.
+//
+// For example, take this Dockerfile and an RTX 3090 (sm_86):
+//
+//   FROM nvidia/cuda:10.2-devel-ubuntu18.04
+//   RUN pip install torch==1.8.1
+//   ENV TORCH_CUDA_ARCH_LIST="3.0;7.5"
+//   RUN python setup.py install
+//
+//   1. Neither torch nor the extension has code for the GPU. Packages are mended first, because
+//      moving one can move the compiler that a list depends on.
+//   2. The nearest build that passes is the same release for CUDA 11.1. Extensions must be compiled
+//      with torch's CUDA, so the move changes the image too: ChangePin and ChangeImage.
+//   3. The edited project is judged. The new compiler no longer knows 3.0, and the list still lacks
+//      the GPU, so an EditArchList step joins the move.
+//   4. It is judged once more, and no fault is left. The move is made, and up to two later moves
+//   that
+//      also pass are reported as alternatives.
+//
+// If any fault would still fail in the end, no edit is made, and the moves are only advice.
 #include "remedy/search.h"
 
 #include <fmt/format.h>
@@ -22,7 +46,7 @@
 namespace kernfit::remedy {
 namespace {
 
-// Its files and options, with none of its declarations.
+// A copy of the project with its files and options, but without its declarations.
 subjects::Project without_declarations(const subjects::Project& project) {
   subjects::Project part{project.sources,    project.options, {}, project.compose_files, {},
                          project.is_one_file};
@@ -30,7 +54,8 @@ subjects::Project without_declarations(const subjects::Project& project) {
   return part;
 }
 
-// All that a list's verdict depends on, read afresh: its own declaration and the main one.
+// A project with only what a list's verdict depends on, read afresh: the list's declaration and the
+// main one.
 subjects::Project part_with_list(const Fault& fault, const subjects::Project& project,
                                  const Knowledge& knowledge) {
   subjects::Project part = without_declarations(project);
@@ -99,7 +124,7 @@ class Search {
   }
 
  private:
-  // Those of one sub-project.
+  // Mends the faults of one sub-project, one after another.
   void mend_each_fault(ProjectFix& plan) const {
     constexpr std::size_t kMostFaults = 12;
     std::set<std::string> tried;
@@ -126,7 +151,7 @@ class Search {
     }
   }
 
-  // Each is installed by itself, so each has a search of its own.
+  // Each sub-project is installed by itself, so each gets a search of its own.
   ProjectFix mend_sub_projects(const subjects::Project& project) const {
     std::map<std::string, std::vector<subjects::Declaration>> groups;
     for (const subjects::Declaration& each : project.declarations)
@@ -180,7 +205,7 @@ class Search {
       plan.doubts = doubts_about(plan.project, project, knowledge_);
       return plan;
     }
-    // Half a fix is only advice.
+    // A fault would remain, so the edits are dropped, and their plans are only shown.
     for (Finding& remedy : plan.remedies) {
       if (remedy.verdict != Verdict::kRuns) continue;
       remedy.verdict = Verdict::kFails;
@@ -300,7 +325,7 @@ class Search {
     remedy.evidence.clear();
     remedy.fixes.clear();
     int tried = 0;
-    std::optional<Move> refused;  // the first, if it came before any that was made
+    std::optional<Move> refused;  // the first refused move, unless an accepted one came before it
     for_each_move(project, fault, targets_, knowledge_, [&](Move move) {
       if (move.edits.refusal().empty()) ++tried;
       const bool is_list_alone = move.steps.empty();
@@ -310,7 +335,8 @@ class Search {
         if (remedy.fixes.empty()) take(move, std::move(*edited), remedy, plan);
         remedy.fixes.push_back(remedy.fixes.empty() ? Plan{move.steps}
                                                     : as_alternative(move, fault));
-        // Another toolkit would need the same change of the list.
+        // If editing the list is enough, no alternative is needed: another toolkit would need the
+        // same edit.
         if (is_list_alone) return false;
       }
       return remedy.fixes.size() < kMostMade && tried < kMostTried;

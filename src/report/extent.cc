@@ -12,7 +12,7 @@
 namespace kernfit::report {
 namespace {
 
-// A part that is there for its own sake, with all that it brings.
+// A part that no other part brought, together with the parts that it brings.
 struct Lead {
   const Part* part = nullptr;
   Verdict verdict = Verdict::kNoGpuCode;  // the worst of those that count
@@ -97,7 +97,7 @@ std::vector<std::string> parts_judged(Verdict verdict, const Result& result) {
 std::vector<std::string> uncounted_parts(const Result& result) {
   std::vector<const Part*> parts;
   for (const Part& part : result.parts) {
-    // Beside a failure, it is no news that a library which nothing needs fails too.
+    // If the verdict is a failure anyway, unused libraries that also fail are not listed.
     const bool is_minor = part.brought_by || part.is_known_library;
     const bool is_news =
         part.verdict <= Verdict::kPartial && (!is_minor || result.verdict > Verdict::kPartial);

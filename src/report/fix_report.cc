@@ -29,7 +29,7 @@ std::vector<Finding> without_repeats(std::vector<Finding> findings) {
   return findings;
 }
 
-// What stands after the fix, and has no remedy to tell of it.
+// The faults that remain after the fix, and that no remedy already reports.
 std::vector<Finding> findings_left(const FixReport& report) {
   std::set<std::pair<std::string, std::string>> told;
   for (const Finding& remedy : report.remedies) told.emplace(remedy.summary, remedy.part);

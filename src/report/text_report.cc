@@ -106,7 +106,8 @@ bool are_alike(const Finding& a, const Finding& b) {
   if (a.cause != b.cause || a.verdict != b.verdict || a.cause == Cause::kUnreadable ||
       a.component.empty() || a.fixes.empty())
     return false;
-  // The reason is all that such a finding says.
+  // A not-checked finding says little besides its reason, so two with different reasons are both
+  // shown.
   if (a.cause == Cause::kNotChecked && !a.evidence.empty() && !b.evidence.empty() &&
       a.evidence.back().text != b.evidence.back().text)
     return false;
@@ -114,7 +115,7 @@ bool are_alike(const Finding& a, const Finding& b) {
   return a.verdict != Verdict::kPartial && a.component != b.component;
 }
 
-// What tells a finding from the first of its kind.
+// The name under which `other` is listed below `first`.
 std::string name_beside(const Finding& first, const Finding& other) {
   if (other.part.empty() || other.where.empty()) return other.component;
   return other.summary == first.summary ? other.where : other.component + " in " + other.where;

@@ -63,7 +63,7 @@ std::set<CodeImage> images_of(const CodeContext& code) {
   return images;
 }
 
-// Releases drop old GPUs and take up new ones.
+// Later releases drop old GPUs and add new ones, so the code that it has shows which way to go.
 ChangeBuild::Wanted release_with_gpu(const CodeContext& code) {
   const Machine& machine = code.context.machine;
   bool is_all_newer = true;

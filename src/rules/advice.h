@@ -20,7 +20,7 @@ bool can_build_for(const Architecture& architecture, ToolkitVersion toolkit);
 std::optional<Plan> advise_newer_driver(const Machine& machine, ToolkitVersion cuda,
                                         const std::optional<DriverVersion>& version);
 
-// Whether its user installs it, rather than builds it.
+// Whether its user gets it ready-built, and so is told to install another build and not to compile.
 bool comes_ready_built(const CodeContext& code);
 
 // The ways to get a build that has machine code for the GPU.

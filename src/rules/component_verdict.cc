@@ -44,7 +44,7 @@ Finding judge_download(const Context& context) {
   return finding;
 }
 
-// What is found first hides what only follows from it.
+// Drops the findings that are only consequences of another.
 void drop_after_effects(std::vector<Finding>& findings) {
   const auto fails_with = [&](Cause cause) {
     return std::any_of(findings.begin(), findings.end(), [&](const Finding& finding) {

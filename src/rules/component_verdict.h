@@ -1,4 +1,4 @@
-// Puts all the rules to one component.
+// Applies all the rules to one component.
 #pragma once
 
 #include <vector>

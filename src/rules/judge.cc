@@ -48,7 +48,8 @@ Finding unidentified_gpu(const Target& target) {
   return finding;
 }
 
-// What a package brings along goes with it, so the package's cure is theirs.
+// A library that a package brought is replaced with that package, so it gets the package's fixes
+// for the same fault.
 void share_fixes(const Stack& stack, std::vector<Finding>& findings) {
   std::map<std::string_view, std::string_view> importers;
   for (const Component& component : stack.components) {
@@ -67,7 +68,8 @@ void share_fixes(const Stack& stack, std::vector<Finding>& findings) {
   }
 }
 
-// Without a capability, only the target's own verdict can be passed on.
+// If the GPU's capability is not known, a component that needs a driver just gets the target's own
+// verdict.
 Part pass_on_verdict(const Component& component, Verdict of_target) {
   const bool needs_driver = component.framework || component.is_declared() ||
                             std::any_of(component.binaries.begin(), component.binaries.end(),
@@ -84,7 +86,8 @@ void list_what_is_used(const Component& component, const Machine& machine, Resul
   }
 }
 
-// A declaration is one part, whatever it asks for. `declarations` has their places among `parts`.
+// All the components of a declaration make one part. This maps each declaration to the index of
+// that part.
 using DeclarationParts = std::map<std::pair<std::string, bool>, std::size_t>;
 
 void add_part(Part part, const Component& component, DeclarationParts& declarations,
@@ -167,7 +170,8 @@ Result judge_parts(const Stack& stack, const Target& target, const Machine* mach
   result.environment_is_active = stack.environment_is_active;
   judge_components(stack, machine, worst_verdict(shared, Verdict::kRuns), result);
   if (!stack.environment.empty()) share_fixes(stack, result.findings);
-  // A container is refused whatever it holds.
+  // Findings about the target matter if there is GPU code, or an image that can be refused without
+  // any.
   const auto has_demands = [](const Container& each) {
     return !each.requirements.empty() || each.own_driver;
   };
@@ -191,7 +195,8 @@ std::vector<Verdict> verdicts_with(const Stack& stack, Target target, const Driv
   std::vector<Verdict> verdicts;
   for (const Container& container : stack.containers)
     verdicts.push_back(starts_on_any_brand(container, machine) ? Verdict::kRuns : Verdict::kFails);
-  // A declared image that starts on some older branches does not on all that follow them.
+  // An image may accept some old driver branches and refuse later ones. Asking for every brand
+  // keeps the search by halving valid.
   for (const Component& each : stack.components) {
     if (each.is_loaded && is_cuda_image(each))
       verdicts.push_back(starts_on_any_brand(each.declared_as<DeclaredImage>()->container, machine)
@@ -221,7 +226,7 @@ std::optional<Driver> oldest_driver(const Stack& stack, const Machine& machine) 
         return verdicts_with(stack, machine.target(), &driver, knowledge) != best;
       });
   if (oldest == drivers.end()) return std::nullopt;
-  // Where the whole branch will do, its number says enough.
+  // If every release of the branch will do, only the branch is named.
   Driver driver = *oldest;
   if (driver.version && (oldest == drivers.begin() || std::prev(oldest)->cuda != driver.cuda)) {
     driver.version = DriverVersion::whole_branch(driver.version->branch());

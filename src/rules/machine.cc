@@ -56,7 +56,8 @@ std::optional<ToolkitVersion> Machine::last_cuda() const {
 }
 
 Answer Machine::beyond_tables() const {
-  // Whatever toolkit built it came with a driver, and the newest driver was asked for.
+  // No driver was named, so the newest is assumed, and every toolkit comes with a driver that runs
+  // it.
   if (driver_is_assumed()) return answer(!last_cuda());
   return driver_is_newer_than_tables() ? Answer::kUnknown : Answer::kNo;
 }

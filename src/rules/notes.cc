@@ -51,7 +51,8 @@ std::optional<Finding> other_platform(const Stack& stack, const Machine& machine
       "the verdict is about its GPU code alone");
 }
 
-// The libraries that the tables know answer for their own dependencies, which come with them.
+// Notes the GPU libraries that are linked but were not checked. Those that a known library links
+// are left out, since they come with it.
 std::optional<Finding> libraries_not_checked(const Stack& stack) {
   std::set<std::string> wanted;
   std::set<std::string> present;

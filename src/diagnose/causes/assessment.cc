@@ -14,13 +14,14 @@
 namespace kernfit::diagnose {
 namespace {
 
-void say(Assessment& assessment, Support support, std::string remark) {
+void conclude_if_open(Assessment& assessment, Support support, std::string remark) {
   if (assessment.support != Support::kOpen) return;
   assessment.support = support;
   assessment.remarks.push_back({support < Support::kOpen ? "but" : "why", std::move(remark)});
 }
 
-// Without a GPU, only the findings that hold on any.
+// Runs the rules of `check`. If the GPU is not known, only the findings that hold on any GPU are
+// kept.
 std::vector<Finding> judge_stack(const Stack& stack, const Failure& failure) {
   if (failure.target().capability)
     return rules::judge(stack, failure.target(), {}, failure.knowledge()).findings;
@@ -35,7 +36,7 @@ std::vector<Finding> judge_stack(const Stack& stack, const Failure& failure) {
   return findings;
 }
 
-void hear_logged_stack(const Failure& failure, Assessments& assessments) {
+void assess_logged_stack(const Failure& failure, Assessments& assessments) {
   const LoggedStack logged = stack_of(failure);
   const std::optional<ProgramCuda>& cuda = failure.program_cuda();
   for (Finding& finding : judge_stack(logged.stack, failure)) {
@@ -59,35 +60,37 @@ void hear_logged_stack(const Failure& failure, Assessments& assessments) {
   const Component& program = logged.stack.components.front();
   if (failure.target().capability && logged.code >= CodeSource::kTable &&
       (logged.code == CodeSource::kLog || cuda->is_sure)) {
-    say(assessments[Cause::kNoCodeForGpu], Support::kUnlikely,
+    conclude_if_open(
+        assessments[Cause::kNoCodeForGpu], Support::kUnlikely,
         program.str() +
             " itself has code for this GPU, so it would be another library or extension");
   }
   if (failure.torch() != nullptr && failure.torch()->cuda) {
-    say(assessments[Cause::kCpuOnlyBuild], Support::kUnlikely,
-        fmt::format("{} is for CUDA {}", program.str(), failure.torch()->cuda->str()));
+    conclude_if_open(assessments[Cause::kCpuOnlyBuild], Support::kUnlikely,
+                     fmt::format("{} is for CUDA {}", program.str(), failure.torch()->cuda->str()));
   }
 }
 
-void hear_driver(const Failure& failure, Assessments& assessments) {
+void assess_driver(const Failure& failure, Assessments& assessments) {
   const Target& target = failure.target();
   if (target.driver && target.kernel_driver &&
       target.driver->branch() != target.kernel_driver->branch()) {
-    say(assessments[Cause::kDriverMismatch], Support::kLikely,
-        fmt::format("the libraries are {}, and the kernel module is {}", target.driver->str(),
-                    target.kernel_driver->str()));
+    conclude_if_open(assessments[Cause::kDriverMismatch], Support::kLikely,
+                     fmt::format("the libraries are {}, and the kernel module is {}",
+                                 target.driver->str(), target.kernel_driver->str()));
   }
   const std::optional<ToolkitVersion> ceiling = failure.driver_cuda();
   const std::optional<ProgramCuda>& cuda = failure.program_cuda();
   if (!ceiling) return;
   if (cuda && cuda->version > *ceiling) {
-    say(assessments[Cause::kPtxTooNew], Support::kLikely,
-        fmt::format("the driver implements CUDA {}, and the log shows CUDA {}", ceiling->str(),
-                    cuda->version.str()));
+    conclude_if_open(assessments[Cause::kPtxTooNew], Support::kLikely,
+                     fmt::format("the driver implements CUDA {}, and the log shows CUDA {}",
+                                 ceiling->str(), cuda->version.str()));
   }
   const bool is_newest = ceiling->major >= failure.knowledge().toolkits().back().version.major;
   if (is_newest || (cuda && cuda->is_sure && cuda->version <= *ceiling)) {
-    say(assessments[Cause::kDriverTooOld], Support::kUnlikely,
+    conclude_if_open(
+        assessments[Cause::kDriverTooOld], Support::kUnlikely,
         fmt::format("the driver implements CUDA {}, which is new enough", ceiling->str()));
   }
 }
@@ -101,7 +104,7 @@ std::optional<ToolkitVersion> compiling_toolkit(const Failure& failure, bool is_
 }
 
 // "Unsupported gpu architecture": is the compiler older than it, or has it dropped it?
-void hear_architecture(const Failure& failure, Assessments& assessments) {
+void assess_architecture(const Failure& failure, Assessments& assessments) {
   const std::optional<Arch> arch = failure.compiled_for();
   if (!arch) return;
   const Observations& seen = failure.seen();
@@ -115,7 +118,8 @@ void hear_architecture(const Failure& failure, Assessments& assessments) {
   const Support by_toolkit = is_nvcc ? Support::kConfirmed : Support::kLikely;
   const std::string in_log = toolkit ? "the log shows CUDA " + toolkit->str() : "";
   if (row != nullptr && row->former_capability == wanted) {
-    if (toolkit) say(toolkit >= row->first_toolkit ? dropped : too_old, by_toolkit, in_log);
+    if (toolkit)
+      conclude_if_open(toolkit >= row->first_toolkit ? dropped : too_old, by_toolkit, in_log);
     return;
   }
   // No toolkit from before Maxwell is still in use.
@@ -131,7 +135,7 @@ void hear_architecture(const Failure& failure, Assessments& assessments) {
                                                   toolkit->str(), sm_name(wanted))});
     }
   } else if (toolkit) {
-    say(toolkit < row->first_toolkit ? too_old : dropped, by_toolkit, in_log);
+    conclude_if_open(toolkit < row->first_toolkit ? too_old : dropped, by_toolkit, in_log);
   }
 }
 
@@ -158,7 +162,7 @@ bool is_contradicted(const Finding& finding, const Stack& stack, const Failure& 
           release_of(logged->package.version) != release_of(declared.package->version));
 }
 
-void hear_subject(const Stack& stack, const Failure& failure, Assessments& assessments) {
+void assess_subject(const Stack& stack, const Failure& failure, Assessments& assessments) {
   std::vector<Finding> findings = judge_stack(stack, failure);
   const bool is_whole = worst_verdict(findings, Verdict::kRuns) != Verdict::kUnknown;
   std::erase_if(findings, [](const Finding& each) { return each.verdict > Verdict::kUnknown; });
@@ -187,7 +191,7 @@ void hear_subject(const Stack& stack, const Failure& failure, Assessments& asses
   }
 }
 
-void hear_host(const HostReport& host, Assessments& assessments) {
+void assess_host(const HostReport& host, Assessments& assessments) {
   if (worst_verdict(host.findings, Verdict::kRuns) == Verdict::kRuns) {
     for (const CauseTraits& each : all_causes()) {
       if (!each.is_about_host) continue;
@@ -205,13 +209,13 @@ void hear_host(const HostReport& host, Assessments& assessments) {
 
 Assessments assess_causes(const Failure& failure, const DirectFacts& direct) {
   Assessments assessments;
-  hear_logged_stack(failure, assessments);
-  hear_driver(failure, assessments);
-  hear_architecture(failure, assessments);
-  if (direct.stack != nullptr) hear_subject(*direct.stack, failure, assessments);
-  if (direct.host != nullptr) hear_host(*direct.host, assessments);
+  assess_logged_stack(failure, assessments);
+  assess_driver(failure, assessments);
+  assess_architecture(failure, assessments);
+  if (direct.stack != nullptr) assess_subject(*direct.stack, failure, assessments);
+  if (direct.host != nullptr) assess_host(*direct.host, assessments);
   if (const GpuMemory* gpu = direct.run != nullptr ? gpu_in_question(*direct.run) : nullptr)
-    assessments[Cause::kOutOfMemory] = hear_memory(*gpu, *direct.run, failure.seen());
+    assessments[Cause::kOutOfMemory] = assess_memory(*gpu, *direct.run, failure.seen());
   return assessments;
 }
 

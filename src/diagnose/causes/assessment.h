@@ -22,7 +22,7 @@ struct Assessment {
 
 using Assessments = std::map<Cause, Assessment>;
 
-// What the user vouched for, besides the log. Each may be null.
+// What kernfit read or watched itself, besides the log. Each may be null.
 struct DirectFacts {
   const Stack* stack = nullptr;
   const HostReport* host = nullptr;

@@ -49,8 +49,8 @@ Attempt explain_failure(const Failure& failure, const DirectFacts& direct) {
   return {std::move(explanation), ranking.candidates.front().assessment.support};
 }
 
-// Of several GPUs, the one that accounts for the failure. Where none stands out, people may have
-// named GPUs that they do not have.
+// Explains the lead for each GPU that the log names, and keeps the best supported answer. If none
+// stands out, the GPU is left unknown, since people also name GPUs that they do not have.
 Explanation explain_lead(const Observations& seen, const Occurrence& lead,
                          const DirectFacts& direct, const Knowledge& knowledge) {
   Attempt best;

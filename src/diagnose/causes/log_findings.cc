@@ -162,7 +162,8 @@ Finding word_finding(const Candidate& candidate, bool is_certain, const Failure&
   const Messages& messages = failure.knowledge().messages();
   const Values values = values_for(occurrence, failure);
 
-  // A narrower diagnosis knows better what failed than the log's list of packages does.
+  // The rules' finding is used for a general diagnosis, or if it rests on files that were read.
+  // Otherwise the narrower diagnosis says better what failed.
   const bool is_general = diagnosis.id == name_of(diagnosis.cause);
   const bool rules_speak = assessment.finding && (is_general || assessment.is_first_hand);
   Finding finding = rules_speak ? *assessment.finding : Finding();
@@ -177,7 +178,8 @@ Finding word_finding(const Candidate& candidate, bool is_certain, const Failure&
     finding.summary = fill(diagnosis.summary, values, messages).value();
   }
   if (finding.verdict != Verdict::kPartial) finding.verdict = Verdict::kFails;
-  // Of a nameless program, the rules cannot know whether its user can rebuild it.
+  // The rules cannot know whether the user can rebuild a program that the log does not name, so the
+  // table's fixes are used.
   const bool is_nameless = finding.cause == Cause::kNoCodeForGpu && finding.component.empty();
   if (is_nameless || finding.fixes.empty())
     finding.fixes = fixes_of(diagnosis, occurrence, values, failure);

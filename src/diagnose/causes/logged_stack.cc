@@ -79,7 +79,8 @@ void add_companions(const Failure& failure, Stack& stack) {
   }
 }
 
-// Only the library that complained: a list of packages names many that were never loaded.
+// Adds only the library that the lead mentions, since a list of packages names many that were never
+// loaded.
 void add_library(const Failure& failure, Stack& stack) {
   const std::string message = to_lower(failure.lead().line.text);
   const std::vector<std::pair<std::string, Texts>> words = {

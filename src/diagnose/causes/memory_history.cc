@@ -79,7 +79,7 @@ bool is_one_slice_of_many(const GpuMemory& gpu, const RunRecord& run) {
   return !gpu.slice_uuid.empty() && !gpu.is_used && run.gpus.size() > 1;
 }
 
-Assessment hear_full(const GpuMemory& gpu, const RunRecord& run, const Observations& seen) {
+Assessment assess_full(const GpuMemory& gpu, const RunRecord& run, const Observations& seen) {
   Assessment assessment{Support::kLikely, {}, holders_of(gpu), true};
   const bool is_own = held_by_others(gpu) < gpu.total_mib / 4;
   std::string sure = "fairly: a full GPU is no proof, as frameworks keep memory in reserve";
@@ -100,7 +100,7 @@ Assessment hear_full(const GpuMemory& gpu, const RunRecord& run, const Observati
 const GpuMemory* gpu_in_question(const RunRecord& run) {
   const auto rank = [](const GpuMemory& gpu) {
     const bool has_grown = gpu.peak_mib() - gpu.first.used_mib >= kSmallestUseMib;
-    // With no sign of use, a program takes the first.
+    // If no GPU shows any use, the first wins, since that is the one a program takes by default.
     return std::tuple(gpu.is_used, has_grown,
                       gpu.is_used || has_grown ? gpu.percent(gpu.at_failure.used_mib) : 0);
   };
@@ -108,7 +108,7 @@ const GpuMemory* gpu_in_question(const RunRecord& run) {
   return found == run.gpus.end() || is_one_slice_of_many(*found, run) ? nullptr : &*found;
 }
 
-Assessment hear_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& seen) {
+Assessment assess_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& seen) {
   const int last = gpu.at_failure.used_mib;
   const int peak = gpu.peak_mib();
   const std::string of_total = fmt::format("of {}", gib(gpu.total_mib));
@@ -116,7 +116,7 @@ Assessment hear_memory(const GpuMemory& gpu, const RunRecord& run, const Observa
   std::string figures = fmt::format("{} was {}% full at the failure, with {} {} free", name_of(gpu),
                                     gpu.percent(last), gib(gpu.total_mib - last), of_total);
   if (is_full(gpu, last)) {
-    assessment = hear_full(gpu, run, seen);
+    assessment = assess_full(gpu, run, seen);
   } else if (gpu.percent(last) > kRoomyPercent || driver_ran_out(run)) {
     assessment.remarks = holders_of(gpu);
     assessment.remarks.push_back(Evidence::certainty("no: one large request may not have fitted"));

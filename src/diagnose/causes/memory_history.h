@@ -6,11 +6,11 @@
 
 namespace kernfit::diagnose {
 
-// Of those that the command used, or could use, the fullest. Null if none was sampled.
+// The fullest of the GPUs that the command used, or could use. Null if none was sampled.
 const GpuMemory* gpu_in_question(const RunRecord& run);
 
-// On `out-of-memory`. Its first remark gives the figures.
-Assessment hear_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& seen);
+// Assesses the cause out-of-memory. The first remark gives the figures.
+Assessment assess_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& seen);
 
 // Gives the log the figures that it lacks.
 void assume_memory(const GpuMemory& gpu, Observations& seen);

@@ -1,3 +1,29 @@
+// Ranks the causes that can explain a log.
+//
+// One message seldom names its cause, and one fault prints many messages. So the ranking starts
+// from the *lead*, the first real error, whose row lists what it can mean, likeliest first. Scores
+// then move in three rounds:
+//
+//   1. The first meaning gets 1, and each later one 0.7 times the one before. A diagnosis is scaled
+//      up or down where the log shows the circumstances that its row names.
+//   2. Every other message adds to the causes that it can mean. A *decisive* one, an error with
+//   only
+//      one possible cause, adds most. A cause that the lead cannot mean enters with a low score,
+//      unless its message is marked as a root cause.
+//   3. What the facts say of each cause (assessment.h) raises or lowers it.
+//
+// For example, suppose that the lead can mean no-code-for-gpu, library-conflict or out-of-memory,
+// in that order, and that the log also shows a GPU and a PyTorch that has code for it:
+//
+//                        round 1   round 2   round 3
+//   no-code-for-gpu      1.00      1.00      0.30      the facts make it unlikely
+//   library-conflict     0.70      0.70      0.70
+//   out-of-memory        0.49      0.49      0.49
+//
+// The answer is a list of possible causes, with library-conflict first. Had a later line said "CUDA
+// out of memory", which is decisive, round 2 would have added 12 to out-of-memory, and it would be
+// the only cause shown. The answer is *certain* only where exactly one cause is proven like that,
+// or confirmed by the facts, and no decisive message points elsewhere.
 #include "diagnose/causes/ranking.h"
 
 #include <algorithm>
@@ -60,24 +86,24 @@ std::vector<Candidate> candidates_of(const Reading& reading, const Failure& fail
   return candidates;
 }
 
-class Scales {
+class Ranker {
  public:
-  Scales(const Failure& failure, const Assessments& assessments)
+  Ranker(const Failure& failure, const Assessments& assessments)
       : failure_(failure),
         assessments_(assessments),
-        lead_(narrowed(read_message(failure.lead(), failure))),
+        lead_(without_refuted(read_message(failure.lead(), failure))),
         candidates_(candidates_of(lead_, failure)) {
     if (lead_.is_decisive()) proven_ = {lead_.meanings.front()->cause};
   }
 
   void add(const Occurrence& occurrence) {
-    const Reading other = narrowed(read_message(occurrence, failure_));
+    const Reading other = without_refuted(read_message(occurrence, failure_));
     if (other.meanings.empty()) return;
     for (Candidate& offered : candidates_of(other, failure_)) {
       Candidate* known = find(offered.diagnosis->cause);
       if (known != nullptr) {
         support(*known, other, offered);
-      } else if (const double weight = weight_of_stranger(other); weight > 0) {
+      } else if (const double weight = weight_of_other_cause(other); weight > 0) {
         offered.score = weight * std::min(offered.score, 1.0);
         if (other.is_decisive()) rivals_.insert(offered.diagnosis->cause);
         candidates_.push_back(std::move(offered));
@@ -99,12 +125,12 @@ class Scales {
         candidate.score *= kUnlikely;
     }
     std::ranges::stable_sort(candidates_, std::greater(), &Candidate::score);
-    const bool is_certain = settles();
+    const bool is_certain = has_one_answer();
     return {std::move(candidates_), is_certain};
   }
 
  private:
-  Reading narrowed(Reading reading) const {
+  Reading without_refuted(Reading reading) const {
     const auto is_refuted = [&](const Diagnosis* each) {
       return assessments_.contains(each->cause) &&
              assessments_.at(each->cause).support == Support::kRefuted;
@@ -127,14 +153,14 @@ class Scales {
   void support(Candidate& known, const Reading& other, const Candidate& offered) {
     const Cause cause = known.diagnosis->cause;
     if (!other.has_one_cause()) {
-      // One failure mostly prints several vague lines, which are no independent witnesses.
+      // One failure mostly prints several vague lines, so they count only once for a cause.
       if (other.signature.weight != Weight::kAfterEffect && vaguely_backed_.insert(cause).second)
         known.score += 0.15 * std::min(offered.score, 1.0);
       return;
     }
     if (other.is_decisive() && !lead_can_mean(cause) && rivals_.insert(cause).second)
-      known.score += weight_of_stranger(other);
-    // The more exact message gives the wording.
+      known.score += weight_of_other_cause(other);
+    // The diagnosis of the more exact message is the one that is reported.
     const bool is_more_exact =
         other.is_decisive() ? !proven_.contains(cause) || other.signature.weight == Weight::kRoot
                             : !lead_.has_one_cause() && known.occurrences.size() == 1;
@@ -142,7 +168,7 @@ class Scales {
     known.occurrences.insert(is_more_exact ? known.occurrences.begin() : known.occurrences.end(),
                              &other.occurrence);
     if (other.is_decisive() && !rivals_.contains(cause) && proven_.insert(cause).second) {
-      // Of two that the lead can mean, the earlier wins.
+      // If decisive messages prove two causes, the one that was proven first scores higher.
       known.score += kProven / static_cast<double>(proven_.size());
     } else if (!other.is_decisive() && other.signature.weight != Weight::kAfterEffect &&
                warned_.insert(cause).second) {
@@ -150,8 +176,8 @@ class Scales {
     }
   }
 
-  // Of a message that means something that the lead cannot.
-  double weight_of_stranger(const Reading& other) const {
+  // The score of a cause that this message can mean and the lead cannot.
+  double weight_of_other_cause(const Reading& other) const {
     if (other.signature.weight == Weight::kRoot && other.has_one_cause() &&
         lead_.signature.weight != Weight::kRoot)
       return kProven * kProven;
@@ -161,7 +187,8 @@ class Scales {
     return lead_.is_error() ? 0.3 : 0.8;
   }
 
-  // A message about one fault of the driver may stem from any.
+  // A message about one fault of the driver may stem from any other, so those that were seen on
+  // this machine become candidates too.
   void admit_host_faults() {
     const auto of_host = [](const Diagnosis* each) { return traits_of(each->cause).is_about_host; };
     if (std::ranges::none_of(lead_.meanings, of_host)) return;
@@ -176,7 +203,7 @@ class Scales {
     }
   }
 
-  bool settles() const {
+  bool has_one_answer() const {
     const Candidate& first = candidates_.front();
     const Cause cause = first.diagnosis->cause;
     const Signature& signature =
@@ -236,11 +263,11 @@ const Occurrence* find_lead(const Observations& seen, const Knowledge& knowledge
 
 Ranking rank(const Failure& failure, const Assessments& assessments) {
   if (read_message(failure.lead(), failure).meanings.empty()) return {};
-  Scales scales(failure, assessments);
+  Ranker ranker(failure, assessments);
   for (const Occurrence& occurrence : failure.seen().occurrences) {
-    if (&occurrence != &failure.lead()) scales.add(occurrence);
+    if (&occurrence != &failure.lead()) ranker.add(occurrence);
   }
-  return scales.finish();
+  return ranker.finish();
 }
 
 }  // namespace kernfit::diagnose

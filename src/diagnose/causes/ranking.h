@@ -1,8 +1,4 @@
-// Weighs the causes that a log's messages allow.
-//
-// The first real error is the *lead*, and its row lists what it can mean, likeliest first. Other
-// messages and the facts then speak for or against each of those. A cause that the lead cannot mean
-// gets in only through a message that can mean nothing else.
+// Ranks the causes that a log's messages allow. ranking.cc explains how.
 #pragma once
 
 #include <vector>
@@ -13,7 +9,7 @@ namespace kernfit::diagnose {
 
 struct Candidate {
   const Diagnosis* diagnosis = nullptr;
-  std::vector<const Occurrence*> occurrences;  // the one that gave the diagnosis first
+  std::vector<const Occurrence*> occurrences;  // the first is the one that gave the diagnosis
   double score = 0;
   Assessment assessment;
 };

@@ -25,7 +25,8 @@ bool has_used_gpu(const RunRecord& run) {
   return std::ranges::any_of(run.gpus, &GpuMemory::is_used);
 }
 
-// A worker that is killed makes its parent fail in words of its own.
+// Whether the host ran out of memory. The command itself need not have been killed: a killed worker
+// makes its parent fail with an error of its own.
 bool host_ran_out(const RunRecord& run) {
   return run.oom_kills && run.oom_kills->count > 0 && run.ending.is_failure() &&
          (run.oom_kills->is_of_group || run.ending.was_killed());
@@ -51,9 +52,10 @@ bool has_fallen_back(const RunRecord& run, const Observations& seen) {
          !run.is_meant_for_cpu;
 }
 
-// For a program that fails without a word that the tables know.
-std::vector<Finding> file_contexts(const Explanation& explanation, const DirectFacts& direct,
-                                   const Knowledge& knowledge) {
+// The faults that `check` finds, for a program that failed without any message that the tables
+// know.
+std::vector<Finding> faults_of_subject(const Explanation& explanation, const DirectFacts& direct,
+                                       const Knowledge& knowledge) {
   constexpr std::size_t kMostCauses = 3;
   if (direct.stack == nullptr) return {};
   const std::vector<Finding> of_host =
@@ -71,7 +73,7 @@ std::vector<Finding> file_contexts(const Explanation& explanation, const DirectF
 void add_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& seen,
                 RunExplanation& whole) {
   std::vector<Finding>& findings = whole.explanation.findings;
-  const Assessment assessment = hear_memory(gpu, run, seen);
+  const Assessment assessment = assess_memory(gpu, run, seen);
   whole.memory = gpu;
   Finding* own =
       find_first(findings, [](const Finding& each) { return each.cause == Cause::kOutOfMemory; });
@@ -129,7 +131,7 @@ void assume_run(const RunRecord& run, const Knowledge& knowledge, Observations& 
 
 void keep_what_was_loaded(const RunRecord& run, const Observations& seen, Stack& stack) {
   const std::set<std::string> names = loaded_names(run);
-  // A link's name is the start of its target's.
+  // A file may be a link such as libfoo.so.1, while the process shows its target, libfoo.so.1.2.
   const auto was_seen = [&](const Binary& binary) {
     const std::string name(file_name(binary.path));
     const auto next = names.lower_bound(name);
@@ -170,7 +172,7 @@ RunExplanation explain_run(const Observations& seen, DirectFacts direct,
     return whole;
   }
   if (explanation.findings.empty())
-    explanation.findings = file_contexts(explanation, direct, knowledge);
+    explanation.findings = faults_of_subject(explanation, direct, knowledge);
   for (Finding& finding : explanation.findings) mark_as_loaded(run, finding);
   const GpuMemory* gpu = gpu_in_question(run);
   if (gpu != nullptr && run.ending.is_failure()) add_memory(*gpu, run, seen, whole);

@@ -17,7 +17,7 @@ void assume_run(const RunRecord& run, const Knowledge& knowledge, Observations& 
 // escape notice, so the package in the traceback stays.
 void keep_what_was_loaded(const RunRecord& run, const Observations& seen, Stack& stack);
 
-// `witnesses.run` must be set.
+// `direct.run` must be set.
 RunExplanation explain_run(const Observations& seen, DirectFacts direct,
                            const Knowledge& knowledge);
 

@@ -32,7 +32,7 @@ class TableError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// It ends the reading, where other errors are gathered.
+// Unlike other table errors, which are gathered, this one stops the reading at once.
 class TablesTooLarge : public TableError {
  public:
   using TableError::TableError;

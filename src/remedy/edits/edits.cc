@@ -43,7 +43,8 @@ void Edits::refuse(const std::string& why) {
 
 void Edits::replace(const subjects::Traced& old, const std::string& text) {
   if (old == text) return;
-  // What the two have in common may be written elsewhere, as the "cu" of cu${CUDA}.
+  // The start that the old and the new text share may be written elsewhere, as the "cu" of
+  // cu${CUDA} is.
   const std::size_t same = std::ranges::mismatch(old.str(), text).in1 - old.str().begin();
   for (std::size_t kept = 0; kept <= same && kept < old.size(); ++kept) {
     if (const std::optional<subjects::SourceSpan> span = old.sub(kept).span())

@@ -11,15 +11,15 @@ namespace kernfit::remedy {
 
 class Edits {
  public:
-  // What the fix is about. No other text may change (remedy/output/guard.h).
+  // Marks text that the fix is about. No other text may change (remedy/output/guard.h).
   void name(const subjects::Traced& text);
   void name(subjects::SourceSpan span) { named_.push_back(span); }
-  // The image is among that, and so is whatever names its CUDA release.
+  // Marks the image in the same way, with every name that holds its CUDA release.
   void name_image(const subjects::Traced& reference);
 
-  // Where it was written, which may be a variable's definition. Text that is pieced together from
-  // several places, or comes from the command line, stays as it is: judging the result shows
-  // whether that matters.
+  // Replaces text where it was written, which may be a variable's definition. Text that is pieced
+  // together from several places, or comes from the command line, stays as it is: judging the
+  // result shows whether that matters.
   void replace(const subjects::Traced& old, const std::string& text);
   void replace(subjects::SourceSpan span, std::string text) {
     edits_.push_back({span, std::move(text)});
@@ -33,7 +33,7 @@ class Edits {
   void insert_item_before(const subjects::Traced& anchor, const std::string& text);
   void insert_item_after(const subjects::Traced& anchor, const std::string& text);
 
-  // The first reason stays.
+  // Forbids these edits. If it is called again, the first reason is kept.
   void refuse(const std::string& why);
   // Why they must not be made, or empty.
   const std::string& refusal() const { return refusal_; }

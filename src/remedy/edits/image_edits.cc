@@ -39,7 +39,8 @@ std::vector<const CudaImage*> possible_images(const subjects::Declaration& decla
       return pin.name.str().starts_with(name);
     });
   };
-  // Without Python, a newer system costs only some of its packages' versions.
+  // A newer system is safe unless the project installs into the system's own Python, which would
+  // change with it.
   const bool may_change_system = !declaration.has_system_python || declaration.pins.empty();
   std::vector<const CudaImage*> images;
   for (const CudaImage& image : knowledge.catalogue().cuda_images) {
@@ -51,7 +52,7 @@ std::vector<const CudaImage*> possible_images(const subjects::Declaration& decla
         (pins("libnccl") && image.nccl_apt.empty())) {
       continue;
     }
-    // Of one release, its last update.
+    // Only the last update of each release is offered.
     if (!images.empty() && images.back()->cuda() == image.cuda()) images.pop_back();
     images.push_back(&image);
   }

@@ -163,7 +163,7 @@ bool edit_pip_pin(const subjects::Pin& pin, const PinChange& change, const std::
       pin.name != "jax" && !(pin.name == "torchaudio" && is_older(release_of(version), {{0, 10}}));
   const std::string own_local = has_local ? local : "";
   const bool is_first = &pin == present.pins.front() || is_own;
-  // Left open, a companion would be the newest, which is built for another torch or CUDA.
+  // An unpinned companion would get its newest release, which is built for another torch or CUDA.
   const bool is_companion = !is_own && build.package == "torch" && !is_repeated(pin, present);
   const bool must_change = is_companion ||
                            !subjects::admits(pin.admitted, version + "+" + build.variant) ||

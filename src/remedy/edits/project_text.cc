@@ -98,7 +98,8 @@ std::string_view line_after(const subjects::SourceSpan& span) {
 
 bool is_for_other_platform(const subjects::SourceSpan& requirement,
                            const subjects::Project& project) {
-  // pip passes over a marker that follows an option, but its writer meant it.
+  // pip ignores a marker that follows an option, but it still shows which platform the line is
+  // meant for.
   static const RE2 kMarker(
       R"(^[ \t]*(?:;?[ \t]*--[^;#"']*)?;((?:[\w \t()<>=!~.]|'[\w. -]*'|"[\w. -]*")+))");
   const std::string rest(line_after(pin_at(*requirement.file, requirement.begin).whole));

@@ -1,4 +1,4 @@
-// Looks through a declaration's files as text, for what its readers have no reason to keep.
+// Searches a declaration's files as text, for the pins and names that its parser does not record.
 #pragma once
 
 #include <re2/re2.h>

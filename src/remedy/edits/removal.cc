@@ -29,7 +29,7 @@ bool names_a_package(std::string_view arguments) {
   return false;
 }
 
-// Pins go from the last to the first, so that each sees the neighbours that it has left.
+// Removes pins from the last to the first, so that each removal sees which neighbours remain.
 class Eraser {
  public:
   Eraser(const subjects::SourceFile& file, FileSyntax syntax)
@@ -138,7 +138,7 @@ class Eraser {
     const std::size_t after = skip(end, kGaps);
     const std::size_t before = skip_back(begin, kGaps);
     const char opener = at(before - 1);
-    // After a comment, the comma is out of sight.
+    // If a comment comes before the item, the comma that separates them is not next to it.
     if (opener != ',' && opener != '[' && opener != '(' &&
         skip_back(begin, kBlanks) != line_start(begin))
       return false;

@@ -7,7 +7,7 @@
 
 namespace kernfit::remedy {
 
-// One that is all that its command or list holds loses only its version.
+// If a pin is the only item of its command or list, only its version is removed.
 void remove_pins(std::vector<WrittenPin> pins, const subjects::Project& project, Edits& edits);
 
 }  // namespace kernfit::remedy

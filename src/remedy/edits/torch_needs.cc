@@ -62,7 +62,7 @@ std::vector<WrittenPin> set_by_old_torch(const Build& old, const Build& build,
                                          const SourceFiles& files) {
   static const RE2 kToolkit(pin_pattern("cuda-toolkit|cuda-bindings"));
   std::vector<WrittenPin> pins = find_pins(files, kToolkit);
-  // With the extra nvcc, it is there for the compiler.
+  // A pin with the extra nvcc is there for the compiler and not for torch, so it stays.
   std::erase_if(pins, [](const WrittenPin& pin) { return contains(pin.whole.text(), "nvcc"); });
   for (const subjects::Pin& pin : declaration.bystanders) {
     const std::optional<subjects::SourceSpan> name = pin.written_name.span();
@@ -98,7 +98,7 @@ std::vector<WrittenPin> unmet_torch_needs(const Build& build, const SourceFiles&
   std::vector<WrittenPin> pins = find_pins(files, kNames);
   std::erase_if(pins, [&](const WrittenPin& pin) {
     const TorchNeed* need = need_for(pin.name, build);
-    // What builds the project is installed apart from it.
+    // Build requirements are installed in an environment of their own.
     const bool is_for_build = trim(line_before(pin.whole)).starts_with("requires");
     return need == nullptr || is_for_build || meets(pin, *need);
   });

@@ -25,7 +25,7 @@ struct DiffLine {
   bool ends_context() const { return sign == ' ' && (is_private || !is_plain_line(text)); }
 };
 
-// A diff, and what the secrets in its files keep it from.
+// A diff, and whether hiding secrets has made it unfit for tools to apply.
 struct Patch {
   std::string text;
   bool lacks_context = false;  // after a change, where git asks for some

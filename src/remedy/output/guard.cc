@@ -39,7 +39,7 @@ bool is_one_word(const std::string& text) {
   return text.find_first_of(" \t\n") == std::string::npos;
 }
 
-// A value of several words is a command or a list of its own, which only its words can vouch for.
+// A value of several words is itself a command or a list, so the comparison of words checks it.
 bool may_change(const Outline::Value& value, const TokenSet& named) {
   const auto has_named = [&](const std::string& text) {
     return std::ranges::any_of(tokens_of(text),

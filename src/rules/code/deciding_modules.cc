@@ -1,3 +1,27 @@
+// Decides which of a file's modules count towards its verdict.
+//
+// The driver loads each module by itself, and a module that does not load does no harm until the
+// program calls one of its kernels. So neither obvious rule is right. "Every module must load"
+// condemns cuBLASLt, of which only a twentieth loads on a T4. "Any module will do" passes cuDNN 9
+// on Volta, for two stray cubins.
+//
+// Such libraries choose a kernel at run time. They have special kernels for some GPUs, and general
+// ones for all the GPUs that they support. The general ones give themselves away by being built for
+// the most generations, which is called a module's *width*. Take a library with these modules:
+//
+//        images                   width   on a T4 (sm_75)   on a V100 (sm_70)
+//   A    sm_75, sm_80, sm_90      3       loads             no code
+//   B    sm_90a                   1       no code           no code
+//   C    sm_70                    1       loads             loads
+//
+// A is the widest, so it alone decides. The library runs on the T4 although B does not load there,
+// and fails on the V100 although C does.
+//
+// That holds only for a file that is known to choose, by data/libraries.toml or by its project's
+// kernfit.toml. Any other program may call any kernel, so all its modules decide, and the same
+// three would make it `partial` on both GPUs. Even there, some modules are left out: those without
+// kernels, the inputs of a device link (device_links.h), and those that the program loads itself
+// and also has in a version that fits.
 #include "rules/code/deciding_modules.h"
 
 #include <algorithm>
@@ -13,8 +37,9 @@ bool holds(const ModuleGroup& group, ImageKind kind) {
                      [&](const auto& entry) { return entry.first.kind == kind; });
 }
 
-// The number of GPU generations that it can be loaded for. Majors count, not NVIDIA's names:
-// cuBLASLt's sm_80 to sm_120 modules span as many names as those that reach down to sm_75.
+// The number of GPU generations that it has images for. A generation is a major capability, not one
+// of NVIDIA's names: by names, cuBLASLt's modules for sm_80 to sm_120 would be as wide as those
+// that reach down to sm_75.
 std::size_t group_width(const ModuleGroup& group) {
   std::set<int> majors;
   for (const auto& [image, totals] : group.images) {
@@ -89,8 +114,8 @@ void keep_widest(std::vector<JudgedModules>& judged, bool is_nvidias) {
   });
 }
 
-// With such a library linked in, a narrow module that does not load may be the library's, and
-// harmless, or the program's own.
+// Where a library that chooses kernels is linked in statically, a narrow module that does not load
+// may be the library's, which is harmless, or the program's own. So it becomes `unknown`.
 void doubt_narrow_modules(std::vector<JudgedModules>& judged) {
   const std::size_t widest = widest_of(judged);
   const bool library_works =
@@ -119,7 +144,8 @@ void drop_alternatives(std::vector<JudgedModules>& judged) {
   });
 }
 
-// Images inside a fatbin lose their comments, so PTX alone tells its toolkit only by its version.
+// PTX in a fatbin has lost the comment that names its toolkit, so that is inferred from its
+// version.
 std::optional<ToolkitVersion> toolkit_of(const ModuleGroup& group, const Knowledge& knowledge) {
   if (group.toolkit) return group.toolkit;
   std::optional<ToolkitVersion> toolkit;

@@ -39,7 +39,8 @@ std::vector<Finding> judge_piece(const CodeContext& code) {
       std::erase_if(findings,
                     [](const Finding& other) { return other.cause != Cause::kNoCodeForGpu; });
     }
-    // No driver helps a toolkit that has dropped the GPU.
+    // If the toolkit has dropped the GPU, a newer driver cannot help, and only an older build is
+    // offered.
     const std::optional<Plan> older_build = advise_older_build(code);
     const std::optional<ToolkitVersion> last =
         machine.architecture() != nullptr ? machine.architecture()->last_toolkit : std::nullopt;
@@ -57,14 +58,15 @@ std::vector<Finding> judge_piece(const CodeContext& code) {
       no_code->fixes = limit->fixes;  // the table knows which release to take
     }
   }
-  // A slow start is no news about something that will not start.
+  // A slow start is not worth reporting for code that fails anyway.
   if (worst_verdict(findings, Verdict::kRuns) == Verdict::kFails) {
     std::erase_if(findings, [](const Finding& other) { return other.verdict == Verdict::kJit; });
   }
   return findings;
 }
 
-// A framework links cuSPARSELt and the like for a few functions that are for newer GPUs anyway.
+// Whether a framework links this library only for a few functions that need newer GPUs anyway, as
+// with cuSPARSELt.
 bool is_accessory(const Binary& binary, const Context& context) {
   const Component* importer =
       context.component.brought_by.empty() ? &context.component : context.importer();
@@ -162,10 +164,11 @@ std::size_t module_count(const Binary& binary) {
   return count;
 }
 
-// For each finding that can stand for others, by its index, the files of those.
+// Maps the index of a finding to the other files that have the same fault.
 using Likewise = std::map<std::size_t, std::vector<std::string>>;
 
-// The files of a package mostly share their faults, so its largest stands for the rest.
+// The files of a package mostly share their faults, so each is reported for the largest file, which
+// lists the others.
 void add_findings(JudgedFile file, const Component& component, Likewise& others,
                   std::vector<Finding>& all) {
   for (Finding& finding : file.findings) {
@@ -206,7 +209,7 @@ FileFindings judge_files(const Context& context) {
   Likewise others;
   for (JudgedFile& file : files) {
     const Alternative& alternative = file.binary->alternative;
-    // It downloads another toolkit rather than use one that the driver cannot run.
+    // Julia downloads another toolkit if the driver cannot run the one that is there.
     const auto is_allowed = [&](ToolkitVersion cuda) {
       return context.machine.may_run_programs_of(cuda);
     };

@@ -1,7 +1,7 @@
-// What such software hands to the driver exists only at run time, so only a row of gpu_users.toml
-// can pass it. Yet much software has a GPU path that few of its users take. So it counts where it
-// was asked about: by name, or as the only thing that the question can be about. Otherwise it is a
-// note.
+// Such software makes its GPU code at run time, so kernfit cannot read it, and can pass it only by
+// a row of gpu_users.toml. But much software has a GPU path that few of its users take. So it
+// affects the verdict only where the user asked about it: by naming it, or because nothing else in
+// the subject uses a GPU. Otherwise it gets a note.
 #include "rules/code/indirect_findings.h"
 
 #include <fmt/format.h>
@@ -19,7 +19,7 @@
 namespace kernfit::rules {
 namespace {
 
-// The file that speaks for a component.
+// The one file by which a component's indirect GPU use is judged.
 struct IndirectFile {
   const std::string* path;
   const IndirectUse* use;
@@ -30,7 +30,7 @@ struct IndirectFile {
   bool is_optional() const { return row != nullptr && row->optional; }
 };
 
-// What no row excuses comes first, then what states its needs.
+// Prefers a file whose GPU use no row calls optional, then one that states the driver it needs.
 std::optional<IndirectFile> telling_file(const Context& context) {
   const Component& component = context.component;
   const GpuUser* of_package =
@@ -50,7 +50,7 @@ std::optional<IndirectFile> telling_file(const Context& context) {
   });
 }
 
-// Follows "it".
+// A phrase that completes the sentence "it ...".
 std::string describe_use(const IndirectFile& file) {
   if (file.row != nullptr)
     return file.is_bundled ? fmt::format("has {}, which {}", file.row->name, file.row->use)
@@ -72,7 +72,8 @@ std::string describe_use(const IndirectFile& file) {
   return "holds PTX as plain data";
 }
 
-// A framework's rows say more than any sign. So do kernels, unless there is more code beside them.
+// Whether other rules judge it better: by a framework's rows, or by its kernels, unless it holds
+// more code as plain data.
 bool is_judged_otherwise(const IndirectFile& file, const Context& context) {
   const Component& component = context.component;
   const Framework* framework = context.framework();
@@ -98,7 +99,7 @@ bool is_asked_about(const IndirectFile& file, const Context& context) {
   const Component& component = context.component;
   if (component.interest == Interest::kNamed || (file.row != nullptr && !file.row->optional))
     return true;
-  // A folder holds what was put there, unlike an image with its whole system.
+  // A file in a folder was put there on purpose, but an image also holds a whole system.
   const bool is_chosen =
       component.interest == Interest::kChosen ||
       (!component.package && component.brought_by.empty() && context.stack.containers.empty());

@@ -60,7 +60,8 @@ std::optional<Finding> judge_library_limits(const CodeContext& code) {
   for (const LibraryLimit& limit : machine.knowledge().limits()) {
     if (limit.library != code.library->name || !is_broken_by(limit, machine.capability())) continue;
     const Answer answer = applies(limit, code.library->version, code.toolkit);
-    // A doubt about a doubt, or about a file that holds no code, is not worth an alarm.
+    // If the version is not known, the limit is reported only where it is certain and the file
+    // holds GPU code.
     const bool worth_a_doubt = limit.certain && code.file != nullptr && !code.file->modules.empty();
     if (answer == Answer::kNo || (answer == Answer::kUnknown && !worth_a_doubt)) continue;
     Finding finding = explain(code, limit, answer);

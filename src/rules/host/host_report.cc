@@ -143,7 +143,7 @@ HostReport judge_host(const Host& host, const Knowledge& knowledge) {
   } else if (cuda_has_gpu) {
     if (std::optional<Finding> note = find_nvml_fault(host)) findings.push_back(std::move(*note));
   } else if (findings.empty()) {
-    // With nothing else to list the GPUs, a mask that can select none is the one sure cause.
+    // If nothing lists the GPUs, the mask is blamed only where it cannot select any GPU at all.
     const bool mask_is_void =
         host.cuda_visible_devices &&
         (trim(*host.cuda_visible_devices).empty() || host.cuda_visible_devices->starts_with('-'));

@@ -29,14 +29,14 @@ std::string yaml_condition(const std::string& key, const Names& values) {
                      join(quoted, ", "));
 }
 
-// A group has all of these labels that its nodes have. Of the others it has only the one that
-// named its GPU, so its nodes may have any of the rest.
+// Whether a group records this label whenever its nodes have it. If it lacks any other label, its
+// nodes may still have that.
 bool is_always_recorded(const std::string& label) {
   return label == "kubernetes.io/arch" ||
          (label.starts_with("nvidia.com/") && !label.starts_with("nvidia.com/mig-"));
 }
 
-// Whether every node that has the first's labels would do.
+// Whether the group's labels select no node of a failing group.
 bool is_set_apart(const NodeGroup& group, const Groups& failing) {
   const auto differs_from = [&](const NodeGroup* other) {
     return std::ranges::any_of(group.labels, [&](const auto& label) {

@@ -162,7 +162,7 @@ std::optional<Finding> judge_choice(const CompilerCase& c) {
       finding->evidence.push_back(
           {"but", "that is what its releases do, and this build is a fork"});
     }
-    // One that came with the framework suits whatever driver that does.
+    // A bundled compiler works with any driver that its framework works with.
     return finding || c.row.bundled ? finding : judge_against_driver(c);
   }
   if (c.row.if_too_old != Verdict::kFails) return std::nullopt;

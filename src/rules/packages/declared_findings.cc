@@ -60,7 +60,8 @@ void judge_list(const DeclaredList& list, const Context& context, Findings& find
     return;
   }
   const Component* base = context.base();
-  // A framework that is older than the GPU has to go, and the mismatch with it.
+  // If the framework is too old for the GPU, it must be replaced anyway, so the mismatch is not
+  // reported.
   const Architecture* gpu = context.machine.architecture();
   if (base != nullptr && base->cuda && component.cuda &&
       (gpu == nullptr || base->cuda->major >= gpu->first_toolkit.major) &&
@@ -182,7 +183,8 @@ void judge_package(const DeclaredPackage& declared, const Context& context, Find
 // lenient.
 void judge_image(const DeclaredImage& image, const Context& context, Findings& findings) {
   Findings refusals = start_container(image.container, context.machine).findings;
-  // A driver that is too old even for the image's programs says more.
+  // If the driver is too old even for the programs in the image, that finding is the more useful
+  // one.
   if (findings.empty()) findings = std::move(refusals);
   if (image.is_deleted)
     findings.push_back(
@@ -197,7 +199,8 @@ void allow_for_compat_driver(const Context& context, Finding& finding) {
       {"unknown", "on this brand of GPU, the image's compat driver may make up for it"});
 }
 
-// Of a build's faults, a user meets one.
+// Keeps the worst finding of each cause. A build stops at its first failure, so lesser findings
+// beside a failure are dropped too.
 void keep_first_of_each(Findings& findings) {
   sort_findings(findings);
   const bool compiler_fails = std::ranges::any_of(findings, [](const Finding& each) {
@@ -246,7 +249,7 @@ void amend_for_declaration(const Context& context, Findings& findings) {
   if (const auto* package = component.declared_as<DeclaredPackage>())
     judge_package(*package, context, findings);
   const auto* gap = component.declared_as<DeclaredGap>();
-  // A fault that is in doubt gives the same reason itself.
+  // A fault that depends on the condition already gives it as its reason.
   const bool is_said =
       declared.is_condition_the_doubt && worst_verdict(findings, Verdict::kRuns) < Verdict::kJit;
   if (!declared.doubt.empty() && !is_said)

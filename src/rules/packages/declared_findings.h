@@ -8,7 +8,7 @@
 
 namespace kernfit::rules {
 
-// Takes the findings of the other rules.
+// `findings` holds what the other rules found, and is amended in place.
 void amend_for_declaration(const Context& context, std::vector<Finding>& findings);
 
 }  // namespace kernfit::rules

@@ -75,7 +75,8 @@ std::optional<Finding> judge_abi(const Context& context) {
                              : "undefined symbol");
     return finding;
   }
-  // Patch releases keep their layouts, but a class can change without its symbols showing it.
+  // Another minor release can change the layout of a class without any symbol going missing. A
+  // patch release does not.
   const Requirement* wanted = requirement_of_base(context);
   const bool has_own_code =
       !context.component.binaries.empty() || !context.component.stated_code.empty();
@@ -157,7 +158,8 @@ bool uses_gpu(const Binary& binary) {
 bool uses_gpu(const Context& context) {
   const Component& component = context.component;
   const auto& binaries = component.binaries;
-  // Numba finds the system's toolkit whether or not anyone means it to.
+  // Numba finds the system's toolkit even if nobody uses Numba on the GPU, so that is no sign of
+  // use.
   const auto is_its_own = [&](const CompilerChoice& choice) {
     return choice.copy && (choice.copy->package || !is_on_demand(context));
   };

@@ -14,7 +14,8 @@ std::vector<Finding> judge_framework(const Context& context);
 bool uses_gpu(const Context& context);
 bool uses_gpu(const Binary& binary);
 
-// A framework that others install, on a GPU that it does not support.
+// Whether it is an optional framework, such as Triton, that came with another package and does not
+// support this GPU.
 bool is_idle_on_this_gpu(const Context& context);
 
 // These three are for an extension whose base is there.

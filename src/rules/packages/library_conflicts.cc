@@ -142,7 +142,8 @@ Finding explain_mixture(const LoadedLibrary& first, const LoadedLibrary& second,
   return finding;
 }
 
-// A wheel's private copy has a hash in its name, and keeps to its own kind.
+// False for a wheel's private copy, which has a hash in its name and so cannot be confused with
+// another.
 bool is_shared_by_name(const std::string& name) {
   return name.find_first_of(".-") == name.find(".so.") && contains(name, ".so.");
 }
@@ -202,7 +203,7 @@ Finding explain_overwrite(const Overwrite& overwrite, const Context& context) {
 std::vector<Finding> judge_library_conflicts(const Context& context) {
   const Loading& loading = context.component.loading;
   std::vector<Finding> findings;
-  // One finding for each product: the others follow from it.
+  // Each product gets one finding, since its other conflicts follow from the first.
   std::set<std::string> families;
   std::set<std::string> winners;
   for (const Overwrite& overwrite : loading.overwritten) {

@@ -223,7 +223,8 @@ Finding explain_of_framework(const Libraries& libraries, const Context& context)
   return finding;
 }
 
-// It may be there on the target. For a program without GPU code, it may be where that code is.
+// A missing library that is not CUDA's may exist on the target, so this is only a note. But if the
+// program has no GPU code of its own, that library may hold it, and the verdict is `unknown`.
 Finding explain_not_cuda(const Libraries& libraries, const Context& context) {
   const MissingLibrary& first = *libraries.front();
   Finding finding = make_finding(

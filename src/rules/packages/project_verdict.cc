@@ -67,7 +67,8 @@ std::vector<Finding> judge_routes(const Stack& stack, const std::vector<Verdict>
     taken.is_loaded = true;
     judge_component({taken, stack, machine, neighbours}, Verdict::kRuns, findings);
   }
-  // A build without CUDA is for another platform. Two routes may include one file.
+  // A route with a CPU-only build is meant for another platform, so that is no fault. A file that
+  // two routes include is reported once.
   std::set<std::pair<std::string, std::string>> said;
   std::erase_if(findings, [&](const Finding& each) {
     return each.verdict >= Verdict::kJit || each.cause == Cause::kCpuOnlyBuild ||
