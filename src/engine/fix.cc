@@ -31,6 +31,9 @@ FixReport fix(const FixRequest& request, const Context& context) {
   std::vector<Finding> doubts;
   if (!subjects.contents.projects.empty()) {
     subjects::Project& project = subjects.contents.projects.front();
+    if (request.writes && project.sources.is_archive())
+      throw UsageError(project.sources.shown("") +
+                       ": --write cannot edit files in an archive; unpack it, and fix that folder");
     remedy::ProjectFix plan = remedy::plan_fix(project, targets, context.knowledge);
     report.diff = remedy::unified_diff(project.sources, plan.project.sources);
     if (request.writes) remedy::write_edits(project.sources, plan.project.sources);
@@ -87,7 +90,9 @@ void add_project_fixes(const std::vector<subjects::Project>& projects,
       if (remedy == nullptr) continue;
       finding->fixes = remedy->fixes;
       if (remedy->verdict == Verdict::kRuns)
-        finding->fixes.front().remark += "\n(kernfit fix shows the diff, and --write makes it)";
+        finding->fixes.front().remark +=
+            project.sources.is_archive() ? "\n(kernfit fix shows the diff)"
+                                         : "\n(kernfit fix shows the diff, and --write makes it)";
     }
   }
 }

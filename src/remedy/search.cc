@@ -80,7 +80,7 @@ std::size_t count_lists(const subjects::Project& project) {
 // Under a condition that was not evaluated, an item may be meant for another toolkit than the
 // GPU's.
 subjects::ArchList editable_part_of(subjects::ArchList list, Edits& edits) {
-  if (list.computed != subjects::kUnknownCondition) return list;
+  if (!list.is_conditional) return list;
   std::erase_if(list.items, [](const subjects::ListItem& item) { return !item.is_sure; });
   if (list.items.empty())
     edits.refuse(
@@ -311,7 +311,11 @@ class Search {
       if (finding.verdict < Verdict::kJit && !is_as_before) return std::nullopt;
       if (finding.verdict == Verdict::kJit && id == own)
         move.risks.emplace_back("its first start is slow, while the driver compiles its PTX");
-      if (finding.cause == Cause::kNotChecked && moves_toolkit && !finding.component.empty())
+      // The project's gaps include those of its other sub-projects, which the move cannot affect.
+      const bool is_beside =
+          std::ranges::count(project.declarations, finding.part, &subjects::Declaration::path) > 0;
+      if (finding.cause == Cause::kNotChecked && moves_toolkit && is_beside &&
+          !finding.component.empty())
         move.risks.push_back(finding.component + ", which kernfit cannot judge");
     }
     return edited;

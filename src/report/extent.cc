@@ -108,9 +108,16 @@ std::vector<std::string> uncounted_parts(const Result& result) {
   });
   std::vector<std::string> names;
   names.reserve(parts.size());
-  for (const Part* part : parts)
-    names.push_back(fmt::format("{} ({}{})", part_name(*part), name_of(part->verdict),
+  for (const Part* part : parts) {
+    // A setup.py may count for the kernels that it builds, and not for its requirements.
+    const bool counts_in_part =
+        part->is_declaration && std::ranges::any_of(result.parts, [&](const Part& each) {
+          return each.counts && each.name == part->name;
+        });
+    names.push_back(fmt::format("{}{} ({}{})", counts_in_part ? "the requirements of " : "",
+                                part_name(*part), name_of(part->verdict),
                                 part->brought_by ? "; optional for " + *part->brought_by : ""));
+  }
   return names;
 }
 

@@ -14,6 +14,7 @@
 #include "subjects/binaries/unjudged.h"
 #include "subjects/julia/julia_depot.h"
 #include "subjects/only.h"
+#include "subjects/project/discovery.h"
 #include "subjects/python/active_python.h"
 #include "subjects/python/installed_stack.h"
 #include "subjects/python/lone_package.h"
@@ -21,11 +22,20 @@
 namespace kernfit::subjects {
 namespace {
 
+// What was found in an archive that is neither a package nor an environment.
+struct ArchiveFacts {
+  bool has_code = false;      // GPU binaries
+  bool has_own_code = false;  // outside its examples, tests and their like
+  bool has_unreadable = false;
+  bool has_packages = false;
+};
+
 class FileReader {
  public:
-  FileReader(const Request& request, const Knowledge& knowledge)
+  FileReader(const Request& request, const Knowledge& knowledge, SourceReader read_sources)
       : request_(request),
         knowledge_(knowledge),
+        read_sources_(std::move(read_sources)),
         disk_(request.depth, knowledge),
         only_(request.only) {}
 
@@ -43,7 +53,7 @@ class FileReader {
       guarded(disk_.tree().shown(layout.prefix), true, [&] { read_python(layout); });
     }
     if (subjects.size() + (request_.python ? 1 : 0) > 1) stack_.environment.clear();
-    if (stack_.unreadable.empty()) only_.require_met();
+    if (stack_.unreadable.empty() && !has_read_project_) only_.require_met();
     return std::move(stack_);
   }
 
@@ -258,14 +268,20 @@ class FileReader {
     only_.keep_files(stack);
     const bool has_told = !stack.unreadable.empty();
     stack_.add(std::move(stack));
-    const auto has_code = [](const Component& each) {
-      return each.framework || std::ranges::any_of(each.binaries, &Binary::is_built_with_cuda);
-    };
-    const bool is_judged =
-        std::any_of(stack_.components.begin() + static_cast<std::ptrdiff_t>(components),
-                    stack_.components.end(), has_code);
-    if (request_.only || (lies_beside_code && is_own_sdist(subject, tree, top))) return;
-    name_what_is_left(archive, top, is_judged || has_told || lies_beside_code, layout.has_value());
+    ArchiveFacts found{false, false, has_told, layout.has_value()};
+    for (const Component& each : std::span(stack_.components).subspan(components)) {
+      if (!each.framework && std::ranges::none_of(each.binaries, &Binary::is_built_with_cuda))
+        continue;
+      found.has_code = true;
+      found.has_own_code = found.has_own_code || !is_aside(each.name);
+    }
+    if (!lies_beside_code) return read_what_is_left(archive, top, found);
+    // Beside a project or a program, an archive that declares something is only named.
+    const auto declaration = archive.unjudged().find(Unjudged::kDeclaration);
+    if (declaration == archive.unjudged().end() || is_own_sdist(subject, tree, top)) return;
+    const std::string& path = declaration->second;
+    if (parent_path(path) == top || (!found.has_code && !is_aside(path)))
+      add_unjudged(Unjudged::kDeclaration, path.substr(1), tree.shown(path));
   }
 
   // A build leaves the project's sources in dist/, beside its wheel.
@@ -274,17 +290,35 @@ class FileReader {
            file_name(parent_path(disk_.tree().absolute(path))) == "dist";
   }
 
-  // A declaration at the top makes the archive a project, whatever else it holds. Anything else
-  // counts only where nothing had a verdict.
-  void name_what_is_left(const ArchiveVolume& archive, const std::string& top, bool is_judged,
-                         bool has_packages) {
+  // Reading the sources takes another pass. That is spared where binaries have given a verdict and
+  // nothing declares anything, as in most SDKs.
+  bool read_as_project(const ArchiveVolume& archive, const std::string& top, ArchiveFacts found) {
+    const auto declaration = archive.unjudged().find(Unjudged::kDeclaration);
+    const auto declares = [](const io::Child& each) { return kind_of(each.name).has_value(); };
+    const bool may_be_project =
+        !found.has_own_code || std::ranges::any_of(archive.tree().list(top), declares) ||
+        (declaration != archive.unjudged().end() && !is_aside(declaration->second));
+    const bool is_project =
+        may_be_project && read_sources_ && read_sources_(archive.archive(), found.has_own_code);
+    has_read_project_ = has_read_project_ || is_project;
+    return is_project;
+  }
+
+  // Whatever else it holds counts only where nothing had a verdict.
+  void read_what_is_left(const ArchiveVolume& archive, const std::string& top, ArchiveFacts found) {
     const std::string shown = shown_subject(archive.archive());
-    if (!is_judged && unjudged_kind(shown) == Unjudged::kWeights)
-      return add_unjudged(Unjudged::kWeights, std::string(file_name(shown)), shown);
+    const bool is_judged = found.has_code || found.has_unreadable;
+    const bool is_model = !is_judged && unjudged_kind(shown) == Unjudged::kWeights;
+    if (is_listing()) return;
+    const bool is_project = !is_model && read_as_project(archive, top, found);
+    if (request_.only || is_judged || found.has_packages) return;
+    if (is_model) return add_unjudged(Unjudged::kWeights, std::string(file_name(shown)), shown);
     for (const auto& [kind, path] : archive.unjudged()) {
-      const bool is_at_top = parent_path(path) == top || parent_path(path) == "/";
-      if ((kind == Unjudged::kDeclaration && is_at_top) || (!is_judged && !has_packages))
-        return add_unjudged(kind, path.substr(1), archive.tree().shown(path));
+      const bool is_source = kind == Unjudged::kDeclaration || kind == Unjudged::kCudaSource ||
+                             kind == Unjudged::kScript;
+      const bool is_covered = (is_source && read_sources_) ||
+                              (is_project && (kind == Unjudged::kWeights || is_aside(path)));
+      if (!is_covered) return add_unjudged(kind, path.substr(1), archive.tree().shown(path));
     }
   }
 
@@ -295,17 +329,19 @@ class FileReader {
 
   const Request& request_;
   const Knowledge& knowledge_;
+  SourceReader read_sources_;
   DiskVolume disk_;
   std::map<bool, LoaderSetting> loader_settings_;
   Stack stack_;
   Only only_;
+  bool has_read_project_ = false;
 };
 
 }  // namespace
 
 Stack read_files(const std::vector<Subject>& subjects, const Request& request,
-                 const Knowledge& knowledge) {
-  return FileReader(request, knowledge).read(subjects);
+                 const Knowledge& knowledge, const SourceReader& read_sources) {
+  return FileReader(request, knowledge, read_sources).read(subjects);
 }
 
 Stack read_loaded_libraries(const std::vector<std::string>& paths, const Knowledge& knowledge) {

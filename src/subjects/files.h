@@ -2,6 +2,7 @@
 // environments and Julia depots.
 #pragma once
 
+#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -12,10 +13,14 @@
 
 namespace kernfit::subjects {
 
+// Reads an archive as a source project, and says whether it is one. One that has GPU binaries is a
+// project only if it is marked as one, as a folder is.
+using SourceReader = std::function<bool(const std::string& archive, bool has_gpu_binaries)>;
+
 // With no subject and no `python`, it reads the active Python environment. What cannot be read goes
 // to Stack::unreadable. Throws UsageError for `python` and `only`.
 Stack read_files(const std::vector<Subject>& subjects, const Request& request,
-                 const Knowledge& knowledge);
+                 const Knowledge& knowledge, const SourceReader& read_sources = nullptr);
 
 // Libraries that a process had loaded, so nothing that they need is missing. Those that cannot be
 // read any more are left out.

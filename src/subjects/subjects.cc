@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "subjects/binaries/archive_volume.h"
 #include "subjects/container/image_stack.h"
 #include "subjects/files.h"
 #include "subjects/only.h"
+#include "subjects/project/archive.h"
 #include "subjects/project/gaps.h"
 #include "subjects/project/project_stack.h"
 
@@ -18,14 +20,19 @@ bool has_gpu_binaries(const Stack& stack) {
   });
 }
 
+// Reads it, and keeps it if it has anything to judge.
+bool add_project(FoundProject found, const Knowledge& knowledge, Contents& contents) {
+  Project project = read_project(std::move(found), knowledge);
+  if (project.is_empty()) return false;
+  contents.projects.push_back(std::move(project));
+  return true;
+}
+
 // A folder that nothing marks as a project is one too, unless its binaries answer the question.
-void add_unmarked_projects(const std::vector<Subject>& subjects, const ProjectOptions& options,
-                           const Knowledge& knowledge, Contents& contents) {
+void add_unmarked_projects(std::vector<FoundProject> unmarked, const Knowledge& knowledge,
+                           Contents& contents) {
   if (has_gpu_binaries(contents.binaries) || !contents.binaries.environment.empty()) return;
-  for (const Subject& subject : subjects) {
-    std::optional<Project> project = read_unmarked_project(subject.typed, options, knowledge);
-    if (project && !project->is_empty()) contents.projects.push_back(std::move(*project));
-  }
+  for (FoundProject& found : unmarked) add_project(std::move(found), knowledge, contents);
 }
 
 // In a project, the binaries of examples and tests do not count. Those that do count show what its
@@ -44,28 +51,41 @@ Contents read_projects_and_files(const std::vector<Subject>& subjects, Request r
                                  const ProjectOptions& options, const Knowledge& knowledge) {
   Contents contents{{}, {}, request.only};
   std::vector<Subject> with_files;
+  std::vector<FoundProject> unmarked;
   for (const Subject& subject : subjects) {
-    std::optional<Project> project =
-        request.is_listing() ? std::nullopt : read_project(subject.typed, options, knowledge);
-    if (!project || !project->is_one_file) with_files.push_back(subject);
-    if (!project || project->is_empty()) continue;
-    request.excluded.insert(request.excluded.end(), project->environments.begin(),
-                            project->environments.end());
-    request.excluded.push_back(project->sources.shown(".git"));
-    contents.projects.push_back(std::move(*project));
+    std::optional<FoundProject> found =
+        request.is_listing() ? std::nullopt : find_project(subject.typed, options);
+    if (!found || !found->project.is_one_file) with_files.push_back(subject);
+    if (!found) continue;
+    if (!found->is_marked) {
+      unmarked.push_back(std::move(*found));
+      continue;
+    }
+    if (!add_project(std::move(*found), knowledge, contents)) continue;
+    const Project& project = contents.projects.back();
+    request.excluded.insert(request.excluded.end(), project.environments.begin(),
+                            project.environments.end());
+    request.excluded.push_back(project.sources.shown(".git"));
   }
-  if (contents.projects.empty()) {
-    contents.binaries = read_files(subjects, request, knowledge);
-    if (!request.is_listing() && !request.only)
-      add_unmarked_projects(subjects, options, knowledge, contents);
+  const bool has_project = !contents.projects.empty();
+  if (has_project && ((with_files.empty() && !request.python) ||
+                      (request.only && !contents.as_stack(knowledge).components.empty())))
     return contents;
-  }
-  if ((with_files.empty() && !request.python) ||
-      (request.only && !contents.as_stack(knowledge).components.empty()))
-    return contents;
-  request.skips_documents = true;
-  contents.binaries = read_files(with_files, request, knowledge);
-  weigh_built_files(contents);
+  const auto read_sources = [&](const std::string& archive, bool needs_mark) {
+    std::optional<FoundProject> found = find_project_in_archive(
+        open_subject(archive, request.http()), shown_subject(archive), options);
+    return found && (found->is_marked || !needs_mark) &&
+           add_project(std::move(*found), knowledge, contents);
+  };
+  request.skips_documents = has_project;
+  const std::size_t on_disk = contents.projects.size();
+  contents.binaries = read_files(with_files, request, knowledge, read_sources);
+  if (!contents.projects.empty()) weigh_built_files(contents);
+  if (!has_project && !request.only)
+    add_unmarked_projects(std::move(unmarked), knowledge, contents);
+  if (request.only && contents.projects.size() > on_disk &&
+      contents.as_stack(knowledge).components.empty())
+    Only(request.only).require_met();
   return contents;
 }
 

@@ -102,24 +102,152 @@ class Dependencies(ProjectCase):
         ]:
             self.expect(root | worker, "1080ti", "runs")
 
+    def test_an_image_or_an_environment_has_only_what_its_file_installs(self):
+        lists = {"requirements.txt": "torch==2.5.1", "worker/requirements.txt": "torch==2.5.1"}
+        for name, start in [
+            ("worker/Dockerfile", "FROM python:3.11\nCOPY requirements.txt .\nRUN "),
+            ("worker/install.sh", "python3 -m venv .venv\n. .venv/bin/activate\n"),
+            ("worker/install.sh", "conda create -yn w python=3.11\n"),
+            ("install.sh", "uv venv\nuv "),
+        ]:
+            self.expect(lists | {name: start + "pip install ultralytics"}, "1080ti", UNKNOWN)
+            both = start + "pip install ultralytics -r requirements.txt"
+            self.expect(lists | {name: both}, "1080ti", "runs")
+        self.expect(lists | {"tools/more.sh": "pip install ultralytics"}, "1080ti", "runs")
+
+    def test_the_reason_says_whether_the_project_names_a_framework(self):
+        worker = {"worker/requirements.txt": "ultralytics"}
+        for root, reason in [("torch==2.5.1", "installed apart from"), ("", "names no GPU")]:
+            found = result(self.project(worker | {"requirements.txt": root}), "1080ti")
+            self.assertIn(reason, json.dumps(found["findings"][0]))
+
+    def test_a_uv_workspace_is_installed_as_one(self):
+        table = '[tool.uv.workspace]\nmembers = ["libs/*"]\nexclude = ["libs/apart"]'
+
+        def member(folder, needs):
+            return {f"{folder}/pyproject.toml": f'[project]\nname = "m"\ndependencies = [{needs}]'}
+
+        root = pyproject('"torch==2.5.1"', table)
+        for needs in ('"timm"', '"torch>=2", "timm"', '"torchvision"'):
+            self.expect(root | member("libs/a", needs), "1080ti", "runs")
+        for folder in ("libs/apart", "libs/a/deeper", "apps/a"):
+            self.expect(root | member(folder, '"timm"'), "1080ti", UNKNOWN)
+        self.expect(root | member("libs/a", '"torch==2.10.0"'), "1080ti", UNKNOWN)
+        members = {"pyproject.toml": table} | member("libs/a", '"timm"')
+        self.expect(members, "1080ti", UNKNOWN)
+        self.expect(members | member("libs/b", '"torch==2.5.1"'), "1080ti", "runs")
+
     def test_a_link_to_code_elsewhere(self):
-        for name, wanted in (("requirements.txt", UNKNOWN), ("cat.jpg", "runs")):
+        for name, wanted in [
+            ("requirements.txt", UNKNOWN),
+            ("services/gpu/requirements.txt", UNKNOWN),
+            ("train/cats/1.jpg", "runs"),
+            ("download.sh", "runs"),
+        ]:
             root = self.project({"requirements.txt": "torch==2.5.1", "src/a.py": ""})
             (root / "inner").symlink_to("src")
             (root / "outer").symlink_to(self.project({name: "ultralytics"}))
-            self.assertEqual(outcome(root, "1080ti"), wanted)
+            self.assertEqual(outcome(root, "1080ti"), wanted, name)
+
+    def test_a_link_to_a_folder_that_the_search_leaves_out(self):
+        files = {"requirements.txt": "torch==2.5.1", ".w/requirements.txt": "torch==2.10.0"}
+        root = self.project(files)
+        (root / "worker").symlink_to(".w")
+        self.assertEqual(outcome(root, "1080ti"), OTHER_WAY_FAILS)
+
+    def test_a_link_that_leads_nowhere(self):
+        for name, wanted in [
+            ("worker", UNKNOWN),
+            ("model.py", UNKNOWN),
+            ("datasets", "runs"),
+            ("best.pt", "runs"),
+        ]:
+            root = self.project({"requirements.txt": "torch==2.5.1"})
+            (root / name).symlink_to("../gone")
+            self.assertEqual(outcome(root, "1080ti").split()[0], wanted.split()[0], name)
+
+    def test_each_missing_submodule_is_named(self):
+        modules = "path = app/one\npath = app/two\npath = other/three\n"
+        files = {".git/HEAD": "", ".gitmodules": modules, "app/requirements.txt": "torch==2.5.1"}
+        root = self.project(files)
+        for subject, missing in [
+            (".", {"app/one", "app/two", "other/three"}),
+            ("app", {"app/one", "app/two"}),
+        ]:
+            findings = result(subject, "1080ti", cwd=root)["findings"]
+            self.assertEqual({f["where"] for f in findings if f["verdict"] == "unknown"}, missing)
+        nested = {"requirements.txt": "torch==2.5.1", "lib/.gitmodules": "path = ops"}
+        self.expect(nested, "1080ti", UNKNOWN, where="lib/ops")
 
     def test_a_script_with_dependencies_of_its_own(self):
-        for listed, wanted in (("timm", UNKNOWN), ("torch>=2", UNKNOWN), ("requests<3", "runs")):
-            script = (
-                f'# /// script\n# dependencies = [\n#   "numpy",\n#   "{listed}",\n# ]\n# ///\n'
-            )
-            self.expect({"requirements.txt": "torch==2.5.1", "a.py": script}, "1080ti", wanted)
+        for listed, wanted in [
+            ('"timm",', UNKNOWN),
+            ('"torch>=2",', UNKNOWN),
+            ('"requests<3",', "runs"),
+            ('# see [1]; it\'s needed\n#   "timm",', UNKNOWN),
+            ('# "timm",\n#   "requests",  # not "torch"', "runs"),
+            ('"requests" "timm"', UNKNOWN),
+        ]:
+            script = f'# /// script\n# dependencies = [\n#   "numpy",\n#   {listed}\n# ]\n# ///\n'
+            for name, start in [("a.py", ""), ("bin/a", "#!/usr/bin/env -S uv run\n"), ("a", "")]:
+                files = {"requirements.txt": "torch==2.5.1", name: start + script}
+                self.expect(files, "1080ti", wanted)
+
+    def test_a_script_has_declared_what_it_lists(self):
+        script = '# /// script\n# dependencies = ["timm", "torch"]\n# ///\nimport timm, torch\n'
+        findings = result(self.project({"a.py": script}), "1080ti")["findings"]
+        self.assertEqual(
+            [f["summary"] for f in findings], ["not checked: a script's own dependencies"]
+        )
+
+    def test_a_package_from_an_archive_of_the_project(self):
+        for line in [
+            "./wheels/ext-1.0.tar.gz",
+            "wheels/ext-1.0.zip[fast]",
+            "ext-1.0.tar.gz",
+            "ext @ file:///opt/ext-1.0.tar.gz",
+        ]:
+            self.expect({"requirements.txt": f"torch==2.5.1\n{line}"}, "1080ti", UNKNOWN)
+        elsewhere = "torch==2.5.1\n./ext-1.0.tar.gz ; sys_platform == 'darwin'"
+        self.expect({"requirements.txt": elsewhere}, "1080ti", "runs")
+        self.expect({"requirements.txt": "-e ./gone"}, "1080ti", UNKNOWN)
+
+    def test_a_marker_about_the_kernel(self):
+        self.expect({"requirements.txt": 'timm; "generic" in platform_release'}, "3090", UNKNOWN)
+        for marker in ('"aws" in platform_release', 'platform_release >= "5"'):
+            self.expect({"requirements.txt": f"torch==1.8.1; {marker}"}, "3090", OTHER_WAY_FAILS)
+        either = "torch==1.8.1; sys_platform != 'darwin' or platform_release >= '20'"
+        self.expect({"requirements.txt": either}, "3090", NO_CODE)
+        jetson = {"requirements.txt": 'timm; "tegra" in platform_release'}
+        self.expect(jetson, "orin", UNKNOWN)
+        self.expect(jetson, "3090", "no-gpu-code")
 
     def test_a_readme_that_alone_says_what_to_install(self):
         self.expect({"README.md": "`pip install ultralytics`"}, "1080ti", UNKNOWN)
         own = "pip install my-tool numpy -r requirements.txt\nconda create -n work python=3.11"
         self.expect({"README.md": own, "my_tool/a.py": ""}, "1080ti", "no-gpu-code")
+
+    def test_what_a_readme_names_as_a_package(self):
+        manifest = {"pyproject.toml": '[project]\nname = "My.Tool"'}
+        for line, wanted in [
+            ("pip install git+https://code.example/a/detector.git@v1", UNKNOWN),
+            ("pip install -e git+https://code.example/a/b#egg=detector", UNKNOWN),
+            ("pip install https://files.example/detector-1.0-py3-none-any.whl", UNKNOWN),
+            ("pip install nvidia.dali", UNKNOWN),
+            ("Run pip install numpy timm and start it.", UNKNOWN),
+            ("pip install . timm", UNKNOWN),
+            ("pipx install ultralytics", UNKNOWN),
+            ("Run pip install numpy and start the server.", "no-gpu-code"),
+            ("First pip install numpy. Start the server.", "no-gpu-code"),
+            ("If pip install fails, upgrade it.", "no-gpu-code"),
+            ("pip install my-tool", "no-gpu-code"),
+            ("pip install git+https://code.example/me/my_tool.git", "no-gpu-code"),
+            ("pip install poetry pipx pre-commit\npoetry install --with dev", "no-gpu-code"),
+            (f"pip install -i {MIRROR} -r dev.txt numpy", "no-gpu-code"),
+        ]:
+            self.expect(manifest | {"README.md": line}, "1080ti", wanted)
+        notebook = json.dumps({"cells": [{"source": ["!pip install numpy\n", "1"]}]}, indent=1)
+        self.expect({"a.ipynb": notebook}, "1080ti", "no-gpu-code")
 
     def test_a_line_for_another_platform_installs_nothing(self):
         elsewhere = "; sys_platform == 'darwin'"
@@ -330,6 +458,7 @@ class Sources(ProjectCase):
             {"train.py": "from ultralytics import YOLO"},
             {"train.py": b"import os\rimport torch\r"},
             {"train.py": "import os; import torch"},
+            {"bin/train": "#!/usr/bin/env python3\nimport torch"},
             {"train.py": "import timm", "configs/timm/a.yaml": ""},
             {"notebooks/a.ipynb": notebook},
             {"requirements.txt": "torch==2.4.1", "convert.py": "import os, tensorflow as tf"},
@@ -360,6 +489,28 @@ class Parts(ProjectCase):
         text = kernfit("check", self.project(files), "--gpu=3090").stdout
         self.assertIn("tools/requirements.txt fails, and requirements.txt runs", text)
 
+    def test_of_two_like_files_the_one_for_the_gpu_counts(self):
+        text = "dependencies:\n  - python=3.11\n  - pip: ['{}']"
+        cpu, gpu = text.format("jaxlib==0.4.30"), text.format("jax[cuda12]==0.4.30")
+        self.expect({"env-a.yaml": cpu, "env-b.yaml": gpu}, "3090", "runs")
+        self.expect({"env-a.yaml": cpu}, "3090", "fails cpu-only-build")
+
+    def test_one_file_is_not_given_two_verdicts(self):
+        pins = {"requirements.txt": "torch==2.5.1"}
+        setup = "setup(install_requires=['torch==1.10.2+cu113'])\n"
+        text = kernfit("check", self.project(pins | {"setup.py": setup}), "--gpu=4090").stdout
+        self.assertIn("setup.py fails in part, and", text)
+        self.assertIn("Not counted: setup.py (partial)", text)
+        setup += "Extension(extra_compile_args=['-gencode=arch=compute_70,code=sm_70'])"
+        text = kernfit("check", self.project(pins | {"setup.py": setup}), "--gpu=4090").stdout
+        self.assertIn("Not counted: the requirements of setup.py (partial)", text)
+
+    def test_the_risks_of_a_fix_are_those_of_its_own_sub_project(self):
+        files = {"a/requirements.txt": "torch==1.8.1\nxformers", "b/requirements.txt": "timm"}
+        text = kernfit("fix", self.project(files), "--gpu=3090").stdout
+        self.assertIn("xformers, which kernfit cannot judge", text)
+        self.assertNotIn("timm, which kernfit cannot judge", text)
+
     def test_a_sub_project_counts_wherever_it_is_and_whatever_its_name(self):
         for folder in ("robot-arm", "test-time-training", ".devcontainer", "build/service"):
             files = {"api/requirements.txt": "torch==2.4.1"}
@@ -384,6 +535,20 @@ class Parts(ProjectCase):
             "requirements.txt": "torch",
         }
         self.expect(files, "3090", "runs", "--driver=535")
+
+
+class FrameworkImages(ProjectCase):
+    def test_an_old_torchvision_takes_the_torch_that_is_there(self):
+        image = "FROM pytorch/pytorch:1.7.1-cuda11.0-cudnn8-runtime\nRUN pip install "
+        for pin in ("torchvision==0.2.1", "torchvision==0.2.2.post3", "'torchvision<0.3'"):
+            self.expect({"Dockerfile": image + pin}, "3090", "runs")
+        self.expect({"Dockerfile": image + "torchvision==0.5.0"}, "3090", NO_CODE)
+        self.expect({"requirements.txt": "torch==2.4.1\ntorchvision==0.2.2"}, "3090", "runs")
+
+    def test_the_cudnn_that_a_tag_names(self):
+        files = {"Dockerfile": "FROM pytorch/pytorch:1.0.1-cuda10.0-cudnn7-runtime"}
+        self.expect(files, "3090", NO_CODE)
+        self.expect(files, "t4", "runs")
 
 
 class Platforms(ProjectCase):

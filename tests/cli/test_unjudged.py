@@ -50,23 +50,6 @@ class Unjudged(TestCase):
             shutil.copy(archive, archive.with_name(f"{number}.zip"))
         self.assert_unknown(archive.parent, "was not opened, nor 1 other", "check that file itself")
 
-    def test_a_project_in_an_archive(self):
-        metadata = "Metadata-Version: 2.1\nName: app\nVersion: 1.0\n"
-        sdist = {"PKG-INFO": metadata, "app.egg-info/PKG-INFO": metadata, "app/__init__.py": ""}
-        for named, more in [
-            ("requirements.txt", {}),
-            ("deploy/gpu/Dockerfile", {}),
-            ("src/kernel.cu", {}),
-            ("train.py", {}),
-            ("setup.py", sdist),
-            ("pyproject.toml", sdist),
-            ("requirements.txt", {"a.so": SM80.read_bytes()}),
-        ]:
-            for name in ("app.tar.gz", "app.zip"):
-                archive = self.packed(name, {named: "torch"} | more)
-                for subject in (archive, archive.parent):
-                    self.assert_unknown(subject, named, "unpack the archive")
-
     def test_samples_beside_a_library_do_not_count(self):
         files = {"lib/a.so": SM80.read_bytes(), "samples/a.cu": "", "samples/requirements.txt": ""}
         self.assertEqual(outcome(self.packed("sdk.tar.gz", files), "a100"), "runs")

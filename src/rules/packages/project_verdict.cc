@@ -83,10 +83,12 @@ std::vector<Finding> judge_routes(const Stack& stack, const std::vector<Verdict>
       finding.fixes = {
           manual("if you install from " + finding.part + ", give that file to kernfit fix")};
     if (finding.verdict == Verdict::kUnknown) continue;
+    const char* extent = finding.verdict == Verdict::kPartial ? " in part" : "";
     finding.verdict = Verdict::kUnknown;
     finding.evidence.push_back(
-        {"unknown", fmt::format("{} fails{}; which one you install from is not known", finding.part,
-                                fine.empty() ? "" : ", and " + fine + " runs")});
+        {"unknown",
+         fmt::format("{} fails{}{}; which one you install from is not known", finding.part, extent,
+                     fine.empty() ? "" : ", and " + fine + " runs")});
   }
   return findings;
 }

@@ -45,8 +45,8 @@ Unreadable describe_unjudged(Unjudged kind, const std::string& name, const std::
     case Unjudged::kDeclaration:
     case Unjudged::kCudaSource:
     case Unjudged::kScript:
-      file.reason = "the archive holds source code, and a project is read only from a folder";
-      file.fix = "unpack the archive, and check that folder";
+      file.reason = "the archive holds source code, and was not read as a project";
+      file.fix = "check that archive itself";
       break;
     case Unjudged::kImage:
       file.reason = "an image is read only where it is named itself";

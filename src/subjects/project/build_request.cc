@@ -94,7 +94,7 @@ class BuildRequest {
                : "";
   }
 
-  // Companions are mostly made for one release of their lead.
+  // A companion such as torchvision is mostly made for one release of torch.
   std::string find_conflict(const Build& build) const {
     for (const Pin* pin : pins_) {
       const std::string own = build.companion(pin->name);
@@ -211,7 +211,7 @@ class BuildRequest {
            (!build.variant.empty() && (is_linked || has_index("/" + build.variant)));
   }
 
-  // The newest, and of one version the last by its local version, as pip orders them.
+  // The newest version. Among its builds, pip takes the one whose local version sorts last.
   const Build* choose(const std::string& variant) const {
     const auto order = [&](const Build* build) {
       const bool is_wheel = build->channel.empty();
@@ -272,7 +272,16 @@ std::string specifier_of(const Pin& pin) {
   return pin.locked.empty() ? pin.admitted : "==" + pin.locked.str();
 }
 
+bool takes_any_torch(const Pin& pin) {
+  if (pin.name != "torchvision") return false;
+  const std::string specifier = specifier_of(pin);
+  const LibraryVersion exact = release_of(specifier.starts_with("==") ? specifier.substr(2) : "");
+  return (exact.parts.size() > 1 && is_older(exact, {{0, 3}})) ||
+         (specifier.starts_with('<') && admits(specifier, "0.2.0") && !admits(specifier, "0.3.0"));
+}
+
 bool allows(const Pin& pin, const Build& build) {
+  if (takes_any_torch(pin)) return true;
   const bool is_own = pin.name == build.package || pin.name.starts_with("jax-");
   const std::string version = is_own ? build.version : build.companion(pin.name);
   return !version.empty() &&

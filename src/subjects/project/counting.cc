@@ -8,12 +8,14 @@
 
 #include "base/text.h"
 #include "subjects/project/images.h"
+#include "subjects/project/resolve.h"
 
 namespace kernfit::subjects {
 namespace {
 
-// The least is the main declaration.
-auto rank_of(const Declaration& declaration, const Platform& platform, const Knowledge& knowledge) {
+// The declaration with the lowest rank is the main one.
+auto rank_of(const Declaration& declaration, const ProjectOptions& options,
+             const Knowledge& knowledge) {
   static const RE2 kOtherUse("(?i)dev(elop)?([^e]|$)|nightly|legacy");
   static const RE2 kForGpu("(?i)gpu|cuda|nvidia");
   static const RE2 kPlainList(R"((?i)(.*/)?(requirements|base|main|prod|common)\.\w+)");
@@ -25,9 +27,12 @@ auto rank_of(const Declaration& declaration, const Platform& platform, const Kno
   const bool is_variant = kind == DeclarationKind::kRequirements &&
                           !RE2::FullMatch(path, kPlainList) && !RE2::PartialMatch(path, kForGpu);
   if (is_variant) kind = DeclarationKind::kManifest;
-  return std::tuple(is_set_aside(path, platform), !declaration.concerns_gpu(),
+  const bool is_for_cpu =
+      std::ranges::any_of(resolve(declaration, options, knowledge),
+                          [](const Resolved& each) { return each.build && !each.build->cuda; });
+  return std::tuple(is_set_aside(path, options.platform), !declaration.concerns_gpu(),
                     RE2::PartialMatch(path, kOtherUse), kind, is_variant, !is_for_gpu,
-                    !RE2::PartialMatch(path, kForGpu), path.size());
+                    !RE2::PartialMatch(path, kForGpu), is_for_cpu, path.size());
 }
 
 bool installs(const Declaration& declaration) {
@@ -45,7 +50,7 @@ std::string outermost(const std::string& path, const std::set<std::string>& fold
   return found;
 }
 
-// By sub-project.
+// The main declaration of each sub-project, by its folder.
 std::map<std::string, Declaration*> choose_mains(Project& project,
                                                  const std::set<std::string>& homes, bool has_root,
                                                  const Knowledge& knowledge) {
@@ -54,15 +59,18 @@ std::map<std::string, Declaration*> choose_mains(Project& project,
     return installs(each) && !is_set_aside(each.path, platform);
   });
   std::map<std::string, Declaration*> mains;
+  std::map<std::string, decltype(rank_of({}, {}, knowledge))> best_ranks;
   for (Declaration& each : project.declarations) {
     if (!has_root) each.sub_project = outermost(each.path, homes);
     if (!installs(each) || (has_own && is_set_aside(each.path, platform))) continue;
     if (has_root ? !is_at_top(each.path)
                  : each.kind < DeclarationKind::kCompose && home_of(each.path) != each.sub_project)
       continue;
-    Declaration*& main = mains[each.sub_project];
-    if (main == nullptr || rank_of(each, platform, knowledge) < rank_of(*main, platform, knowledge))
-      main = &each;
+    const auto rank = rank_of(each, project.options, knowledge);
+    const auto [best, is_first] = best_ranks.try_emplace(each.sub_project, rank);
+    if (!is_first && rank >= best->second) continue;
+    best->second = rank;
+    mains[each.sub_project] = &each;
   }
   return mains;
 }
@@ -86,7 +94,8 @@ bool is_set_aside(const std::string& path, const Platform& platform) {
       R"((?i)(^|[^a-z])(test(s|ing)?|docs?|lint(ing)?|examples?|cpu|rocm|amd|mac(os)?|osx|darwin|apple|mps|mlx|intel|ipex|xpu|tpu|npu|hpu|ascend|gaudi|neuron|openvino|directml|vulkan|s390x|ppc64le)($|[^a-z6]|6[^4]))");
   static const RE2 kForArm(R"((?i)(^|[^a-z])(jetson|jetpack|l4t|arm|aarch)($|[^a-z]))");
   static const RE2 kForWindows(R"((?i)(^|[^a-z])win(dows)?($|[^a-z]))");
-  // A folder such as robot-arm is a project, so only those of one word count, and Docker's.
+  // robot-arm/ is not for Arm processors. So a folder's name counts only if it is a single word, or
+  // mentions Docker.
   static const RE2 kTellingFolder(R"((?i)[a-z]+[\d.]*|.*docker.*)");
   std::string names(file_name(path));
   const std::string folder = folder_of(path);
@@ -116,7 +125,8 @@ void choose_what_counts(Project& project, const Knowledge& knowledge) {
   }
   const std::map<std::string, Declaration*> mains =
       choose_mains(project, homes, has_root, knowledge);
-  // Beside a build file, a script in some folder is for a special machine or another project.
+  // If a build file names architectures, a script in a subfolder that names others is most likely
+  // for a special machine or for another project.
   const bool has_build_file = std::ranges::any_of(all, [](const Declaration& each) {
     return !each.lists.empty() && each.kind != DeclarationKind::kScript && !is_aside(each.path);
   });

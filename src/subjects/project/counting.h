@@ -14,13 +14,13 @@ namespace kernfit::subjects {
 // The folder of the project or sub-project that the file belongs to.
 std::string home_of(const std::string& path);
 
-// In the root, or in a folder that only groups such files.
+// Whether the file is in the root, or in a folder that only groups such files, like docker/.
 bool is_at_top(const std::string& path);
 
 // Whether its name or its folder says that it is no way to install the project for this platform.
 bool is_set_aside(const std::string& path, const Platform& platform);
 
-// Such as requirements-dev.txt.
+// Whether its name says that it is for developers, as requirements-dev.txt does.
 bool is_for_developers(const std::string& path);
 
 void choose_what_counts(Project& project, const Knowledge& knowledge);

@@ -32,7 +32,7 @@ std::size_t ArchList::bytes() const {
 void Declaration::add_problem(Problem problem) {
   constexpr std::size_t kMostProblems = 100;
   constexpr std::size_t kKeptEnd = 200;
-  // A reason quotes the project's text, and ends with the cause.
+  // A reason may quote any amount of the project's text. Its end gives the cause, and is kept.
   const std::string& reason = problem.reason = without_secrets(problem.reason);
   if (reason.size() > 3 * kKeptEnd)
     problem.reason = reason.substr(0, kKeptEnd) + "..." + reason.substr(reason.size() - kKeptEnd);
@@ -82,9 +82,9 @@ void Reading::add_pin(Pin pin) const {
   declaration.check_counts();
 }
 
-std::optional<Pythons> Reading::pythons_of(std::string_view marker) const {
+std::optional<Pythons> Reading::pythons_of(std::string_view marker, bool kernel_suits) const {
   budget.charge_text(marker, std::popcount(kAnyPython) / 4);
-  return marker_holds(marker, options.platform, options.stated_python(declaration));
+  return marker_holds(marker, options.platform, options.stated_python(declaration), kernel_suits);
 }
 
 Pythons Reading::pythons_in(std::string_view specifier) const {

@@ -38,17 +38,17 @@ struct Pin {
   std::string lock_command;
   Traced sibling;  // a dependency in the manifest, for a pin that only the lock file has
 
-  int step = 0;  // pins of one step are solved together
+  int step = 0;  // the run of an installer; its pins are solved together
   bool is_constraint = false;
   bool upgrades = false;
   bool is_conditional = false;   // under a condition that cannot be evaluated
-  Pythons pythons = kAnyPython;  // that its marker holds for
+  Pythons pythons = kAnyPython;  // the Pythons for which its marker holds
 
   // Why the installer may take another build, or another version, than the pin alone says.
   std::string index_doubt;
   std::string version_doubt;
   std::string pin_doubt;    // why it may not heed the pin at all
-  std::string environment;  // where the command names one
+  std::string environment;  // its path, if the command names one
 
   // The memory that a copy takes.
   std::size_t bytes() const;
@@ -74,11 +74,16 @@ struct ArchList {
   ListSyntax syntax = ListSyntax::kNvcc;
   std::vector<ListItem> items;
   std::string place;
-  std::string computed;  // how the build arrives at another list, if it can
+  std::string computed;         // why the build may end up with another list, if it may
+  bool is_conditional = false;  // it is literal, but the build may not use it
   bool is_native = false;
   bool extends_torch = false;
-  Traced image;  // whose compiler builds it
+  Traced image;  // the image whose compiler builds it
 
+  void put_under_condition() {
+    is_conditional = is_conditional || computed.empty();
+    if (is_conditional) computed = kUnknownCondition;
+  }
   // The memory that a copy takes.
   std::size_t bytes() const;
 };
@@ -92,23 +97,29 @@ struct Problem {
   std::string place;
   std::string reason;
   bool matters = true;
-  std::string fix = {};  // where nothing is wrong with the file
+  std::string fix = {};  // what to do, if the file itself is not at fault
 };
-
-inline constexpr const char* kNeedsUnknown =
-    "the project names no GPU framework itself, and kernfit does not know what this holds or needs";
 
 inline constexpr const char* kInDefaultGroup =
     "a group or another package's extra may install it, and kernfit does not follow those";
 
 // Something that kernfit did not read or does not understand, and that could change the verdict.
 struct Gap {
+  static constexpr const char* kInstallIt = "install the project, and check the environment";
+
+  // A package, an image or a command that may bring a framework. Its reason is worded later, when
+  // it is known what else the project names.
+  static Gap of_unknown_needs(std::string name, std::string place,
+                              std::string remedy = kInstallIt) {
+    return {std::move(name), std::move(place), "", true, std::move(remedy)};
+  }
+
   std::string name;
   std::string place;
   std::string reason;
   // It could only bring a framework, so it does not matter where the project names one.
   bool yields_to_framework = false;
-  std::string remedy = "install the project, and check the environment";
+  std::string remedy = kInstallIt;
 };
 
 enum class DeclarationKind : std::uint8_t {
@@ -134,28 +145,31 @@ struct Declaration {
   std::string path;
   DeclarationKind kind = DeclarationKind::kManifest;
   bool counts = false;
-  bool is_main = false;       // the others that count give only their architectures
+  bool is_main = false;       // other declarations that count add only their architectures
   bool is_route = false;      // it does not count, but is another way to install the project
   bool is_installed = false;  // a setup.py whose requirements the main declaration has taken
-  std::string sub_project;    // the folder that it counts for, where the root declares nothing
+  std::string sub_project;    // its sub-project's folder, if the root declares nothing
 
-  Traced image;                            // that it runs in, if that concerns the GPU
-  std::optional<std::string> start_check;  // where it replaces the image's; empty for none
+  Traced image;                            // the image that it runs in, if that is a GPU image
+  std::optional<std::string> start_check;  // overrides NVIDIA_REQUIRE_CUDA; empty turns it off
   std::string start_check_place;
   std::vector<Traced> builder_images;
   std::vector<Pin> pins;  // only those that concern the GPU
-  // Not judged, but they can stand in the way of a fix: the frozen needs of a framework, and the
-  // pins of other extras.
+  // Pins that are not judged but can block a fix: a framework's own dependencies, such as triton,
+  // and the pins of extras that were not chosen.
   std::vector<Pin> bystanders;
   std::vector<AptPin> apt_pins;
   std::vector<ArchList> lists;
   Traced julia_cuda;  // the version or the bounds of CUDA.jl
   bool has_julia_manifest = false;
-  LibraryVersion python;          // where it is stated
-  Pythons pythons = kAnyPython;   // that it allows
-  LibraryVersion newest_python;   // of those, if they have an upper bound
-  bool has_system_python = true;  // which changes with the image
-  int steps = 0;
+  LibraryVersion python;                 // where it is stated
+  Pythons pythons = kAnyPython;          // the Pythons that it allows
+  LibraryVersion newest_python;          // the newest of those, if there is an upper bound
+  bool has_system_python = true;         // so a change of image changes the Python
+  int steps = 0;                         // the runs of an installer
+  bool makes_environment = false;        // a virtual or conda environment of its own
+  std::optional<std::string> workspace;  // the root folder of the uv workspace that it is in
+  std::set<std::string> own_packages;    // the names of the manifests that it has read
 
   std::vector<Problem> problems;
   std::vector<Gap> gaps;
@@ -169,7 +183,7 @@ struct Declaration {
   std::size_t other_package_count = 0;
   Pythons pythons_with_other_packages = 0;
   Traced held_package;              // the first of them that is held to an old release
-  std::vector<Traced> uninstalled;  // GPU packages, until they are installed again
+  std::vector<Traced> uninstalled;  // GPU packages that were removed and not installed again
 
   std::vector<std::string> included;
   std::set<std::string> installed_setups;
@@ -179,7 +193,7 @@ struct Declaration {
     return !image.empty() || !pins.empty() || !lists.empty() || !julia_cuda.empty();
   }
 
-  // Past a hundred, one stands for all the rest.
+  // After a hundred problems, one last entry stands for all the rest.
   void add_problem(Problem problem);
   // Only the first few are kept: one is enough for the verdict.
   void add_gap(Gap gap);
@@ -199,7 +213,7 @@ struct ProjectOptions {
   const LibraryVersion& stated_python(const Declaration& declaration) const {
     return python.parts.empty() ? declaration.python : python;
   }
-  // Or else the newest that it allows. No parts if nothing bounds it.
+  // The stated Python, or else the newest that is allowed. Empty if nothing bounds it.
   const LibraryVersion& python_for(const Declaration& declaration) const {
     const LibraryVersion& stated = stated_python(declaration);
     return stated.parts.empty() ? declaration.newest_python : stated;
@@ -219,7 +233,7 @@ struct Reading {
   const SourceFile* open(const std::string& path) const;
   void add_pin(Pin pin) const;
   // The Pythons for which a marker holds. Nothing if it cannot be parsed.
-  std::optional<Pythons> pythons_of(std::string_view marker) const;
+  std::optional<Pythons> pythons_of(std::string_view marker, bool kernel_suits = true) const;
   // The Pythons that a specifier of PEP 440 admits.
   Pythons pythons_in(std::string_view specifier) const;
   // Narrows the declaration's Pythons, unless the specifier would leave none.

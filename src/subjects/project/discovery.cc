@@ -3,22 +3,23 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <utility>
 
+#include "base/paths.h"
 #include "base/text.h"
-#include "io/file.h"
-#include "io/text_stream.h"
 #include "subjects/project/counting.h"
 #include "subjects/project/syntax/loose_commands.h"
+#include "subjects/project/syntax/script_metadata.h"
 #include "subjects/project/syntax/unread_files.h"
 
 namespace kernfit::subjects {
 namespace {
 
-namespace fs = std::filesystem;
+constexpr int kDeepestFolder = 40;
 
 // For a file whose name does not tell: conda's environments, and lists of pins.
-std::optional<DeclarationKind> kind_by_start(const std::string& path, const Sources& sources) {
+std::optional<DeclarationKind> kind_by_start(const std::string& path, const Sources& sources,
+                                             ProjectFiles& files) {
   static const RE2 kDependencies(R"((?m)^dependencies:)");
   static const RE2 kOfConda(R"((?m)^(channels:|\s*- (python|pip)\b))");
   static const RE2 kFrameworkPin(
@@ -28,7 +29,9 @@ std::optional<DeclarationKind> kind_by_start(const std::string& path, const Sour
   const bool is_yaml = path.ends_with(".yml") || path.ends_with(".yaml");
   if ((!is_yaml && !RE2::FullMatch(path, kListName)) || !sources.has_file(path))
     return std::nullopt;
-  const std::string start = read_start(sources.shown(path), kMiB / 4);
+  const std::optional<std::string> text = sources.peek(path, kMiB / 4);
+  if (!text) files.note_unsearched(Unsearched::kUnreadable, path);
+  const std::string start = text.value_or("");
   if (!is_yaml)
     return RE2::PartialMatch(start, kFrameworkPin) ? std::optional(DeclarationKind::kRequirements)
                                                    : std::nullopt;
@@ -38,128 +41,216 @@ std::optional<DeclarationKind> kind_by_start(const std::string& path, const Sour
              : std::nullopt;
 }
 
+// A file that the user names may be called anything.
+std::optional<DeclarationKind> kind_by_content(const SourceFile& file) {
+  static const RE2 kDockerfile(R"((?im)^FROM\s+\S+(\s+AS\s+\S+)?\s*$)");
+  static const RE2 kConda(R"((?m)^dependencies:)");
+  static const RE2 kRequirements(R"((?m)^([\w.-]+(\[.*\])?\s*[=<>~]=\s*\d|-r\s))");
+  if (RE2::PartialMatch(file.text, kDockerfile)) return DeclarationKind::kDockerfile;
+  if (RE2::PartialMatch(file.text, kConda)) return DeclarationKind::kConda;
+  const bool is_list = file.path.ends_with(".txt") || file.path.ends_with(".in");
+  return is_list && RE2::PartialMatch(file.text, kRequirements)
+             ? std::optional(DeclarationKind::kRequirements)
+             : std::nullopt;
+}
+
+// Scripts that are run as commands have no ending.
+bool is_python_source(const std::string& path, const Sources& sources) {
+  static const RE2 kPythonLine(R"(^#![^\n]*\b(python[\d.]*|uv|pipx)\b)", RE2::Latin1);
+  if (path.ends_with(".py") || path.ends_with(".ipynb")) return true;
+  if (contains(file_name(path), ".") || !sources.has_file(path)) return false;
+  const std::string start = sources.peek(path, 4 * kKiB).value_or("");
+  return !contains(start, {"\0", 1}) &&
+         (RE2::PartialMatch(start, kPythonLine) || contains(start, kScriptMetadataStart));
+}
+
+// A virtual or conda environment.
+bool is_environment(const Sources& sources, const std::string& folder) {
+  return sources.exists(join_path(folder, "pyvenv.cfg")) ||
+         sources.exists(join_path(folder, "conda-meta"));
+}
+
+// A link to data is often made on one machine, and dangles on all others.
+bool may_stand_for_code(const std::string& link) {
+  static const RE2 kData(
+      "(?i)data|weight|checkpoint|ckpt|model|pretrain|image|asset|cache|log|output|result|runs|"
+      "scratch|storage|te?mp|latest|env|build|bazel");
+  const std::string name(file_name(link));
+  return contains(name, ".") ? name.ends_with(".py") : !RE2::PartialMatch(link, kData);
+}
+
+// Data often comes with the script that has downloaded it.
+bool is_code(const std::string& name) {
+  return kind_of(name).value_or(DeclarationKind::kScript) != DeclarationKind::kScript ||
+         name.ends_with(".py") || name.ends_with(".cu") || name == "install.sh" ||
+         name == "setup.sh";
+}
+
+bool holds_code(const io::Tree& tree, const std::string& folder, int depth,
+                std::set<std::string>& seen) {
+  if (!seen.insert(tree.real_path(folder).value_or(folder)).second) return false;
+  if (depth > kDeepestFolder) return true;
+  try {
+    return std::ranges::any_of(tree.list(folder), [&](const io::Child& child) {
+      const std::string path = join_path(folder, child.name);
+      return child.kind != io::FileKind::kFile && tree.is_folder(path)
+                 ? holds_code(tree, path, depth + 1, seen)
+                 : is_code(child.name);
+    });
+  } catch (const ReadError&) {
+    return true;  // nothing shows that it holds none
+  }
+}
+
 class ProjectSearch {
  public:
-  explicit ProjectSearch(Project& project) : project_(project) {}
+  explicit ProjectSearch(FoundProject& found)
+      : project_(found.project), sources_(project_.sources), files_(found.files) {}
 
+  void run() {
+    search("", 0);
+    // Links come last, when it is known which folders were searched under their own names.
+    while (!links_.empty()) {
+      for (const std::string& link : std::exchange(links_, {})) follow(link);
+    }
+    // The project may be one folder of a repository.
+    const io::Tree& tree = sources_.tree();
+    const std::string root = tree.real_path(sources_.locate("")).value_or("/");
+    for (std::string folder = root; folder != "/" && !tree.status(join_path(folder, ".git"));) {
+      folder = parent_path(folder);
+      note_missing_submodules(join_path(folder, ".gitmodules"), path_below(root, folder), "");
+    }
+  }
+
+ private:
   void search(const std::string& folder, int depth) {
-    std::error_code error;
-    std::vector<fs::directory_entry> entries(
-        fs::directory_iterator(project_.sources.shown(folder.empty() ? "." : folder), error), {});
-    if (error) note_unsearched(folder);
-    std::sort(entries.begin(), entries.end());
-    for (const fs::directory_entry& entry : entries) {
+    if (!searched_.insert(sources_.real_path(folder).value_or(folder)).second) return;
+    std::vector<io::Child> children;
+    try {
+      children = sources_.tree().list(sources_.locate(folder));
+    } catch (const ReadError&) {
+      files_.note_unsearched(Unsearched::kUnreadable, folder);
+    }
+    for (const auto& [name, kind] : children) {
       if (project_.declarations.size() > kMostDeclarations) return;
-      const std::string path = resolve_path(folder, entry.path().filename().string());
-      if (entry.is_directory(error)) {
-        enter(entry, path, depth + 1);
+      const std::string path = join_path(folder, name);
+      const bool is_link = kind == io::FileKind::kLink;
+      if (kind == io::FileKind::kFolder ||
+          (is_link && sources_.tree().is_folder(sources_.locate(path)))) {
+        enter(path, is_link, depth + 1);
+      } else if (is_link && !kind_of(path) && !sources_.exists(path)) {
+        if (may_stand_for_code(path)) files_.note_unsearched(Unsearched::kBrokenLink, path);
       } else {
         add_file(path);
       }
     }
   }
 
-  // A plain clone leaves a submodule's folder empty, and a downloaded archive may lack it.
-  void note_missing_submodules() {
-    static const RE2 kPath(R"re((?m)^\s*path\s*=\s*"?([^"\r\n]*[^"\s]))re", RE2::Latin1);
-    if (!project_.sources.has_file(".gitmodules")) return;
-    const std::string text = read_start(project_.sources.shown(".gitmodules"), kMiB);
-    re2::StringPiece rest(text);
-    for (std::string path; RE2::FindAndConsume(&rest, kPath, &path);) {
-      std::error_code error;
-      if (fs::is_empty(project_.sources.shown(path), error) || error)
-        note_unsearched(path, "it is a submodule that is not checked out",
-                        "run git submodule update --init --recursive, and check again");
-    }
-  }
-
-  ProjectFiles files() && { return std::move(files_); }
-
- private:
-  void note_unsearched(
-      const std::string& path,
-      const char* reason = "it cannot be opened, or lies past the limits of the search",
-      const char* remedy = "check it by its own path") {
-    const auto is_alike = [&](const ProjectGap& each) { return each.gap.reason == reason; };
-    if (is_aside(path + "/") || std::ranges::any_of(files_.unsearched, is_alike)) return;
-    const std::string shown = project_.sources.shown(path);
-    files_.unsearched.push_back(
-        {{std::string(file_name(shown)), shown, reason, false, remedy}, shown});
-  }
-
-  // A link within the project leads to what is searched anyway, and most others lead to data.
-  void note_link(const fs::path& link, const std::string& path) {
-    if (project_.sources.holds(path)) return;
-    std::error_code error;
-    for (const fs::directory_entry& entry : fs::directory_iterator(link, error)) {
-      const std::string name = entry.path().filename();
-      if (kind_of(name) || name.ends_with(".py") || name.ends_with(".cu") || name == ".git")
-        return note_unsearched(path, "it is a link to code outside the project");
-    }
-  }
-
-  void enter(const fs::directory_entry& entry, const std::string& path, int depth) {
-    constexpr int kDeepest = 40;
+  void enter(const std::string& path, bool is_link, int depth) {
     static const RE2 kSkipped(
         R"(node_modules|__pycache__|(site|dist)-packages|CMakeFiles|dist|\.\w.*)");
     static const RE2 kGenerated(R"((.*/)?build/(lib|temp|bdist|_deps)[^/]*)");
     const std::string name(file_name(path));
-    if (is_environment(entry.path())) return project_.environments.push_back(entry.path());
+    if (is_environment(sources_, path))
+      return project_.environments.push_back(sources_.shown(path));
     if (RE2::FullMatch(name, kSkipped) && name != ".docker" && name != ".devcontainer") return;
-    std::error_code error;
-    if (entry.is_symlink(error)) return note_link(entry.path(), path);
     // What a build has generated declares nothing of its own.
-    if (project_.sources.exists(path + "/CMakeCache.txt") || RE2::FullMatch(path, kGenerated))
-      return;
-    if (depth > kDeepest) return note_unsearched(path);
+    if (sources_.exists(path + "/CMakeCache.txt") || RE2::FullMatch(path, kGenerated)) return;
+    if (depth > kDeepestFolder) return files_.note_unsearched(Unsearched::kUnreadable, path);
+    if (is_link) return links_.push_back(path);
     search(path, depth);
+  }
+
+  // What lies outside the project is named, but never read as a part of it.
+  void follow(const std::string& link) {
+    if (is_aside(link + "/")) return;
+    if (sources_.real_path(link))
+      return search(link, static_cast<int>(std::ranges::count(link, '/')) + 1);
+    if (holds_code(sources_.tree(), sources_.locate(link), 0, seen_outside_))
+      files_.note_unsearched(Unsearched::kOuterLink, link);
+  }
+
+  // A plain clone leaves a submodule's folder empty, and a downloaded archive may lack it. `list`
+  // is a .gitmodules in the tree. What it calls `listed_as` is the project's `folder`.
+  void note_missing_submodules(const std::string& list, std::string_view listed_as,
+                               const std::string& folder) {
+    static const RE2 kPath(R"re((?m)^\s*path\s*=\s*"?([^"\r\n]*[^"\s]))re", RE2::Latin1);
+    const io::Tree& tree = sources_.tree();
+    try {
+      const std::string text = tree.is_file(list) ? tree.head(list, kMiB).value_or("") : "";
+      re2::StringPiece rest(text);
+      for (std::string listed; RE2::FindAndConsume(&rest, kPath, &listed);) {
+        if (!listed_as.empty() && !is_within(listed, listed_as)) continue;
+        const std::string path =
+            resolve_path(folder, listed_as.empty() ? listed : path_below(listed, listed_as));
+        if (tree.list(sources_.locate(path)).empty())
+          files_.note_unsearched(Unsearched::kMissingSubmodule, path);
+      }
+    } catch (const ReadError&) {
+      files_.note_unsearched(Unsearched::kUnreadable, join_path(folder, ".gitmodules"));
+    }
   }
 
   void add_file(const std::string& path) {
     const std::string name(file_name(path));
+    if (name == ".gitmodules") note_missing_submodules(sources_.locate(path), "", folder_of(path));
     std::optional<DeclarationKind> kind = kind_of(path);
-    if (!kind) kind = kind_by_start(path, project_.sources);
-    // The list that it is compiled to stands for it.
+    if (!kind) kind = kind_by_start(path, sources_, files_);
+    // requirements.txt stands for the requirements.in that it was compiled from.
     const bool is_compiled =
-        path.ends_with(".in") && project_.sources.has_file(path.substr(0, path.size() - 2) + "txt");
+        path.ends_with(".in") && sources_.has_file(path.substr(0, path.size() - 2) + "txt");
     if (kind && !is_compiled) project_.declarations.push_back(Declaration::of(path, *kind));
-    const bool is_python = name.ends_with(".py") || name.ends_with(".ipynb");
-    if (is_python || name.ends_with(".so") || name.ends_with(".pyx")) {
+    if (name.ends_with(".py") || name.ends_with(".ipynb") || name.ends_with(".so") ||
+        name.ends_with(".pyx")) {
       for (const std::string_view part : split(path, '/'))
         files_.own_modules.emplace(part.substr(0, part.find('.')));
     }
-    if (may_hold_commands(path) && !is_set_aside(path, project_.options.platform) &&
-        project_.sources.has_file(path) && has_room(path))
-      files_.command_texts.push_back(path);
-    if ((!is_python && !name.ends_with(".cu")) || is_aside(path)) return;
-    if (!is_python && files_.cuda_source.empty()) files_.cuda_source = project_.sources.shown(path);
-    if (is_python && project_.sources.has_file(path) && has_room(path))
-      files_.python_sources.push_back(path);
+    if (is_aside(path)) return;
+    if (name.ends_with(".cu") && files_.cuda_source.empty()) files_.cuda_source = path;
+    add_text({path, is_python_source(path, sources_),
+              may_hold_commands(path) && !is_set_aside(path, project_.options.platform)});
   }
 
-  // Whether one more file can be searched.
-  bool has_room(const std::string& path) {
+  void add_text(ProjectFiles::Text text) {
     constexpr std::size_t kMostFiles = 50'000;
-    constexpr std::uint64_t kMostBytes = 1024 * kMiB;
-    std::uint64_t size = kLargestSource + 1;
-    try {
-      size = io::File(project_.sources.shown(path)).size();
-    } catch (const ReadError&) {
-      // It is noted below.
-    }
-    if (size <= kLargestSource) searched_bytes_ += size;
-    const bool fits = size <= kLargestSource && searched_bytes_ <= kMostBytes &&
-                      files_.python_sources.size() + files_.command_texts.size() < kMostFiles;
-    if (!fits) note_unsearched(path);
-    return fits;
+    constexpr std::uint64_t kMostBytes = kGiB;
+    if (!text.is_python && !text.has_commands) return;
+    const std::optional<io::FileStatus> status = sources_.tree().status(sources_.locate(text.path));
+    if (!status || status->kind != io::FileKind::kFile) return;
+    if (status->size > io::kLargestText || (text_bytes_ += status->size) > kMostBytes ||
+        files_.texts.size() == kMostFiles)
+      return files_.note_unsearched(Unsearched::kUnreadable, text.path);
+    files_.texts.push_back(std::move(text));
   }
 
   Project& project_;
-  ProjectFiles files_;
-  std::uint64_t searched_bytes_ = 0;
+  const Sources& sources_;
+  ProjectFiles& files_;
+  std::vector<std::string> links_;      // to folders, yet to be followed
+  std::set<std::string> searched_;      // by their real paths
+  std::set<std::string> seen_outside_;  // likewise
+  std::uint64_t text_bytes_ = 0;
 };
 
+// The repository's root, so that a diff applies there; or else the folder of the file.
+std::string root_of(const std::string& file, const io::Tree& disk) {
+  std::string folder = folder_of(file);
+  const std::string own =
+      contains(to_lower(file_name(folder)), "docker") ? folder_of(folder) : folder;
+  for (; !folder.empty() && folder != "/"; folder = folder_of(folder)) {
+    if (disk.status(folder + "/.git")) return folder;
+  }
+  return folder.empty() && !file.starts_with("..") && disk.status(".git") ? "" : own;
+}
+
 }  // namespace
+
+void ProjectFiles::note_unsearched(Unsearched why, const std::string& path) {
+  const std::ptrdiff_t most = why == Unsearched::kUnreadable ? 1 : 10;
+  const auto is_alike = [&](const auto& each) { return each.first == why; };
+  if (!is_aside(path + "/") && std::ranges::count_if(unsearched, is_alike) < most)
+    unsearched.emplace_back(why, path);
+}
 
 std::optional<DeclarationKind> kind_of(const std::string& path) {
   static const RE2 kDockerfile(R"((.*[._-])?(docker|container)file([._-][\w.-]*)?)");
@@ -189,40 +280,49 @@ std::optional<DeclarationKind> kind_of(const std::string& path) {
                                               : std::nullopt;
 }
 
-std::optional<DeclarationKind> kind_by_content(const SourceFile& file) {
-  static const RE2 kDockerfile(R"((?im)^FROM\s+\S+(\s+AS\s+\S+)?\s*$)");
-  static const RE2 kConda(R"((?m)^dependencies:)");
-  static const RE2 kRequirements(R"((?m)^([\w.-]+(\[.*\])?\s*[=<>~]=\s*\d|-r\s))");
-  if (RE2::PartialMatch(file.text, kDockerfile)) return DeclarationKind::kDockerfile;
-  if (RE2::PartialMatch(file.text, kConda)) return DeclarationKind::kConda;
-  const bool is_list = file.path.ends_with(".txt") || file.path.ends_with(".in");
-  return is_list && RE2::PartialMatch(file.text, kRequirements)
-             ? std::optional(DeclarationKind::kRequirements)
-             : std::nullopt;
+bool is_project_file(const std::string& path) {
+  return kind_of(path) || path.ends_with(".py") || path.ends_with(".cu") || may_hold_commands(path);
 }
 
-bool is_environment(const std::string& folder) {
-  std::error_code ignored;
-  return fs::exists(fs::path(folder) / "pyvenv.cfg", ignored) ||
-         fs::exists(fs::path(folder) / "conda-meta", ignored);
+std::optional<FoundProject> search_folder(Sources sources, const ProjectOptions& options) {
+  if (is_environment(sources, "")) return std::nullopt;
+  FoundProject found{{std::move(sources), options, {}, {}, {}, false}, {}};
+  ProjectSearch(found).run();
+  const Project& project = found.project;
+  const auto marks = [](const Declaration& each) {
+    return is_at_top(each.path) && each.kind != DeclarationKind::kScript;
+  };
+  found.is_marked = std::ranges::any_of(project.declarations, marks) ||
+                    project.sources.exists(".git") || project.sources.exists("README.md");
+  // A folder of installed packages has sources too, which their metadata speaks for.
+  const io::Tree& tree = project.sources.tree();
+  const std::string root = tree.real_path(project.sources.locate("")).value_or("/");
+  if (!found.is_marked && !tree.glob(root, "*.dist-info").empty()) return std::nullopt;
+  return found;
 }
 
-std::string read_start(const std::string& path, std::size_t most) {
+std::optional<FoundProject> find_project(const std::string& subject,
+                                         const ProjectOptions& options) {
+  constexpr std::uint64_t kLargestGuessed = kMiB;
+  const io::DiskTree disk;
+  if (disk.is_folder(subject)) return search_folder(Sources(subject), options);
+  const std::optional<io::FileStatus> status = disk.status(subject);
+  if (!status || status->kind != io::FileKind::kFile) return std::nullopt;
+  const std::string file = tidy_path(subject);
+  const std::string root = root_of(file, disk);
+  const std::string path(root.empty() ? file : path_below(file, root));
+  Project project{Sources(root), options, {}, {}, {}, true};
+  std::optional<DeclarationKind> kind = kind_of(path);
   try {
-    std::string mark;
-    std::string text = io::decode_text(io::File(path).head(most), mark);
-    convert_cr_ends(text);
-    return text;
-  } catch (const ReadError&) {
-    return "";
+    const SourceFile* text =
+        !kind && status->size < kLargestGuessed ? project.sources.open(path) : nullptr;
+    if (text != nullptr) kind = kind_by_content(*text);
+  } catch (const SyntaxError&) {
+    return std::nullopt;  // it is no text, so perhaps a binary
   }
-}
-
-ProjectFiles search_project(Project& project) {
-  ProjectSearch search(project);
-  search.search("", 0);
-  search.note_missing_submodules();
-  return std::move(search).files();
+  if (!kind) return std::nullopt;
+  project.declarations.push_back(Declaration::of(path, *kind));
+  return FoundProject{std::move(project), {}};
 }
 
 }  // namespace kernfit::subjects

@@ -1,4 +1,4 @@
-// Finds the files of a project that declare something, and its sources.
+// Finds a project, the files in it that declare something, and its sources.
 #pragma once
 
 #include "subjects/project/project.h"
@@ -6,27 +6,47 @@
 namespace kernfit::subjects {
 
 inline constexpr std::size_t kMostDeclarations = 20'000;
-inline constexpr std::size_t kLargestSource = 32 * kMiB;
 
+// Why a part of a project was not searched.
+enum class Unsearched : std::uint8_t { kUnreadable, kMissingSubmodule, kOuterLink, kBrokenLink };
+
+// What the search finds besides declarations.
 struct ProjectFiles {
-  std::vector<std::string> python_sources;  // notebooks too; none that is set aside
-  std::vector<std::string> command_texts;   // READMEs, Makefiles, notebooks and their like
-  std::set<std::string> own_modules;        // whatever an import could find in the project
-  std::string cuda_source;                  // the first
-  std::vector<ProjectGap> unsearched;       // the first for each reason
+  struct Text {
+    std::string path;
+    bool is_python = false;     // notebooks too
+    bool has_commands = false;  // READMEs, Makefiles, notebooks and their like
+  };
+
+  std::vector<Text> texts;            // none that is set aside
+  std::set<std::string> own_modules;  // whatever an import could find in the project
+  std::string cuda_source;            // the first
+  std::vector<std::pair<Unsearched, std::string>> unsearched;
+
+  // Keeps the first few paths for each reason, and none that is set aside.
+  void note_unsearched(Unsearched why, const std::string& path);
 };
 
+// A project whose declarations are yet to be read.
+struct FoundProject {
+  Project project;
+  ProjectFiles files;
+  // By a README, a repository or a declaration at its top. An install prefix may hold scripts and
+  // declarations too, so a folder without a mark is a project only if it has no GPU binaries.
+  bool is_marked = true;
+};
+
+// A folder, or one file that declares something. Nothing for any other subject.
+std::optional<FoundProject> find_project(const std::string& subject, const ProjectOptions& options);
+// The same for the root folder of `sources`.
+std::optional<FoundProject> search_folder(Sources sources, const ProjectOptions& options);
+
+// Throws ReadError if the project as a whole is over a limit.
+Project read_project(FoundProject found, const Knowledge& knowledge);
+
+// By its name alone.
 std::optional<DeclarationKind> kind_of(const std::string& path);
-// A file that the user names may be called anything.
-std::optional<DeclarationKind> kind_by_content(const SourceFile& file);
-
-// As text, without the cost of keeping it as a source. Empty if it cannot be read.
-std::string read_start(const std::string& path, std::size_t most);
-
-// A virtual or conda environment.
-bool is_environment(const std::string& folder);
-
-// Adds its declarations, which are yet to be read, and its environments.
-ProjectFiles search_project(Project& project);
+// Whether it is a declaration, a README or source code, by its name alone.
+bool is_project_file(const std::string& path);
 
 }  // namespace kernfit::subjects

@@ -15,7 +15,8 @@
 namespace kernfit::subjects {
 namespace {
 
-// A base image with CUDA alone is none, and nor is conda's toolkit.
+// For every Python that gets its other packages. A base image with CUDA alone is no framework, and
+// nor is conda's toolkit.
 bool names_framework(const Declaration& declaration, const Knowledge& knowledge) {
   const ImageFacts image = identify_image(declaration.image, knowledge);
   Pythons served = 0;
@@ -33,12 +34,13 @@ Gap gap_for_other_packages(const Declaration& declaration) {
   constexpr std::size_t kLongest = 60;
   Texts names;
   for (const Traced& each : declaration.other_packages) {
-    const bool is_hidden = each.size() > kLongest || each.shown() == "...";
+    const std::optional<SourceSpan> span = each.span();
+    const bool is_hidden = each.size() > kLongest || (span && span->file->is_private);
     names.push_back(is_hidden ? "a package" : each.shown());
   }
   if (const std::size_t more = declaration.other_package_count - names.size())
     names.push_back(counted(more, "more package"));
-  return {join_in_prose(names), declaration.other_packages.front().place(), kNeedsUnknown};
+  return Gap::of_unknown_needs(join_in_prose(names), declaration.other_packages.front().place());
 }
 
 void add_gaps_without_framework(const Declaration& declaration, std::vector<ProjectGap>& gaps) {
@@ -50,8 +52,9 @@ void add_gaps_without_framework(const Declaration& declaration, std::vector<Proj
                      "name the extra with --extra, and check again"},
                     declaration.path});
   if (!declaration.selector_place.empty() && declaration.optional_package.empty())
-    gaps.push_back({{"a choice of extras or groups", declaration.selector_place, kNeedsUnknown},
-                    declaration.path});
+    gaps.push_back(
+        {Gap::of_unknown_needs("a choice of extras or groups", declaration.selector_place),
+         declaration.path});
   for (const Gap& gap : declaration.gaps) {
     if (gap.yields_to_framework) gaps.push_back({gap, declaration.path});
   }
@@ -68,17 +71,41 @@ Texts declared_names(const Project& project) {
   return names;
 }
 
-// Beside a framework, only the unconditional import of another one matters. With none, so does any
-// module that the project lacks and the tables do not know.
-void add_import_gaps(const Project& project, const ProjectFiles& files, bool has_framework,
-                     bool compiles, const Catalogue& catalogue, std::vector<ProjectGap>& gaps) {
+// What a project's sources and READMEs say. Each is read once.
+struct TextScan {
+  ImportList imports;
+  std::vector<ProjectGap> scripts;  // the first few that have dependencies of their own
+};
+
+TextScan scan_texts(Project& project, ProjectFiles& files, bool compiles,
+                    const Catalogue& catalogue) {
+  constexpr std::size_t kMostScripts = 10;
+  TextScan scan;
+  for (const auto& [path, is_python, has_commands] : files.texts) {
+    const std::optional<std::string> text = project.sources.peek(path, io::kLargestText);
+    if (!text) {
+      files.note_unsearched(Unsearched::kUnreadable, path);
+      continue;
+    }
+    const std::string shown = project.sources.shown(path);
+    if (has_commands) add_loose_installs(*text, path, shown, catalogue, project.loose_installs);
+    // In a project that compiles kernels, what setup.py imports is for that build.
+    if (!is_python || (compiles && file_name(path) == "setup.py")) continue;
+    const std::optional<Gap> own = find_script_gap(*text, shown, catalogue);
+    if (!own) scan.imports.add(*text, path, shown);
+    if (own && scan.scripts.size() < kMostScripts) scan.scripts.push_back({*own, path});
+  }
+  return scan;
+}
+
+// In a project that names a framework, only the unconditional import of another one matters. In one
+// that names none, so does any module that the project lacks and the tables do not know.
+void add_import_gaps(const Project& project, const ProjectFiles& files, const ImportList& imports,
+                     bool has_framework, bool compiles, const Catalogue& catalogue,
+                     std::vector<ProjectGap>& gaps) {
   const Texts declared = declared_names(project);
   bool needs_reason = !has_framework && !compiles && gaps.empty();
-  Texts paths = files.python_sources;
-  // What setup.py imports is then for that build.
-  std::erase_if(paths,
-                [&](const std::string& path) { return compiles && file_name(path) == "setup.py"; });
-  for (const PythonImport& each : find_imports(project.sources, paths)) {
+  for (const PythonImport& each : imports.all()) {
     const auto framework = catalogue.framework_modules.find(each.module);
     if (framework != catalogue.framework_modules.end()) {
       const bool is_declared = std::ranges::any_of(
@@ -103,13 +130,26 @@ void add_import_gaps(const Project& project, const ProjectFiles& files, bool has
 // A README may be all that says what to install.
 void add_command_gap(const Project& project, const ProjectFiles& files,
                      std::vector<ProjectGap>& gaps) {
-  const auto is_own = [&](const std::string& name) {
-    return files.own_modules.contains(replace_all(name, "-", "_"));
-  };
+  std::set<std::string> own;
+  for (const std::string& module : files.own_modules) own.insert(normalise_name(module));
+  for (const Declaration& each : project.declarations)
+    own.insert(each.own_packages.begin(), each.own_packages.end());
+  const auto is_own = [&](const std::string& name) { return own.contains(name); };
   for (const LooseInstall& each : project.loose_installs) {
     if (!each.package.empty() || std::ranges::all_of(each.others, is_own)) continue;
-    return gaps.push_back({{"an install command", each.place, kNeedsUnknown}, each.path});
+    return gaps.push_back({Gap::of_unknown_needs("an install command", each.place), each.path});
   }
+}
+
+bool is_workspace_member(const Declaration& declaration) {
+  return declaration.workspace && declaration.workspace != folder_of(declaration.path);
+}
+
+// An image or a fresh environment has only what its own file installs, whatever lies beside that.
+bool stands_alone(const Declaration& declaration) {
+  return (declaration.kind == DeclarationKind::kDockerfile ||
+          (declaration.kind == DeclarationKind::kScript && declaration.makes_environment)) &&
+         !declaration.other_packages.empty();
 }
 
 // A folder with a list of packages of its own is installed by itself, so a framework that is named
@@ -121,13 +161,14 @@ class SubProjects {
       const bool lists_packages = each.kind <= DeclarationKind::kCompose ||
                                   each.kind == DeclarationKind::kUnread ||
                                   (each.path.ends_with("setup.py") && !each.is_installed);
-      if (lists_packages && !each.is_main) folders_.insert(home_of(each.path));
+      if (lists_packages && !each.is_main && !is_workspace_member(each))
+        folders_.insert(home_of(each.path));
     }
   }
 
-  // The innermost.
+  // The innermost that holds it. A uv workspace is installed as one.
   std::string of(const Declaration& declaration) const {
-    std::string folder = folder_of(declaration.path);
+    std::string folder = declaration.workspace.value_or(folder_of(declaration.path));
     while (folder.size() > declaration.sub_project.size() && !folders_.contains(folder))
       folder = folder_of(folder);
     return folder;
@@ -136,6 +177,60 @@ class SubProjects {
  private:
   std::set<std::string> folders_;
 };
+
+// Adds a gap for each declaration that may get a framework which nothing names. Says whether a main
+// declaration names one.
+bool add_declaration_gaps(const Project& project, const Knowledge& knowledge,
+                          std::vector<ProjectGap>& gaps) {
+  constexpr std::size_t kMostGaps = 20;
+  const SubProjects sub_projects(project);
+  std::set<std::string> with_framework;  // sub-projects and workspaces, by their folders
+  bool has_framework = false;
+  // Beside a list for users, a file for developers or another platform does not speak for them.
+  const bool has_plain_list =
+      std::ranges::any_of(project.declarations, [](const Declaration& each) {
+        return each.is_route && !each.other_packages.empty() && !is_for_developers(each.path);
+      });
+  for (const Declaration& each : project.declarations) {
+    const bool is_for_users =
+        project.is_one_file || !has_plain_list ||
+        (!is_for_developers(each.path) && !is_set_aside(each.path, project.options.platform));
+    if (!is_for_users || !names_framework(each, knowledge)) continue;
+    has_framework = has_framework || each.is_main;
+    const std::string folder = sub_projects.of(each);
+    if (each.is_main) with_framework.insert(each.sub_project);
+    if (folder != each.sub_project && (each.is_main || each.is_route))
+      with_framework.insert(folder);
+  }
+  for (const Declaration& each : project.declarations) {
+    const bool matters = each.counts || (each.is_route && !is_for_developers(each.path));
+    if (matters && gaps.size() < kMostGaps && !names_framework(each, knowledge) &&
+        (stands_alone(each) || !with_framework.contains(sub_projects.of(each))))
+      add_gaps_without_framework(each, gaps);
+  }
+  return has_framework;
+}
+
+Gap gap_for(Unsearched why, const std::string& shown) {
+  Gap gap{std::string(file_name(shown)), shown, "", false, "check it by its own path"};
+  switch (why) {
+    case Unsearched::kUnreadable:
+      gap.reason = "it cannot be opened, or lies past the limits of the search";
+      break;
+    case Unsearched::kMissingSubmodule:
+      gap.reason = "it is a submodule that is not checked out";
+      gap.remedy = "run git submodule update --init --recursive, and check again";
+      break;
+    case Unsearched::kOuterLink:
+      gap.reason = "it is a link to code outside the project";
+      break;
+    case Unsearched::kBrokenLink:
+      gap.reason = "it is a link that leads nowhere, and may stand for code";
+      gap.remedy = "restore what it leads to or remove it, and check again";
+      break;
+  }
+  return gap;
+}
 
 // The releases and variants that the declarations come to, in each way of writing them.
 std::set<std::string> declared_choices(const Project& project, const Knowledge& knowledge) {
@@ -198,56 +293,39 @@ std::vector<Gap> gaps_in(const Declaration& declaration) {
   return gaps;
 }
 
-std::vector<ProjectGap> find_project_gaps(const Project& project, const ProjectFiles& files,
-                                          const Knowledge& knowledge) {
-  constexpr std::size_t kMostGaps = 20;
-  const SubProjects sub_projects(project);
-  std::set<std::string> with_framework;
-  bool has_framework = false;
+void add_project_gaps(Project& project, ProjectFiles files, const Knowledge& knowledge) {
+  std::vector<ProjectGap>& gaps = project.gaps;
+  const bool has_framework = add_declaration_gaps(project, knowledge, gaps);
   // The scripts of a project that compiles its own kernels are mostly its tools.
   const bool compiles = std::ranges::any_of(project.declarations, [](const Declaration& each) {
     return each.counts && !each.lists.empty();
   });
-  // Then a file for developers or for another platform does not speak for the project.
-  const bool has_plain_list =
-      std::ranges::any_of(project.declarations, [](const Declaration& each) {
-        return each.is_route && !each.other_packages.empty() && !is_for_developers(each.path);
-      });
-  for (const Declaration& each : project.declarations) {
-    const bool is_for_users =
-        project.is_one_file || !has_plain_list ||
-        (!is_for_developers(each.path) && !is_set_aside(each.path, project.options.platform));
-    if (!is_for_users || !names_framework(each, knowledge)) continue;
-    has_framework = has_framework || each.is_main;
-    const std::string folder = sub_projects.of(each);
-    if (each.is_main) with_framework.insert(each.sub_project);
-    if (folder != each.sub_project && (each.is_main || each.is_route))
-      with_framework.insert(folder);
-  }
-  std::vector<ProjectGap> gaps;
-  for (const Declaration& each : project.declarations) {
-    const bool matters = each.counts || (each.is_route && !is_for_developers(each.path));
-    if (!matters || gaps.size() >= kMostGaps) continue;
-    // An image has only what its own Dockerfile installs.
-    const bool stands_alone = each.kind == DeclarationKind::kDockerfile && is_at_top(each.path) &&
-                              !each.other_packages.empty();
-    if (!names_framework(each, knowledge) &&
-        (stands_alone || !with_framework.contains(sub_projects.of(each))))
-      add_gaps_without_framework(each, gaps);
-  }
-  add_import_gaps(project, files, has_framework, compiles, knowledge.catalogue(), gaps);
+  const TextScan scan = scan_texts(project, files, compiles, knowledge.catalogue());
+  add_import_gaps(project, files, scan.imports, has_framework, compiles, knowledge.catalogue(),
+                  gaps);
   if (!has_framework && !compiles && gaps.empty()) add_command_gap(project, files, gaps);
-  if (auto gap = find_script_gap(project.sources, files.python_sources, knowledge.catalogue()))
-    gaps.push_back(std::move(*gap));
-  if (!files.cuda_source.empty() && !compiles && !has_framework)
+  std::erase_if(project.loose_installs,
+                [](const LooseInstall& each) { return each.package.empty(); });
+  for (ProjectGap& each : gaps) {
+    if (!each.gap.reason.empty()) continue;
+    each.gap.reason = has_framework ? "it is installed apart from the project's GPU framework"
+                                    : "the project names no GPU framework itself";
+    each.gap.reason += ", and kernfit does not know what this holds or needs";
+  }
+  gaps.insert(gaps.end(), scan.scripts.begin(), scan.scripts.end());
+  if (!files.cuda_source.empty() && !compiles && !has_framework) {
+    const std::string name(file_name(files.cuda_source));
     gaps.push_back(
-        {{std::string(file_name(files.cuda_source)), files.cuda_source,
+        {{name, project.sources.shown(files.cuda_source),
           "it is CUDA source, and no build file that kernfit reads names its architectures", false,
           "build it, and check the result"},
-         std::string(file_name(files.cuda_source)),
+         name,
          true});
-  gaps.insert(gaps.end(), files.unsearched.begin(), files.unsearched.end());
-  return gaps;
+  }
+  for (const auto& [why, path] : files.unsearched) {
+    const std::string shown = project.sources.shown(path);
+    gaps.push_back({gap_for(why, shown), shown});
+  }
 }
 
 }  // namespace kernfit::subjects

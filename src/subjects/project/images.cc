@@ -9,7 +9,8 @@
 namespace kernfit::subjects {
 namespace {
 
-// Of the last release that starts so. An image without a row still asks for its own CUDA.
+// Takes the requirement of the last release that starts with `version`. An image that the catalogue
+// has no requirement for asks for its own CUDA.
 void add_start_check(const std::string& version, const Catalogue& catalogue, ImageFacts& facts) {
   facts.start_check = "cuda>=" + facts.cuda->str();
   facts.has_compat_driver = true;

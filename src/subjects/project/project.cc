@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 
 #include "base/text.h"
@@ -25,11 +24,10 @@
 namespace kernfit::subjects {
 namespace {
 
-namespace fs = std::filesystem;
-// By the Dockerfile that each builds.
+// Compose services, by the Dockerfile that each builds.
 using Services = std::map<std::string, ComposeService>;
 
-// None if it cannot be read, which is reported where it is read as a declaration.
+// Empty if the file cannot be read. That is reported when it is read as a declaration.
 std::vector<ComposeService> services_in(const std::string& path, Sources& sources, Budget& total) {
   Budget budget;
   std::vector<ComposeService> services;
@@ -53,7 +51,7 @@ void add_other_service(const ComposeService& service, ComposeService& first) {
   }
 }
 
-// For each Dockerfile, the first that is not for the CPU or for AMD.
+// For each Dockerfile, the first service that builds it and is not for the CPU or for AMD.
 Services find_services(Project& project, Budget& total) {
   Services services;
   if (std::ranges::count(project.declarations, DeclarationKind::kDockerfile, &Declaration::kind) ==
@@ -95,8 +93,8 @@ void read_compose_image(Reading& reading, const SourceFile& file) {
     if (!service.dockerfile.empty() || declaration.image == service.image.str()) continue;
     if (!identify_image(service.image, reading.knowledge).concerns_gpu) {
       if (service.asks_for_gpu)
-        declaration.add_gap({service.image.shown(), service.place, kNeedsUnknown, true,
-                             "check that image by itself"});
+        declaration.add_gap(Gap::of_unknown_needs(service.image.shown(), service.place,
+                                                  "check that image by itself"));
       continue;
     }
     if (declaration.image.empty()) {
@@ -110,7 +108,8 @@ void read_compose_image(Reading& reading, const SourceFile& file) {
   }
 }
 
-// pip and uv read these unasked, and kernfit does not follow them.
+// pip and uv read their settings files by default. kernfit does not follow them, so one that bears
+// on the choice of a build puts the pins in doubt.
 void note_installer_settings(Reading& reading, const std::string& folder) {
   static const RE2 kChoosesBuild(
       R"((?m)^[^#\n]*(/(cu\d+|cpu|rocm[\d.]*)\b|torch-backend|constraint|override))");
@@ -154,12 +153,13 @@ void read_file(Reading& reading, const SourceFile& file, const Services& service
     add_pins(reading,
              read_dependencies(reading, folder, reading.options.extras,
                                contains(file.text, "tool.uv") ? Installer::kUv : Installer::kPip));
+    join_workspace(reading, folder);
   } else {
     read_julia_file(reading, file);
   }
 }
 
-// Keeps its path and whether it counts.
+// Clears all that was read, and keeps the declaration's path and its role in the project.
 void forget_content(Declaration& declaration) {
   Declaration empty = Declaration::of(declaration.path, declaration.kind);
   empty.counts = declaration.counts;
@@ -223,8 +223,9 @@ void read_every_declaration(Project& project, const Knowledge& knowledge) {
   require_at_most(problems, kMostProblems, "lines that cannot be read");
 }
 
-// A script that is about something else may have lines that are hard to read.
-void forget_what_says_nothing(Declaration& declaration) {
+// A script that says nothing about the GPU must not make the verdict `unknown` merely because some
+// of its lines are hard to read.
+void excuse_unrelated_script(Declaration& declaration) {
   if (declaration.kind != DeclarationKind::kScript || declaration.concerns_gpu() ||
       declaration.is_over_limit)
     return;
@@ -255,7 +256,7 @@ void drop_included(std::vector<Declaration>& all) {
       all, [&](const Declaration& each) { return included.contains(each.path) && !each.is_main; });
 }
 
-void read_all(Project& project, const ProjectFiles& files, const Knowledge& knowledge) {
+void read_all(Project& project, ProjectFiles files, const Knowledge& knowledge) {
   std::vector<Declaration>& all = project.declarations;
   for (const Declaration& each : all) {
     if (each.kind == DeclarationKind::kCompose && !is_aside(each.path) &&
@@ -266,76 +267,23 @@ void read_all(Project& project, const ProjectFiles& files, const Knowledge& know
   try {
     read_every_declaration(project, knowledge);
   } catch (const OverLimit& error) {
-    throw ReadError(project.sources.root() + ": " + error.what() +
+    throw ReadError(project.sources.shown("") + ": " + error.what() +
                     "; name a folder or a file in it");
   }
-  for (Declaration& each : all) forget_what_says_nothing(each);
+  for (Declaration& each : all) excuse_unrelated_script(each);
   choose_what_counts(project, knowledge);
   drop_included(all);
-  project.loose_installs =
-      find_loose_installs(project.sources, files.command_texts, knowledge.catalogue());
-  project.gaps = find_project_gaps(project, files, knowledge);
-  std::erase_if(project.loose_installs,
-                [](const LooseInstall& each) { return each.package.empty(); });
+  add_project_gaps(project, std::move(files), knowledge);
   std::erase_if(all, [](const Declaration& each) {
     return !each.concerns_gpu() && each.problems.empty() && gaps_in(each).empty();
   });
 }
 
-bool is_marked_as_project(const Project& project) {
-  const auto marks = [](const Declaration& each) {
-    return is_at_top(each.path) && each.kind != DeclarationKind::kScript;
-  };
-  return std::ranges::any_of(project.declarations, marks) || project.sources.exists(".git") ||
-         project.sources.exists("README.md");
-}
-
-std::optional<Project> read_folder(const std::string& subject, bool wants_mark,
-                                   const ProjectOptions& options, const Knowledge& knowledge) {
-  std::error_code error;
-  if (!fs::is_directory(subject, error) || is_environment(subject)) return std::nullopt;
-  // A folder of installed packages has sources too, which their metadata speaks for.
-  for (const fs::directory_entry& entry : fs::directory_iterator(subject, error)) {
-    if (!wants_mark && entry.path().extension() == ".dist-info") return std::nullopt;
-  }
-  Project project{Sources(subject), options, {}, {}, {}, false};
-  const ProjectFiles files = search_project(project);
-  if (is_marked_as_project(project) != wants_mark) return std::nullopt;
-  read_all(project, files, knowledge);
-  return project;
-}
-
-// The repository's root, so that a diff applies there; or else the folder of the file.
-std::string root_of(const std::string& file) {
-  std::error_code error;
-  fs::path folder = fs::path(file).parent_path();
-  const std::string own =
-      contains(to_lower(folder.filename().string()), "docker") ? folder.parent_path() : folder;
-  for (; !folder.empty() && folder != folder.root_path(); folder = folder.parent_path()) {
-    if (fs::exists(folder / ".git", error)) return folder;
-  }
-  return folder.empty() && !file.starts_with("..") && fs::exists(".git", error) ? "" : own;
-}
-
-std::optional<Project> read_one_file(const std::string& subject, const ProjectOptions& options,
-                                     const Knowledge& knowledge) {
-  constexpr std::uintmax_t kLargestGuessed = 1 << 20;
-  const std::string tidy = fs::path(subject).lexically_normal();
-  Project project{Sources(root_of(tidy)), options, {}, {}, {}, true};
-  const std::string& root = project.sources.root();
-  const std::string path = root.empty() ? tidy : fs::path(tidy).lexically_relative(root).string();
-  std::optional<DeclarationKind> kind = kind_of(path);
-  std::error_code error;
-  try {
-    if (!kind && fs::file_size(subject, error) < kLargestGuessed)
-      kind = kind_by_content(*project.sources.open(path));
-  } catch (const SyntaxError&) {
-    return std::nullopt;  // it is no text, so perhaps a binary
-  }
-  if (!kind) return std::nullopt;
-  Declaration& declaration = project.declarations.emplace_back(Declaration::of(path, *kind));
+void read_one_file(Project& project, const Knowledge& knowledge) {
+  Declaration& declaration = project.declarations.front();
+  const std::string path = declaration.path;
   // A Compose file stands for the first Dockerfile that it builds.
-  if (kind == DeclarationKind::kCompose) {
+  if (declaration.kind == DeclarationKind::kCompose) {
     project.compose_files = {path};
     for (const ComposeService& service : services_in(path, project.sources, *project.budget)) {
       if (declaration.kind == DeclarationKind::kCompose &&
@@ -345,8 +293,7 @@ std::optional<Project> read_one_file(const std::string& subject, const ProjectOp
   }
   declaration.counts = declaration.is_main = true;
   read_again(project, knowledge);
-  project.gaps = find_project_gaps(project, {}, knowledge);
-  return project;
+  add_project_gaps(project, {}, knowledge);
 }
 
 }  // namespace
@@ -355,17 +302,20 @@ const Declaration* Project::main() const {
   return find_first(declarations, [](const Declaration& each) { return each.is_main; });
 }
 
-std::optional<Project> read_project(const std::string& subject, const ProjectOptions& options,
-                                    const Knowledge& knowledge) {
-  std::error_code error;
-  if (fs::is_regular_file(subject, error)) return read_one_file(subject, options, knowledge);
-  return read_folder(subject, true, options, knowledge);
+Project read_project(FoundProject found, const Knowledge& knowledge) {
+  if (found.project.is_one_file) {
+    read_one_file(found.project, knowledge);
+  } else {
+    read_all(found.project, std::move(found.files), knowledge);
+  }
+  return std::move(found.project);
 }
 
-std::optional<Project> read_unmarked_project(const std::string& subject,
-                                             const ProjectOptions& options,
-                                             const Knowledge& knowledge) {
-  return read_folder(subject, false, options, knowledge);
+std::optional<Project> read_project(const std::string& subject, const ProjectOptions& options,
+                                    const Knowledge& knowledge) {
+  std::optional<FoundProject> found = find_project(subject, options);
+  if (!found || !found->is_marked) return std::nullopt;
+  return read_project(std::move(*found), knowledge);
 }
 
 void read_again(Project& project, const Knowledge& knowledge) {
@@ -374,7 +324,7 @@ void read_again(Project& project, const Knowledge& knowledge) {
     if (!declaration.counts && !declaration.is_route) continue;
     forget_content(declaration);
     read_declaration(declaration, project, services, knowledge, *project.budget);
-    if (!project.is_one_file) forget_what_says_nothing(declaration);
+    if (!project.is_one_file) excuse_unrelated_script(declaration);
   }
 }
 

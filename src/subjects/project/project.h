@@ -1,4 +1,11 @@
-// The way into the readers of projects: finds a project's declarations, and says which count.
+// A source project, as far as its files say what it installs and builds. Nothing in it is run.
+//
+// Take a repository whose Dockerfile has `RUN pip install -r requirements.txt`. discovery.cc finds
+// both files. The readers in syntax/ follow each into a Declaration: an image, pins, and lists of
+// architectures. counting.cc makes the Dockerfile the main declaration, and requirements.txt is
+// dropped as a part of it. resolve.cc chooses the catalogue's build for each pin, gaps.cc names
+// what was not read and could matter, and project_stack.cc turns all that into a Stack for the
+// rules.
 #pragma once
 
 #include "model/aside.h"
@@ -10,7 +17,7 @@ namespace kernfit::subjects {
 struct ProjectGap {
   Gap gap;
   std::string path;              // of the file that it is in
-  bool ends_with_build = false;  // the binaries that a build leaves tell what it could not
+  bool ends_with_build = false;  // it is dropped if the project has built GPU binaries
 };
 
 struct Project {
@@ -26,23 +33,17 @@ struct Project {
   // For reading it again and again, as the search for a fix does. Its copies share it.
   std::shared_ptr<Budget> budget = std::make_shared<Budget>(UINT64_MAX);
 
-  // The first. Null if no declaration installs anything.
+  // The first main declaration. Null if no declaration installs anything.
   const Declaration* main() const;
   bool is_empty() const {
     return declarations.empty() && gaps.empty() && loose_installs.empty() && !is_one_file;
   }
 };
 
-// Of a folder, or of one file that declares something. Nothing for any other subject. Throws
-// ReadError if the project as a whole is over a limit.
+// Finds and reads a folder that is marked as a project, or one file that declares something.
+// Nothing for any other subject. Throws ReadError if the project as a whole is over a limit.
 std::optional<Project> read_project(const std::string& subject, const ProjectOptions& options,
                                     const Knowledge& knowledge);
-
-// The same for a folder that nothing marks as a project, such as a README or a declaration at its
-// top. An install prefix may hold such files too, so this is for a folder without GPU binaries.
-std::optional<Project> read_unmarked_project(const std::string& subject,
-                                             const ProjectOptions& options,
-                                             const Knowledge& knowledge);
 
 // Reads the declarations that count, and the routes, again after its sources were edited. Throws
 // OverLimit if the project's budget runs out.

@@ -30,7 +30,8 @@ std::optional<Resolved> resolve_image(const Traced& reference, const Knowledge& 
                     "it comes with the image",
                     true,
                     false};
-  // NVIDIA builds its own.
+  // The catalogue's build of the same release gives the architectures, unless NVIDIA has built its
+  // own.
   for (const Build* build : knowledge.catalogue().builds_of(resolved.name)) {
     const bool is_alike = resolved.name != "torch" ||
                           (build->cuda == image->build.cuda && build->channel != "conda-forge");
@@ -40,6 +41,9 @@ std::optional<Resolved> resolve_image(const Traced& reference, const Knowledge& 
     if (resolved.build->code.empty() || build->channel == image->build.channel)
       resolved.build = *build;
   }
+  // The tag gives the major release of cuDNN, as in 1.0.1-cuda10.0-cudnn7.
+  if (resolved.build->cudnn.parts.empty())
+    resolved.build->cudnn = release_of(Traced(image->tag).after("-cudnn").str());
   if (!resolved.build->cuda) resolved.build.reset();
   return resolved;
 }
@@ -48,7 +52,7 @@ bool is_satisfied(const Resolved& installed, const Pins& pins) {
   return std::ranges::all_of(pins, [&](const Pin* pin) {
     const bool asks_nothing = specifier_of(*pin).empty() && pin->url.empty();
     if (pin->upgrades || contains(pin->extras.str(), "cuda")) return false;
-    if (asks_nothing || pin->is_constraint) return true;
+    if (asks_nothing || pin->is_constraint || takes_any_torch(*pin)) return true;
     if (!installed.build ||
         (pin->name != installed.name && installed.build->companion(pin->name).empty()))
       return exact_version(specifier_of(*pin)).empty();
@@ -56,7 +60,8 @@ bool is_satisfied(const Resolved& installed, const Pins& pins) {
   });
 }
 
-// A build for the CPU, or a second one, under a condition is only another branch.
+// A later install replaces an earlier one. But one under a condition is only another branch if it
+// is for the CPU, or if the earlier one was under a condition too.
 void install(Resolved fresh, Resolved* installed, std::vector<Resolved>& all) {
   if (installed == nullptr) return all.push_back(std::move(fresh));
   const bool lacks_cuda = fresh.build && !fresh.build->cuda;
@@ -132,8 +137,8 @@ std::vector<Resolved> resolve_for(Pythons pythons, const LibraryVersion& python,
   return all;
 }
 
-// Into runs of Pythons that get the same pins, the newest first.
-std::vector<Pythons> part_pythons(const std::vector<Pin>& pins, Pythons allowed) {
+// Splits the Pythons into ranges that get the same pins, the newest first.
+std::vector<Pythons> split_pythons(const std::vector<Pin>& pins, Pythons allowed) {
   std::vector<Pythons> parts;
   for (Pythons python = std::bit_floor(allowed); python != 0; python >>= 1) {
     if ((python & allowed) == 0) continue;
@@ -148,7 +153,8 @@ std::vector<Pythons> part_pythons(const std::vector<Pin>& pins, Pythons allowed)
 
 bool is_same_build(const Resolved& a, const Resolved& b) {
   return a.name == b.name && a.place == b.place && a.build.has_value() == b.build.has_value() &&
-         (!a.build || a.build->str() == b.build->str());
+         (!a.build ||
+          (a.build->full_version() == b.build->full_version() && a.build->cuda == b.build->cuda));
 }
 
 }  // namespace
@@ -161,7 +167,7 @@ bool is_cuda_pin(const Pin& pin) {
 std::vector<Resolved> resolve(const Declaration& declaration, const ProjectOptions& options,
                               const Knowledge& knowledge) {
   const LibraryVersion& stated = options.stated_python(declaration);
-  const std::vector<Pythons> parts = part_pythons(
+  const std::vector<Pythons> parts = split_pythons(
       declaration.pins, stated.parts.empty() ? declaration.pythons : only_python(stated));
   std::vector<Resolved> all;
   for (const Pythons pythons : parts) {

@@ -16,12 +16,12 @@ struct Resolved {
   bool is_conditional = false;
   std::string doubt = {};      // why the installer may take another build
   std::string conflict = {};   // why it may refuse this one
-  std::string pythons = {};    // that get this build, where others get another
-  LibraryVersion python = {};  // that it was chosen for
+  std::string pythons = {};    // the Pythons that get this build, if others get another
+  LibraryVersion python = {};  // the Python that it was chosen for
 };
 
-// Each points into the declaration. Where markers part the Pythons that it allows, a package comes
-// once for each part, the newest first.
+// The results point into the declaration. If markers give different Pythons different pins, a
+// package comes once for each range of Pythons, the newest first.
 std::vector<Resolved> resolve(const Declaration& declaration, const ProjectOptions& options,
                               const Knowledge& knowledge);
 

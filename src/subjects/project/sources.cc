@@ -1,50 +1,56 @@
 #include "subjects/project/sources.h"
 
 #include <algorithm>
-#include <climits>
-#include <filesystem>
 
 #include "base/paths.h"
 #include "base/text.h"
-#include "io/file.h"
 #include "io/text_stream.h"
 
 namespace kernfit::subjects {
+namespace {
+
+// Gives a text with classic Mac line ends the usual ones, and says whether it did.
+bool convert_cr_ends(std::string& text) {
+  if (contains(text, "\n") || !contains(text, "\r")) return false;
+  std::ranges::replace(text, '\r', '\n');
+  return true;
+}
+
+}  // namespace
+
+Sources::Sources(std::string root)
+    : tree_(std::make_shared<io::DiskTree>()), root_(std::move(root)) {}
+
+Sources::Sources(std::shared_ptr<const io::Tree> archive, std::string root)
+    : tree_(std::move(archive)), root_(std::move(root)), is_archive_(true) {}
+
+std::string Sources::locate(const std::string& path) const {
+  return tidy_path(join_path(root_, path));
+}
 
 std::string Sources::shown(const std::string& path) const {
-  return (std::filesystem::path(root_) / path).lexically_normal();
+  return is_archive_ ? tree_->shown(locate(path)) : locate(path);
 }
 
-bool Sources::has_file(const std::string& path) const {
-  std::error_code ignored;
-  return path.size() < PATH_MAX && std::filesystem::is_regular_file(shown(path), ignored);
-}
-
-bool Sources::exists(const std::string& path) const {
-  std::error_code ignored;
-  return path.size() < PATH_MAX && std::filesystem::exists(shown(path), ignored);
-}
-
-bool Sources::holds(const std::string& path) const {
-  std::error_code ignored;
-  return is_within(std::filesystem::canonical(shown(path), ignored).string(),
-                   std::filesystem::canonical(shown("."), ignored).string());
+std::optional<std::string> Sources::real_path(const std::string& path) const {
+  const std::string root = tree_->real_path(locate("")).value_or("");
+  const std::string real = tree_->real_path(locate(path)).value_or("");
+  return is_within(real, root) ? std::optional(std::string(path_below(real, root))) : std::nullopt;
 }
 
 const SourceFile* Sources::open(const std::string& path) {
-  constexpr std::size_t kLargest = 32 * kMiB;
   constexpr std::size_t kMostMiB = 256;
   if (edited_.contains(path)) return edited_.at(path).get();
   if (read_->files.contains(path)) return read_->files.at(path).get();
-  if (!has_file(path)) return nullptr;
+  const std::optional<io::FileStatus> status = tree_->status(locate(path));
+  if (!status || status->kind != io::FileKind::kFile) return nullptr;
   require_at_most(read_->bytes / kMiB, kMostMiB, "MiB in all the files that declare something");
   const std::string name = shown(path);
   std::string text;
   std::string mark;
   try {
-    const io::File file(name);
-    if (file.size() > kLargest) throw ReadError("it is larger than 32 MiB");
-    text = io::decode_text(file.read({0, file.size()}, "its text"), mark);
+    if (status->size > io::kLargestText) throw ReadError("it is larger than 32 MiB");
+    text = io::decode_text(tree_->bytes(locate(path)).value_or(""), mark);
   } catch (const ReadError& error) {
     throw SyntaxError(name, error.what());
   }
@@ -53,9 +59,20 @@ const SourceFile* Sources::open(const std::string& path) {
   const bool has_cr_ends = convert_cr_ends(text);
   const auto source = std::make_shared<SourceFile>(path, name, std::move(text), mark);
   source->has_cr_ends = has_cr_ends;
-  source->is_private = !holds(path);
+  source->is_private = !real_path(path);
   read_->bytes += source->line_starts.size() * sizeof(std::uint32_t);
   return read_->files.emplace(path, source).first->second.get();
+}
+
+std::optional<std::string> Sources::peek(const std::string& path, std::size_t most) const {
+  try {
+    std::string mark;
+    std::string text = io::decode_text(tree_->head(locate(path), most).value_or(""), mark);
+    convert_cr_ends(text);
+    return text;
+  } catch (const ReadError&) {
+    return std::nullopt;
+  }
 }
 
 void Sources::replace(const SourceFile& file, std::string text) {
@@ -63,12 +80,6 @@ void Sources::replace(const SourceFile& file, std::string text) {
   changed->has_cr_ends = file.has_cr_ends;
   changed->is_private = file.is_private;
   edited_[changed->path] = changed;
-}
-
-bool convert_cr_ends(std::string& text) {
-  if (contains(text, "\n") || !contains(text, "\r")) return false;
-  std::ranges::replace(text, '\r', '\n');
-  return true;
 }
 
 std::string resolve_path(std::string_view folder, std::string_view name) {

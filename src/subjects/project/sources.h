@@ -3,9 +3,10 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
-#include "io/bytes.h"
+#include "io/tree.h"
 #include "subjects/project/budget.h"
 #include "subjects/project/traced.h"
 
@@ -22,23 +23,33 @@ class SyntaxError : public ReadError {
   std::string place_;
 };
 
-// A copy shares the files that have been read, and keeps them alive.
+// Paths are relative to the project's root. A copy shares the files that have been read, and keeps
+// them alive.
 class Sources {
  public:
-  // `root` is as the user typed it.
-  explicit Sources(std::string root) : root_(std::move(root)) {}
+  // A folder on this machine, as the user typed it.
+  explicit Sources(std::string root);
+  // A folder in an archive.
+  Sources(std::shared_ptr<const io::Tree> archive, std::string root);
 
-  const std::string& root() const { return root_; }
+  const io::Tree& tree() const { return *tree_; }
+  bool is_archive() const { return is_archive_; }
+  // The path within the tree.
+  std::string locate(const std::string& path) const;
+  // As the user would type it.
   std::string shown(const std::string& path) const;
 
-  // `path` is below the root. Null if there is no such file. Throws SyntaxError if it cannot be
-  // read.
-  const SourceFile* open(const std::string& path);
-  bool has_file(const std::string& path) const;
+  bool has_file(const std::string& path) const { return tree_->is_file(locate(path)); }
   // A file, a folder or anything else.
-  bool exists(const std::string& path) const;
-  // With links followed: one in a repository may lead to any file of whoever checks it.
-  bool holds(const std::string& path) const;
+  bool exists(const std::string& path) const { return tree_->status(locate(path)).has_value(); }
+  // With links followed, since one in a repository may lead to any file of whoever checks it.
+  // Nothing for a path that leads nowhere, or out of the project.
+  std::optional<std::string> real_path(const std::string& path) const;
+
+  // Null if there is no such file. Throws SyntaxError if it cannot be read.
+  const SourceFile* open(const std::string& path);
+  // The start of a file as text, which is not kept. Nothing if it cannot be read.
+  std::optional<std::string> peek(const std::string& path, std::size_t most) const;
   void replace(const SourceFile& file, std::string text);
   const std::map<std::string, std::shared_ptr<const SourceFile>>& edited() const { return edited_; }
 
@@ -49,13 +60,12 @@ class Sources {
     std::size_t bytes = 0;
   };
 
+  std::shared_ptr<const io::Tree> tree_;
   std::string root_;
+  bool is_archive_ = false;
   std::shared_ptr<Cache> read_ = std::make_shared<Cache>();
   Files edited_;
 };
-
-// Gives a text with classic Mac line ends the usual ones, and says whether it did.
-bool convert_cr_ends(std::string& text);
 
 // As in base/paths.h, except that the root is "" and not ".".
 std::string resolve_path(std::string_view folder, std::string_view name);

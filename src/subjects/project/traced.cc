@@ -180,7 +180,8 @@ Traced trace(const SourceFile& file, std::size_t offset, std::string_view value)
   const auto untraced = [&](std::string_view text) {
     return file.is_private ? Traced(text).hidden_behind(Traced::unknown()) : Traced(text);
   };
-  // As much of it as stands there unchanged: escapes mostly come late, in a marker.
+  // Finds the longest start of the value that the file has literally. Escapes mostly come late, in
+  // a marker, so the name and the version are still traced.
   for (std::size_t length = value.size(); length > 0;
        length = length > kSlack * 4 ? length / 2 : length - 1) {
     const std::string_view window = near.substr(0, kLatestStart + length);

@@ -24,9 +24,9 @@ struct SourceFile {
   bool has_cr_ends = false;  // which `text` has as LF
   bool is_private = false;   // it lies outside the project, so it is never quoted
 
-  // As it is stored.
+  // The text in its original encoding and line ends.
   std::string bytes() const;
-  // From zero.
+  // Lines count from zero.
   std::size_t line_of(std::size_t offset) const;
   // "Dockerfile:12".
   std::string place(std::size_t offset) const;
@@ -52,7 +52,7 @@ class Traced {
   explicit Traced(const SourceFile& file) : Traced(SourceSpan{&file, 0, file.text.size()}) {}
   static Traced unknown() { return Traced(std::string_view(&kUnknown, 1)); }
 
-  // The same, where it is known which text computes it.
+  // An unknown value that keeps the place of this text, which computes it.
   Traced as_unknown() const;
 
   const std::string& str() const { return text_; }
@@ -86,7 +86,7 @@ class Traced {
   std::optional<SourceSpan> span() const;
   // From its first character to its last, with whatever lies between them in the file.
   std::optional<SourceSpan> extent() const;
-  // That of its first character which a file holds; empty if there is none.
+  // The place of its first character that a file holds; empty if there is none.
   std::string place() const;
 
  private:

@@ -63,8 +63,8 @@ std::string convert_clauses(std::string_view constraint, Convert convert) {
 
 class MarkerParser {
  public:
-  MarkerParser(std::string_view text, std::map<std::string, std::string> values)
-      : rest_(text.data(), text.size()), values_(std::move(values)) {}
+  MarkerParser(std::string_view text, std::map<std::string, std::string> values, bool kernel_suits)
+      : rest_(text.data(), text.size()), values_(std::move(values)), kernel_suits_(kernel_suits) {}
 
   std::optional<bool> parse() {
     const bool holds = any_of(0);
@@ -104,8 +104,12 @@ class MarkerParser {
     std::string right;
     is_valid_ = is_valid_ && RE2::Consume(&rest_, kComparison, &left, &relation, &right);
     if (!is_valid_) return false;
-    // The kernel's release is not known, and is taken to suit.
-    if (left == "platform_release" || left == "platform_version") return true;
+    if (is_about_kernel(left) || is_about_kernel(right)) {
+      // Of all that a kernel's release may say, only this follows from the platform.
+      const bool cannot_be_jetson =
+          contains(left, "tegra") && value_of("platform_machine") != "aarch64";
+      return cannot_be_jetson ? relation != "in" && relation != "==" : kernel_suits_;
+    }
     left = value_of(left);
     right = value_of(right);
     is_valid_ = left.size() <= kLongestValue;
@@ -116,6 +120,10 @@ class MarkerParser {
     return relation == "!=" ? left != right : left == right;
   }
 
+  static bool is_about_kernel(const std::string& word) {
+    return word == "platform_release" || word == "platform_version";
+  }
+
   std::string value_of(const std::string& word) {
     if (word.front() == '"' || word.front() == '\'') return word.substr(1, word.size() - 2);
     return values_[replace_all(word, ".", "_")];
@@ -123,11 +131,12 @@ class MarkerParser {
 
   re2::StringPiece rest_;
   std::map<std::string, std::string> values_;
+  bool kernel_suits_;
   bool is_valid_ = true;
 };
 
 std::optional<bool> holds_for(std::string_view marker, const Platform& platform,
-                              LibraryVersion python) {
+                              LibraryVersion python, bool kernel_suits) {
   python.parts.resize(2);
   const bool is_windows = platform.is_windows();
   const std::string amd64 = is_windows ? "AMD64" : "x86_64";
@@ -140,7 +149,8 @@ std::optional<bool> holds_for(std::string_view marker, const Platform& platform,
                        {"os_name", is_windows ? "nt" : "posix"},
                        {"platform_machine", platform.str().ends_with("arm64") ? "aarch64" : amd64},
                        {"implementation_name", "cpython"},
-                       {"platform_python_implementation", "CPython"}})
+                       {"platform_python_implementation", "CPython"}},
+                      kernel_suits)
       .parse();
 }
 
@@ -212,15 +222,15 @@ std::string describe_pythons(Pythons pythons) {
 }
 
 std::optional<Pythons> marker_holds(std::string_view marker, const Platform& platform,
-                                    const LibraryVersion& known) {
+                                    const LibraryVersion& known, bool kernel_suits) {
   if (known.parts.size() >= 2 || !contains(marker, "version")) {
-    const std::optional<bool> holds = holds_for(marker, platform, known);
+    const std::optional<bool> holds = holds_for(marker, platform, known, kernel_suits);
     if (!holds) return std::nullopt;
     return *holds ? kAnyPython : 0;
   }
   Pythons pythons = 0;
   for (int minor = std::countr_zero(kAnyPython); minor <= kNewestPython; ++minor) {
-    const std::optional<bool> holds = holds_for(marker, platform, {{3, minor}});
+    const std::optional<bool> holds = holds_for(marker, platform, {{3, minor}}, kernel_suits);
     if (!holds) return std::nullopt;
     if (*holds) pythons |= 1U << minor;
   }

@@ -17,7 +17,7 @@ bool admits(std::string_view specifier, std::string_view version);
 // The version of a specifier that allows only one; otherwise empty.
 std::string exact_version(std::string_view specifier);
 
-// Into the terms of PEP 440. "||" and "|" part alternatives, which `admits` takes too.
+// These translate a constraint to PEP 440. "|" separates alternatives, which `admits` accepts too.
 std::string from_poetry(std::string_view constraint);
 std::string from_conda(std::string_view constraint);
 
@@ -27,7 +27,7 @@ using Pythons = std::uint32_t;
 inline constexpr int kNewestPython = 20;
 inline constexpr Pythons kAnyPython = (2U << kNewestPython) - (1U << 6);
 
-// That one alone, or the nearest in kAnyPython; all of them for a version without its minor.
+// The set of that one Python, or of the nearest in kAnyPython. A version without a minor gives all.
 Pythons only_python(const LibraryVersion& python);
 // Those that a specifier of PEP 440 admits a release of.
 Pythons admitted_pythons(std::string_view specifier);
@@ -37,8 +37,9 @@ LibraryVersion newest_of(Pythons pythons);
 std::string describe_pythons(Pythons pythons);
 
 // PEP 508: the Pythons for which it holds. With a `known` one, that is all or none. Nothing for a
-// marker that cannot be parsed.
+// marker that cannot be parsed. The kernel's release is not known: `kernel_suits` answers tests of
+// it.
 std::optional<Pythons> marker_holds(std::string_view marker, const Platform& platform,
-                                    const LibraryVersion& known);
+                                    const LibraryVersion& known, bool kernel_suits = true);
 
 }  // namespace kernfit::subjects

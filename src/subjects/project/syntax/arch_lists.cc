@@ -116,7 +116,7 @@ ArchList parse_nvcc_flags(const Traced& text) {
 void add_list(Reading& reading, ArchList list, bool is_conditional) {
   check_arch_count(list.items.size());
   if (list.items.empty() && !list.is_native && list.computed.empty()) return;
-  if (is_conditional && list.computed.empty()) list.computed = kUnknownCondition;
+  if (is_conditional) list.put_under_condition();
   if (list.place.empty()) list.place = reading.sources.shown(reading.declaration.path);
   list.image = reading.declaration.image;
   std::vector<ArchList>& lists = reading.declaration.lists;

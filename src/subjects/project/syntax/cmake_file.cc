@@ -83,7 +83,7 @@ class CmakeFile {
     const std::vector<CmakeCommand> commands = split_cmake_commands(file);
     for (std::size_t i = 0; i < commands.size(); ++i) {
       const std::vector<Traced> words = words_of(commands[i]);
-      // A loop around one command, as to turn numbers into flags.
+      // Only a loop around a single command is followed; it mostly turns numbers into flags.
       if (commands[i].name == "foreach" && words.size() > 1 && i + 2 < commands.size() &&
           commands[i + 2].name == "endforeach") {
         const bool names_list = words.size() == 4 && words[2] == "LISTS";
@@ -237,7 +237,7 @@ class CmakeFile {
   Reading& reading_;
   Variables variables_;
   std::set<std::string> doubtful_;     // variables; "" stands for the options of targets
-  std::set<std::string> replaced_;     // those of them that may have lost what they had
+  std::set<std::string> replaced_;     // doubtful variables that may have lost earlier values
   std::set<std::string> sure_places_;  // of the flags that no condition governs
   Branches branches_;
   Traced options_;

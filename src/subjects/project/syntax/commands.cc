@@ -6,7 +6,6 @@
 
 #include "base/paths.h"
 #include "base/text.h"
-#include "subjects/project/discovery.h"
 #include "subjects/project/syntax/arch_lists.h"
 #include "subjects/project/syntax/manifests.h"
 #include "subjects/project/syntax/pip.h"
@@ -42,6 +41,14 @@ bool has_word(Arguments words, const RE2& pattern) {
       words, [&](const Traced& word) { return RE2::FullMatch(word.str(), pattern); });
 }
 
+bool makes_environment(Arguments words) {
+  static const RE2 kCommand(R"((mk)?virtualenv .*|(python[\d.]*|\x01) -m (venv|virtualenv)|)"
+                            R"((uv venv|pyenv virtualenv|(conda|(micro)?mamba) create) .*)");
+  std::string start(file_name(words.front().str()));
+  for (std::size_t i = 1; i < 3; ++i) start += " " + (i < words.size() ? words[i].str() : "");
+  return RE2::FullMatch(start, kCommand);
+}
+
 class CommandReader {
  public:
   CommandReader(Reading& reading, Shell& shell, const ShellCommand& command)
@@ -61,6 +68,7 @@ class CommandReader {
     reading_.budget.charge(words.size());
     const std::string program(file_name(words.front().str()));
     const Arguments rest = words.subspan(1);
+    declaration_.makes_environment = declaration_.makes_environment || makes_environment(words);
     std::string version;
     if (RE2::FullMatch(program, kPython, &version) || !words.front().is_known()) {
       if (!version.empty()) declaration_.python = release_of(version);
@@ -83,16 +91,22 @@ class CommandReader {
     }
   }
 
-  void add_gap(Arguments words, std::string reason, bool yields_to_framework = false) {
+  std::string place_of(Arguments words) const {
     const Traced* placed =
         find_first(words, [](const Traced& word) { return !word.place().empty(); });
-    declaration_.add_gap(
-        {"an install command",
-         placed != nullptr ? placed->place() : reading_.sources.shown(declaration_.path),
-         std::move(reason), yields_to_framework});
+    return placed != nullptr ? placed->place() : reading_.sources.shown(declaration_.path);
   }
 
-  // Another tool, or a known one behind a wrapper such as xargs or timeout.
+  void add_gap(Arguments words, std::string reason, bool yields_to_framework = false) {
+    declaration_.add_gap(
+        {"an install command", place_of(words), std::move(reason), yields_to_framework});
+  }
+
+  void add_unknown_needs(Arguments words) {
+    declaration_.add_gap(Gap::of_unknown_needs("an install command", place_of(words)));
+  }
+
+  // Notes an installer that kernfit does not follow, or one behind a wrapper such as xargs.
   void note_unknown_installer(Arguments words) {
     static const RE2 kOnlyText(
         "echo|printf|cat|grep|sed|awk|which|command|type|alias|ln|rm|dnf|yum|apk|"
@@ -109,10 +123,10 @@ class CommandReader {
       add_gap(words, "kernfit does not understand this way to install", program == "pipx");
     static const RE2 kAsksForGpu("--gpus(=.*)?|--nv|--runtime=nvidia");
     if (program == "uvx" || program == "nvidia-docker" || has_word(words, kAsksForGpu))
-      add_gap(words, kNeedsUnknown, true);
+      add_unknown_needs(words);
   }
 
-  // As the command sees it.
+  // A variable as this command sees it. Null if it is unset or empty.
   const Traced* variable(const std::string& name) const {
     const auto own = command_.assignments.find(name);
     const Traced* value =
@@ -135,7 +149,8 @@ class CommandReader {
     return std::nullopt;
   }
 
-  // Of the manifest in the current folder, which may be the only file that was copied there.
+  // The project's folder with the pyproject.toml that is in the current folder. It goes by that
+  // file, since nothing else may have been copied yet.
   std::optional<std::string> project_folder() const {
     const std::optional<std::string> manifest = locate("pyproject.toml");
     return manifest ? std::optional(folder_of(*manifest)) : std::nullopt;
@@ -152,7 +167,7 @@ class CommandReader {
     // The project's own setup.py is a declaration too, but an image may build another's.
     if (has_word(words, kSetup) && has_word(words, kSetupVerb) && !locate("setup.py") &&
         declaration_.kind == DeclarationKind::kDockerfile)
-      return add_gap(words, kNeedsUnknown, true);
+      return add_unknown_needs(words);
     if (!words.front().is_known() && after_word(words, "install"))
       return add_gap(words, "the program that installs is chosen during the build");
     note_unknown_installer(words);
@@ -250,7 +265,7 @@ class CommandReader {
     } else if (*verb == "add" || *verb == "update" || (*verb == "run" && has_word(rest, kWith))) {
       add_gap(words, "kernfit does not understand this way to install");
     } else if (*verb == "tool" && !rest.empty()) {
-      add_gap(words, kNeedsUnknown, true);
+      add_unknown_needs(words);
     } else if (*verb == "run" && !rest.empty()) {
       read(rest);
     }
@@ -307,7 +322,7 @@ class CommandReader {
       std::string version;
       if (RE2::FullMatch(word.str(), kPython, &version)) declaration_.python = release_of(version);
       if (word.str().starts_with("python3-torch") || word.str().ends_with("-cuda"))
-        add_gap({&word, 1}, kNeedsUnknown, true);
+        add_unknown_needs({&word, 1});
       if (word.str().starts_with("libcudnn") || word.str().starts_with("libnccl"))
         declaration_.apt_pins.push_back({word.before("="), word.after("=")});
     }
@@ -323,7 +338,7 @@ class CommandReader {
         is_named || contains(word.str(), "/") ? locate(word.str()) : std::nullopt;
     if (!path || !reading_.sources.has_file(*path)) return nullptr;
     if (!is_named &&
-        !RE2::PartialMatch(read_start(reading_.sources.shown(*path), kFirstLine), kShellLine))
+        !RE2::PartialMatch(reading_.sources.peek(*path, kFirstLine).value_or(""), kShellLine))
       return nullptr;
     return reading_.open(*path);
   }
@@ -334,17 +349,18 @@ class CommandReader {
         return run_script(reading_, shell_, words[i + 1]);
       const SourceFile* file = open_script(words[i]);
       if (file == nullptr) continue;
-      // A script may call itself, as to get root.
+      // A script may call itself, for instance through sudo.
       if (std::ranges::count(reading_.open_files, file->path) > 0) return;
       const Inclusion inclusion(reading_, *file, words[i].place());
       const Subshell subshell(shell_);
       shell_.variables.others_are_unknown = true;
       return run_script(reading_, shell_, Traced(*file));
     }
-    // It was downloaded or piped in. One that is sourced mostly sets variables.
+    // The script is not the project's: it was downloaded or piped in, and may install anything. A
+    // sourced one mostly just sets variables.
     if (declaration_.kind == DeclarationKind::kDockerfile && words.front() != "source" &&
         words.front() != ".")
-      add_gap(words, kNeedsUnknown, true);
+      add_unknown_needs(words);
   }
 
   Reading& reading_;

@@ -10,13 +10,13 @@ namespace kernfit::subjects {
 struct Shell {
   Variables variables;
   std::string folder = "/";
-  // Each folder or file there that is one of the project's, with its path in the project.
+  // The project's folders and files as they appear there: each path inside, and its source.
   std::vector<std::pair<std::string, std::string>> mounts;
   std::vector<Traced> conda_channels;
   std::string settings_place;  // of a `pip config` that bears on the choice of a build
 };
 
-// While it lives, what is done to the shell's variables, folder and mounts is only for a time.
+// Restores the shell's variables, folder and mounts when it is destroyed.
 class Subshell {
  public:
   explicit Subshell(Shell& shell);

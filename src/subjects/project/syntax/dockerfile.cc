@@ -58,7 +58,7 @@ std::vector<Instruction> split_instructions(const SourceFile& file) {
   return instructions;
 }
 
-// ["pip", "install"] as a shell would have it.
+// Turns the exec form, ["pip", "install"], into a shell's words.
 Traced without_json(const Traced& text) {
   if (text[0] != '[' || text.sub(1).trimmed()[0] != '"') return text;
   Traced words;
@@ -76,7 +76,7 @@ struct Stage {
   bool skips_start_check = false;
   bool lacks_own_start_check = false;  // its base image is known, and has none
   std::optional<std::string> has_packages_of;
-  std::string doubtful_copy;  // the place of one that may bring another stage's packages
+  std::string doubtful_copy;  // the place of a COPY that may bring another stage's packages
 };
 
 Gap doubt_about_copy(const std::string& place) {
@@ -94,7 +94,8 @@ std::size_t bytes_of(const Stage& stage) {
   const auto add = [&](std::size_t bytes) { sum += 2 * sizeof(std::string) + bytes; };
   for (const auto& [inside, path] : stage.shell.mounts) add(inside.size() + path.size());
   for (const auto& [name, value] : stage.shell.variables.values) add(name.size() + value.bytes());
-  for (const auto* names : {&stage.copied_from, &own.installed_setups, &own.named}) {
+  for (const auto* names :
+       {&stage.copied_from, &own.installed_setups, &own.own_packages, &own.named}) {
     for (const std::string& name : *names) add(name.size());
   }
   for (const auto* texts :
@@ -156,7 +157,8 @@ class DockerfileReader {
   }
 
  private:
-  // They are not judged, which matters if they come to other packages or another image.
+  // Other Compose services that build this file are not judged. That is a gap if they may get other
+  // packages or another image.
   void note_other_services(const Stage& judged) {
     const auto is_alike = [](const Pin& a, const Pin& b) {
       return a.name == b.name && a.admitted == b.admitted && a.locked == b.locked.str() &&
@@ -231,8 +233,8 @@ class DockerfileReader {
       const ImageFacts image = identify_image(words.front(), outer_.knowledge);
       if (image.concerns_gpu) stage.declaration.image = words.front();
       if (!image.concerns_gpu && !image.is_plain)
-        stage.declaration.add_gap({words.front().shown(), from.place, kNeedsUnknown, true,
-                                   "build the image, and check that"});
+        stage.declaration.add_gap(Gap::of_unknown_needs(words.front().shown(), from.place,
+                                                        "build the image, and check that"));
       stage.lacks_own_start_check = (image.is_plain || image.cuda) && !image.has_compat_driver;
       stage.declaration.python = image.python;
       if (image.cuda)

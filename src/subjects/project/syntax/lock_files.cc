@@ -22,7 +22,7 @@ struct LockedPackage {
   std::string name;
   SourceSpan whole;
 
-  // Up to its list of files or its first table, or to an earlier line that starts so.
+  // The text before its list of files, its first table, or a line that starts with `earlier`.
   SourceSpan head(std::string_view earlier = "[") const {
     const std::string_view text = whole.text();
     std::size_t end = 0;
@@ -137,7 +137,7 @@ bool allows_locked(const Pin& pin, const Pin& locked) {
           (!pin.index_doubt.empty() || variant_of(pin) == variant_of(locked)));
 }
 
-// One pin for each set of Pythons that has a version of its own.
+// Gives pins[index] its locked version. If that differs by Python, the pin is split.
 void lock_pin(std::size_t index, const std::vector<Pin>& entries, bool is_outdated,
               std::vector<Pin>& pins, Budget& budget) {
   const Pin pin = pins[index];
@@ -167,7 +167,8 @@ void lock_pin(std::size_t index, const std::vector<Pin>& entries, bool is_outdat
     pins[index].pin_doubt = "the lock file has another build than the manifest seems to ask for";
 }
 
-// Of several builds for one Python, that of the default index is the one for no extra.
+// If the lock has several builds for one Python, the one from the default index is what is
+// installed without an extra.
 void add_needed(const Pin& entry, std::vector<Pin>& others) {
   Pin* same = find_first(others, [&](const Pin& each) {
     return each.name == entry.name && (each.pythons & entry.pythons) != 0;
@@ -189,7 +190,7 @@ void apply_lock_file(Reading& reading, const SourceFile& lock, const Texts& extr
   std::vector<Pin> entries;
   for (const LockedPackage& package : packages) {
     if (package.name.starts_with("nvidia-") || package.name.starts_with("cuda-"))
-      declaration.add_gap({"what needs NVIDIA's libraries", lock.shown, kNeedsUnknown, true});
+      declaration.add_gap(Gap::of_unknown_needs("what needs NVIDIA's libraries", lock.shown));
     if (!reading.knowledge.catalogue().is_gpu_package(package.name)) continue;
     if (std::optional<Pin> entry = read_locked(reading, package))
       entries.push_back(std::move(*entry));

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "knowledge/catalogue.h"
-#include "subjects/project/sources.h"
 
 namespace kernfit::subjects {
 
@@ -18,9 +17,8 @@ struct LooseInstall {
 
 bool may_hold_commands(const std::string& path);
 
-// The first thousand that name a GPU package, or one whose needs are not known.
-std::vector<LooseInstall> find_loose_installs(const Sources& sources,
-                                              const std::vector<std::string>& paths,
-                                              const Catalogue& catalogue);
+// Adds those that name a GPU package, or one whose needs are not known, up to a thousand in all.
+void add_loose_installs(const std::string& text, const std::string& path, const std::string& shown,
+                        const Catalogue& catalogue, std::vector<LooseInstall>& installs);
 
 }  // namespace kernfit::subjects

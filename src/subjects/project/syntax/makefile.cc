@@ -16,7 +16,7 @@
 namespace kernfit::subjects {
 namespace {
 
-// Parts "a,$(b c,d),e" at its outermost commas, into at most `most` pieces.
+// Splits "a,$(b c,d),e" at its outermost commas, into at most `most` pieces.
 std::vector<Traced> split_arguments(const Traced& text, std::size_t most) {
   std::vector<Traced> arguments(1);
   int depth = 0;
@@ -61,14 +61,15 @@ class Makefile {
       met_doubt_ = false;
       ArchList list = parse_nvcc_flags(expand(recipe));
       if (list.items.empty() && !list.is_native && list.computed.empty()) continue;
-      if (met_doubt_ && list.computed.empty()) list.computed = kUnknownCondition;
+      if (met_doubt_) list.put_under_condition();
       reading_.budget.charge_bytes(list.bytes());
       found.push_back(std::move(list));
     }
     return found;
   }
 
-  // For each variable, one way into each branch that gives it architectures, and one into none.
+  // The sets of assumptions to read the file under. For each variable there is one for each branch
+  // that gives it architectures, and one that takes none of those branches.
   std::set<Assumptions> ways() const {
     std::set<Assumptions> all;
     for (const auto& [name, paths] : paths_) {
@@ -159,7 +160,7 @@ class Makefile {
     if (is_assignment) {
       if (!branches_.is_off()) assign(name, kind, line.sub({value.data(), value.size()}));
     } else if (whole[0] == '\t') {
-      // A switch such as GPU=0 is there to be turned on.
+      // A recipe counts even in a branch that is off, since users turn on switches such as GPU=0.
       recipes_.push_back(line);
     } else if (!branches_.is_off() && RE2::FullMatch(line.str(), kInclude, &value)) {
       const std::string path =
@@ -171,7 +172,7 @@ class Makefile {
   }
 
   void assign(const std::string& name, const std::string& kind, const Traced& value) {
-    // A branch beside this one may be what has set it.
+    // `?=` may still assign if the variable was only set under a doubtful condition.
     const bool is_set = kind == "?" && variables_.contains(name);
     if (is_set && !variables_.at(name).is_doubtful) return;
     if (branches_.is_in_doubt() && assumed_.empty()) note_branch(name, value);
@@ -245,7 +246,7 @@ class Makefile {
     const Variable variable = found->second;
     Traced value = expand(variable.value);
     expanding_.erase(&found->second);
-    // Doubt about a path or another flag is none about the architectures.
+    // A doubtful variable matters only if it holds architectures, and not a path or another flag.
     static const RE2 kAboutArchitecture(R"(sm_|compute_|^[\d. ]+$)");
     met_doubt_ =
         met_doubt_ || (variable.is_doubtful && RE2::PartialMatch(value.str(), kAboutArchitecture));

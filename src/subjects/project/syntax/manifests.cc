@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/paths.h"
 #include "base/text.h"
 #include "subjects/project/syntax/lock_files.h"
 #include "subjects/project/syntax/pip.h"
@@ -37,6 +38,8 @@ class Pyproject {
 
   std::vector<Pin> read(bool heeds_uv) {
     read_python();
+    for (const Node table : {toml_["project"], toml_["tool"]["poetry"]})
+      reading_.declaration.own_packages.insert(normalise_name(toml_.text(table["name"]).str()));
     add_list(toml_["project"]["dependencies"]);
     add_extras();
     note_groups();
@@ -111,7 +114,8 @@ class Pyproject {
     reading_.declaration.check_counts();
   }
 
-  // Groups are not followed. One that the installer takes unasked may bring a GPU package.
+  // Dependency groups are not followed, but one that is installed by default may bring a GPU
+  // package.
   void note_grouped(const Traced& text, bool is_default) {
     const Traced written = text.sub(name_in_requirement(text.str()));
     const bool is_for_gpu = note_optional_requirement(reading_, text);
@@ -144,7 +148,7 @@ class Pyproject {
     }
   }
 
-  // With each test of an extra turned into one that needs none.
+  // Replaces each `extra == "name"` in a marker with a test that is always true or always false.
   std::string settle_extras(const std::string& marker) const {
     static const RE2 kTest(R"(((?s:.*?))extra\s*([=!])=\s*['"]([^'"]*)['"])");
     std::string settled;
@@ -156,7 +160,7 @@ class Pyproject {
     return settled.append(rest.data(), rest.size());
   }
 
-  // The Pythons for which it applies.
+  // The Pythons for which a source or a constraint applies.
   Pythons pythons_of(Node source, std::string_view marker_key) const {
     const std::string marker = settle_extras(toml_.text(source[marker_key]).str());
     const std::string extra = toml_.text(source["extra"]).str();
@@ -306,6 +310,23 @@ class Pyproject {
   std::vector<Pin> pins_;
 };
 
+// Whether the pyproject.toml in `root` makes a uv workspace with this folder in it.
+bool is_in_workspace(const Reading& reading, const std::string& root, const std::string& folder) {
+  const SourceFile* file = reading.open(resolve_path(root, "pyproject.toml"));
+  if (file == nullptr || !contains(file->text, "workspace")) return false;
+  const TomlFile toml(*file, reading.budget);
+  const Node workspace = toml["tool"]["uv"]["workspace"];
+  const auto matches = [&](Node glob) {
+    const std::string pattern = resolve_path(root, toml.text(glob).str());
+    return (contains(pattern, "**") ||
+            std::ranges::count(pattern, '/') == std::ranges::count(folder, '/')) &&
+           matches_text(pattern, folder);
+  };
+  return workspace &&
+         (root == folder || (std::ranges::any_of(items_of(workspace["members"]), matches) &&
+                             std::ranges::none_of(items_of(workspace["exclude"]), matches)));
+}
+
 }  // namespace
 
 void read_python_version(Reading& reading, const std::string& folder) {
@@ -375,6 +396,26 @@ void read_synced_project(Reading& reading, const std::string& folder,
     pin.installer = installer;
     reading.add_pin(std::move(pin));
   }
+}
+
+void join_workspace(Reading& reading, const std::string& folder) {
+  Declaration& member = reading.declaration;
+  std::string root = folder;
+  for (; !is_in_workspace(reading, root, folder); root = folder_of(root)) {
+    if (root.empty()) return;
+  }
+  member.workspace = root;
+  if (root == folder || member.pins.empty()) return;
+  Declaration whole;
+  Reading of_root{reading.sources, reading.options, reading.knowledge, reading.budget, whole, {}};
+  read_synced_project(of_root, root, {}, Installer::kUv);
+  for (Pin& pin : whole.pins) {
+    pin.is_constraint = true;
+    pin.step = member.pins.front().step;
+  }
+  // They come first, since the first pin of a package chooses its index.
+  member.pins.insert(member.pins.begin(), whole.pins.begin(), whole.pins.end());
+  member.check_counts();
 }
 
 }  // namespace kernfit::subjects

@@ -17,4 +17,8 @@ std::vector<Pin> read_dependencies(Reading& reading, const std::string& folder,
 void read_synced_project(Reading& reading, const std::string& folder,
                          const std::vector<Traced>& extras, Installer installer);
 
+// A uv workspace is locked as one. If the pyproject.toml that was read from the folder is a member
+// of one, the pins of the workspace's root constrain its own.
+void join_workspace(Reading& reading, const std::string& folder);
+
 }  // namespace kernfit::subjects

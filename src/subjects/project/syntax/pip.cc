@@ -54,25 +54,35 @@ std::vector<Traced> logical_lines(const SourceFile& file) {
   return lines;
 }
 
-// Of a requirement's line. pip ignores all of them there but --hash and build settings.
+// A requirement without the options that follow it. Those never choose a version or an index.
 Traced without_options(const Traced& line) {
   const std::string& text = line.str();
   return line.sub(0, std::min({text.find(" --"), text.find("\t--"), text.find("--hash")}))
       .trimmed();
 }
 
-// `pythons` are those that get it.
+// A source archive on this machine, with any extras and marker after it.
+bool is_local_archive(const std::string& text) {
+  static const RE2 kArchive(R"((?i)(file:)?[^:;]*\.(tar(\.\w+)?|tgz|tbz|txz|zip)\s*([\[#;].*)?)");
+  return RE2::FullMatch(text, kArchive);
+}
+
+// For a requirement that names no GPU package. `pythons` are those that get it.
 void note_other_requirement(const Reading& reading, const Pin& pin, Pythons pythons,
                             const std::string& place) {
   Declaration& declaration = reading.declaration;
-  if (pin.url.empty()) {
+  if (is_local_archive(pin.url.empty() ? pin.written_name.str() : pin.url.str())) {
+    declaration.add_gap(
+        {"a package from an archive", place,
+         "kernfit does not read what it builds and needs as a part of the project"});
+  } else if (pin.url.empty()) {
     note_other_package(reading, pin.written_name, pin.extras, pin.admitted);
   } else {
-    declaration.add_gap({"a package from an address", place, kNeedsUnknown, true});
+    declaration.add_gap(Gap::of_unknown_needs("a package from an address", place));
   }
   if (!reading.knowledge.catalogue().is_plain_package(pin.name))
     declaration.pythons_with_other_packages |= pythons;
-  // Its files and those of the GPU build overwrite each other.
+  // onnxruntime and onnxruntime-gpu overwrite each other's files.
   if (pin.name == "onnxruntime") declaration.named.insert(pin.name);
 }
 
@@ -138,6 +148,8 @@ std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading)
   reading.declaration.named.insert(pin.name);
   if (!pythons) throw SyntaxError(text.place(), "the marker of this requirement cannot be parsed");
   pin.pythons = *pythons;
+  pin.is_conditional = contains(view_of(marker), "platform_") &&
+                       reading.pythons_of(view_of(marker), false) != pythons;
   return *pythons != 0 ? std::optional(pin) : std::nullopt;
 }
 
@@ -219,14 +231,14 @@ void PipInstall::add_requirement(const Traced& text, const Locate& locate) {
   const std::string& word = text.str();
   const std::string first = text.before("@").before(";").str();
   const bool is_folder = (word.starts_with('.') || contains(first, "/")) &&
-                         !contains(word, "://") && !contains(word, ".whl");
+                         !contains(word, "://") && !contains(word, ".whl") &&
+                         !is_local_archive(word);
   if (is_folder) {
     Texts extras;
     for (const Traced& extra : text.after("[").split(",] ")) extras.push_back(extra.str());
     const std::optional<std::string> folder = locate(text.before("[").str());
-    if (folder) folders_.emplace_back(*folder, extras);
-    if (!folder)
-      reading_.declaration.add_gap({"a package from a folder", text.place(), kNeedsUnknown, true});
+    if (folder && reading_.sources.exists(*folder)) return folders_.push_back({*folder, extras});
+    reading_.declaration.add_gap(Gap::of_unknown_needs("a package from a folder", text.place()));
   } else if (text[0] == Traced::kUnknown || (!text.is_known() && !contains(word, "="))) {
     const std::string place = text.place().empty() ? common_.slot.place() : text.place();
     reading_.declaration.add_gap(
@@ -306,7 +318,7 @@ void PipInstall::finish() {
     pin.upgrades = std::erase_if(reading_.declaration.uninstalled, is_it) > 0 || common_.upgrades;
     if (pin.index_doubt.empty()) pin.index_doubt = common_.index_doubt;
     if (pin.version_doubt.empty()) pin.version_doubt = common_.version_doubt;
-    pin.is_conditional = common_.is_conditional;
+    pin.is_conditional = pin.is_conditional || common_.is_conditional;
     pin.environment = common_.environment;
     if (pin.pin_doubt.empty()) pin.pin_doubt = common_.pin_doubt;
     reading_.add_pin(std::move(pin));

@@ -54,7 +54,7 @@ class PipInstall {
   Reading& reading_;
   Pin common_;
   std::vector<Pin> pins_;
-  bool merges_indexes_ = false;                 // though it is uv
+  bool merges_indexes_ = false;                 // uv was told to choose across indexes, as pip does
   std::optional<std::string> primary_variant_;  // of the index that replaces the default one
   std::ptrdiff_t primary_index_ = 0;
   std::vector<std::pair<std::string, std::vector<std::string>>> folders_;  // with their extras

@@ -3,10 +3,8 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <map>
 
 #include "base/text.h"
-#include "subjects/project/discovery.h"
 
 namespace kernfit::subjects {
 namespace {
@@ -19,7 +17,7 @@ std::string_view code_of(std::string_view line, bool is_notebook) {
   return line.substr(1, line.find_first_of("\\\"", 1) - 1);
 }
 
-// None for prose that merely has the word.
+// The modules that a line imports. Prose that merely has the word "import" gives none.
 std::vector<std::string> modules_in(std::string_view line) {
   static const RE2 kFrom(R"(\s*(?:try:\s*)?from\s+([A-Za-z_]\w*)[\w.]*\s+import\s.*)", RE2::Latin1);
   static const RE2 kImport(
@@ -45,34 +43,23 @@ bool is_outside_blocks(std::string_view line) {
 
 }  // namespace
 
-std::vector<PythonImport> find_imports(const Sources& sources,
-                                       const std::vector<std::string>& paths) {
+void ImportList::add(std::string_view text, const std::string& path, const std::string& shown) {
   constexpr std::size_t kMostModules = 10'000;
   constexpr std::size_t kLongestLine = 1000;
-  std::vector<PythonImport> imports;
-  std::map<std::string, std::size_t> numbers;
-  for (const std::string& path : paths) {
-    const std::string shown = sources.shown(path);
-    const std::string text = read_start(shown, kLargestSource);
-    std::size_t number = 0;
-    for (std::string_view rest = text; !rest.empty();) {
-      const std::string_view whole = rest.substr(0, rest.find('\n'));
-      rest.remove_prefix(std::min(whole.size() + 1, rest.size()));
-      ++number;
-      const std::string_view line =
-          code_of(whole.substr(0, kLongestLine), path.ends_with(".ipynb"));
-      if (!contains(line, "import")) continue;
-      for (const std::string& module : modules_in(line)) {
-        if (imports.size() == kMostModules && !numbers.contains(module)) continue;
-        const auto place = [&] { return shown + ":" + std::to_string(number); };
-        if (numbers.try_emplace(module, imports.size()).second)
-          imports.push_back({module, path, place(), ""});
-        std::string& unconditional = imports[numbers.at(module)].unconditional_place;
-        if (unconditional.empty() && is_outside_blocks(line)) unconditional = place();
-      }
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    const std::string_view whole = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(whole.size() + 1, text.size()));
+    const std::string_view line = code_of(whole.substr(0, kLongestLine), path.ends_with(".ipynb"));
+    if (!contains(line, "import")) continue;
+    for (const std::string& module : modules_in(line)) {
+      if (imports_.size() == kMostModules && !indices_.contains(module)) continue;
+      const auto place = [&] { return shown + ":" + std::to_string(number); };
+      if (indices_.try_emplace(module, imports_.size()).second)
+        imports_.push_back({module, path, place(), ""});
+      std::string& unconditional = imports_[indices_.at(module)].unconditional_place;
+      if (unconditional.empty() && is_outside_blocks(line)) unconditional = place();
     }
   }
-  return imports;
 }
 
 }  // namespace kernfit::subjects

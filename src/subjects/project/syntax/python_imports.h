@@ -1,10 +1,10 @@
 // The modules that a project's Python sources import. They are never run.
 #pragma once
 
+#include <map>
 #include <string>
+#include <string_view>
 #include <vector>
-
-#include "subjects/project/sources.h"
 
 namespace kernfit::subjects {
 
@@ -15,8 +15,16 @@ struct PythonImport {
   std::string unconditional_place;  // of the first outside every block, if there is one
 };
 
-// Each module once, in the order of their first imports.
-std::vector<PythonImport> find_imports(const Sources& sources,
-                                       const std::vector<std::string>& paths);
+class ImportList {
+ public:
+  // The text of a script or a notebook.
+  void add(std::string_view text, const std::string& path, const std::string& shown);
+  // Each module once, in the order of their first imports.
+  const std::vector<PythonImport>& all() const { return imports_; }
+
+ private:
+  std::vector<PythonImport> imports_;
+  std::map<std::string, std::size_t> indices_;  // by module
+};
 
 }  // namespace kernfit::subjects

@@ -4,45 +4,41 @@
 
 #include "base/re2_text.h"
 #include "base/text.h"
-#include "subjects/project/discovery.h"
+#include "io/bounded_toml.h"
 #include "subjects/project/syntax/pip.h"
+#include "subjects/project/syntax/toml_file.h"
 
 namespace kernfit::subjects {
-namespace {
 
-bool has_only_plain_packages(re2::StringPiece list, const Catalogue& catalogue) {
-  static const RE2 kItem(R"re(("[^"]*"|'[^']*'))re", RE2::Latin1);
-  for (re2::StringPiece item; RE2::FindAndConsume(&list, kItem, &item);) {
-    const std::string_view requirement = trim(view_of(item).substr(1, item.size() - 2));
-    if (!catalogue.is_plain_package(normalise_name(name_in_requirement(requirement))) ||
-        requirement.find_first_of("[@") != std::string_view::npos)
-      return false;
+std::optional<Gap> find_script_gap(const std::string& text, const std::string& shown,
+                                   const Catalogue& catalogue) {
+  static const RE2 kBlock(R"((?m)^# /// script\r?\n((?:#(?: .*)?\r?\n)+?)# ///\r?$)", RE2::Latin1);
+  static const RE2 kCommentSign(R"((?m)^# ?)", RE2::Latin1);
+  re2::StringPiece block;
+  if (!contains(text, kScriptMetadataStart) || !RE2::PartialMatch(text, kBlock, &block))
+    return std::nullopt;
+  const auto gap_at = [&](std::size_t line, const char* reason) {
+    line += std::count(text.data(), block.data(), '\n');
+    return Gap{"a script's own dependencies", shown + ":" + std::to_string(line), reason, false,
+               "put them in a requirements.txt, and check that"};
+  };
+  const auto is_plain = [&](auto item) {
+    const std::string_view requirement = trim(item.value_or(std::string_view()));
+    return catalogue.is_plain_package(normalise_name(name_in_requirement(requirement))) &&
+           requirement.find_first_of("[@") == std::string_view::npos;
+  };
+  std::string settings(view_of(block));
+  RE2::GlobalReplace(&settings, kCommentSign, "");
+  try {
+    const toml::table table = io::parse_bounded_toml(settings);
+    if (std::ranges::all_of(items_of(table["dependencies"]), is_plain)) return std::nullopt;
+    return gap_at(table["dependencies"].node()->source().begin.line,
+                  "they are installed apart from the project, and kernfit does not follow them");
+  } catch (const toml::parse_error& error) {
+    return gap_at(error.source().begin.line, "the block that lists them is not valid TOML");
+  } catch (const ReadError&) {
+    return gap_at(1, "the block that lists them is too large");
   }
-  return true;
-}
-
-}  // namespace
-
-std::optional<ProjectGap> find_script_gap(const Sources& sources,
-                                          const std::vector<std::string>& paths,
-                                          const Catalogue& catalogue) {
-  static const RE2 kDependencies(
-      R"re((?m)^# /// script\r?\n(?:#.*\n)*?# *dependencies *= *\[((?:"[^"]*"|'[^']*'|[^\]"'])*)\])re",
-      RE2::Latin1);
-  for (const std::string& path : paths) {
-    const std::string text = read_start(sources.shown(path), kLargestSource);
-    re2::StringPiece list;
-    if (!contains(text, "# /// script") || !RE2::PartialMatch(text, kDependencies, &list) ||
-        has_only_plain_packages(list, catalogue))
-      continue;
-    const auto line = std::count(text.data(), list.data(), '\n') + 1;
-    return ProjectGap{
-        {"a script's own dependencies", sources.shown(path) + ":" + std::to_string(line),
-         "they are installed apart from the project, and kernfit does not follow them", false,
-         "put them in a requirements.txt, and check that"},
-        path};
-  }
-  return std::nullopt;
 }
 
 }  // namespace kernfit::subjects

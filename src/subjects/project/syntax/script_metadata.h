@@ -2,13 +2,14 @@
 // environment of the script's own, whatever the project declares.
 #pragma once
 
-#include "subjects/project/project.h"
+#include "subjects/project/declaration.h"
 
 namespace kernfit::subjects {
 
-// For the first script that lists a package which may bring GPU code.
-std::optional<ProjectGap> find_script_gap(const Sources& sources,
-                                          const std::vector<std::string>& paths,
-                                          const Catalogue& catalogue);
+inline constexpr std::string_view kScriptMetadataStart = "# /// script";
+
+// Nothing unless the script lists a package that may bring GPU code, or its list cannot be parsed.
+std::optional<Gap> find_script_gap(const std::string& text, const std::string& shown,
+                                   const Catalogue& catalogue);
 
 }  // namespace kernfit::subjects

@@ -103,7 +103,7 @@ ArchList find_numbers(const std::vector<Statement>& statements, const std::strin
 }
 
 void read_torch_list(Reading& reading, const Statement& statement, const Statement& previous) {
-  // The test whether the user has set it, which mostly stands above, is no doubt.
+  // `if "TORCH_CUDA_ARCH_LIST" not in os.environ:` only sets a default, so it casts no doubt.
   const bool is_default = contains(previous.text.str(), "TORCH_CUDA_ARCH_LIST");
   for (std::size_t i = 0; i + 1 < statement.strings.size(); ++i) {
     if (statement.strings[i] == "TORCH_CUDA_ARCH_LIST")
@@ -116,7 +116,7 @@ void add_ptx_of_templates(const std::string& templates, ArchList& numbers) {
   if (contains(templates, "code=compute_")) {
     for (ListItem& item : numbers.items) add_ptx(item.code.front().arch, item);
   }
-  // -arch brings the PTX of the first.
+  // -arch adds the PTX of the first architecture.
   if (!numbers.items.empty() && contains(templates, "-arch"))
     add_ptx(numbers.items.front().code.front().arch, numbers.items.front());
 }
@@ -169,7 +169,8 @@ const SourceFile* find_list_file(Reading& reading, const SourceFile& file,
   return paths.size() == 1 ? reading.open(*paths.begin()) : nullptr;
 }
 
-// What the list lacks may be an extra's, or be added to it. Says whether one limits a version.
+// A GPU package that is named outside install_requires may belong to an extra, or be added to the
+// list at run time. Returns whether any of those limits its version.
 bool note_other_strings(Reading& reading, const std::vector<Statement>& statements,
                         const std::vector<Traced>& listed, bool is_computed) {
   std::set<std::string> known;
@@ -192,6 +193,9 @@ std::vector<Pin> read_setup_requirements(Reading& reading, const SourceFile& fil
   const std::vector<Statement> statements = split_statements(file, reading.budget);
   Traced all;
   for (const Statement& statement : statements) (all += statement.text) += Traced("\n");
+  static const RE2 kName(R"re(\bname\s*=\s*["']([\w.-]+)["'])re");
+  if (std::string name; RE2::PartialMatch(all.str(), kName, &name))
+    reading.declaration.own_packages.insert(normalise_name(name));
   RequirementList list = find_requirement_list(all);
   Statement items;
   for (std::size_t at = 0; at < list.text.size(); ++at) {

@@ -175,7 +175,7 @@ class Script {
     joint_.clear();
   }
 
-  // Gives whether the command succeeds. Outside a test, a build's commands are taken to.
+  // Returns whether the command succeeds. Outside a test, every command is assumed to succeed.
   Truth run(std::span<const Traced> words, Truth runs) {
     static const RE2 kLeader("export|env|sudo|time|exec|local|declare|readonly|nohup|-[EH]");
     static const RE2 kRedirection(R"([\d&]?[<>].*)");

@@ -66,7 +66,8 @@ bool substitutes(const Traced& text, std::size_t at) {
                                                  text[at + 1] == '{' || text[at + 1] == '('));
 }
 
-// Any other value may be a secret. Short numbers and the words of tags are too few to spell one.
+// Only such values are shown, since any other may be a secret. Short numbers and the usual words of
+// image tags cannot spell one.
 bool holds_version_or_tag(const std::string& name, const Traced& value) {
   static const RE2 kSecretName("(?i)pass|secret|token|key|auth|cred");
   static const RE2 kVersionOrTag(

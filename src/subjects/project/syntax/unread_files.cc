@@ -15,7 +15,7 @@ bool lists_python_packages(const std::string& name) {
   return RE2::FullMatch(name, kNames);
 }
 
-// Empty if it has none.
+// The first word that names a GPU package or CUDA, if any.
 std::string_view find_gpu_name(const SourceFile& file, const Reading& reading) {
   static const RE2 kWord(R"(([A-Za-z][\w-]{1,60}))", RE2::Latin1);
   static const RE2 kAboutCuda("(^|-)(lib|go)?(cuda|cudnn|cublas|nvidia|nvcc)");

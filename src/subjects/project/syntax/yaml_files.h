@@ -23,7 +23,8 @@ struct ComposeService {
   bool asks_for_gpu = false;
   bool skips_start_check = false;
   std::string place;
-  // What other services that build the same file choose otherwise, each with its place.
+  // The targets and build arguments in which other services for the same Dockerfile differ from
+  // this one, each with its place.
   std::map<std::string, std::string> other_targets;
   std::map<std::string, std::string> other_arguments;
 };
