@@ -65,7 +65,8 @@ struct Stretch {
   SectionUse use = SectionUse::kData;
 };
 
-// Data sections are cut up for the cores to share. Sections of fatbins are hopped through instead.
+// Large data sections are split so that several cores can search them. A section of fatbins stays
+// whole, because each header there gives the place of the next.
 std::vector<Stretch> stretches_to_sweep(const Layout& layout, bool seeks_markers) {
   constexpr std::uint64_t kStretch = 8 * kMiB;
   constexpr std::uint64_t kMostData = 64 * kGiB;
@@ -82,7 +83,8 @@ std::vector<Stretch> stretches_to_sweep(const Layout& layout, bool seeks_markers
   return stretches;
 }
 
-// A stretch may start inside a fatbin of the one before, whose payload then must not count.
+// A stretch may start inside a fatbin that the previous one found. Whatever it found within that
+// fatbin is dropped.
 void append(Sweep& whole, Sweep part) {
   const std::uint64_t covered = whole.fatbins.empty() ? 0 : whole.fatbins.back().range.end();
   for (Fatbin& fatbin : part.fatbins) {
@@ -140,7 +142,8 @@ class Scanner {
     add_signs(signs, layout, sweep, scan_.binary.indirect);
   }
 
-  // The section table comes last, so every byte is searched, and the finds are sorted out after.
+  // A stream's section table comes last, so every byte is searched first, and the results are
+  // assigned to sections afterwards.
   void scan(std::optional<Format> format, io::StreamWindow& window) {
     if (format == Format::kPtx) return add_ptx(window);
     keep_tables(format, window);
@@ -179,10 +182,10 @@ class Scanner {
   Scan finish(Format format) {
     scan_.binary.format = format;
     scan_.binary.modules = grouper_.take();
-    // Beside kernels, only more code matters: it may be for other GPUs than they are.
+    // In a file with kernels, only signs of further GPU code matter, as that may be for other GPUs.
     if (scan_.binary.has_code())
       std::erase_if(scan_.binary.indirect.signs, [](GpuSign sign) { return !is_code(sign); });
-    // The runtime that nvcc links into every program names the driver.
+    // The runtime that nvcc links into every program mentions the driver, so that is no sign here.
     if (!scan_.binary.modules.empty()) scan_.binary.indirect.signs.erase(GpuSign::kDriver);
     return std::move(scan_);
   }

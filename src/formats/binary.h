@@ -1,4 +1,4 @@
-// The way into the formats: any file of compiled code to a Binary.
+// Reads a file of compiled code, in any of the formats, into a Binary.
 #pragma once
 
 #include <cstddef>
@@ -38,7 +38,7 @@ std::optional<Scan> scan_binary(io::ByteStream& stream, const ScanOptions& optio
 // The window must stand at its start, and stays there if the format is unknown.
 std::optional<Scan> scan_binary(io::StreamWindow& window, const ScanOptions& options);
 
-// The headers alone. Nothing for a file that no loader takes.
+// Reads only the headers. Returns nothing for a file that a loader could not load.
 std::optional<Linkage> read_linkage(const io::ByteSource& source);
 
 }  // namespace kernfit::formats

@@ -57,6 +57,7 @@ class Walker {
     const bool is_folder = status.type == os::FileType::directory;
     if (error) {
       entry.is_broken_link = error == std::errc::no_such_file_or_directory && is_link(entry.path);
+      entry.is_missing = error == std::errc::no_such_file_or_directory && !entry.is_broken_link;
       entry.problem =
           entry.is_broken_link ? "a symbolic link to nothing" : os::describe_error(error);
     } else if (is_folder && !entry.is_subject && is_link(entry.path) &&

@@ -13,6 +13,7 @@ struct FolderEntry {
   bool is_subject = false;  // named directly
 
   std::string problem;  // why it cannot be read; empty for a regular file
+  bool is_missing = false;
   bool is_broken_link = false;
 };
 

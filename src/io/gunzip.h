@@ -17,7 +17,7 @@ class Gunzip {
   Gunzip& operator=(const Gunzip&) = delete;
   ~Gunzip() { inflateEnd(&state_); }
 
-  // For bytes that a digest vouches for.
+  // For input whose digest is checked anyway.
   void skip_crc() { inflateValidate(&state_, 0); }
 
   // Valid until the next call, and empty at the end. Throws ReadError.

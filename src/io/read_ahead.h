@@ -23,7 +23,7 @@ class ReadAhead final : public ByteStream {
 
   std::uint64_t size() const override { return size_; }
   std::size_t read(std::span<char> out) override;
-  // Only once this one has been read to its end.
+  // Call it only after this stream has been read to its end.
   std::unique_ptr<ByteStream> reopen() const override { return stream_.reopen(); }
 
  private:

@@ -12,8 +12,9 @@ constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
 constexpr std::string_view kLittleEndianMark = "\xff\xfe";
 constexpr std::string_view kBigEndianMark = "\xfe\xff";
 
-// Takes a byte-order mark off the text, and gives that of UTF-16 if the text is in it. The later
-// parts of a file that PowerShell wrote have none, but start with ASCII like any log.
+// Removes a byte-order mark from the text. Returns the UTF-16 mark that applies, or nothing for
+// UTF-8. The tail of a log that PowerShell wrote has no mark, and is known by its alternating
+// zeros.
 std::string_view take_encoding_mark(std::string_view& text) {
   for (const std::string_view mark : {kUtf8Mark, kLittleEndianMark, kBigEndianMark}) {
     if (!text.starts_with(mark)) continue;

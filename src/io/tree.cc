@@ -83,7 +83,7 @@ std::vector<std::string> Tree::glob(const std::string& pattern) const {
     std::vector<std::string> deeper;
     for (const std::string& folder : found) {
       add_matches(*this, folder, step, deeper);
-      // Links to their own folder multiply the matches at each step.
+      // Symbolic links to their own folder can multiply the matches at each step.
       if (deeper.size() > 100'000) throw TooLarge("over 100,000 files match " + shown(pattern));
     }
     found = std::move(deeper);

@@ -14,7 +14,7 @@ struct Ending {
   int exit_code = 0;  // as a shell reports it
   std::optional<int> signal;
 
-  // Not where someone asked it to end.
+  // False for success, and for a command that was asked to end, as by Ctrl-C.
   bool is_failure() const;
   bool was_killed() const;
 };
@@ -45,8 +45,8 @@ struct GpuMemory {
   std::size_t samples = 0;  // taken while the command ran
   bool is_used = false;     // NVML listed one of the command's processes on it
   MemorySample first;
-  MemorySample at_failure;          // the fullest in the moments around it
-  std::vector<MemoryPoint> points;  // each the most until the next
+  MemorySample at_failure;          // the fullest sample around the failure
+  std::vector<MemoryPoint> points;  // each is the peak until the next point
 
   int peak_mib() const;
   int percent(int mib) const;
@@ -54,7 +54,7 @@ struct GpuMemory {
 
 struct SeenProgram {
   std::string file;
-  std::string name;  // as it was called, which tells a virtual environment's Python from others
+  std::string name;  // argv[0], which tells a virtual environment's Python from others
   std::string folder;
   std::vector<std::string> environment;
   std::set<std::string> libraries;

@@ -60,7 +60,8 @@ bool is_cuda_part(const Component& component) {
                              [](const MissingLibrary& each) { return !each.family.empty(); });
 }
 
-// With a name that tells its virtual environment, unless the process has changed that.
+// Prefers the path by which Python was called, which identifies its virtual environment, unless the
+// process has changed its name.
 std::string python_of(const SeenProgram& program) {
   const std::string called = find_on_path(program.name, program.folder, variables_of(program));
   return real_path_of(called) == real_path_of(program.file) ? called : program.file;
@@ -93,7 +94,7 @@ const SeenProgram* main_program(const std::vector<SeenProgram>& programs,
     const auto is_of_cuda = [&](const std::string& path) {
       return is_of_driver(path) || knowledge.software().family_of_file(file_name(path)) != nullptr;
     };
-    // Of equals, the later is the one that a wrapper started.
+    // Among equals the later program wins, since the earlier is likely a wrapper that started it.
     return std::tuple(std::ranges::count_if(program.libraries, is_of_cuda), is_python(program),
                       &program);
   };

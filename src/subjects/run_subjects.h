@@ -17,12 +17,12 @@ std::optional<SeenProgram> program_of(const std::vector<std::string>& command,
 
 bool is_python(const SeenProgram& program);
 
-// Of a command's programs, the one that is nearest to the GPU. Null if there is none.
+// The program that is most likely to be the one using the GPU. Null if there is none.
 const SeenProgram* main_program(const std::vector<SeenProgram>& programs,
                                 const Knowledge& knowledge);
 
 os::Environment variables_of(const SeenProgram& program);
-// The same, for a process that is to find the libcuda which the program finds.
+// Variables with which the probe finds the same libcuda as the program does.
 os::Environment driver_variables_of(const SeenProgram& program);
 
 // Only the parts that concern CUDA.

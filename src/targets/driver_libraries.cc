@@ -104,7 +104,8 @@ os::Process start_probe(std::vector<std::string> arguments, const os::Environmen
 
 void ask_driver_libraries(const os::Environment& environment, std::chrono::milliseconds time_limit,
                           Host& host) {
-  // One child each, side by side: a hang in one costs neither the other's answer nor more time.
+  // Each library is asked in its own child, both at once, so that a hang in one does not lose the
+  // other's answer.
   const auto deadline = std::chrono::steady_clock::now() + time_limit;
   os::Process nvml = start_probe({"nvml"}, environment);
   os::Process cuda = start_probe({"cuda"}, environment);

@@ -33,7 +33,8 @@ Target target_for(Capability capability, const Knowledge& knowledge) {
     target.platform = known->platform;
     return target;
   }
-  // Only the newest families can still gain members.
+  // An unknown capability is accepted only in recent or future families, which can still gain
+  // members.
   constexpr int kOpenMajors = 3;
   const int newest = knowledge.architectures().back().capability.major;
   if (capability.major > newest - kOpenMajors && capability.major < 100 && capability.minor <= 9) {
@@ -115,7 +116,7 @@ std::optional<Target> virtual_target(std::string_view typed, const std::string& 
         "Maxwell an 8Q",
         typed));
   }
-  target->brand.reset();  // a virtual GPU has its licence's, and not its board's
+  target->brand.reset();  // a vGPU's brand comes from its licence
   return target;
 }
 

@@ -6,7 +6,7 @@
 namespace kernfit::diagnose {
 namespace {
 
-constexpr std::size_t kEdge = 256 * kKiB;  // of the start and of the end
+constexpr std::size_t kEdge = 256 * kKiB;  // kept at the start and at the end
 constexpr std::size_t kSiftedFrom = kMiB;
 constexpr std::size_t kBefore = 4 * kKiB;
 constexpr std::size_t kAfter = 2 * kKiB;
@@ -38,7 +38,7 @@ void Excerpt::keep_to(std::size_t end) {
 
 void Excerpt::skip_to(std::size_t end) {
   if (end <= passed_) return;
-  // Half a version number would be a false fact.
+  // Cut at a space, so that half a version number is not read as a whole one.
   if (is_in_passage_) {
     std::string& text = passages_.back().text;
     text.resize(text.find_last_of(" \n") + 1);

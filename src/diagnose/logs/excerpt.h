@@ -1,5 +1,5 @@
-// Keeps what matters of a log of any size, in bounded memory: its start, its end, and what
-// surrounds the first few occurrences of each telling phrase.
+// Keeps what matters of a log of any size, in bounded memory: its start, its end, and the text
+// around the first few occurrences of each phrase that belongs to a known message.
 #pragma once
 
 #include <string>
@@ -20,11 +20,11 @@ class Excerpt {
   explicit Excerpt(std::vector<std::string> phrases);
 
   void add(std::string_view text);
-  // In a hurry, a stretch without a word such as "error" is passed over unsearched.
+  // While hurried, it does not search stretches that lack words such as "error".
   void hurry(bool is_hurried) { is_hurried_ = is_hurried; }
   bool holds_any(const LiteralSet& phrases) const;
   std::vector<Passage> finish();
-  // False if telling passages had to be left out.
+  // False if passages with known phrases had to be left out.
   bool is_complete() const { return is_complete_; }
 
  private:

@@ -70,7 +70,7 @@ class FactReader {
   FactReader(const LogText& log, const Knowledge& knowledge, Observations& observations)
       : log_(log), knowledge_(knowledge), seen_(observations) {}
 
-  // Each number in the log means one thing: that of the first match to claim it.
+  // A number in the log is used once, by the first match that includes it.
   void read(const Match& match, const FactRow* row) {
     std::map<std::string, std::string> values;
     for (const auto& [name, span] : match.values) {
@@ -107,7 +107,7 @@ class FactReader {
     if (name == "driver_cuda") settle(seen_.machine.driver_cuda, cuda_in(text));
     if (name == "toolkit") settle(seen_.toolkit, cuda_in(text));
     if (name == "runtime") settle(seen_.runtime, cuda_in(text));
-    // People repeat nvidia-smi's figure, taking it for a toolkit's.
+    // People often quote nvidia-smi's CUDA version as their toolkit's, so that one is ignored.
     if (name == "typed_cuda" && cuda_in(text) != seen_.machine.driver_cuda)
       settle(seen_.typed_cuda, cuda_in(text));
   }
@@ -159,7 +159,7 @@ class FactReader {
         *find_first(seen_.packages, [&](const auto& each) { return each.package.name == name; });
     Package& package = logged.package;
     if (package.version.empty()) package.version = version;
-    // A report may tell of several versions that were tried.
+    // A bug report may mention several versions that were tried. The first one is kept.
     if (!version.empty() && release_of(version) != release_of(package.version)) return;
     const std::string words = version + " " + build;
     std::string cuda;

@@ -23,7 +23,7 @@ bool finds(const RE2& regex, std::string_view text) {
   return RE2::PartialMatch(re2::StringPiece(text.data(), text.size()), regex);
 }
 
-// Nothing unless they all have one capability.
+// Returns nothing unless all the matches have the same compute capability.
 std::optional<Target> common_gpu(const std::vector<GpuMatch>& matches) {
   const auto differs = [&](const GpuMatch& each) {
     return each.gpu->capability != matches.front().gpu->capability;
@@ -32,8 +32,8 @@ std::optional<Target> common_gpu(const std::vector<GpuMatch>& matches) {
   return target_for(*matches.front().gpu, matches.front().name);
 }
 
-// nvidia-smi's "GeForce GTX 108...". The dots take the room of three letters, so the name is
-// longer than that. A laptop's GPU reports no fan.
+// Completes a name that nvidia-smi has cut short, such as "GeForce GTX 108...". The dots replace at
+// least three letters. `has_fan` helps to choose, because a laptop's GPU reports no fan.
 std::optional<Target> complete_name(std::string_view shown, bool has_fan,
                                     const Knowledge& knowledge) {
   const std::string start = replace_all(replace_all(to_lower(shown), "nvidia ", ""), "-", " ");
@@ -60,7 +60,8 @@ std::optional<Target> look_up_name(std::string name, std::size_t shortest,
   return std::nullopt;
 }
 
-// "3090" and "T4" are also steps and variables, so they count only among words about a machine.
+// "3090" may be a step number and "T4" a variable, so they count as GPUs only in text about a
+// machine.
 bool stands_alone(const LogText& log, Span span, bool is_number) {
   static const RE2 kJoinedBefore(R"([/\\_.@#$%&-]$)", RE2::Latin1);
   static const RE2 kJoinedAfter(R"(^([/\\_(=%@-]|[.:]\w))", RE2::Latin1);
@@ -82,7 +83,8 @@ bool stands_alone(const LogText& log, Span span, bool is_number) {
   return is_telling || finds(kAboutMachine, before) || finds(kAboutMachine, after);
 }
 
-// With its family's words, or else without them. The name is the first `length` bytes of `typed`.
+// Tries the name with the words for its family, such as "GeForce RTX", and then without them. The
+// name is the first `length` bytes of `typed`.
 std::optional<Target> look_up_mention(const std::string& typed, std::size_t length,
                                       std::size_t of_family, std::size_t of_model,
                                       const Knowledge& knowledge) {

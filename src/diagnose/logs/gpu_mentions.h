@@ -6,12 +6,12 @@
 
 namespace kernfit::diagnose {
 
-// Those that programs printed, or else those that were typed. `observations.gpus` may already hold
-// capabilities that were stated outright, which then get their names.
+// Adds the GPUs that programs printed or, if there are none, those that a person typed.
+// Capabilities that are already in `observations.gpus` are given their names.
 void read_gpu_mentions(const LogText& log, const Knowledge& knowledge, Observations& observations);
 
-// Whether the words before a name or version say that it is needed, or works, rather than that it
-// is there.
+// Whether the words before a name or version say that it is required or supported, rather than that
+// it is present.
 bool is_hypothetical(const LogText& log, Span span);
 
 }  // namespace kernfit::diagnose

@@ -19,13 +19,14 @@ class PieceBuffer final : public std::streambuf {
     offer(start);
   }
 
-  // The parser holds all that it has read since it last began a string or a number.
+  // The JSON parser buffers all that it has read since its last string or number began. Call this
+  // when it has dropped that buffer.
   void note_release() { held_ = 0; }
 
  private:
   int_type underflow() override {
     constexpr std::size_t kMostHeld = 64 * kMiB;
-    // An error message would spell each of these out.
+    // The parser's error message would spell out each control character in this many bytes.
     constexpr std::size_t kBytesPerControl = 8;
     if (held_ > kMostHeld) throw ReadError("a notebook with a value of more than 64 MiB");
     const std::string_view piece = next_();
@@ -120,7 +121,7 @@ std::optional<std::string> unwrap_json_line(std::string_view line) {
   while (RE2::FindAndConsume(&rest, kString, &key, &quoted)) {
     const std::string value = unquote_json(quoted);
     if (secrecy_of(key) == Secrecy::kSure) continue;
-    // Times, levels and the like would part a message from its next line.
+    // Times, levels and the like are dropped, or they would separate a message from its next line.
     if (RE2::PartialMatch(key, kFactKey)) {
       text += key + ": ";
     } else if (!RE2::FullMatch(key, kMessageKey) &&

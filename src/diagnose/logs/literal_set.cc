@@ -33,8 +33,9 @@ LiteralSet::LiteralSet(std::vector<std::string> literals)
     : literals_(std::move(literals)),
       filter_((std::size_t{1} << kFilterBits) / 64),
       buckets_(std::size_t{1} << kBucketBits) {
-  // Any three neighbouring grams of a string will do. What is common in these strings, such as
-  // "cuda ", is common in the text too, so each takes its rarest.
+  // A string is indexed by three neighbouring grams (short substrings), and any three will do. The
+  // rarest are chosen, because what is common in these strings, such as "cuda ", is common in logs
+  // too.
   std::vector<std::uint16_t> frequency(buckets_.size());
   for (const std::string& literal : literals_) {
     for (std::size_t at = 0; at + kGram <= literal.size(); ++at)

@@ -9,8 +9,9 @@
 
 namespace kernfit::diagnose {
 
-// Finds thousands of strings in one pass, whatever their case, at gigabytes a second. It looks at
-// every third position only: a string of seven bytes has five that start at one of those.
+// Finds thousands of strings in one pass, whatever their case, at gigabytes a second. It looks only
+// at every third position, which is enough: wherever a string of seven bytes lies, one of its
+// five-byte substrings starts at such a position.
 class LiteralSet {
  public:
   static constexpr std::size_t kShortest = 7;

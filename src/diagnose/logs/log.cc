@@ -39,8 +39,8 @@ bool is_binary(std::string_view start) {
   return odd * 20 > counted && (odd > 1 || start.size() < 8 * kKiB);
 }
 
-// A pipe goes on for as long as its writer likes. Anything else that gives so much more than it
-// holds is a bomb, or has no end.
+// Refuses endless devices and compression bombs. A pipe, which has no position, is read for as long
+// as its writer goes on.
 void check_growth(const os::File& file, std::uint64_t text_bytes) {
   constexpr std::uint64_t kAlwaysRead = 1024 * kMiB;
   constexpr std::uint64_t kLargestRatio = 100;

@@ -1,4 +1,4 @@
-// The way into the log reader: text of any size to Observations.
+// Reads a log of any size into Observations.
 #pragma once
 
 #include <stdexcept>
@@ -25,7 +25,7 @@ class LogReader {
 
   void add(std::string_view text) { excerpt_.add(text); }
   void hurry(bool is_hurried) { excerpt_.hurry(is_hurried); }
-  // A quick test, ahead of finish(). It may be wrong only by saying yes.
+  // A quick test that can be made before finish(). It may give a false yes, but never a false no.
   bool may_show(std::string_view clue) const;
   Observations finish(std::string name);
 

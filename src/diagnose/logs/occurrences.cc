@@ -10,7 +10,8 @@
 namespace kernfit::diagnose {
 namespace {
 
-// IPython and rich show the lines around each frame, with the messages that were not raised.
+// IPython and rich print the source around each frame, which may hold messages that were never
+// raised.
 bool is_source_code(const Match& match, const LogText& log) {
   static const RE2 kOpenString(
       R"((raise [\w.]+ ?\(|\bwarn(ing)?\(|\bprint\(|\bassert [^\n]*, ?\(?)(\s(-+> )?\d+\s|\s)?[fr]?("[^"\n]*|'[^'\n]*)$)"
@@ -26,11 +27,11 @@ bool hides(const Match& outer, const Match& inner, const Messages& messages) {
   const Signature& of_inner = messages.signatures[inner.row];
   if (of_inner.weight == Weight::kHarmless) return false;
   if (of_outer.weight == Weight::kHarmless) return a.begin < b.end && b.begin < a.end;
-  // Numbers have changed their meaning, and words have not.
+  // Error numbers have changed between releases, so an error's name overrides a number near it.
   constexpr std::size_t kNear = 120;
   if (!of_inner.numbering.empty() && !of_outer.codes.empty())
     return a.begin < b.end + kNear && b.begin < a.end + kNear;
-  // A gap may span another message altogether, so only the two ends count.
+  // A template's gap may span a whole other message, so only the two ends of a match count.
   const bool covers = (outer.last_part <= inner.last_part && b.end <= a.end) ||
                       (a.begin == b.begin && b.end <= a.end);
   return covers && of_outer.numbering.empty() &&

@@ -7,8 +7,8 @@
 
 namespace kernfit::diagnose {
 
-// Where messages overlap, the most exact stands. Those that are only source code in a traceback do
-// not count.
+// Where matches overlap, the most exact one is kept. Messages that appear only in the source code
+// of a traceback are left out.
 std::vector<Match> find_messages(const LogText& log, const Messages& messages);
 
 // Each message once.

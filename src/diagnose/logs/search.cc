@@ -40,7 +40,8 @@ std::string letters_of(std::string_view text) {
   return letters;
 }
 
-// Whatever wraps or quotes a message leaves its letters in a row.
+// The letters of the template's longest literal part. They stay in order however a log wraps or
+// quotes the message, so they serve as its search key.
 std::string longest_letters(std::string_view text) {
   std::string longest;
   for (const std::string_view part : parts_of(text)) {
@@ -146,7 +147,7 @@ void find_all(const LogText& log, std::size_t row, const std::string& text,
       match.values[name] = span_of(groups[index]);
     const auto resumed = match.values.extract("resumed");
     match.last_part = resumed ? resumed.mapped().begin : match.span.begin;
-    // A placeholder and a gap only set the scene.
+    // A leading placeholder and gap only give context, so they are not part of the message.
     if (text.starts_with('{') && text.find(kGap) == text.find('}') + 1)
       match.span.begin = match.last_part;
     matches.push_back(std::move(match));
@@ -195,7 +196,8 @@ Texts telling_phrases(std::string_view text) {
       const std::string_view phrase = trim(run);
       if (phrase.size() < LiteralSet::kShortest) continue;
       phrases.emplace_back(phrase);
-      // A line break or a colour code spoils only one half.
+      // Long phrases are halved, so that a line break or a colour code in one half leaves the
+      // other.
       if (phrase.size() < kHalvedFrom) continue;
       phrases.emplace_back(phrase.substr(0, phrase.size() / 2));
       phrases.emplace_back(phrase.substr(phrase.size() / 2));

@@ -24,7 +24,7 @@ int second_of_day(std::string_view line) {
   return second;
 }
 
-// Frameworks ask all the time whether there is a context.
+// Frameworks often check whether there is a context, and the driver logs each "no" as an error.
 bool is_routine(std::string_view line) {
   return contains(line, "No CUDA context is current") ||
          contains(line, "INVALID_CONTEXT) from cuCtxGet");

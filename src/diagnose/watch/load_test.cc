@@ -9,7 +9,8 @@
 namespace kernfit::diagnose {
 namespace {
 
-// Nothing for an error that is not about the image, such as a lack of memory.
+// Whether the driver found an image that it can use. Returns nothing for an error that is not about
+// the image, such as a lack of memory.
 std::optional<bool> has_taken_image(int error, ModuleRole role) {
   constexpr int kSymbolNotFound = 500;  // it took an image, which needs another module
   constexpr std::array kNoImage = {209, 221, 222, 223};
@@ -39,7 +40,7 @@ std::string why_unanswered(const os::Outcome& outcome, std::chrono::seconds time
 LoadTest::LoadTest(const std::vector<ModuleTest>& modules) : file_(os::File::in_memory()) {
   std::uint64_t end = 0;
   for (const ModuleTest& module : modules) {
-    // PTX is a text, which a zero must end.
+    // The padding includes at least one zero byte, which must end a PTX text.
     constexpr std::uint64_t kAlignment = 16;
     const std::uint64_t padded = (module.group.sample.size / kAlignment + 1) * kAlignment;
     const std::array<std::uint64_t, 2> header = {padded, 0};

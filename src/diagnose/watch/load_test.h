@@ -14,11 +14,11 @@ namespace kernfit::diagnose {
 // The modules for one GPU, in a file in memory.
 class LoadTest {
  public:
-  // Throws if there can be no such file.
+  // Throws if the file cannot be made.
   explicit LoadTest(const std::vector<ModuleTest>& modules);
 
   void fill(std::size_t index, const std::string& bytes);
-  // `gpu` is CUDA's number for it. Fills in the answers.
+  // Loads the modules on the GPU with that CUDA index, and records the driver's answers.
   void run(std::size_t gpu, os::Environment environment, std::chrono::seconds time_limit,
            Verification& verification) const;
 

@@ -10,10 +10,11 @@ namespace {
 
 constexpr std::size_t kMostPoints = 240;
 constexpr std::size_t kMostRecent = 400;
-// A library may try for a while before it gives up and says so.
+// Samples from this long before an error count too, since a library may retry before it reports
+// one.
 constexpr double kSecondsBeforeFailure = 2;
 
-// Of every two points, the higher stays.
+// Merges each pair of points into one, which keeps the higher use.
 void halve(std::vector<MemoryPoint>& points) {
   for (std::size_t i = 0; i < points.size(); i += 2) {
     const MemoryPoint& next = points[std::min(i + 1, points.size() - 1)];
@@ -52,14 +53,15 @@ void MemoryLog::add_holders(History& history, const std::vector<std::string_view
   for (std::size_t i = 2; i + 1 < words.size(); i += 2) {
     const int pid = parse_number(words[i]).value_or(0);
     const auto is_this = [&](const MemoryHolder& each) { return each.pid == pid; };
-    if (find_first(history.holders, is_this) != nullptr) continue;  // it both draws and computes
+    // NVML lists a process twice if it uses both graphics and compute.
+    if (find_first(history.holders, is_this) != nullptr) continue;
     const MemoryHolder* known = find_first(before, is_this);
     if (known == nullptr && !tree.has(pid)) tree.refresh();
     MemoryHolder holder = known != nullptr ? *known : MemoryHolder{pid, process_name(pid), {}, {}};
     holder.mib = parse_number(words[i + 1]);
     if (history.whole.samples == 0) history.first_pids.insert(pid);
     pids_are_ours_ = pids_are_ours_ || tree.has(pid);
-    // In a container NVML may give the host's numbers, or call every process 1.
+    // In a container, NVML may report the host's process ids, or report every process as 1.
     const bool is_here = !holder.name.empty() && pid != 1 && known == nullptr;
     if (tree.has(pid)) {
       holder.owner = Owner::kCommand;

@@ -16,7 +16,7 @@ class MemoryLog {
   // or "process PID NAME". A pool is a GPU or a MIG slice.
   void add(std::string_view line, double seconds, ProcessTree& tree);
   bool has_samples() const { return !gpus_.empty(); }
-  // What the GPUs went through, for a failure at that time and an end at the other.
+  // The history of each GPU, given the times at which the command failed and ended.
   std::vector<GpuMemory> finish(double failure_seconds, double end_seconds) const;
 
  private:
@@ -33,7 +33,7 @@ class MemoryLog {
 
   std::map<int, History> gpus_;
   std::map<int, std::string> names_;  // NVML's, by pid
-  bool pids_are_ours_ = false;        // rather than those outside a container
+  bool pids_are_ours_ = false;        // NVML's ids are this container's, not the host's
 };
 
 }  // namespace kernfit::diagnose

@@ -41,7 +41,7 @@ void ProcessTree::record_programs(std::vector<SeenProgram>& programs) const {
 
 std::string process_name(os::ProcessId pid) {
   std::vector<std::string> words = os::arguments_of(pid);
-  // Later words may be someone else's secrets.
+  // Only the program and its script are shown. Other arguments may hold another user's secrets.
   const bool names_script =
       words.size() > 1 && (words[1].ends_with(".py") || words[1].ends_with(".jl"));
   words.resize(std::min<std::size_t>(words.size(), names_script ? 2 : 1));

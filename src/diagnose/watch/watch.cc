@@ -72,7 +72,7 @@ bool may_be_error(std::string_view bytes) {
          (contains(bytes, "rror") || contains(bytes, "RROR") || contains(bytes, "FAIL"));
 }
 
-// Then the order of their lines matters, and one relay must carry both.
+// If they do, the order of their lines matters, and one relay must carry both.
 bool outputs_share_a_file() {
   const std::optional<os::FileStatus> output = os::status_of(os::Stream::kOutput);
   const std::optional<os::FileStatus> errors = os::status_of(os::Stream::kErrors);

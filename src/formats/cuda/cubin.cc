@@ -56,7 +56,7 @@ std::optional<ToolkitVersion> toolkit_of(const ElfHeader& header) {
   return ToolkitVersion::from_packed(static_cast<int>(header.version));
 }
 
-// Zeros over its tables would make it look empty.
+// A cubin whose tables were overwritten with zeros must not pass for an empty one.
 void require_whole_tables(const ElfFile& file, const std::vector<ElfSymbol>& symbols) {
   const std::vector<ElfSection>& sections = file.sections();
   const auto functions = std::ranges::count_if(
@@ -86,7 +86,7 @@ Cubin read_cubin(const io::ByteSource& source) {
       file.sections().empty()) {
     throw ReadError("corrupt: a cubin's header is not valid");
   }
-  // The segment table comes last, so a short cut loses nothing else.
+  // The segment table comes last, so checking it catches a file that is only slightly truncated.
   io::require_within(
       {header.segments_offset, header.segment_count * elf::segment_size(header.wide)},
       source.size(), "the segment table");

@@ -75,7 +75,8 @@ bool is_plausible(const FatbinEntry& entry, std::uint64_t padded_size) {
   return arch >= 10 && arch <= 999 && entry.payload.size > 0 && entry.payload.size <= padded_size;
 }
 
-// The payload's first bytes come with the header's, so checking them costs nothing.
+// Whether the payload starts with the magic number that its entry implies. Those bytes are read
+// along with the header, so the check costs nothing.
 bool starts_as_promised(const FatbinEntry& entry, std::string_view payload) {
   if (!entry.can_be_opened) return true;
   if (entry.image.compression == Compression::kZstd) return payload.starts_with("\x28\xb5\x2f\xfd");
@@ -171,7 +172,7 @@ class Sweeper {
     while (position_ < end && read_entry(end, fatbin)) {
     }
     if (position_ < end || cut_short) {
-      // Four bytes match by chance now and then; a whole entry after them does not.
+      // The magic number alone can occur by chance. It is damage only if a whole entry followed it.
       if (fatbin.entries.empty()) return;
       sweep_.damage.push_back({start, cut_short ? "runs past the end" : "has a broken entry"});
       return;

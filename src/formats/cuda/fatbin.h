@@ -34,7 +34,7 @@ struct Fatbin {
   std::uint64_t next_data = std::numeric_limits<std::uint64_t>::max();
 };
 
-// Something that starts as a fatbin and is none.
+// Bytes that start like a fatbin, but are not a valid one.
 struct FatbinDamage {
   std::uint64_t offset = 0;
   std::string reason;

@@ -30,7 +30,7 @@ bool is_cccl_variable(std::string_view name) {
 
 bool is_toolkit_variable(std::string_view name) {
   if (name.starts_with("__nv_static_")) {
-    // -rdc hides the name behind a prefix, so only CCCL's long names can still be told.
+    // -rdc adds a prefix to the name, after which only CCCL's long names can be recognised.
     return is_cccl_variable(name);
   }
   // The compiler's own symbols, then the tables of curand_kernel.h.

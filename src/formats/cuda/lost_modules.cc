@@ -45,7 +45,8 @@ void require_no_lost_modules(const Layout& layout, const Sweep& sweep,
   if (section == nullptr) return;
   const FatbinCount count = count_fatbins(layout, sweep);
   if (!count.has_room_for_more || section->range.size / kWrapperSize <= count.fatbins) return;
-  // Microsoft's incremental linker pads both sections, so only the records themselves tell.
+  // Microsoft's incremental linker pads both sections, so the records are counted instead of
+  // trusting the size.
   const std::string records = source.read(section->range, "section " + section->name);
   std::size_t wrappers = 0;
   for (std::size_t at = 0; at < records.size(); at += 8)

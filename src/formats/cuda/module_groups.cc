@@ -65,7 +65,7 @@ void ModuleGrouper::add_file(const Layout& layout, const Sweep& sweep,
     auto fatbin = std::partition_point(
         sweep.fatbins.begin(), sweep.fatbins.end(),
         [&](const Fatbin& candidate) { return candidate.range.offset < section.range.offset; });
-    // Where only fatbins belong, anything else is one that has lost its header.
+    // In a section that holds only fatbins, any other data is a fatbin whose header is damaged.
     std::uint64_t next_data = section.range.offset;
     for (; fatbin != sweep.fatbins.end() && section.range.holds(fatbin->range.offset); ++fatbin) {
       if (holds_only_fatbins(section) && fatbin->range.offset != next_data) break;

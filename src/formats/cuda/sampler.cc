@@ -12,8 +12,8 @@ namespace {
 
 // The first images of every file are all opened, so that a small file is checked in full.
 constexpr std::uint64_t kAllowance = 512 * kKiB;
-// The empty module that nvcc adds at link time is smaller than this. It is worth opening even if
-// its images are known, since an -rdc module with the same images need not share its fate.
+// The empty module that nvcc adds at link time is smaller than this. It is opened even if its set
+// of images is known, since an -rdc module with the same images may load where it does not.
 constexpr std::uint64_t kLinkStubSize = 2560;
 constexpr int kMostLinkStubs = 32;
 // What holding a name costs beyond its letters.

@@ -1,9 +1,9 @@
 // Decides which images to open, and opens them.
 //
 // Entry headers say where a module runs. Only its contents say whether that matters, since an empty
-// module may fail to load without harm. But modules with the same images share their fate on every
-// GPU, so once one of them is known to hold code, the others need not be opened. That leaves a few
-// dozen of cuBLASLt's 3,000 modules to decompress.
+// module may fail to load without harm. But modules with the same images load or fail together on
+// every GPU, so once one of them is known to hold code, the others need not be opened. That leaves
+// a few dozen of cuBLASLt's 3,000 modules to decompress.
 #pragma once
 
 #include <cstddef>

@@ -54,7 +54,7 @@ bool is_nvenc_message(const Surroundings& at) {
          (at.before.ends_with("driver for n") && at.after.starts_with("is %s"));
 }
 
-// A compiler has this directive too, but no architecture after it.
+// A compiler's own data has the .target directive too, but without an architecture after it.
 bool starts_ptx(const Surroundings& at) {
   const std::string_view target =
       at.after.substr(std::min(at.after.find_first_not_of(" \t"), at.after.size()));
@@ -73,7 +73,8 @@ struct Needle {
   bool (*confirms)(const Surroundings&);
 };
 
-// Each starts where its first and fourth bytes are a rare pair, which is what find_bytes goes by.
+// find_bytes filters by a needle's first and fourth bytes, so each starts where those are a rare
+// pair.
 constexpr auto kNeedles = std::to_array<Needle>({
     {"uda.", GpuSign::kDriver, names_driver},
     {"uInit", GpuSign::kDriver, names_cu_init},
@@ -84,7 +85,8 @@ constexpr auto kNeedles = std::to_array<Needle>({
     {"\177ELF", GpuSign::kCubin, starts_cubin},
 });
 
-// FFmpeg prints it with "%s", so it is a text of its own, which linkers leave near the messages.
+// The driver version that FFmpeg's NVENC needs. FFmpeg prints it with "%s", so it is a separate
+// string, which linkers place near the messages.
 std::string driver_beside(const Surroundings& at) {
   constexpr int kFirstWithNvenc = 300;
   for (const std::string_view side : {at.after, at.before}) {

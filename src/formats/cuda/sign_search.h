@@ -1,4 +1,5 @@
-// Looks for GPU use that is no fatbin, in the bytes that the search for fatbins reads anyway.
+// Looks for signs that a file uses the GPU without a fatbin, in the bytes that the search for
+// fatbins reads anyway.
 #pragma once
 
 #include <cstdint>

@@ -7,7 +7,8 @@
 
 namespace kernfit::formats {
 
-// What a forward-compatibility libcuda says of itself, and the kernel branches in that.
+// The note in which a forward-compatibility libcuda describes itself, and the kernel driver
+// branches that the note lists.
 std::string read_compat_note(const io::ByteSource& library);
 std::vector<int> compat_branches_in(const std::string& note);
 

@@ -230,7 +230,7 @@ std::vector<ElfSymbol> ElfFile::symbols(std::string& names) const {
     symbol.type = io::u8(table, offset + info) & 0xf;
     if (symbol.type == elf::kSttSection || symbol.type == elf::kSttNotype) continue;
     symbol.name = io::text_at(names, io::u32(table, offset));
-    // Names may share their bytes, but real ones do so only a little.
+    // Overlapping names could take far more memory than the file does. Real ones overlap little.
     if ((name_bytes += symbol.name.size()) > 4 * (names.size() + table.size()))
       throw TooLarge("its symbols' names are too long");
     symbol.binding = io::u8(table, offset + info) >> 4;

@@ -14,7 +14,7 @@ namespace {
 constexpr std::uint16_t kHiddenVersion = 0x8000;
 constexpr std::size_t kMostVersions = 4096;
 constexpr std::size_t kLongestVersion = 256;
-// Stands for the version of a symbol that has none, and so answers to any.
+// A symbol that is defined without a version satisfies a request for any version.
 constexpr std::string_view kAnyVersion = "*";
 
 std::uint64_t key_of(std::uint64_t name_hash, std::string_view version) {
@@ -93,7 +93,7 @@ std::optional<Symbols> Symbols::read(const io::ByteSource& source) {
         indices.empty() ? std::uint16_t{elf::kVerNdxGlobal} : io::u16(indices, 2 * i);
     const auto found = versions.find(index & ~kHiddenVersion);
     const Version version = found == versions.end() ? Version{} : found->second;
-    // Names may share their bytes, but real ones do so only a little.
+    // Overlapping names could take far more memory than the file does. Real ones overlap little.
     name_bytes += name.size() + version.name.size() + version.library.size();
     if (name_bytes > 4 * io::kLargestTable) throw TooLarge("its symbols' names are too long");
 

@@ -1,4 +1,4 @@
-// What a shared object takes from others and offers to them, as the dynamic loader matches it.
+// The symbols that a shared object imports and exports, matched as the dynamic loader does.
 #pragma once
 
 #include <cstdint>

@@ -19,7 +19,7 @@ class MemberTree final : public Tree {
   // earlier one of the same name. A file can be read only if it has `contents` or can be opened
   // later.
   void add(const Member& member, std::optional<std::string> contents);
-  // With all that lies below it.
+  // Removes the path and everything below it.
   void remove(const std::string& path, bool keeps_folder);
 
   std::optional<FileStatus> status(const std::string& path) const override;

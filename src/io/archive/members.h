@@ -53,9 +53,9 @@ void read_tar(const ByteSource& source, const MemberVisitor& visit);
 void read_layer(const ByteSource& source, const MemberVisitor& visit);
 Member member_of(archive_entry* entry, std::string path);
 
-// A tar file as a whole.
+// The rest look at a tar file as a whole.
 bool is_compressed(std::string_view head);
-// It stops early at a large member.
+// Up to `most` names, or fewer if a large member comes first.
 std::vector<std::string> first_tar_names(const ByteSource& source, std::size_t most);
 // Each with the offset of its content.
 std::vector<std::pair<Member, std::uint64_t>> list_plain_tar(const ByteSource& source);

@@ -13,7 +13,7 @@
 namespace kernfit::io {
 namespace {
 
-// Walks through a tar file, and is the stream of the member that it stands at.
+// Steps through a tar file, and serves as the stream of the current member.
 class TarReader final : public ByteStream {
  public:
   TarReader(const ByteSource& source, bool shows_progress, bool is_layer)
@@ -124,7 +124,7 @@ class TarReader final : public ByteStream {
     return message != nullptr ? message : "a member is damaged";
   }
 
-  // The second is how xz puts it.
+  // libarchive has no error code for truncation. The second message is the one for xz.
   bool is_truncated() const {
     return reason().find("runcated") != std::string::npos ||
            reason().ends_with("No progress is possible");

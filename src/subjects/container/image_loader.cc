@@ -55,7 +55,7 @@ class ConfiguredFolders {
   Paths folders_;
 };
 
-// The container toolkit puts the host's driver there.
+// The container toolkit mounts the host's driver in one of these folders.
 bool is_system_folder(const std::string& folder) {
   return folder == "/usr/lib64" || folder == "/lib64" ||
          (folder.ends_with("-linux-gnu") &&
@@ -102,8 +102,9 @@ std::map<std::string, std::string> requirements_in(const os::Environment& variab
     if (name.starts_with("NVIDIA_REQUIRE_") && !name.starts_with("NVIDIA_REQUIRE_JETPACK"))
       requirements[name] = value;
   }
-  // The toolkit calls this a legacy image, and makes the requirement itself. It refuses one whose
-  // version is no semantic version; that goes on as it is, which is no valid requirement either.
+  // With CUDA_VERSION but no NVIDIA_REQUIRE_CUDA, the toolkit calls the image "legacy" and derives
+  // the requirement itself. It refuses a version that is not semantic; such a version is passed on
+  // unchanged, and is then invalid as a requirement too.
   const std::string version = variables.get("CUDA_VERSION").value_or("");
   if (version.empty() || !variables.get("NVIDIA_REQUIRE_CUDA").value_or("").empty())
     return requirements;

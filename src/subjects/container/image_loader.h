@@ -9,7 +9,7 @@ namespace kernfit::subjects {
 LoaderSetting loader_setting_of(const ImageVolume& volume, const os::Environment& variables,
                                 const std::string& folder);
 
-// Its requirements, and the copies of libcuda that would stand in the host's way.
+// The image's driver requirements, and its copies of libcuda that would hide the host's.
 Container describe_container(const ImageVolume& volume, const os::Environment& variables,
                              const LoaderSetting& setting);
 

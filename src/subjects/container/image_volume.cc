@@ -83,7 +83,7 @@ void ImageVolume::remove(const std::string& path, bool keeps_folder) {
   if (!keeps_folder) placed_.erase(path);
 }
 
-// A link to a folder with a long name lengthens every name below it.
+// Such paths count towards the limits, since a link to a long name lengthens every path below it.
 const std::string& ImageVolume::moved_path(const std::string& path) {
   totals_.add({0, path.size()});
   return moved_paths_.emplace_back(path);
@@ -103,8 +103,8 @@ void ImageVolume::place(const std::string& path, Placed placed) {
   placed_[path == entry.member.path ? entry.member.path : moved_path(path)] = placed;
 }
 
-// Wherever they stand, whiteouts hide only what lower layers have. A folder that replaces a link
-// must do so before they can follow that link.
+// Whiteouts hide only what lower layers have, wherever they come in their own layer. A folder that
+// replaces a link is handled here too, so that whiteouts below it do not follow that link.
 void ImageVolume::remove_hidden_by(const std::vector<LayerEntry>& entries) {
   for (const LayerEntry& entry : entries) {
     const std::string_view name = file_name(entry.member.path);

@@ -1,4 +1,4 @@
-// An image's root, as its layers leave it.
+// The file system that results from applying an image's layers in order.
 #pragma once
 
 #include <deque>

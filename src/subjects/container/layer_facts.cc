@@ -130,7 +130,7 @@ std::vector<LayerEntry> LayerFacts::read_entries() const {
 
 std::string LayerFacts::text(const LayerEntry& entry) const {
   const io::Range block = index_.text_blocks.at(entry.block.value());
-  // Each layer keeps one block open, which must not be a large one.
+  // The last block that was read is cached, unless it holds one large file.
   if (entry.member.size > kBlockSize)
     return read_block(*file_, block).substr(entry.text_offset, entry.member.size);
   const std::lock_guard lock(mutex_);

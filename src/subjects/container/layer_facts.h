@@ -1,5 +1,5 @@
 // All that kernfit needs of one layer, in a file: its members, the facts about its binaries, and
-// the texts that readers may ask for. The texts stay in the file until they are.
+// the texts that readers may ask for. A text is loaded only when it is asked for.
 #pragma once
 
 #include <memory>
@@ -21,7 +21,7 @@ struct CodeFacts {
   std::string compat_note;
 };
 
-// An image may have a million, so what few of them have is kept apart.
+// An image may have a million entries, so the facts that few of them have are behind a pointer.
 struct LayerEntry {
   io::Member member;
   std::unique_ptr<CodeFacts> code;  // of a binary or a faulty file

@@ -77,7 +77,7 @@ std::string cache_folder_in(const os::Environment& variables) {
   if (folder.empty()) return "";
   folder += "/layers";
   std::error_code error;
-  // It holds the sources in private images.
+  // The cache holds source files from private images, so only its owner may read it.
   if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all, error);
   return os::has_access(folder, os::Access::kWrite) ? folder : "";
 }
@@ -150,7 +150,8 @@ void LayerReader::scan(const Layer& layer, io::TemporaryFile& file) const {
     try {
       io::read_layer(hashed, visit);
     } catch (const ReadError&) {
-      if (!layer.stamp.empty()) require_layers_digest(hashed, layer);  // that is the better reason
+      // A wrong digest explains the damage better.
+      if (!layer.stamp.empty()) require_layers_digest(hashed, layer);
       throw;
     }
     require_layers_digest(hashed, layer);
@@ -162,7 +163,8 @@ void LayerReader::scan(const Layer& layer, io::TemporaryFile& file) const {
 std::unique_ptr<LayerFacts> LayerReader::read_cached(const Layer& layer,
                                                      const std::string& path) const {
   if (!touch(path)) return nullptr;
-  // Another file that claims this digest must still have it.
+  // A local file that has not been hashed yet could claim a cached digest falsely, so it is
+  // checked.
   if (!layer.stamp.empty() && !layer.is_squashfs && !touch(path_for(layer.digest + layer.stamp))) {
     const std::shared_ptr<const io::ByteSource> source = layer.open();
     HashedSource hashed(*source, layer.digest);

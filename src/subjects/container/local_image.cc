@@ -94,7 +94,7 @@ std::shared_ptr<const io::ByteSource> open_plain_tar(const std::string& path,
   const std::string head = file->head(kKiB);
   if (!io::looks_like_tar(head)) throw ReadError("not a tar file");
   if (!io::is_compressed(head)) return file;
-  // Its table of contents may come last, and the layers are read side by side.
+  // It is unpacked first, because its manifest may come last and its layers are read in parallel.
   io::TemporaryFile plain(settings.first_of({"TMPDIR"}));
   io::decompress(*file, [&](std::string_view bytes) { plain.write(bytes); });
   return plain.finish();
@@ -122,7 +122,8 @@ ContainerImage open_local_image(const ImageName& name, const ImageChoice& choice
                          ? std::make_shared<ArchiveStore>(open_plain_tar(name.location, settings),
                                                           stamp_of_file(name.location))
                          : std::make_shared<ArchiveStore>(save_from_engine(name, settings), "");
-  // Docker writes both. Its index may list platforms whose layers it has not saved.
+  // Docker writes both manifest.json and index.json. The first is preferred, because the index may
+  // list platforms whose layers were not saved.
   if (store->has("/manifest.json") && !(store->has("/index.json") && choice.is_platform_named))
     return read_saved_image(store, store->text("/manifest.json"), choice);
   return read_oci_image(store, store->text("/index.json"), choice);

@@ -25,7 +25,7 @@ constexpr std::uint32_t kPartition = 0x4004;
 constexpr std::uint32_t kSquashfs = 1;
 constexpr std::uint32_t kPrimary = 2;
 
-// With a longer one, Linux starts no program.
+// Linux refuses to start a program with a longer variable.
 constexpr std::size_t kLongestVariable = 128 * kKiB;
 
 io::Range find_root(const io::File& file, const std::string& header) {

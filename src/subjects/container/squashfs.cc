@@ -27,7 +27,8 @@ struct FreeRecord {
 };
 using Inode = std::unique_ptr<sqfs_inode_generic_t, FreeRecord>;
 
-// Many names may share one content, and a hole takes no room.
+// Counts the bytes that are unpacked, which shared contents and holes can make far more than are
+// stored.
 struct Contents {
   sqfs_data_reader_t* reader = nullptr;
   std::uint64_t stored = 0;
@@ -143,7 +144,7 @@ class SquashfsWalker {
       require_success(sqfs_dir_reader_get_inode(folders_, &read));
       Inode inode(read);
       io::Member member = member_of(*inode);
-      // Each is checked alone. The totals are those of an image, which the visitor keeps.
+      // Each member is checked alone here. The visitor checks the totals for the whole image.
       member.path = io::MemberLimits().admit(
           join_path(path, reinterpret_cast<const char*>(entry->name)), member.size);
       InodeStream stream(contents_, inode.get(), member.size);

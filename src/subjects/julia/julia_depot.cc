@@ -96,7 +96,7 @@ class DepotReader {
     for (const std::string& folder : tree.glob(depot_, "artifacts/*")) {
       Walk walk = walk_package(tree, folder, is_named_like_shared_object, &behind_links);
       std::erase_if(walk.files, [&](const std::string& path) {
-        // The driver's own library is a spare, which is used only where it works.
+        // Stubs and a bundled driver are left out. Julia uses the bundled one only where it works.
         return contains(path, "/stubs/") || volume_.software().is_drivers_file(file_name(path));
       });
       all.insert(all.end(), walk.files.begin(), walk.files.end());
@@ -141,7 +141,7 @@ class DepotReader {
     Component component;
     component.name = package.package.name;
     component.package = package.package;
-    // Which project uses which version is not in the depot.
+    // A depot does not record which version a project uses, so only the newest counts as loaded.
     component.is_loaded = names_.insert(component.name).second;
     if (!component.is_loaded) component.name = package.package.str();
     bool offers_toolkit = false;

@@ -25,7 +25,7 @@ std::optional<Found> locate(const LoadContext& context, const PackageImport& imp
     if (matches_text(file, loaded.name) && is_compiler(loaded.name))
       return Found{loaded.path, loaded.found_by};
   }
-  // One that is too old to be taken is still the one to name, if there is no other.
+  // A copy that is too old for the framework is still reported, if there is no other.
   std::optional<Found> passed_over;
   const auto accepts = [&](const std::string& path) {
     if (!is_compiler(path)) return false;

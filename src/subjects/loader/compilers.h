@@ -7,7 +7,7 @@
 
 namespace kernfit::subjects {
 
-// The copy that each of a framework's rows in compilers.toml leads to, with its version.
+// For each of the framework's rows in compilers.toml, the copy that it would use, and its version.
 std::vector<CompilerChoice> find_compilers(const LoadContext& context, const PackageImport& import);
 
 }  // namespace kernfit::subjects

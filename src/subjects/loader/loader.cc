@@ -199,7 +199,8 @@ void LinkMap::link(std::size_t index, const std::string& name) {
   }
 }
 
-// A file that is damaged stops the real loader, rather than being passed over.
+// Whether the loader would stop its search at this file. It does at a damaged one, but passes over
+// one for another platform.
 bool LinkMap::fits(const std::string& path, std::optional<std::size_t> caller) const {
   work_->add_steps(1 + path.size() / kBytesForStep);
   if (!volume_->tree().is_file(path)) return false;

@@ -8,7 +8,14 @@
 //   3. the RUNPATH of the file that asks, which is not inherited
 //   4. ld.so.cache, then the system's own folders - which -z nodefaultlib rules out in both
 // In each folder, glibc-hwcaps/x86-64-v3 and the like come before the folder itself.
-// So the order of loading matters: it is breadth first.
+// So the order of loading matters, and it is breadth first.
+//
+// For example, a module links libA.so and then libB.so, and both of those link libcudart.so.12.
+// libA.so has the RUNPATH $ORIGIN/../old, where CUDA 12.1's runtime is, and libB.so has
+// $ORIGIN/../new, with that of 12.8. The loader maps libA.so and libB.so, and then finds
+// libcudart.so.12 for libA.so, in old/. When libB.so asks for it, the process already holds that
+// name, so libB.so gets 12.1 too, and fails if it needs a newer symbol. With new/ in
+// LD_LIBRARY_PATH, both get 12.8, because step 2 comes before step 3.
 #pragma once
 
 #include <functional>
@@ -62,7 +69,7 @@ struct LoadedFile {
   std::string path;  // by which it was opened, from which $ORIGIN comes
   std::string real_path;
   const Linkage* linkage = nullptr;   // null if it is damaged
-  std::optional<std::size_t> parent;  // links it, and so lends it its RPATH
+  std::optional<std::size_t> parent;  // the file that links it, whose RPATH it inherits
   std::optional<std::size_t> asked_by;
   std::string found_by;
   bool on_use = false;
@@ -81,8 +88,8 @@ struct NotFound {
 
 class LinkMap {
  public:
-  // Names a file that the program's own code will have opened by the time that a library of this
-  // name is wanted. It is asked before the system's folders, and as a last resort.
+  // Returns the file of this name that the program's own code will already have opened, if any. It
+  // is consulted before the system's folders, and again as a last resort.
   using Preloader =
       std::function<std::optional<Found>(const std::string& name, bool is_last_resort)>;
 

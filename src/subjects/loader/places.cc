@@ -109,7 +109,8 @@ Copy LoadContext::copy_at(const std::string& path) const {
   const InstalledPackage* package = owner(path);
   if (package == nullptr) return copy;
   copy.package = package->package;
-  // NVIDIA's packages have the version of their library, which pip's file names leave out.
+  // The file names in NVIDIA's pip packages have only the major version, so the rest is taken from
+  // the package.
   const LibraryVersion release = release_of(package->package.version);
   if (copy.version.parts.size() == 1 && software().is_supplier(package->package.name) &&
       !release.parts.empty() && release.parts.front() == copy.version.parts.front()) {

@@ -24,7 +24,7 @@ struct LoadContext {
   LinkMap new_link_map() const { return {volume, setting, work}; }
   const io::Tree& tree() const { return volume.tree(); }
   const Software& software() const { return volume.software(); }
-  // Whether every library that will be there at run time is in sight.
+  // Whether kernfit can see every library that will be present at run time.
   bool is_complete() const { return setting.has_system_folders; }
 
   const InstalledPackage* owner(const std::string& path) const;
@@ -38,7 +38,7 @@ struct Search {
   std::string file;  // a pattern
   std::optional<ToolkitVersion> cuda;
   std::optional<std::size_t> caller;
-  // Turns a file down, if it is given.
+  // Optional. A file for which it returns false is passed over.
   std::function<bool(const std::string&)> accepts;
 };
 

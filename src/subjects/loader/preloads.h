@@ -1,5 +1,5 @@
-// Many packages open their libraries from Python before the loader asks for them. Without running
-// that code, kernfit takes a package that can do so to do it right.
+// Many packages open their libraries from Python before the loader asks for them. kernfit does not
+// run that code, so it assumes that a package which can do this does it correctly.
 #pragma once
 
 #include <map>
@@ -16,8 +16,7 @@ class Preloads {
   // Both must outlive the result.
   LinkMap::Preloader preloader_for(const InstalledPackage& package);
 
-  // A file of this name anywhere in the environment, by choice one of `near`. Null if there is
-  // none.
+  // A file of this name anywhere in the environment, preferably in `near`. Null if there is none.
   const std::string* find(const std::string& name, const InstalledPackage* near) const;
 
  private:

@@ -1,4 +1,4 @@
-// Which Python the user means.
+// Finds the Python environment that the user means.
 #pragma once
 
 #include <optional>

@@ -60,7 +60,8 @@ const std::vector<std::string>& extension_modules(const LoadContext& context,
       version.size() < 2 ? "" : std::to_string(version[0]) + std::to_string(version[1]);
   std::set<std::string> built_for_this_python;
   for (const std::string& path : package.binaries) {
-    // conda has the libraries of a package in the prefix, where Python imports nothing.
+    // conda installs a package's libraries in the prefix, outside any folder that Python imports
+    // from.
     const auto holds_it = [&](const Site& site) { return is_within(path, site.path); };
     const bool is_importable = !package.site.empty() && !contains(path, ".libs/") &&
                                (package.package.installer != Installer::kConda ||

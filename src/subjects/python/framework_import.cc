@@ -30,7 +30,7 @@ std::optional<ToolkitVersion> cuda_in_file(const LoadContext& context, const Fra
     try {
       text = context.tree().text(path).value_or("");
     } catch (const ReadError&) {
-      continue;  // its binaries tell too
+      continue;  // the binaries give the version too
     }
     for (const std::string_view line : split(text, '\n')) {
       const std::size_t quote = line.find_first_of("'\"", line.find(framework.cuda_key));
@@ -42,7 +42,7 @@ std::optional<ToolkitVersion> cuda_in_file(const LoadContext& context, const Fra
   return std::nullopt;
 }
 
-// The digits of each variant that is there, as a version.
+// The variants that are installed, by CUDA version, each with the digits in its name.
 std::map<ToolkitVersion, std::string> variants_present(const LoadContext& context,
                                                        const Framework& framework) {
   std::map<ToolkitVersion, std::string> present;
@@ -102,7 +102,7 @@ std::optional<std::size_t> index_of_file(const LoadContext& context, const LinkM
 void note_absent(const LoadContext& context, PackageImport& import, const FrameworkLoad& load,
                  NotFound library) {
   if (!load.required) {
-    // Where a release links it too, all depends on it.
+    // If this release also links the library, it is already recorded as needed for everything.
     const auto is_same = [&](const NotFound& each) { return each.name == library.name; };
     if (load.effect.empty() || std::ranges::any_of(import.process.not_found(), is_same)) return;
     import.partial_loads[library.name] = &load - context.software().loads.data();
@@ -140,7 +140,7 @@ bool framework_lacks_cuda(const LoadContext& context, const PackageImport& impor
   const Framework& framework = *import.framework;
   if (framework.gpu_files.empty() || !files_matching(context, framework.gpu_files).empty())
     return false;
-  // A CUDA build that has lost its files is missing libraries instead.
+  // A CUDA build whose files are gone is reported as missing libraries, not as a CPU build.
   if (cuda_in_file(context, framework)) return false;
   std::vector<std::string> paths;
   for (const LoadedFile& file : import.files()) paths.push_back(file.path);
@@ -193,7 +193,7 @@ std::optional<ToolkitVersion> framework_cuda(const LoadContext& context,
   for (const InstalledPackage* package : import.packages) {
     const auto major =
         cuda_major_in_name(normalise_name(package->package.name) + " " + package->package.version);
-    // The minor decides the names of libraries before CUDA 12.
+    // Before CUDA 12, library names depend on the minor version too, so the major is not enough.
     if (major && *major >= 12 && (!measured || measured->major != *major))
       return ToolkitVersion{*major, 0};
   }
@@ -217,7 +217,7 @@ std::vector<std::string> framework_entries(const LoadContext& context, PackageIm
 void do_framework_loads(const LoadContext& context, PackageImport& import, bool on_use) {
   const Framework& framework = *import.framework;
   if (on_use && framework.variants.empty()) {
-    // Whatever makes it a CUDA build is loaded sooner or later.
+    // The files that make it a CUDA build are always loaded in the end.
     for (const std::string& path : files_matching(context, framework.gpu_files)) {
       if (suits_platform(context, path))
         import.process.open({path, import.main()->package.name + "'s own code"});

@@ -12,14 +12,15 @@ namespace kernfit::subjects {
 std::optional<ToolkitVersion> framework_cuda(const LoadContext& context,
                                              const PackageImport& import);
 
-// Its extension modules but the optional ones, its other modules, and its variant for the base.
-// Sets `missing_variant`.
+// The files that importing the framework opens: its extension modules except the optional ones, its
+// other modules, and the variant that suits its base framework. Sets `missing_variant`.
 std::vector<std::string> framework_entries(const LoadContext& context, PackageImport& import);
 
-// Does the [[load]] rows of one phase. That on use also sets `lacks_cuda`.
+// Applies the [[load]] rows for import or for first use. The latter also sets `lacks_cuda`.
 void do_framework_loads(const LoadContext& context, PackageImport& import, bool on_use);
 
-// The toolkit that built the files of these that hold GPU code, or else the runtime that they link.
+// The toolkit that built the GPU code in these files or, without any, the version of the runtime
+// that they link.
 std::optional<ToolkitVersion> cuda_of_files(const LoadContext& context,
                                             const std::vector<std::string>& paths);
 

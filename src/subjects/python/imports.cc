@@ -21,7 +21,7 @@ std::vector<std::string> spellings_of(const std::string& path) {
   stem.resize(std::min(stem.find_first_of(".*"), stem.size()));
   const std::string bare = stem.starts_with("lib") ? stem.substr(3) : stem;
   std::vector<std::string> spellings = {stem, '"' + bare + '"', "'" + bare + "'"};
-  // Anything shorter is in every file.
+  // A shorter spelling would be found in every source file.
   std::erase_if(spellings, [](const std::string& spelling) { return spelling.size() < 4; });
   return spellings;
 }
@@ -81,7 +81,7 @@ class Planner {
     import.packages = std::move(packages);
     import.base = base;
     if (base != nullptr) open_parts_of_libraries(context_, import.process);
-    // What LD_PRELOAD has put into the interpreter is the first import's to answer for.
+    // Libraries from LD_PRELOAD are counted with an import that has no base framework.
     import.first_file = base != nullptr ? import.process.files().size() : 0;
     import.first_not_found = import.process.not_found().size();
     import.process.set_on_use(false);
@@ -160,7 +160,8 @@ class Planner {
     return std::ranges::none_of(import.process.try_opening(path), is_needed_for_cuda);
   }
 
-  // Of alternatives, those are kept that can be loaded here; the rules choose among them.
+  // Where files are alternatives, only those that can be loaded here are opened. The rules then
+  // choose among them.
   void open_entries(PackageImport& import, const Paths& entries) {
     std::map<std::string, Paths> options;
     for (const std::string& path : entries)
@@ -181,7 +182,7 @@ class Planner {
     }
   }
 
-  // Those that nothing links are opened through ctypes or dlopen, or not at all.
+  // Libraries that nothing links are opened through ctypes or dlopen, or not at all.
   void add_unlinked_libraries() {
     std::set<std::string> loaded;
     for (const PackageImport& import : imports_) {
@@ -204,7 +205,8 @@ class Planner {
     }
     context_.volume.prepare(all);
     for (auto& [import, unlinked] : candidates) {
-      // One that only calls the runtime may be one of many, each for a release of the framework.
+      // In a framework's extension, a library counts only if it has GPU code. One that only calls
+      // the runtime may be one of many, each built for another release of the framework.
       const auto matters = [&, is_extension = import->base != nullptr](const std::string& path) {
         const FileFacts& facts = context_.volume.facts(path);
         return facts.is_faulty || (is_extension ? facts.has_code() : facts.is_built_with_cuda());
@@ -215,7 +217,7 @@ class Planner {
 
   void open_unlinked(PackageImport& import, Paths unlinked) {
     const InstalledPackage& package = *import.main();
-    // What others link is reached through them, and may need their RPATH.
+    // A library that another one links is loaded through that one, whose RPATH it may need.
     std::set<std::string> linked;
     for (const std::string& path : unlinked) {
       if (const Linkage* linkage = context_.volume.linkage(context_.volume.real(path))) {
@@ -235,8 +237,9 @@ class Planner {
     open_entries(import, {unlinked.begin(), unnamed});
     if (const auto files = import.files(); find_first(files, is_loaded_own_code) != nullptr) return;
 
-    // It would not ship GPU code with no way to reach any. Beside modules that is a plug-in,
-    // though, which may lack its libraries.
+    // None of the package's own GPU code is loaded yet. It would not ship code that it cannot
+    // reach, so its other libraries are opened too. If it has extension modules, these are
+    // plug-ins, and are left out where their CUDA libraries are missing.
     Paths rest(unnamed, unlinked.end());
     if (has_modules && context_.is_complete()) {
       std::erase_if(

@@ -23,14 +23,14 @@ struct PackageImport {
   const PackageImport* base = nullptr;  // the framework that it imports first
 
   LinkMap process;
-  // What comes before these in the process is the interpreter's and the base's.
+  // Entries of the process before these indices belong to the interpreter and the base.
   std::size_t first_file = 0;
   std::size_t first_not_found = 0;
 
   std::optional<ToolkitVersion> cuda;
   bool lacks_cuda = false;
   std::string missing_variant;
-  // Of these Alternative::choices it has several options.
+  // The Alternative::choices for which it has more than one option.
   std::set<std::string> choices;
   // Libraries that its modules open on request, in a package that came as a dependency.
   std::set<std::string> plug_ins;
@@ -45,7 +45,7 @@ struct PackageImport {
   }
 };
 
-// Frameworks come first. With `only`, which must be installed, just that and its base.
+// Frameworks come first. With `only`, which must be installed, just that package and its base.
 std::deque<PackageImport> plan_imports(const LoadContext& context, Preloads& preloads,
                                        const InstalledPackage* only);
 

@@ -34,7 +34,7 @@ IndirectUse signs_in_sources(const LoadContext& context, const InstalledPackage&
       {"libnvrtc.so", GpuSign::kNvrtc},         {"nvrtcCompileProgram", GpuSign::kNvrtc},
       {"@triton.jit", GpuSign::kPythonKernels}, {"@cuda.jit", GpuSign::kPythonKernels},
       {"RawKernel(", GpuSign::kPythonKernels}};
-  // No source holds this, so it comes back only where the sources could not be read.
+  // No source file holds this text, so it is "found" only if the sources could not be read.
   const std::string control("\0\0\0\0", 4);
   std::set<std::string> texts = {control};
   for (const auto& [text, sign] : signs) texts.insert(text);
@@ -63,7 +63,7 @@ std::map<std::string, IndirectUse> find_indirect_use(const LoadContext& context,
     if (binary && !binary->indirect.signs.empty())
       files[context.tree().shown(context.volume.real(path))] = binary->indirect;
   }
-  // One stands for what may be thousands.
+  // The first file represents them all, as there may be thousands.
   if (!package.loose_code.empty()) {
     const std::string& path = package.loose_code.front();
     files[context.tree().shown(path)].signs = {path.ends_with(".ptx") ? GpuSign::kPtx

@@ -17,12 +17,12 @@ enum class SearchWidth : std::uint8_t {
   kSourcesToo,   // and its Python code
 };
 
-// By the paths that are shown.
+// Keyed by each file's path as it is shown to the user.
 std::map<std::string, IndirectUse> find_indirect_use(const LoadContext& context,
                                                      const InstalledPackage& package,
                                                      SearchWidth width);
 
-// PTX, a cubin or a fatbin, by its name, that is not there for a package's own tests.
+// Whether the path names PTX, a cubin or a fatbin that is not part of a package's own tests.
 bool is_loose_code(std::string_view path);
 
 }  // namespace kernfit::subjects

@@ -135,8 +135,8 @@ class Builder {
 
   using Owners = std::map<std::string, std::vector<std::size_t>>;
 
-  // Gives the packages that have each name in the site. A name with none is hidden by an earlier
-  // site.
+  // Returns the packages that own each top-level name in the site. A name without owners is hidden
+  // by an earlier site.
   Owners read_distributions(const Site& site, const std::vector<io::Child>& children) {
     std::vector<std::string> paths;
     for (const io::Child& child : children) {
@@ -206,7 +206,7 @@ class Builder {
       add_unreadable(site.path, error.what());
     }
     const Owners owners = read_distributions(site, children);
-    // All of an egg is its one package's.
+    // Everything in an egg belongs to its one package.
     if (site.path.ends_with(".egg") && !owners.empty()) {
       if (owners.begin()->second.empty()) return;
       added_by = owners.begin()->second.front();
@@ -252,7 +252,7 @@ class Builder {
 
   void add_mapped(const std::string& path, const std::vector<std::size_t>& owners) {
     if (!mapped_.emplace(path, owners).second) return;
-    // A module is mapped without its ending.
+    // An editable install's mapping names a module without its file ending.
     for (const std::string& pattern : {literal_pattern(path), literal_pattern(path) + ".*so"}) {
       for (const std::string& found : tree_.glob(pattern)) {
         const std::string folder = tree_.real_path(parent_path(found)).value_or("/");
@@ -267,7 +267,7 @@ class Builder {
       if (path.ends_with(".egg")) installation_.zipped_eggs.push_back(path);
       return;
     }
-    // One that lies within a site, as nvidia_cutlass_dsl/python_packages does, is walked with that.
+    // A folder within a site, such as nvidia_cutlass_dsl/python_packages, is walked with that site.
     const auto is_site = [&](const std::string& each) { return sites_of_packages_.contains(each); };
     if (!path.ends_with(".egg") && std::ranges::any_of(path_and_folders_above(path), is_site))
       return;
@@ -308,7 +308,8 @@ class Builder {
     }
   }
 
-  // The owner is the one that was installed last, and so describes the file that is there.
+  // Of several packages that list a file, the owner is the one whose record matches it, since that
+  // one was installed last.
   void put_owner_first(const std::string& file, std::vector<Claim>& claims) const {
     const bool sizes_tell = claims.front().fingerprint.size != claims.back().fingerprint.size;
     const Fingerprint found = fingerprint_of(
@@ -358,7 +359,8 @@ class Builder {
       const bool is_lost = is_named_like_shared_object(name) && !tree_.is_file(path);
       if (is_lost && !contains(path, "/stubs/"))
         installation_.lost_libraries.emplace(name, claims.front().package);
-      // conda's records decide for its packages, whose RECORD is from before it moved things.
+      // For conda's packages, conda's own record is trusted. Their RECORD was written before conda
+      // moved the files.
       if (owner.package.installer == Installer::kConda) continue;
       if (is_lost && is_extension_module(name) && !contains(path, "/tests/")) {
         gone.push_back({owner.package.name, tree_.shown(path),

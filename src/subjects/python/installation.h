@@ -1,4 +1,4 @@
-// The packages of an environment, or the one of a wheel, and which files are whose.
+// The packages of an environment or of a wheel, and the files that belong to each.
 #pragma once
 
 #include <cstdint>
@@ -17,14 +17,14 @@ namespace kernfit::subjects {
 struct InstalledPackage {
   Package package;
   std::string site;                          // empty for one of conda's that has nothing for Python
-  std::vector<std::string> binaries;         // those that are there, by their names alone
+  std::vector<std::string> binaries;         // those that exist, recognised by name
   std::vector<std::string> programs;         // may hold scripts too
   std::vector<std::string> sources;          // its top-level folders and modules
-  std::vector<std::string> loose_code = {};  // PTX, cubins and fatbins, by their names alone
+  std::vector<std::string> loose_code = {};  // PTX, cubins and fatbins, recognised by name
   std::vector<std::string> other_programs = {};  // of a conda package that names no CUDA
 };
 
-// A package says that a file is its own.
+// An entry in a package's list of files.
 struct Claim {
   std::size_t package = 0;
   Fingerprint fingerprint = {};
@@ -33,7 +33,7 @@ struct Claim {
 
 struct Installation {
   PythonLayout layout;
-  // A wheel or a conda package: what it depends on is not there.
+  // True for a wheel or a conda package, whose dependencies are not present.
   bool is_lone_package = false;
   std::vector<InstalledPackage> packages;
   // The owner is first. Paths have the links among their folders resolved.

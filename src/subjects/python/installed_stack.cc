@@ -55,7 +55,7 @@ class Assembler {
       for (const LoadedFile& file : import.files()) paths.push_back(file.path);
     }
     context_.volume.prepare(paths);
-    // Those that Python imports come before those that they load.
+    // Packages that Python imports are listed before the packages whose libraries they load.
     for (const PackageImport& import : imports) {
       if (concerns_gpu(import)) describe(import, component_of(*import.main()));
     }
@@ -75,7 +75,7 @@ class Assembler {
     open_parts_of_libraries(context_, import.process);
     Paths paths;
     for (const LoadedFile& file : import.files()) {
-      // The runtime holds no code, and whoever links it is judged by its version already.
+      // The CUDA runtime has no GPU code, and its version is judged with each file that links it.
       if (has_stem(file.name, {"cudart"})) added_.insert(file.real_path);
       paths.push_back(file.path);
     }
@@ -191,8 +191,8 @@ class Assembler {
     }
   }
 
-  // Packages of libraries that nothing loads are listed. They count only where there is nothing
-  // else.
+  // Lists the packages whose libraries nothing loads. They affect the verdict only if there is
+  // nothing else to judge.
   void add_unloaded(const InstalledPackage* only) {
     const bool is_all_there_is = std::none_of(
         stack_.components.begin(), stack_.components.end(), [&](const Component& each) {
@@ -229,7 +229,8 @@ class Assembler {
     if (is_loose_code(file_name(path))) binary.alternative = alternative_in_path(path);
   }
 
-  // Files that nothing has read so far are worth reading only if they may be all there is.
+  // Files that have not been read yet are searched only if no other use of the GPU was found, or
+  // the package was named.
   void add_indirect_users(const InstalledPackage* only) {
     const Installation& installation = context_.installation;
     const bool is_named = only != nullptr || installation.is_lone_package;
@@ -274,14 +275,15 @@ class Assembler {
     if (software.is_supplier(package.package.name) && has_user) return false;
     if (framework == nullptr || software.gpu_user_of_package(package.package) != nullptr)
       return true;
-    // A framework's rows cover its use, unless they find nothing in a package that was named.
+    // The tables describe how a framework uses the GPU. Its files are searched only if it was named
+    // and the tables found nothing.
     if (!is_named || !framework->gpu_files.empty() || known == of_package_.end()) return false;
     const Component& component = stack_.components[known->second];
     return component.loading.libraries.empty() && component.loading.compilers.empty() &&
            component.binaries.empty();
   }
 
-  // Those that a program or a library links.
+  // Adds the loaded libraries that use the GPU without a fatbin.
   void add_indirect_libraries(const PackageImport& import, const std::string& importer) {
     for (const LoadedFile& file : import.files()) {
       const std::optional<Binary>& binary = context_.volume.facts(file.path).binary;

@@ -9,7 +9,7 @@
 namespace kernfit::subjects {
 namespace {
 
-// Every file in it is its own.
+// Merges what was found in the archive into one package, which owns every file.
 Installation as_one_package(const io::Tree& tree, Installation installation,
                             const Package& package) {
   InstalledPackage whole{package, "", {}, {}, {}};
@@ -18,7 +18,7 @@ Installation as_one_package(const io::Tree& tree, Installation installation,
     whole.sources.insert(whole.sources.end(), part.sources.begin(), part.sources.end());
   }
   whole.binaries = walk_package(tree, "/", is_named_like_binary).files;
-  // What only its own tests load says nothing about it.
+  // GPU code that only its own tests load is not judged.
   std::erase_if(whole.binaries, [](const std::string& path) {
     return is_loose_code(file_name(path)) && !is_loose_code(path);
   });

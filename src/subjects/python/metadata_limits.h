@@ -12,7 +12,7 @@ inline void require_short_path(std::string_view path) {
   if (path.size() > 4 * kKiB) throw TooLarge("it has a path of over 4,096 bytes");
 }
 
-// A package is copied into every fact about its files.
+// A package's name and version are copied into every fact about its files, so they must be short.
 inline void require_modest_package(const Package& package) {
   constexpr std::size_t kLongestText = 1024;
   constexpr std::size_t kMostRequirements = 2'000;

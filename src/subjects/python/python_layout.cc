@@ -32,7 +32,8 @@ std::string series_in_name(std::string_view name) {
   return release_of(name.substr(6)).str() + (name.ends_with('t') ? "t" : "");
 }
 
-// Where the interpreter's name does not tell: the newest that has packages.
+// The newest Python version that has packages in the prefix, for an interpreter whose name has no
+// version.
 std::string series_in_prefix(const io::Tree& tree, const std::string& prefix) {
   std::string newest;
   for (const std::string& site : tree.glob(prefix, "lib*/python[23].*/*-packages")) {
@@ -53,7 +54,8 @@ class LayoutBuilder {
     layout_.interpreter = tree_.real_path(interpreter).value_or("");
     std::optional<Settings> venv = read_venv_settings(tree_, prefix);
     series_ = series_in_name(file_name(layout_.interpreter));
-    // A venv outlives the upgrade of the interpreter that it links to, and is then broken anyway.
+    // The interpreter that a venv links to may have been upgraded since, so the venv's own folders
+    // decide.
     if (series_.empty() || tree_.glob(prefix, "lib*/python" + series_).empty()) {
       series_ = series_in_prefix(tree_, prefix);
     }

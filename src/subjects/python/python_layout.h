@@ -14,18 +14,18 @@ namespace kernfit::subjects {
 // A folder on sys.path.
 struct Site {
   std::string path;
-  // Any other, such as a checkout on PYTHONPATH, holds much that is not importable.
+  // False for a folder such as a checkout on PYTHONPATH, which holds much that is not importable.
   bool holds_only_packages = true;
 };
 
-// Its paths are real.
+// Its paths have their symbolic links resolved.
 struct PythonLayout {
   std::string prefix;
   std::string interpreter;  // empty if there is none
   LibraryVersion version;
   std::vector<Site> sites;  // in the order of sys.path
   bool is_windows = false;
-  // A folder with packages, and no Python to say that they are all that matters in it.
+  // True for a plain folder of packages without a Python. Its other files may matter too.
   bool is_loose = false;
 };
 

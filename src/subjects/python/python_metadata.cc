@@ -35,7 +35,8 @@ bool is_valid_word(std::string_view word) {
 void parse_metadata(std::string_view text, Package& package) {
   std::string_view name;
   std::string_view version;
-  // Markers choose among the lines for one name, so where those differ, none is relied on.
+  // Environment markers choose among several requirements on one name. If those differ, none is
+  // used.
   std::map<std::string, std::string> specifiers;
 
   for (const std::string_view line : split(trim(text).substr(0, trim(text).find("\n\n")), '\n')) {
@@ -149,7 +150,7 @@ Fingerprint fingerprint_of(const io::Tree& tree, const std::string& path, bool w
     fingerprint.hash =
         "sha256=" + replace_all(replace_all(replace_all(digest, "+", "-"), "/", "_"), "=", "");
   } catch (const ReadError&) {
-    // Large builds that differ all but never have one size.
+    // Large files are not hashed: two different builds almost never have the same size.
   }
   return fingerprint;
 }

@@ -42,8 +42,8 @@ bool is_metadata_folder(std::string_view name);
 // `path` is a .dist-info, .egg-info or EGG-INFO. What cannot be read is taken from its name.
 Distribution read_distribution(const io::Tree& tree, const std::string& path);
 
-// An interrupted upgrade leaves the metadata of two versions. Gives the indices of all but those
-// that describe the files less well than another of their name.
+// An interrupted upgrade leaves the metadata of two versions. Returns the indices of the
+// distributions to keep: for each name, those that describe the files best.
 std::vector<std::size_t> without_stale(const io::Tree& tree,
                                        const std::vector<Distribution>& distributions);
 

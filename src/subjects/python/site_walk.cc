@@ -58,7 +58,8 @@ class PackageWalker {
     }
   }
 
-  // A link within the package leads to what is walked anyway, and one to above it to a loop.
+  // A link into the package leads to files that are walked anyway, and a link to a folder above it
+  // would make a loop.
   bool leads_somewhere_new(const std::string& link) {
     const std::string real = tree_.real_path(link).value_or(real_top_);
     return !is_within(real, real_top_) && !is_within(real_top_, real) &&

@@ -17,7 +17,7 @@ struct Walk {
   std::vector<Unreadable> unreadable;
 };
 
-// Counts what walks meet behind links to folders, through which they can meet a file many times.
+// Counts the files reached through links to folders, by which a walk can meet one file many times.
 using LinkedFiles = std::atomic<std::size_t>;
 
 // `top` is a folder or a file. It goes by names, and so opens none of the many files. Throws

@@ -20,7 +20,8 @@ std::string read_all(const std::string& path) {
   std::string text;
   for (std::string_view piece = stream.next(); !piece.empty(); piece = stream.next()) {
     if (text.size() + piece.size() > kLargestInventory) throw TooLarge("it is over 512 MiB");
-    // Doubling would hold it three times over, whereas unused room costs nothing.
+    // Growing by doubling would need three times the text's size, while reserved pages cost nothing
+    // until they are used.
     if (text.size() > 16 * kMiB) text.reserve(kLargestInventory);
     text += piece;
   }

@@ -67,7 +67,7 @@ class InventoryLines {
   std::size_t number_ = 0;
 };
 
-// What any of Slurm's commands tells of a node. The lists are parted by commas.
+// What any of Slurm's commands reports for a node. The lists are separated by commas.
 struct SlurmNode {
   std::string name;
   std::string_view resources;
@@ -75,7 +75,7 @@ struct SlurmNode {
   std::string_view processor;
 };
 
-// All of these throw ReadError. The last two return false for a text that is not theirs.
+// All of these throw ReadError. The last two return false for a text in another format.
 void add_slurm_node(const SlurmNode& node, NodeGrouper& grouper);
 void read_json_inventory(const std::string& text, NodeGrouper& grouper);
 void read_slurm_inventory(const std::string& text, NodeGrouper& grouper);

@@ -15,8 +15,8 @@ namespace {
 
 using Labels = std::map<std::string, std::string>;
 
-// Those of GPU feature discovery, with the clouds' as a fallback. Each row is one fact's, best
-// first.
+// The labels of NVIDIA's GPU feature discovery, then those of the clouds. Each list gives one fact,
+// and has the most reliable label first.
 constexpr std::array kProductLabels = {"nvidia.com/gpu.product", "cloud.google.com/gke-accelerator",
                                        "eks.amazonaws.com/instance-gpu-name",
                                        "karpenter.k8s.aws/instance-gpu-name",
@@ -126,7 +126,7 @@ void add_kubernetes_node(const io::Json& node, NodeGrouper& grouper) {
     group.hostnames[name] = hostname->substr(0, 256);
 }
 
-// A text up to Slurm 22.05, and a list after it. sinfo has it under "total".
+// Slurm writes a string up to 22.05, and a list after it. sinfo has it under "total".
 std::string slurm_list_in(const io::Json& node, const char* key) {
   const io::Json& whole = child_of(node, key);
   const io::Json& value = whole.is_object() ? child_of(whole, "total") : whole;
@@ -187,7 +187,7 @@ NodeGroup describe_reported_host(const io::Json& json, const io::Json& findings,
   target.platform = parsed<Platform>(json, "platform");
   if (!target.platform) target.platform = named.platform;
   for (const io::Json& each : findings) group.findings.push_back(finding_from(each));
-  // That `host` found no such fault says that the driver drove it.
+  // If `host` got the driver's CUDA version and found no fault, the driver supports the GPU.
   target.driver_sees_gpu = child_of(json, "driver_cuda").is_string() && group.findings.empty();
   return group;
 }

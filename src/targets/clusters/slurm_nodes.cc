@@ -83,14 +83,14 @@ bool is_foreign_type(const std::string& type) {
   return lower.starts_with("amd") || lower.starts_with("intel") || names_foreign_gpu(lower);
 }
 
-// "1g.5gb", or none at all: it says nothing against what the features name.
+// A type such as "1g.5gb", or an empty one, names no model and so cannot contradict the features.
 bool is_without_model(const std::string& type) {
   return type.empty() || (parse_number(type.substr(0, 1)) && contains(type, "g."));
 }
 
 }  // namespace
 
-// Features such as a rack's name do not part nodes whose target is the same.
+// Nodes with the same target are grouped together, even if features such as their rack differ.
 void add_slurm_node(const SlurmNode& node, NodeGrouper& grouper) {
   if (std::max(node.resources.size(), node.features.size()) > 16 * kKiB)
     throw TooLarge("a node's field is over 16 KiB");

@@ -118,7 +118,7 @@ class SmiReader {
         R"((?i)(gpu \d+: )?(nvidia|tesla|geforce|quadro|grid|titan|rtx|orin)( .*)?)", RE2::Latin1);
     static const RE2 kModel(R"([A-Za-z]{1,3}\d{1,4}[A-Za-z]?([ -].*)?)", RE2::Latin1);
     static const RE2 kFullDriver(R"(\d{3}\.\d{1,3}\.\d{2})");
-    // Without units, watts look the same. Their limits end in ".00".
+    // Without units, a power limit looks like a short driver version, except that it ends in ".00".
     static const RE2 kShortDriver(R"([3-9]\d\d\.\d{2,3})");
     static const RE2 kCapability(R"(\d{1,2}\.\d)");
     SmiRow row;
@@ -133,7 +133,7 @@ class SmiReader {
       if (RE2::FullMatch(cell, kCapability)) row[SmiField::kCapability] = cell;
     }
     if (!row.contains(SmiField::kName)) {
-      // It is no title, so it must not be passed over as one.
+      // A line with a driver version is data, so it must not be skipped as a title.
       if (cells.size() > 1 && (row.contains(SmiField::kDriver) || !short_drivers.empty()))
         lines_.refuse("it names no GPU that kernfit knows; query name, and leave out noheader");
       return {};
