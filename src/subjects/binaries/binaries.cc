@@ -1,6 +1,5 @@
 #include "subjects/binaries/binaries.h"
 
-#include <filesystem>
 #include <set>
 
 #include "base/text.h"
@@ -53,9 +52,7 @@ Stack read_binaries(std::vector<io::FolderEntry> entries, DiskVolume& disk,
       add_file(entry, *path++, disk, stack);
     } else if (!is_harmless) {
       stack.unreadable.push_back({entry.name, entry.path, entry.problem, entry.is_subject});
-      std::error_code error;
-      if (!std::filesystem::exists(std::filesystem::symlink_status(entry.path, error)))
-        stack.unreadable.back().kind = Unreadable::Kind::kMissing;
+      if (entry.is_missing) stack.unreadable.back().kind = Unreadable::Kind::kMissing;
     }
   }
   return stack;
