@@ -19,6 +19,7 @@ endif()
 
 include(cmake/embed.cmake)
 include(cmake/layers.cmake)
+include(cmake/source_library.cmake)
 
 # The product is one static file, so every library is header-only or a static archive.
 find_package(Threads REQUIRED)
@@ -31,12 +32,16 @@ find_library(YAML_LIBRARY libyaml-cpp.a REQUIRED)
 find_library(SQUASHFS_LIBRARY libsquashfs.a REQUIRED)
 find_path(CEREAL_INCLUDE_DIR cereal/cereal.hpp REQUIRED)
 find_library(ZSTD_LIBRARY libzstd.a REQUIRED)
-find_path(BEAST_INCLUDE_DIR boost/beast/http/parser.hpp REQUIRED)
+find_path(BOOST_INCLUDE_DIR boost/locale/encoding_utf.hpp REQUIRED)
 # libarchive and OpenSSL, each before what it needs.
 foreach(name archive ssl crypto z bz2 lzma zstd)
   find_library(STATIC_${name} lib${name}.a REQUIRED)
   list(APPEND file_libraries ${STATIC_${name}})
 endforeach()
+
+# Debian's static libcurl needs GSSAPI, which has no static archive.
+kernfit_source_library(curl PACKAGE curl ARCHIVE libcurl.a HEADER curl/curl.h
+  LINKS ${STATIC_ssl} ${STATIC_crypto})
 
 # A newer RE2 needs Abseil's many archives, which pkg-config lists.
 find_package(PkgConfig REQUIRED)
@@ -60,8 +65,8 @@ set(last_layer kernfit_settings)
 kernfit_layer(base ${RE2_STATIC_LDFLAGS})
 target_include_directories(kernfit_base SYSTEM PUBLIC ${TOML_INCLUDE_DIR})
 kernfit_layer(os)
-kernfit_layer(io ${file_libraries} ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json)
-target_include_directories(kernfit_io SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
+kernfit_layer(io kernfit::curl ${file_libraries} ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json)
+target_include_directories(kernfit_io SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 kernfit_layer(model)
 # Only libsupc++.a has the demangler whose output can be cut short.
 target_link_libraries(kernfit_model PRIVATE stdc++ supc++)

@@ -23,7 +23,7 @@ def pack(build: Path, prefix: Path, folder: Path) -> List[Path]:
         raise PackagingError(f"{build}: not a finished build")
     binary = prefix / "bin/kernfit"
     cpu = program.portable_cpu(binary)
-    pages, licences = manuals.generate(binary), notices.full()
+    pages, licences = manuals.generate(binary), notices.full(build)
     members = {**read_folder(prefix), **pages}
     members["share/doc/kernfit/LICENSE"] = read_member(ROOT / "LICENSE")
     members["share/doc/kernfit/THIRD-PARTY-NOTICES"] = Member(licences.encode())

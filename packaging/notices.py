@@ -13,12 +13,14 @@ class Library(NamedTuple):
     # A static archive or a header, by which its package is found.
     file: str
     is_optional: bool = False
+    # For a library that is built from source: CMake's variable with the folder of the result.
+    prefix_variable: str = ""
 
 
 class Package(NamedTuple):
-    name: str
     source: str
     source_version: str
+    copyright: Path
 
 
 LIBRARIES = [
@@ -30,6 +32,7 @@ LIBRARIES = [
     Library("bzip2", "bzip2-1.0.6", "libbz2.a"),
     Library("cereal", "BSD-3-Clause", "cereal/cereal.hpp"),
     Library("CLI11", "BSD-3-Clause", "CLI/CLI.hpp"),
+    Library("curl", "curl", "libcurl.a", prefix_variable="KERNFIT_CURL_PREFIX"),
     Library("fmt", "MIT", "fmt/format.h"),
     Library("JSON for Modern C++", "MIT", "nlohmann/json.hpp"),
     Library("libarchive", "BSD-2-Clause", "libarchive.a"),
@@ -70,7 +73,20 @@ provide, or offer as those licences require, the sources named here.
 """
 
 
-def _package_of(library: Library) -> Optional[Package]:
+def _built_package(library: Library, build: Path) -> Optional[Package]:
+    """cmake/source_library.cmake keeps these files of a Debian source beside what it built."""
+    cache = _read(build / "CMakeCache.txt")
+    prefix = re.search(rf"^{library.prefix_variable}:INTERNAL=(.*)", cache, re.MULTILINE)
+    if not prefix or not Path(prefix[1], "share/debian/changelog").is_file():
+        return None
+    folder = Path(prefix[1], "share/debian")
+    source, source_version = _read(folder / "changelog").split()[:2]
+    return Package(source, source_version.strip("()"), folder / "copyright")
+
+
+def _package_of(library: Library, build: Path) -> Optional[Package]:
+    if library.prefix_variable:
+        return _built_package(library, build)
     path = Path("/usr/include", library.file)
     if library.file.endswith(".a"):
         path = Path((output_of("c++", f"-print-file-name={library.file}") or "").strip())
@@ -79,7 +95,10 @@ def _package_of(library: Library) -> Optional[Package]:
         return None
     fields = "${Package} ${source:Package} ${source:Version}"
     stated = output_of("dpkg-query", "--show", "--showformat", fields, owner.partition(": ")[0])
-    return Package(*stated.split()) if stated else None
+    if not stated:
+        return None
+    name, source, source_version = stated.split()
+    return Package(source, source_version, Path("/usr/share/doc", name, "copyright"))
 
 
 def _section(title: str, text: str) -> str:
@@ -96,9 +115,8 @@ def _read(path: Path) -> str:
 def _licence_texts(packages: List[Package]) -> List[str]:
     """A copyright file only names a common licence, so each of those follows once."""
     sections = []
-    for source, name in {package.source: package.name for package in packages}.items():
-        text = _read(Path("/usr/share/doc", name, "copyright"))
-        sections.append(_section(f"Copyright and licences of {source}", text))
+    for source, path in {package.source: package.copyright for package in packages}.items():
+        sections.append(_section(f"Copyright and licences of {source}", _read(path)))
     named = set(re.findall(r"common-licenses/([\w.-]*\w)", "".join(sections)))
     # The LGPL 3 is a supplement to the GPL 3.
     named |= {"LGPL-2.1", "LGPL-3", "GPL-3"}
@@ -116,10 +134,10 @@ def _relinking(packages: List[Package]) -> str:
     )
 
 
-def full() -> str:
+def full(build: Path) -> str:
     rows, packages, lesser = [], [], []
     for library in LIBRARIES:
-        package = _package_of(library)
+        package = _package_of(library, build)
         if package is None and library.is_optional:
             continue
         if package is None:

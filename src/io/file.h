@@ -24,10 +24,6 @@ class File final : public ByteSource {
   std::uint64_t size_ = 0;
 };
 
-inline std::string describe_error(int error) {
-  return os::describe_error({error, std::generic_category()});
-}
-
 // Why something of this type is not read: "a socket, not a regular file".
 std::string describe_special_file(os::FileType type);
 

@@ -10,8 +10,10 @@ import struct
 import subprocess
 import tarfile
 import threading
+import urllib.parse
 from pathlib import Path
 
+from servers import range_asked
 from stand_ins import zstd_frame
 
 # What NVIDIA's images for CUDA 12.8 set.
@@ -28,8 +30,8 @@ COMPRESSIONS = {
 }
 
 
-def digest(data):
-    return "sha256:" + hashlib.sha256(data).hexdigest()
+def digest(data, algorithm="sha256"):
+    return f"{algorithm}:{hashlib.new(algorithm, data).hexdigest()}"
 
 
 def tar(members):
@@ -59,7 +61,10 @@ def members_of(folder, top):
 
 
 class Image:
-    def __init__(self, *layers, env=(), entry=None, cpu="amd64", compression="+gzip"):
+    def __init__(
+        self, *layers, env=(), entry=None, cpu="amd64", compression="+gzip", algorithm="sha256"
+    ):
+        self.algorithm = algorithm
         self.plain = [tar(layer) for layer in layers]
         self.blobs = {}
         steps = [f"|1 TOKEN=hunter2 /bin/sh -c step {n + 1}" for n in range(len(layers))]
@@ -86,10 +91,10 @@ class Image:
         self.platform = {"os": "linux", "architecture": cpu}
 
     def add(self, data, kind):
-        self.blobs[digest(data)] = data
+        self.blobs[digest(data, self.algorithm)] = data
         return {
             "mediaType": "application/vnd.oci.image." + kind,
-            "digest": digest(data),
+            "digest": digest(data, self.algorithm),
             "size": len(data),
         }
 
@@ -141,15 +146,24 @@ class Registry(http.server.ThreadingHTTPServer):
 
     LOGIN = "Basic " + base64.b64encode(b"ada:s3cret").decode()
 
-    def __init__(self, image):
+    def __init__(self, image, tls=None, store_tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
         self.image = image
         self.requests = []
-        self.faults = []  # for the next layers that are asked for: "cut", or a status
+        self.faults = []  # for the next layers that are asked for: "cut", a status or None
         self.host = f"127.0.0.1:{self.server_port}"
+        self.origin = f"http{'s' if tls else ''}://{self.host}"
+        self.challenges = [f'Bearer realm="{self.origin}/token",service="here"']
+        self.token_answer = {"token": "t0ken"}
+        self.token_requests = []  # the fields of each
+        self.refusals = {}  # the status and the body, by the last part of a path
+        self.paths = []
+        self.clients = set()
         self.store = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.store.registry = self.registry = self
-        for server in (self, self.store):
+        for server, context in ((self, tls), (self.store, store_tls or tls)):
+            if context:
+                server.socket = context.wrap_socket(server.socket, server_side=True)
             server.handle_error = lambda *_: None
             threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
 
@@ -160,44 +174,59 @@ class Registry(http.server.ThreadingHTTPServer):
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
     def log_message(self, *_):
         pass
 
     def answer(self, status, body=b"", sent=None, **headers):
         self.send_response(status)
-        for name, value in (headers | {"Content_Length": len(body)}).items():
-            self.send_header(name.replace("_", "-"), value)
+        self.close_connection = sent is not None
+        for name, values in (headers | {"Content_Length": len(body)}).items():
+            for value in values if isinstance(values, list) else [values]:
+                self.send_header(name.replace("_", "-"), value)
         self.end_headers()
         self.wfile.write(body[:sent])
 
+    def send_token(self, query, has_login):
+        registry, fields = self.server.registry, urllib.parse.parse_qs(query)
+        registry.token_requests.append(fields)
+        has_scope = any(each.endswith("/app:pull") for each in fields.get("scope", []))
+        if not has_scope or not (has_login or fields.get("refresh_token") == ["r3fresh+/="]):
+            return self.answer(401, b'{"details": "incorrect username or password"}')
+        return self.answer(200, json.dumps(registry.token_answer).encode())
+
+    def do_POST(self):
+        self.send_token(self.rfile.read(int(self.headers["Content-Length"])).decode(), False)
+
     def do_GET(self):
         registry = self.server.registry
+        registry.paths.append(self.path)
+        registry.clients.add(self.client_address)
         login, name = self.headers["Authorization"], self.path.rpartition("/")[2]
         if self.server is registry.store:
             return self.answer(400) if login else self.send_blob(registry, name)
         if self.path.startswith("/token?"):
-            is_right = login == registry.LOGIN and "scope=repository:lab/app:pull" in self.path
-            return self.answer(200, b'{"token": "t0ken"}') if is_right else self.answer(401)
+            return self.send_token(self.path.partition("?")[2], login == registry.LOGIN)
         if login != "Bearer t0ken":
-            return self.answer(
-                401, WWW_Authenticate=f'Bearer realm="http://{registry.host}/token",service="here"'
-            )
+            return self.answer(401, WWW_Authenticate=registry.challenges)
+        if name in registry.refusals:
+            return self.answer(*registry.refusals[name])
         if "/blobs/" in self.path:
-            return self.answer(
-                307, Location=f"http://127.0.0.1:{registry.store.server_port}/{name}"
-            )
+            store = f"{registry.origin.rpartition(':')[0]}:{registry.store.server_port}"
+            return self.answer(307, Location=f"{store}/{name}")
         body = registry.image.blobs.get(registry.image.top["digest"] if name == "v1" else name)
         return self.answer(200, body) if body else self.answer(404)
 
     def send_blob(self, registry, name):
         data = registry.image.blobs.get(name)
-        start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-"))
+        start, end = range_asked(self.headers, len(data or b""))
         registry.requests.append((name, start))
         is_layer = any(each["digest"] == name for each in registry.image.layers)
         fault = registry.faults.pop(0) if is_layer and registry.faults else None
         if data is None or isinstance(fault, int):
             return self.answer(fault or 404)
-        sent = (len(data) - start) // 2 if fault == "cut" else None
+        sent = (end - start) // 2 if fault == "cut" else None
         return self.answer(
-            206, data[start:], sent, Content_Range=f"bytes {start}-{len(data) - 1}/{len(data)}"
+            206, data[start:end], sent, Content_Range=f"bytes {start}-{end - 1}/{len(data)}"
         )

@@ -103,6 +103,13 @@ class Packages(unittest.TestCase):
             self.assertTrue(f": {source}\n" in self.notices, source)
             self.assertTrue(f"licences of {source.split()[0]}\n" in self.notices, source)
 
+    def test_the_notices_name_the_curl_that_is_linked(self):
+        (release,) = re.findall(r"^  curl \(curl\): curl ([\d.]+)-\S+$", self.notices, re.MULTILINE)
+        link = output("ninja", "-C", BUILD, "-t", "commands", "kernfit").splitlines()[-1]
+        header = Path(re.findall(r" (/\S+)/lib/libcurl\.a", link)[0], "include/curl/curlver.h")
+        self.assertIn(f'LIBCURL_VERSION "{release}"', header.read_text())
+        self.assertRegex(self.notices, r"licences of curl\n(?s:.{,500})Daniel Stenberg")
+
     def test_the_notices_say_how_to_relink(self):
         self.assertRegex(self.notices[:4000], r"apt-get source glibc=\d\S+ squashfs-tools-ng=\d")
         for title in (

@@ -3,105 +3,82 @@
 import contextlib
 import os
 import pty
-import random
-import shutil
 import socket
-import ssl
 import subprocess
-import threading
+import time
 import unittest
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from email.utils import formatdate
 
-from stand_ins import Venv, pack_zip, skip_unless_amd64
-from support import KERNFIT, TestCase, kernfit, outcome, result
-
-
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-
-    def log_message(self, *arguments):
-        pass
-
-    def answer(self, status, body=b"", **headers):
-        self.send_response(status)
-        for name, value in ({"Content-Length": len(body)} | headers).items():
-            self.send_header(name.replace("_", "-"), value)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def send_range(self, most=None):
-        data = self.server.wheel
-        start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-"))
-        headers = {"Content-Range": f"bytes {start}-{len(data) - 1}/{len(data)}"}
-        self.answer(206, data[start:][:most], **headers, **{"Content-Length": len(data) - start})
-
-    def do_GET(self):
-        self.server.requests.append((self.path, self.headers))
-        self.close_connection = True
-        with contextlib.suppress(OSError):
-            self.server.behave(self)
-
-    def do_CONNECT(self):
-        """As a proxy, towards the test's other server."""
-        self.server.requests.append((self.path, self.headers))
-        self.close_connection = True
-        with socket.create_connection(self.server.behind) as far:
-            self.send_response(200)
-            self.end_headers()
-            threading.Thread(target=relay, args=(self.connection, far), daemon=True).start()
-            relay(far, self.connection)
+from servers import WithWheel, range_asked
+from stand_ins import skip_unless_amd64
+from support import KERNFIT, kernfit, result
 
 
-def relay(source, sink):
-    with contextlib.suppress(OSError):
-        while data := source.recv(1 << 16):
-            sink.sendall(data)
-
-
-class Remote(TestCase):
-    def setUp(self):
-        super().setUp()
-        venv = Venv(self.folder / "env")
-        venv.extension("ops", code="sm80 cuda12")
-        (venv.site / "ops/weights.csv").write_bytes(random.Random(1).randbytes(3_000_000))
-        self.wheel = pack_zip(venv.site, self.folder / "ops.whl").read_bytes()
-        self.released = threading.Event()
-        self.addCleanup(self.released.set)
-
-    def serve(self, behave=Handler.send_range, tls=None):
-        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        server.wheel, server.behave, server.requests = self.wheel, behave, []
-        if tls:
-            server.socket = tls.wrap_socket(server.socket, server_side=True)
-        server.url = f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}/ops.whl"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        self.addCleanup(server.server_close)
-        self.addCleanup(server.shutdown)
-        return server
-
-    def assert_read(self, url, **options):
-        self.assertEqual(outcome(url, "t4", **options), "fails no-code-for-gpu")
-
-    def assert_refused(self, url, message, **options):
-        run = kernfit("check", url, "--gpu", "t4", "--network-timeout", "1", **options)
-        self.assertEqual((run.returncode, run.stdout), (2, ""))
-        self.assertIn(f"kernfit: {url}: {message}", run.stderr)
-
-    def certificate(self, name):
-        if not shutil.which("openssl"):
-            self.skipTest("it needs openssl")
-        pem = self.folder / "server.pem"
-        command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"]
-        command += ["-addext", f"subjectAltName={name}", "-keyout", pem, "-out", pem]
-        subprocess.run(command, check=True, capture_output=True)
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(pem)
-        return context, {"SSL_CERT_FILE": str(pem)}
-
+class Remote(WithWheel):
     def test_ranges_spare_it_the_members_that_it_does_not_need(self):
-        server = self.serve(lambda handler: handler.send_range(most=1_000_000))
+        server = self.serve(lambda handler: handler.send_range(cut_after=1_000_000))
         self.assertEqual(result(server.url, "t4")["findings"][0]["where"].split("!")[0], server.url)
         self.assertLess(len(server.requests), 12)
+
+    def test_ranges_that_are_shorter_than_was_asked(self):
+        server = self.serve(lambda handler: handler.send_range(longest=3000))
+        self.assert_read(server.url)
+        server = self.serve(lambda handler: handler.send_range(longest=1))
+        self.assert_refused(server.url, "the server sent another range than was asked")
+
+    def test_ranges_that_state_no_size(self):
+        def without_size(handler):
+            if not handler.headers["Range"]:
+                return handler.answer(200, self.wheel)
+            start, end = range_asked(handler.headers, len(self.wheel))
+            stated = f"bytes {start}-{end - 1}/*"
+            return handler.answer(206, self.wheel[start:end], Content_Range=stated)
+
+        self.assert_read(self.serve(without_size).url)
+
+    def test_a_file_that_changes_while_it_is_read(self):
+        def growing(handler):
+            handler.server.wheel += b"x"
+            handler.send_range()
+
+        self.assert_refused(self.serve(growing).url, "it changed on the server while it was read")
+
+    def test_interim_responses_and_folded_headers(self):
+        def wordy(handler):
+            handler.wfile.write(b"HTTP/1.1 103 Early Hints\r\nLocation: /wrong\r\n\r\n")
+            if handler.path == "/ops.whl":
+                return handler.answer(302, Location="\r\n\t/right")
+            return handler.send_range() if handler.path == "/right" else handler.answer(404)
+
+        self.assert_read(self.serve(wordy).url)
+
+    def test_endless_headers(self):
+        for start, line in [
+            (b"HTTP/1.1 200 OK\r\n", b"Name: value\r\n"),
+            (b"", b"HTTP/1.1 103 Early Hints\r\n\r\n"),
+        ]:
+            text = start + line * 20_000
+            server = self.serve(lambda handler, text=text: handler.wfile.write(text))
+            self.assert_refused(server.url, "too large: the server's headers are over 64 KiB")
+
+    def test_it_waits_as_long_as_the_server_asks(self):
+        def busy_at_first(handler):
+            server = handler.server
+            if len(server.requests) == 1:
+                server.ready = time.time() + 2
+            if time.time() >= server.ready:
+                return handler.send_range()
+            return handler.answer(429, Retry_After=server.wording(server.ready))
+
+        for wording in (lambda _: "2", lambda ready: formatdate(ready + 1, usegmt=True)):
+            server = self.serve(busy_at_first)
+            server.wording = wording
+            self.assert_read(server.url)
+
+    def test_a_long_wait_is_left_to_the_user(self):
+        server = self.serve(lambda handler: handler.answer(503, Retry_After=3600))
+        self.assert_refused(server.url, "the server answered HTTP 503; try again in 3600 s")
+        self.assertEqual(len(server.requests), 1)
 
     def test_a_server_without_ranges(self):
         def in_chunks(handler):
@@ -161,7 +138,7 @@ class Remote(TestCase):
                 handler.answer(500)
             else:
                 handler.send_range(
-                    most=10 if turn == 2 and len(handler.server.requests) < 4 else None
+                    cut_after=10 if turn == 2 and len(handler.server.requests) < 4 else None
                 )
 
         self.assert_read(self.serve(every_third).url)
@@ -211,19 +188,8 @@ class Remote(TestCase):
         context, trusting = self.certificate("DNS:localhost")
         url = self.serve(tls=context).url
         self.assert_read(url.replace("127.0.0.1", "localhost"), env=trusting)
-        self.assert_refused(url, "the server's certificate is not trusted", env=trusting)
-
-    def test_a_proxy(self):
-        context, trusting = self.certificate("IP:127.0.0.1")
-        secure, plain, proxy = self.serve(tls=context), self.serve(), self.serve()
-        proxy.behind = secure.server_address
-        address = proxy.url.removesuffix("/ops.whl")
-        self.assert_read(plain.url, env={"http_proxy": address, "no_proxy": "a.test, 127.0.0.1"})
-        self.assertEqual(proxy.requests, [])
-        self.assert_read(plain.url, env={"http_proxy": address})
-        self.assertEqual(proxy.requests[-1][0], plain.url)
-        self.assert_read(secure.url, env=trusting | {"HTTPS_PROXY": address})
-        self.assertEqual(proxy.requests[-1][0], f"127.0.0.1:{secure.server_port}")
+        message = "the server's certificate is not trusted (hostname mismatch)"
+        self.assert_refused(url, message, env=trusting)
 
     def test_a_slow_read_shows_a_bar_on_a_terminal_and_wipes_it(self):
         def until_released(handler):

@@ -16,11 +16,11 @@ std::unique_ptr<ByteSource> open_remote_file(const std::string& address,
 
 struct Document {
   int status = 0;
-  std::string body;  // only with status 200
+  std::string body;          // only with status 200
+  std::string error_detail;  // with any other; see HttpSettings
 };
 
-// A small one, whole, with as many attempts.
-Document fetch_document(const Url& url, const std::vector<std::string>& headers,
-                        const HttpSettings& settings);
+// Fetches a whole response of up to 32 MiB, also with three attempts.
+Document fetch_document(const HttpRequest& request, const HttpSettings& settings);
 
 }  // namespace kernfit::io

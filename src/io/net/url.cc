@@ -1,84 +1,83 @@
 #include "io/net/url.h"
 
+#include <curl/curl.h>
 #include <fmt/format.h>
-#include <strings.h>
 
-#include <charconv>
+#include <memory>
 
-#include "base/paths.h"
-#include "io/bytes.h"
+#include "base/errors.h"
+#include "base/re2_text.h"
+#include "base/text.h"
 
 namespace kernfit::io {
 namespace {
 
-bool has_scheme(std::string_view text, std::string_view scheme) {
-  return text.size() >= scheme.size() &&
-         ::strncasecmp(text.data(), scheme.data(), scheme.size()) == 0;
-}
+using CurlText = std::unique_ptr<char, decltype(&curl_free)>;
 
-// A space or a line break would end the request's first line.
-std::string encode_target(std::string_view text) {
-  std::string target = text.starts_with('/') ? "" : "/";
-  for (const unsigned char letter : text.substr(0, text.find('#'))) {
-    target += letter > ' ' && letter < 0x7f ? std::string(1, static_cast<char>(letter))
-                                            : fmt::format("%{:02X}", letter);
+class CurlUrl {
+ public:
+  // A relative reference is resolved against what was set before.
+  void set(std::string_view reference) {
+    // libcurl refuses spaces and control characters, which people do leave in file names.
+    std::string encoded;
+    for (const unsigned char letter : reference.substr(0, reference.find('#'))) {
+      encoded += letter > ' ' && letter < 0x7f ? std::string(1, static_cast<char>(letter))
+                                               : fmt::format("%{:02X}", letter);
+    }
+    if (curl_url_set(url_.get(), CURLUPART_URL, encoded.c_str(), CURLU_NON_SUPPORT_SCHEME) !=
+        CURLUE_OK) {
+      throw ReadError("not a valid address");
+    }
   }
-  return target;
-}
+
+  std::string get(CURLUPart part, unsigned flags = 0) const {
+    char* text = nullptr;
+    curl_url_get(url_.get(), part, &text, flags);
+    const CurlText owner(text, curl_free);
+    return text != nullptr ? text : "";
+  }
+
+ private:
+  std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url_{curl_url(), curl_url_cleanup};
+};
 
 }  // namespace
 
 bool is_url(std::string_view text) {
-  return has_scheme(text, "http://") || has_scheme(text, "https://");
+  const std::string start = to_lower(text.substr(0, 8));
+  return start.starts_with("http://") || start.starts_with("https://");
 }
 
 Url Url::parse(std::string_view text) {
   if (!is_url(text)) throw ReadError("not an HTTP or HTTPS address");
-  Url url;
-  url.secure = has_scheme(text, "https://");
-  text.remove_prefix(text.find("//") + 2);
-  std::string_view server = text.substr(0, text.find_first_of("/?#"));
-  url.target = encode_target(text.substr(server.size()));
-  if (const std::size_t at = server.rfind('@'); at != std::string_view::npos) {
-    url.credentials = percent_decode(server.substr(0, at));
-    if (url.credentials.find(':') == std::string::npos) url.credentials += ':';
-    server.remove_prefix(at + 1);
-  }
-  url.port = url.secure ? "443" : "80";
-  if (const std::size_t colon = server.rfind(':');
-      colon != std::string_view::npos && !server.ends_with(']')) {
-    url.port = server.substr(colon + 1);
-    server = server.substr(0, colon);
-  }
-  if (server.starts_with('[') && server.ends_with(']'))
-    server = server.substr(1, server.size() - 2);
-  url.host = server;
-
-  std::uint16_t port = 0;
-  const char* port_end = url.port.data() + url.port.size();
-  const bool has_port =
-      std::from_chars(url.port.data(), port_end, port).ptr == port_end && port > 0;
-  if (!has_port || url.host.empty() || encode_target(url.host).size() != url.host.size() + 1) {
+  // As for pip, the login ends at the last "@", so a user's name may be an e-mail address. libcurl
+  // would end it at the first.
+  static const RE2 kParts(R"((?s)(\w+://)(?:([^/?#]*)@)?([\w.:%\[\]-]*[\w.\]](?:[/?#].*)?))",
+                          RE2::Latin1);
+  std::string scheme;
+  std::string login;
+  std::string rest;
+  if (!RE2::FullMatch(piece_of(text), kParts, &scheme, &login, &rest))
     throw ReadError("not a valid address");
-  }
+  CurlUrl parts;
+  parts.set(scheme + rest);
+
+  Url url;
+  url.secure = parts.get(CURLUPART_SCHEME) == "https";
+  url.credentials = percent_decode(login) + (login.empty() || contains(login, ":") ? "" : ":");
+  url.host = to_lower(parts.get(CURLUPART_HOST));
+  if (url.host.starts_with('[')) url.host = url.host.substr(1, url.host.size() - 2);
+  url.port = parts.get(CURLUPART_PORT, CURLU_DEFAULT_PORT);
+  const std::string query = parts.get(CURLUPART_QUERY);
+  url.target = parts.get(CURLUPART_PATH) + (query.empty() ? "" : "?" + query);
   return url;
 }
 
 Url Url::follow(std::string_view location) const {
-  Url next = *this;
-  if (location.starts_with("//")) {
-    next = parse((secure ? "https:" : "http:") + std::string(location));
-  } else if (location.find(':') < location.find_first_of("/?#")) {
-    next = parse(location);
-  } else {
-    const std::size_t query = std::min(location.find_first_of("?#"), location.size());
-    const std::string here = target.substr(0, target.find('?'));
-    const std::string path =
-        query == 0 ? here : join_path(parent_path(here), location.substr(0, query));
-    const bool has_dots = path.find("./") != std::string::npos;
-    next.target =
-        encode_target((has_dots ? tidy_path(path) : path) + std::string(location.substr(query)));
-  }
+  CurlUrl resolved;
+  resolved.set(str());
+  resolved.set(location);
+  Url next = parse(resolved.get(CURLUPART_URL));
   if (next.credentials.empty() && next.origin() == origin()) next.credentials = credentials;
   return next;
 }
@@ -108,20 +107,20 @@ std::string shown_url(std::string_view text) {
   return shown;
 }
 
+std::string percent_encode(std::string_view text) {
+  if (text.empty()) return "";
+  const CurlText encoded(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())),
+                         curl_free);
+  if (!encoded) throw TooLarge("a part of an address");
+  return encoded.get();
+}
+
 std::string percent_decode(std::string_view text) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    unsigned char value = 0;
-    const char* digits = text.data() + i + 1;
-    if (text[i] == '%' && i + 2 < text.size() &&
-        std::from_chars(digits, digits + 2, value, 16).ptr == digits + 2) {
-      decoded += static_cast<char>(value);
-      i += 2;
-    } else {
-      decoded += text[i];
-    }
-  }
-  return decoded;
+  if (text.empty()) return "";
+  int size = 0;
+  const CurlText decoded(
+      curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size), curl_free);
+  return {decoded.get(), static_cast<std::size_t>(size)};
 }
 
 }  // namespace kernfit::io

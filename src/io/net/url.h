@@ -9,7 +9,7 @@ namespace kernfit::io {
 struct Url {
   bool secure = false;
   std::string credentials;  // "user:password", decoded
-  std::string host;         // an IPv6 address is without its brackets
+  std::string host;         // in lower case; an IPv6 address is without its brackets
   std::string port;
   std::string target;  // the path and query, encoded
 
@@ -22,6 +22,8 @@ struct Url {
   // As in the Host header: without the usual port.
   std::string authority() const;
   std::string origin() const { return (secure ? "https://" : "http://") + authority(); }
+  // Without the credentials.
+  std::string str() const { return origin() + target; }
 };
 
 bool is_url(std::string_view text);
@@ -29,6 +31,7 @@ bool is_url(std::string_view text);
 // The address without the parts that may hold secrets: credentials, query and fragment.
 std::string shown_url(std::string_view text);
 
+std::string percent_encode(std::string_view text);
 std::string percent_decode(std::string_view text);
 
 }  // namespace kernfit::io

@@ -26,7 +26,7 @@ constexpr std::array<std::pair<std::string_view, Transport>, 12> kPrefixes = {{
     {"singularity:", Transport::kSif},
 }};
 
-// Such an archive has nothing but these, so its first few members tell.
+// A saved image holds only files with these names, so its first few members identify it.
 bool is_saved_image(const io::ByteSource& source) {
   constexpr std::size_t kNamesSeen = 4;
   constexpr std::size_t kDigits = 64;
@@ -34,7 +34,7 @@ bool is_saved_image(const io::ByteSource& source) {
   for (const std::string& path : io::first_tar_names(source, kNamesSeen)) {
     const std::string_view name = std::string_view(path).substr(1);
     const std::size_t digits = std::min(name.find_first_not_of("0123456789abcdef"), name.size());
-    const bool is_own = name == "oci-layout" || name.starts_with("blobs/sha256") ||
+    const bool is_own = name == "oci-layout" || name.starts_with("blobs/sha") ||
                         name.starts_with("sha256:") || digits == kDigits;
     if (!is_own && !name.empty() && name != "blobs" && name != "index.json" &&
         name != "manifest.json" && name != "repositories")
@@ -61,6 +61,10 @@ std::optional<Transport> transport_by_content(const std::string& path) {
 
 }  // namespace
 
+std::size_t find_digest_sign(const std::string& reference) {
+  return std::min(reference.rfind("@sha256:"), reference.rfind("@sha512:"));
+}
+
 std::optional<ImageName> recognise_image(const std::string& subject) {
   std::error_code error;
   if (std::filesystem::exists(subject, error)) {
@@ -73,7 +77,7 @@ std::optional<ImageName> recognise_image(const std::string& subject) {
   ImageName name{known->second, subject.substr(known->first.size()), "", subject};
   if (name.transport == Transport::kRegistry) {
     if (name.location.starts_with("//")) name.location.erase(0, 2);
-    const std::size_t sign = name.location.rfind('@', name.location.rfind("@sha256:") - 1);
+    const std::size_t sign = name.location.rfind('@', find_digest_sign(name.location) - 1);
     if (sign != std::string::npos)
       name.shown = std::string(known->first) + name.location.substr(sign + 1);
   }

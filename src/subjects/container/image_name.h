@@ -16,6 +16,9 @@ struct ImageName {
   std::string shown;     // without any password
 };
 
+// Where the "@" before a reference's digest is, or npos. Any other "@" ends a login.
+std::size_t find_digest_sign(const std::string& reference);
+
 // Nothing for another kind of subject.
 std::optional<ImageName> recognise_image(const std::string& subject);
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/re2_text.h"
 #include "base/secrets/secrets.h"
 #include "base/text.h"
 #include "io/bounded_json.h"
@@ -26,18 +27,17 @@ ContainerImage with_json_errors(Read read) {
 }
 
 io::Json parse_document(const std::string& text) {
-  if (text.size() > 8 * kMiB)
-    throw ReadError("too large: its manifest or configuration is over 8 MiB");
+  if (text.size() > 8 * kMiB) throw TooLarge("its manifest or configuration is over 8 MiB");
   return io::parse_json(text);
 }
 
-// Linux mounts no more as one root.
+// Linux cannot mount more layers than this as one file system.
 void require_few_layers(std::size_t count) {
   constexpr std::size_t kMostLayers = 500;
-  if (count > kMostLayers) throw ReadError("too large: it has over 500 layers");
+  if (count > kMostLayers) throw TooLarge("it has over 500 layers");
 }
 
-// Builders write null for much that is empty.
+// Builders often write null for an empty value, so null counts as absent.
 template <class Value>
 Value value_of(const io::Json& object, const char* key) {
   return object.is_object() && object.contains(key) && !object.at(key).is_null()
@@ -50,7 +50,8 @@ std::string platform_of(const io::Json& object) {
   return os.empty() ? "" : os + "/" + value_of<std::string>(object, "architecture");
 }
 
-// Build arguments, which stand first, may be secrets.
+// Turns a step of the image's history back into a Dockerfile instruction. The build arguments that
+// precede the command are dropped, since they may be secrets.
 std::string tidy_instruction(std::string text) {
   const std::size_t shell = text.find("/bin/sh -c ");
   if (shell != std::string::npos)
@@ -90,10 +91,10 @@ void apply_configuration(const io::Json& whole, const ImageChoice& choice, Conta
     image.command.push_back(std::move(word));
   if (const auto folder = value_of<std::string>(settings, "WorkingDir"); !folder.empty())
     image.folder = folder;
-  // With a longer variable, Linux starts no program.
+  // Linux refuses to start a program with a variable longer than this.
   const auto is_too_long = [](const std::string& text) { return text.size() > 128 * kKiB; };
   if (std::ranges::any_of(image.variables, is_too_long) || is_too_long(image.folder))
-    throw ReadError("too large: one of its variables, or its working folder, is over 128 KiB");
+    throw TooLarge("one of its variables, or its working folder, is over 128 KiB");
 
   const auto stated = value_of<Texts>(value_of<io::Json>(whole, "rootfs"), "diff_ids");
   if (stated.size() != image.layers.size()) {
@@ -137,7 +138,8 @@ std::string choose_manifest(const io::Json& list, const ImageChoice& choice) {
     const bool is_named =
         choice.tag.empty() || has_name(name, choice.tag) ||
         has_name(value_of<std::string>(notes, "io.containerd.image.name"), choice.tag);
-    if (!is_named || platform == "unknown/unknown") continue;  // the second is an attestation
+    // BuildKit lists attestations as images for the platform unknown/unknown.
+    if (!is_named || platform == "unknown/unknown") continue;
     const std::string digest = entry.at("digest");
     named.push_back(digest);
     platforms.push_back(platform);
@@ -158,6 +160,7 @@ std::string digest_in_name(const std::string& path) {
   std::string_view name = file_name(path);
   if (name.starts_with("sha256:")) name.remove_prefix(name.find(':') + 1);
   name = name.substr(0, name.find('.'));
+  if (name.size() == 2 * kHexDigits) return "sha512:" + std::string(name);
   return name.size() == kHexDigits ? "sha256:" + std::string(name) : "";
 }
 
@@ -165,7 +168,7 @@ std::string digest_in_name(const std::string& path) {
 
 std::string Store::text(const std::string& name) const {
   const std::shared_ptr<const io::ByteSource> source = open(name);
-  if (source->size() > io::kLargestText) throw ReadError("too large: " + name + " is over 32 MiB");
+  if (source->size() > io::kLargestText) throw TooLarge(name + " is over 32 MiB");
   return source->head(source->size());
 }
 
@@ -174,15 +177,16 @@ std::string Store::manifest(const std::string& digest) const {
 }
 
 void require_digest_form(const std::string& digest) {
-  const std::size_t start = digest.find(':') + 1;
-  if (!digest.starts_with("sha256:") || digest.size() != start + kHexDigits ||
-      digest.find_first_not_of("0123456789abcdef", start) != std::string::npos)
-    throw ReadError("\"" + digest + "\" is not a SHA-256 digest");
+  static const RE2 kDigest("sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}");
+  if (!RE2::FullMatch(digest, kDigest))
+    throw ReadError("\"" + digest + "\" is not a SHA-256 or SHA-512 digest");
 }
 
 void require_digest(std::string_view bytes, const std::string& digest) {
-  if ("sha256:" + io::to_hex(io::sha256(bytes)) != digest)
-    throw ReadError("corrupt: the content of " + digest + " has another digest");
+  const std::string found = digest.starts_with("sha512:")
+                                ? "sha512:" + io::to_hex(io::sha512(bytes))
+                                : "sha256:" + io::to_hex(io::sha256(bytes));
+  if (found != digest) throw ReadError("corrupt: the content of " + digest + " has another digest");
 }
 
 ContainerImage read_oci_image(const std::shared_ptr<const Store>& store, const std::string& top,
@@ -192,7 +196,7 @@ ContainerImage read_oci_image(const std::shared_ptr<const Store>& store, const s
     io::Json manifest = parse_document(top);
     ImageChoice rest = choice;
     for (int depth = 0; manifest.contains("manifests"); ++depth) {
-      if (depth == kDeepest) throw ReadError("too large: over 8 indexes lead to each other");
+      if (depth == kDeepest) throw TooLarge("over 8 indexes lead to each other");
       const std::string digest = choose_manifest(manifest.at("manifests"), rest);
       require_digest_form(digest);
       const std::string text = store->manifest(digest);
@@ -236,7 +240,7 @@ ContainerImage read_saved_image(const std::shared_ptr<const Store>& store, const
     require_few_layers(layers.size());
     ContainerImage image;
     for (const std::string& name : layers) {
-      // A plain layer's digest is the one in the configuration.
+      // An uncompressed layer whose name states no digest has the one in the configuration.
       std::string digest = digest_in_name(name);
       if (digest.empty()) digest = settings.at("rootfs").at("diff_ids").at(image.layers.size());
       image.layers.push_back(layer_in(store, "/" + name, digest));

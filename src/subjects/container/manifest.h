@@ -33,7 +33,8 @@ ContainerImage read_oci_image(const std::shared_ptr<const Store>& store, const s
 ContainerImage read_saved_image(const std::shared_ptr<const Store>& store, const std::string& list,
                                 const ImageChoice& choice);
 
-// Throws unless it is "sha256:" and 64 digits, which also makes it safe in a path.
+// Throws unless it is "sha256:" or "sha512:" and the right number of digits, which also makes it
+// safe in a path.
 void require_digest_form(const std::string& digest);
 void require_digest(std::string_view bytes, const std::string& digest);
 
