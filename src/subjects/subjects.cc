@@ -28,6 +28,16 @@ bool add_project(FoundProject found, const Knowledge& knowledge, Contents& conte
   return true;
 }
 
+// Its environments and its repository are then left out of the search for binaries.
+void add_marked_project(FoundProject found, const Knowledge& knowledge, Request& request,
+                        Contents& contents) {
+  if (!add_project(std::move(found), knowledge, contents)) return;
+  const Project& project = contents.projects.back();
+  request.excluded.insert(request.excluded.end(), project.environments.begin(),
+                          project.environments.end());
+  request.excluded.push_back(project.sources.shown(".git"));
+}
+
 // A folder that nothing marks as a project is one too, unless its binaries answer the question.
 void add_unmarked_projects(std::vector<FoundProject> unmarked, const Knowledge& knowledge,
                            Contents& contents) {
@@ -57,15 +67,11 @@ Contents read_projects_and_files(const std::vector<Subject>& subjects, Request r
         request.is_listing() ? std::nullopt : find_project(subject.typed, options);
     if (!found || !found->project.is_one_file) with_files.push_back(subject);
     if (!found) continue;
-    if (!found->is_marked) {
+    if (found->is_marked) {
+      add_marked_project(std::move(*found), knowledge, request, contents);
+    } else {
       unmarked.push_back(std::move(*found));
-      continue;
     }
-    if (!add_project(std::move(*found), knowledge, contents)) continue;
-    const Project& project = contents.projects.back();
-    request.excluded.insert(request.excluded.end(), project.environments.begin(),
-                            project.environments.end());
-    request.excluded.push_back(project.sources.shown(".git"));
   }
   const bool has_project = !contents.projects.empty();
   if (has_project && ((with_files.empty() && !request.python) ||

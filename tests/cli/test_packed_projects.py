@@ -78,6 +78,12 @@ class PackedProjects(TestCase):
         for archive in self.archives_of(self.project({"requirements.txt": f"-r {outside}"})):
             self.assertEqual(outcome(archive, "3090"), "unknown unreadable")
 
+    def test_an_include_that_a_tar_file_is_too_large_to_keep(self):
+        files = {"requirements.txt": "-r pins", "pins": "torch==1.8.1\n#" + "-" * (1 << 20)}
+        as_zip, as_tar = self.archives_of(self.project(files))
+        self.assertEqual(outcome(as_zip, "3090"), NO_CODE)
+        self.assertEqual(outcome(as_tar, "3090"), "unknown unreadable")
+
     def test_the_attributes_that_macos_adds(self):
         files = {"app/requirements.txt": "torch==2.5.1", "__MACOSX/app/._requirements.txt": b"\0"}
         self.assertEqual(outcome(self.archives_of(self.project(files))[0], "3090"), "runs")

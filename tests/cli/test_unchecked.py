@@ -159,6 +159,8 @@ class Dependencies(ProjectCase):
         for name, wanted in [
             ("worker", UNKNOWN),
             ("model.py", UNKNOWN),
+            ("dialog", UNKNOWN),
+            ("COPYING", "runs"),
             ("datasets", "runs"),
             ("best.pt", "runs"),
         ]:
@@ -535,6 +537,28 @@ class Parts(ProjectCase):
             "requirements.txt": "torch",
         }
         self.expect(files, "3090", "runs", "--driver=535")
+
+
+class LargeFiles(ProjectCase):
+    """What generators and large projects really write stays within the limits."""
+
+    def test_a_list_of_sources_that_grows_line_by_line(self):
+        text = "".join(f"set(SOURCES ${{SOURCES}} src/kernels/op{n}.cu)\n" for n in range(600))
+        self.expect({"CMakeLists.txt": text + "set(CMAKE_CUDA_ARCHITECTURES 90)"}, "3090", NO_CODE)
+
+    def test_a_generated_makefile(self):
+        flags = "".join(f"F{n} = -Iinclude/{n}\n" for n in range(30))
+        flags += "COMPILE = c++" + "".join(f" $(F{n})" for n in range(30)) + "\n"
+        rules = "".join(f"{n}.o:\n\t$(COMPILE) -c {n}.cc\n" for n in range(9000))
+        last = "a:\n\tnvcc -gencode arch=compute_70,code=sm_70"
+        self.expect({"Makefile": flags + rules + last}, "3090", NO_CODE)
+
+    def test_a_lock_of_ten_megabytes(self):
+        wheel = f'  {{ url = "{INDEX}/a.whl", hash = "sha256:{"0" * 64}", size = 1 }},\n'
+        package = '\n[[package]]\nname = "p{}"\nversion = "1"\nwheels = [\n{}]\n'
+        lock = LOCKED["uv.lock"].replace("        ", "")
+        lock += "".join(package.format(n, wheel * 120) for n in range(600))
+        self.expect(LOCKED | {"uv.lock": lock}, "5090", NO_CODE)
 
 
 class FrameworkImages(ProjectCase):

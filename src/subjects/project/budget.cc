@@ -1,6 +1,5 @@
 #include "subjects/project/budget.h"
 
-#include <algorithm>
 #include <string>
 
 namespace kernfit::subjects {

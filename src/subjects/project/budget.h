@@ -7,6 +7,7 @@
 // steps count the same on every machine.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -37,7 +38,8 @@ class Budget {
   void charge_bytes(std::uint64_t bytes) { charge(1 + bytes / 32); }
   // For a search in which both texts are the project's.
   void charge_search(std::string_view text, std::string_view part) {
-    charge(text.size() * part.size() / 4096);
+    const std::size_t starts = text.size() - std::min(text.size(), part.size());
+    charge(starts * part.size() / 4096);
   }
 
   std::uint64_t used() const { return used_; }

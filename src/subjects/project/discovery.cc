@@ -70,13 +70,16 @@ bool is_environment(const Sources& sources, const std::string& folder) {
          sources.exists(join_path(folder, "conda-meta"));
 }
 
-// A link to data is often made on one machine, and dangles on all others.
+// Links to data and to results are made on one machine, and dangle on all others. So do those that
+// Automake makes, such as COPYING and depcomp.
 bool may_stand_for_code(const std::string& link) {
-  static const RE2 kData(
-      "(?i)data|weight|checkpoint|ckpt|model|pretrain|image|asset|cache|log|output|result|runs|"
-      "scratch|storage|te?mp|latest|env|build|bazel");
+  static const RE2 kData(R"((?i)data|(^|[^a-z])(weight|checkpoint|ckpt|pretrained|asset|cache|log|)"
+                         R"(output|result|run|scratch|storage|te?mp|bazel)s?($|[^a-z]))");
+  static const RE2 kOtherName(
+      R"([A-Z]+|models?|images?|latest|v?env|build|compile|depcomp|missing|install-sh|test-driver)");
   const std::string name(file_name(link));
-  return contains(name, ".") ? name.ends_with(".py") : !RE2::PartialMatch(link, kData);
+  if (contains(name, ".")) return name.ends_with(".py");
+  return !RE2::PartialMatch(link, kData) && !RE2::FullMatch(name, kOtherName);
 }
 
 // Data often comes with the script that has downloaded it.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/re2_text.h"
 #include "base/text.h"
 
 namespace kernfit::subjects {
@@ -93,8 +94,7 @@ ArchList parse_nvcc_flags(const Traced& text) {
   while (
       RE2::FindAndConsume(&rest, kFlag, &flag, &virtual_number, &code, &real_number, &own_code)) {
     const re2::StringPiece number = virtual_number.data() != nullptr ? virtual_number : real_number;
-    ListItem item{
-        text.sub({flag.data(), flag.size()}), text.sub({number.data(), number.size()}), {}, {}};
+    ListItem item{text.sub(view_of(flag)), text.sub(view_of(number)), {}, {}};
     if (list.place.empty()) list.place = item.text.place();
     const bool is_shorthand = code.empty() && own_code.empty();
     add_code(is_shorthand ? item.text.str() : std::string(code.empty() ? own_code : code),

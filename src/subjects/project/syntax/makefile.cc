@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "base/re2_text.h"
 #include "base/text.h"
 #include "subjects/project/syntax/arch_lists.h"
 #include "subjects/project/syntax/branches.h"
@@ -117,8 +118,7 @@ class Makefile {
     }
     if (line.empty() || !RE2::FullMatch(line.str(), kConditional, &otherwise, &word, &rest))
       return false;
-    std::optional<bool> holds =
-        word.empty() ? true : evaluate(word, line.sub({rest.data(), rest.size()}));
+    std::optional<bool> holds = word.empty() ? true : evaluate(word, line.sub(view_of(rest)));
     if (otherwise.empty() || open_.empty()) open_.emplace_back();
     reading_.budget.charge_bytes(open_.back().size());
     for (auto& [condition, is_taken] : open_.back()) is_taken = false;
@@ -158,13 +158,12 @@ class Makefile {
     if (whole[0] != '\t' && !line.empty())
       is_in_rule_ = !is_assignment && contains(line.str(), ":");
     if (is_assignment) {
-      if (!branches_.is_off()) assign(name, kind, line.sub({value.data(), value.size()}));
+      if (!branches_.is_off()) assign(name, kind, line.sub(view_of(value)));
     } else if (whole[0] == '\t') {
       // A recipe counts even in a branch that is off, since users turn on switches such as GPU=0.
       recipes_.push_back(line);
     } else if (!branches_.is_off() && RE2::FullMatch(line.str(), kInclude, &value)) {
-      const std::string path =
-          resolve_path(folder_, expand(line.sub({value.data(), value.size()})).str());
+      const std::string path = resolve_path(folder_, expand(line.sub(view_of(value))).str());
       if (const SourceFile* file = reading_.open(path)) read(*file);
     } else if (!branches_.is_off() && line[0] == '$') {
       expand(line);
@@ -217,7 +216,7 @@ class Makefile {
 
   Traced expand(const Traced& text) {
     constexpr int kDeepest = 24;
-    reading_.budget.charge_text(text);
+    reading_.budget.charge(std::max<std::size_t>(text.run_count(), 1) + text.size() / 32);
     if (depth_ == kDeepest) return Traced::unknown();
     ++depth_;
     Traced result;

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <set>
 
+#include "base/re2_text.h"
 #include "base/text.h"
 #include "subjects/project/syntax/arch_lists.h"
 #include "subjects/project/syntax/commands.h"
@@ -93,8 +94,7 @@ ArchList find_numbers(const std::vector<Statement>& statements, const std::strin
     if (!RE2::FullMatch(statement.text.str(), kAssignment, &name, &value)) continue;
     assignments[name] += statement.is_conditional ? 2 : 1;
     if (!used.contains(name) || !RE2::FullMatch(value, kNumbers, &items)) continue;
-    list = parse_arch_values(statement.text.sub({items.data(), items.size()}), ListSyntax::kNumbers,
-                             knowledge);
+    list = parse_arch_values(statement.text.sub(view_of(items)), ListSyntax::kNumbers, knowledge);
     variable = name;
   }
   if (variable.empty() || assignments[variable] > 1)
@@ -134,7 +134,7 @@ RequirementList find_requirement_list(const Traced& source) {
   re2::StringPiece key;
   re2::StringPiece rest(source.str());
   if (!RE2::FindAndConsume(&rest, kKey, &key)) return {};
-  RequirementList list{{}, source.sub({key.data(), key.size()}).place(), true};
+  RequirementList list{{}, source.sub(view_of(key)).place(), true};
   re2::StringPiece items;
   std::string variable;
   std::string ending;
@@ -150,7 +150,7 @@ RequirementList find_requirement_list(const Traced& source) {
                       &items);
   const bool is_passed_on =
       RE2::PartialMatch(source.str(), RE2(R"(install_requires\s*=\s*install_requires\s*[,)])"));
-  list.text = source.sub({items.data(), items.size()});
+  list.text = source.sub(view_of(items));
   list.is_computed = ending.empty() || items.empty() || uses > (is_passed_on ? 2 : 1);
   return list;
 }

@@ -75,7 +75,7 @@ std::vector<Piece> split_commands(const Traced& script, Budget& budget) {
 }
 
 bool fits_pattern(const Traced& pattern, const Traced& text, Budget& budget) {
-  budget.charge_search(text.str(), pattern.str());
+  budget.charge_bytes((pattern.size() + 1) * text.size() / 8);
   return matches_text(pattern.str(), text.str());
 }
 
@@ -164,7 +164,6 @@ class Script {
   void take_pattern(std::span<const Traced> words, const std::string& ending) {
     Block& block = blocks_.back();
     if (words.empty()) return;
-    budget_.charge_bytes(block.subject.size());
     const bool is_sure = block.subject.is_known() || words.front() == "*";
     matched_ =
         std::max(matched_, is_sure ? truth_of(fits_pattern(words.front(), block.subject, budget_))

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "base/re2_text.h"
 #include "base/text.h"
 
 namespace kernfit::subjects {
@@ -24,13 +25,12 @@ std::string_view find_gpu_name(const SourceFile& file, const Reading& reading) {
   std::string_view first;
   re2::StringPiece rest(file.text);
   for (re2::StringPiece word; RE2::FindAndConsume(&rest, kWord, &word);) {
-    const std::string name = normalise_name({word.data(), word.size()});
+    const std::string name = normalise_name(view_of(word));
     if (!seen.insert(name).second) continue;
     reading.budget.charge(1);
     const bool is_package = reading.knowledge.catalogue().is_gpu_package(name);
     if (is_package) reading.declaration.named.insert(name);
-    if (first.empty() && (is_package || RE2::PartialMatch(name, kAboutCuda)))
-      first = {word.data(), word.size()};
+    if (first.empty() && (is_package || RE2::PartialMatch(name, kAboutCuda))) first = view_of(word);
   }
   return first;
 }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/re2_text.h"
 #include "base/text.h"
 #include "subjects/project/syntax/pip.h"
 #include "subjects/project/syntax/shell_words.h"
@@ -148,11 +149,11 @@ void add_conda_specs(Reading& reading, std::span<const Traced> specs,
       continue;
     }
     Pin pin;
-    pin.written_name = spec.sub({name.data(), name.size()});
+    pin.written_name = spec.sub(view_of(name));
     pin.name = normalise_name(pin.written_name.str());
-    pin.specifier = spec.sub({version.data(), version.size()});
+    pin.specifier = spec.sub(view_of(version));
     pin.admitted = from_conda(pin.specifier.str());
-    pin.build = spec.sub({build.data(), build.size()});
+    pin.build = spec.sub(view_of(build));
     pin.installer = Installer::kConda;
     pin.step = step;
     if (pin.name == "python") declaration.has_system_python = false;
@@ -168,8 +169,7 @@ void add_conda_specs(Reading& reading, std::span<const Traced> specs,
       continue;
     }
     declaration.named.insert(pin.name);
-    pin.indexes =
-        channel.empty() ? channels : std::vector{spec.sub({channel.data(), channel.size()})};
+    pin.indexes = channel.empty() ? channels : std::vector{spec.sub(view_of(channel))};
     reading.add_pin(std::move(pin));
   }
 }
