@@ -33,18 +33,4 @@ os::File open_input(const std::string& path) {
                      : os::File::open(path, os::File::Mode::kRead);
 }
 
-std::optional<std::string> read_small_file(const std::string& path) {
-  try {
-    const os::File file = os::File::open(path, os::File::Mode::kReadWithoutWaiting);
-    std::string text(64 * kKiB, '\0');
-    std::size_t filled = 0;
-    for (std::size_t got = 1; got > 0 && filled < text.size(); filled += got)
-      got = file.read(std::span(text).subspan(filled));
-    text.resize(filled);
-    return text;
-  } catch (const ReadError&) {
-    return std::nullopt;
-  }
-}
-
 }  // namespace kernfit::io

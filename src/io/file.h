@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "io/bytes.h"
@@ -29,8 +28,5 @@ std::string describe_special_file(os::FileType type);
 
 // Opens a file or a pipe for reading in order; "-" is the standard input. Throws ReadError.
 os::File open_input(const std::string& path);
-
-// The start of a small file, such as those in /proc whose size reads as zero.
-std::optional<std::string> read_small_file(const std::string& path);
 
 }  // namespace kernfit::io

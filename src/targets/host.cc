@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <fstream>
 #include "base/text.h"
-#include "io/file.h"
+#include "io/tree.h"
 #include "knowledge/gpu_names.h"
+#include "os/file.h"
 #include "os/system.h"
 #include "targets/driver_libraries.h"
 #include "targets/named_target.h"
@@ -15,23 +17,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Files in /proc and /sys state no size. One that cannot be read counts as empty.
 std::string text_of(const std::string& path) {
-  return std::string(trim(io::read_small_file(path).value_or("")));
+  std::string text(64 * kKiB, '\0');
+  text.resize(std::ifstream(path).read(text.data(), std::ssize(text)).gcount());
+  return std::string(trim(text));
 }
 
 bool exists(const std::string& path) {
   return os::status_of(path).has_value();
-}
-
-std::vector<std::string> children_of(const std::string& folder) {
-  std::vector<std::string> children;
-  std::error_code error;
-  for (fs::directory_iterator next(folder, error), end; !error && next != end;
-       next.increment(error)) {
-    children.push_back(next->path());
-  }
-  std::sort(children.begin(), children.end());
-  return children;
 }
 
 bool is_container(const HostAccess& access) {
@@ -92,7 +86,7 @@ std::string bus_id_of(const std::string& device_folder) {
 
 std::vector<HostGpu> read_pci_bus(const std::string& root, const Knowledge& knowledge) {
   std::vector<HostGpu> gpus;
-  for (const std::string& device : children_of(root + "/sys/bus/pci/devices")) {
+  for (const std::string& device : io::DiskTree().glob(root + "/sys/bus/pci/devices", "*")) {
     // Class 3 is the display controllers; a board's sound and USB functions are in others.
     if (text_of(device + "/vendor") != "0x10de" ||
         !text_of(device + "/class").starts_with("0x03")) {
@@ -112,7 +106,7 @@ std::vector<HostGpu> read_pci_bus(const std::string& root, const Knowledge& know
 
 // The kernel driver names the GPUs that it has taken, also those newer than our tables.
 void add_kernel_drivers_gpus(const std::string& root, std::vector<HostGpu>& gpus) {
-  for (const std::string& folder : children_of(root + "/proc/driver/nvidia/gpus")) {
+  for (const std::string& folder : io::DiskTree().glob(root + "/proc/driver/nvidia/gpus", "*")) {
     const std::string bus_id = bus_id_of(folder);
     auto gpu = std::find_if(gpus.begin(), gpus.end(),
                             [&](const HostGpu& known) { return known.bus_id == bus_id; });
