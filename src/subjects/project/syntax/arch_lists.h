@@ -27,4 +27,8 @@ void add_arch_variable(Reading& reading, const std::string& name, const Traced& 
 // The arguments of nvcc, cmake or make.
 void add_command_line(Reading& reading, std::span<const Traced> words, bool is_conditional);
 
+// In makefile.cc and cmake_file.cc. Each file is evaluated as far as its own text allows.
+void read_makefile(Reading& reading, const SourceFile& file);
+void read_cmake_file(Reading& reading, const SourceFile& file);
+
 }  // namespace kernfit::subjects

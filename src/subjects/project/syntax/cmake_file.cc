@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "subjects/project/syntax/arch_lists.h"
 #include "subjects/project/syntax/branches.h"
-#include "subjects/project/syntax/build_files.h"
 #include "subjects/project/syntax/shell_words.h"
 
 namespace kernfit::subjects {

@@ -12,7 +12,6 @@
 #include "base/text.h"
 #include "subjects/project/syntax/arch_lists.h"
 #include "subjects/project/syntax/branches.h"
-#include "subjects/project/syntax/build_files.h"
 
 namespace kernfit::subjects {
 namespace {

@@ -1,4 +1,4 @@
-// A Python project's own list of dependencies, and its lock file.
+// A Python or Julia project's own list of dependencies, and its lock file.
 #pragma once
 
 #include "subjects/project/declaration.h"
@@ -20,5 +20,8 @@ void read_synced_project(Reading& reading, const std::string& folder,
 // A uv workspace is locked as one. If the pyproject.toml that was read from the folder is a member
 // of one, the pins of the workspace's root constrain its own.
 void join_workspace(Reading& reading, const std::string& folder);
+
+// The version of CUDA.jl in a Manifest.toml of either format, or its bounds in a Project.toml.
+void read_julia_file(Reading& reading, const SourceFile& file);
 
 }  // namespace kernfit::subjects
