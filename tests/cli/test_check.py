@@ -258,6 +258,11 @@ class ThisMachine(TestCase):
         self.assertEqual(kernfit("host", env=env).returncode, 1)
         self.assertEqual(kernfit("check", BIN / "headers_only_cuda12.so", env=env).returncode, 1)
 
+    def test_the_command_for_a_mask_is_one_that_a_shell_takes(self):
+        env = self.stand_in_machine("Tesla T4,7,5,2") | {"CUDA_VISIBLE_DEVICES": ""}
+        commands = report("fix", EXAMPLE, env=env)["commands"]
+        self.assertEqual(commands, ["unset CUDA_VISIBLE_DEVICES"])
+
     def test_host_describes_it(self):
         env = self.stand_in_machine("Tesla T4,7,5,2")
         run = kernfit("host", env=env)

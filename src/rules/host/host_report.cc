@@ -115,9 +115,11 @@ std::vector<Finding> find_unsupported_gpus(const Host& host, const Knowledge& kn
 }
 
 Finding masked(const Host& host) {
-  Finding finding = host_finding(
-      Cause::kGpuHidden, "CUDA_VISIBLE_DEVICES hides every GPU",
-      fmt::format("it is \"{}\", which selects none of them", *host.cuda_visible_devices), "");
+  Finding finding =
+      make_finding(Cause::kGpuHidden, Verdict::kFails, "CUDA_VISIBLE_DEVICES hides every GPU");
+  finding.basis = Basis::kObserved;
+  finding.evidence = {
+      {"why", fmt::format("it is \"{}\", which selects none of them", *host.cuda_visible_devices)}};
   finding.fixes = {plan_of(SetVariable{"CUDA_VISIBLE_DEVICES"})};
   finding.fixes.front().remark = ", or list GPUs in it by number, from 0";
   add_symptom(finding, "no CUDA-capable device is detected");
