@@ -23,7 +23,7 @@ std::string hint_for(const Unreadable& file) {
 }
 
 void print_unreadable(const Unreadable& file) {
-  print_error(report::escape(file.path + ": " + file.reason) + hint_for(file));
+  print_error(report::escape(file.where().str() + ": " + file.reason) + hint_for(file));
 }
 
 }  // namespace

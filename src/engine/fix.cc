@@ -73,7 +73,7 @@ void add_project_fixes(const std::vector<subjects::Project>& projects,
     const Finding* made = find_first(
         plan.remedies, [](const Finding& each) { return each.verdict == Verdict::kRuns; });
     for (Finding* finding : findings) {
-      const bool is_own = finding->where.starts_with(
+      const bool is_own = finding->where.path.starts_with(
           project.sources.shown("x").substr(0, project.sources.shown("x").size() - 1));
       if (!is_fault(finding) || !is_own || finding->cause == Cause::kNotChecked ||
           finding->cause == Cause::kOtherPlatform)

@@ -99,7 +99,7 @@ std::set<std::string> files_with_unnamed_kernels(const std::vector<Result>& resu
   std::set<std::string> paths;
   for (const Result& result : results) {
     for (const Finding& finding : result.findings) {
-      if (!finding.missing_kernels_complete) paths.insert(finding.where);
+      if (!finding.missing_kernels_complete) paths.insert(finding.where.path);
     }
   }
   return paths;

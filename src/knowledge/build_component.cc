@@ -6,7 +6,7 @@ namespace kernfit::inline knowledge {
 namespace {
 
 // XLA compiles with ptxas whatever its wheel holds.
-void add_ptxas(const Build& build, const std::string& place, const Knowledge& knowledge,
+void add_ptxas(const Build& build, const Location& place, const Knowledge& knowledge,
                Component& component) {
   const std::vector<CompilerRow>& rows = knowledge.software().compilers;
   const CompilerRow* row = find_first(rows, [&](const CompilerRow& each) {
@@ -19,13 +19,13 @@ void add_ptxas(const Build& build, const std::string& place, const Knowledge& kn
     release = knowledge.toolkit_up_to({release.major, 99}).version;
   component.loading.compilers.push_back({static_cast<std::size_t>(row - rows.data()),
                                          "ptxas",
-                                         Copy{place, "", 0, {}, {}},
+                                         Copy{place.str(), "", 0, {}, {}},
                                          release,
                                          "the toolkit that it was built for",
                                          {}});
 }
 
-void add_bundled_compilers(const Build& build, const std::string& place, const Knowledge& knowledge,
+void add_bundled_compilers(const Build& build, const Location& place, const Knowledge& knowledge,
                            Component& component) {
   const std::vector<CompilerRow>& rows = knowledge.software().compilers;
   // NVIDIA's images have versions such as 1.10.0a0+3fd9dcf, from a source that is not public.
@@ -35,7 +35,7 @@ void add_bundled_compilers(const Build& build, const std::string& place, const K
     if (!row.bundled || !row.releases.hold(component.framework->name, build.version)) continue;
     component.loading.compilers.push_back({index,
                                            row.tool,
-                                           Copy{place, "", 0, {}, {}},
+                                           Copy{place.str(), "", 0, {}, {}},
                                            build.cuda,
                                            "the toolkit that it was built with",
                                            {},
@@ -55,7 +55,7 @@ StatedCode code_built_with(std::optional<ToolkitVersion> cuda, const std::vector
   return code;
 }
 
-Component component_of(const Build& build, const std::string& place, const Knowledge& knowledge) {
+Component component_of(const Build& build, const Location& place, const Knowledge& knowledge) {
   Component component;
   component.name = build.package;
   component.package.emplace().name = build.package;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/location.h"
 #include "model/version.h"
 
 namespace kernfit::inline model {
@@ -21,7 +22,7 @@ struct ImageDriver {
 };
 
 struct Container {
-  std::string name;
+  Location where;                                   // the image's name, or the line that names it
   std::map<std::string, std::string> requirements;  // the NVIDIA_REQUIRE_* variables
   std::optional<ImageDriver> own_driver;            // found ahead of the host's
   std::optional<ImageDriver> compat_driver;         // that the container toolkit may activate

@@ -33,7 +33,7 @@ struct DeclaredImage {
 struct DeclaredList {
   std::string compiler_image = {};  // the image that has that compiler, if any
   bool is_native = false;           // it is built for the GPU that the build finds
-  std::vector<std::pair<Capability, std::string>> compiled = {};  // each with its place
+  std::vector<std::pair<Capability, Location>> compiled = {};  // each with its place
 };
 
 // Something that was not read or not understood.
@@ -45,7 +45,7 @@ struct Declared {
   using Thing = std::variant<DeclaredPackage, DeclaredImage, DeclaredList, DeclaredGap>;
 
   Thing thing;
-  std::string place = {};      // "Dockerfile:12"
+  Location place = {};
   std::string id = {};         // stays the same through a fix
   std::string part = {};       // the declaration that it belongs to
   std::string doubt = {};      // why it cannot be judged

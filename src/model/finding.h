@@ -9,6 +9,7 @@
 
 #include "model/cause.h"
 #include "model/loading.h"
+#include "model/location.h"
 #include "model/plan.h"
 #include "model/target.h"
 
@@ -44,7 +45,7 @@ struct Finding {
   Verdict verdict = Verdict::kFails;
   Basis basis = Basis::kMeasured;
   std::string component;  // empty when it is about the target
-  std::string where;
+  Location where;
   std::string summary;
   std::vector<Evidence> evidence;
   std::vector<Plan> fixes;  // alternatives, the best first
@@ -68,7 +69,7 @@ struct Part {
   bool is_declaration = false;
 
   // These are the same on every target.
-  std::optional<std::string> where = std::nullopt;       // its first file or line
+  std::optional<Location> where = std::nullopt;          // its first file or line
   std::optional<std::string> brought_by = std::nullopt;  // the part that it is only loaded by
   bool is_meant_for_gpu = false;                         // it is loaded, and has or calls GPU code
   bool is_known_library = false;                         // such as cuBLAS

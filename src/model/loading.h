@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/location.h"
 #include "model/package.h"
 #include "model/version.h"
 
@@ -45,7 +46,7 @@ struct LoadedLibrary {
 
 struct MissingLibrary {
   std::string name;
-  std::string needed_by;
+  Location needed_by;
   std::vector<SearchedPlace> searched;  // in order
   std::string symptom;                  // empty for the loader's own message
   std::string family;                   // if it is a CUDA library

@@ -24,6 +24,7 @@
 #include <vector>
 
 #include "model/gpu_code.h"
+#include "model/location.h"
 #include "model/package.h"
 #include "model/version.h"
 
@@ -165,7 +166,7 @@ struct RenameToolkit {
 };
 
 struct EditArchList {
-  std::string place;
+  Location place;
   std::vector<CodeImage> added = {};
   std::vector<Capability> removed = {};
   bool replaces = false;  // the list can hold only one architecture

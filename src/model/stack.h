@@ -170,6 +170,9 @@ struct Unreadable {
   std::optional<Package> package = std::nullopt;  // that would restore it
   std::string fix = {};                           // what to do, where nothing is damaged
   Kind kind = Kind::kOther;
+  std::size_t line = 0;  // at which reading stopped, if that is known
+
+  Location where() const { return {path, line}; }
 };
 
 // A finding that a project has decided to live with.

@@ -134,7 +134,7 @@ std::string obstacle_in(const Revision& revision, const subjects::Project& befor
   if (fresh.pins.size() < old.pins.size() || fresh.image.empty() != old.image.empty())
     return fmt::format("after the edit, {} would lack a package or its image", shown);
   if (fresh.image.str() != old.image.str() && contains(fresh.image.str(), "@"))
-    return "the digest at " + fresh.image.place() + " would keep the old image";
+    return "the digest at " + fresh.image.place().str() + " would keep the old image";
   for (const BuildChange& change : revision.changes) {
     for (const WrittenPin& pin : bound_pins(change, files_of(old, before))) {
       if (rules_out(pin, change) && !is_for_other_platform(pin.whole, before))
@@ -179,11 +179,11 @@ class DoubtSearch {
   }
 
  private:
-  bool is_doubted(const std::string& place) const {
+  bool is_doubted(const Location& place) const {
     return std::ranges::count(doubts_, place, &Finding::where) > 0;
   }
 
-  void add(const std::string& place, const std::string& summary, const std::string& why,
+  void add(const Location& place, const std::string& summary, const std::string& why,
            const std::string& fix) {
     if (is_doubted(place)) return;
     Finding& doubt = doubts_.emplace_back(

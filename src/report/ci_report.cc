@@ -60,7 +60,7 @@ std::string check_as_annotations(const CheckReport& report) {
   std::string text;
   for (const SharedFinding& each : distinct_findings(report.results)) {
     const Finding& finding = *each.finding;
-    const auto [file, line] = file_and_line(finding.where);
+    const auto [file, line] = in_checkout(finding.where);
     std::string place = file.empty() ? "" : "file=" + as_command_property(file) + ",";
     if (line > 0) place += fmt::format("line={},", line);
     text += fmt::format("::{} {}title={}::{}\n", each.level("notice"), place,

@@ -51,9 +51,8 @@ std::string harmless_lines(const Explanation& explanation) {
 std::string finding_as_markdown(const Finding& finding, const PrivateNames& names) {
   std::vector<std::string> lines;
   std::string points;
-  if (finding.basis == Basis::kMeasured ||
-      (!finding.where.empty() && !contains(finding.where, ":")))
-    points = fmt::format("- **file:** {}\n", as_prose(redact(finding.where, names)));
+  if (finding.basis == Basis::kMeasured || (!finding.where.empty() && finding.where.line == 0))
+    points = fmt::format("- **file:** {}\n", as_prose(redact(finding.where.str(), names)));
   for (const Evidence& evidence : finding.evidence) {
     const std::string text = redact(evidence.text, names);
     if (evidence.kind == Evidence::Kind::kLogLine) {
@@ -91,7 +90,7 @@ std::string explanation_as_text(const Explanation& explanation, const Observatio
     std::erase_if(finding.evidence, [&](const Evidence& each) {
       return each.kind == Evidence::Kind::kLogLine && !shown.insert(each.label + each.text).second;
     });
-    if (finding.where.starts_with(seen.name + ":")) finding.where.clear();
+    if (finding.where.path == seen.name && finding.where.line > 0) finding.where = {};
   }
   text += findings_as_text(findings, style);
   for (const MissingFact& fact : explanation.missing) {

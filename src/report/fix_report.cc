@@ -22,7 +22,7 @@ std::string outlook_of(const Result& result, const TextStyle& style) {
 
 // Two declarations may include one file, and a fault of that is told once.
 std::vector<Finding> without_repeats(std::vector<Finding> findings) {
-  std::set<std::tuple<std::string, std::string, std::vector<std::string>>> told;
+  std::set<std::tuple<std::string, Location, std::vector<std::string>>> told;
   std::erase_if(findings, [&](const Finding& each) {
     return !told.emplace(each.summary, each.where, remedy::describe_plans(each.fixes)).second;
   });

@@ -69,7 +69,7 @@ std::string finding_as_html(const Finding& finding) {
   const auto add = [&](std::string_view label, const std::string& value) {
     html += fmt::format("<dt>{}<dd>{}\n", as_html(label), value);
   };
-  if (!finding.where.empty()) add("file", as_html(finding.where));
+  if (!finding.where.empty()) add("file", as_html(finding.where.str()));
   for (const Evidence& evidence : finding.evidence) add(evidence.label, as_html(evidence.text));
   if (!finding.missing_kernels.empty()) add("lacks", as_html(some_missing_kernels(finding)));
   for (const Plan& fix : finding.fixes) {

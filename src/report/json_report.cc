@@ -60,7 +60,7 @@ Json finding_json(const Finding& finding) {
           {"verdict", name_of(finding.verdict)},
           {"basis", name_of(finding.basis)},
           {"component", finding.component},
-          {"where", finding.where},
+          {"where", finding.where.str()},
           {"summary", finding.summary},
           {"evidence", evidence},
           {"fixes", remedy::describe_plans(finding.fixes)},
@@ -164,7 +164,7 @@ Json file_json(const Binary& binary, bool with_kernels) {
 }
 
 Json unreadable_json(const Unreadable& file) {
-  return {{"path", file.path}, {"reason", file.reason}};
+  return {{"path", file.where().str()}, {"reason", file.reason}};
 }
 
 Json explanation_json(const Explanation& explanation, const Observations& seen,

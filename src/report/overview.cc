@@ -52,13 +52,9 @@ std::vector<OverviewRow> overview_of(const std::vector<Result>& results) {
   return rows;
 }
 
-std::pair<std::string, int> file_and_line(const std::string& where) {
-  std::string file = where.substr(0, where.find("!/"));
-  const std::size_t colon = file.rfind(':');
-  const std::optional<int> line = colon == std::string::npos || contains(file, "://")
-                                      ? std::nullopt
-                                      : parse_number(file.substr(colon + 1));
-  return line && file == where ? std::pair(file.substr(0, colon), *line) : std::pair(file, 0);
+Location in_checkout(const Location& where) {
+  const std::size_t member = where.path.find("!/");
+  return member == std::string::npos ? where : where.path.substr(0, member);
 }
 
 std::string_view SharedFinding::level(std::string_view for_a_note) const {
@@ -68,7 +64,7 @@ std::string_view SharedFinding::level(std::string_view for_a_note) const {
 
 std::string SharedFinding::details() const {
   std::vector<std::string> lines = {"on: " + escape(join(targets, "; "))};
-  if (!finding->where.empty()) lines.push_back("file: " + escape(finding->where));
+  if (!finding->where.empty()) lines.push_back("file: " + escape(finding->where.str()));
   for (const Evidence& evidence : finding->evidence)
     lines.push_back(escape(evidence.label + ": " + evidence.text));
   if (!finding->missing_kernels.empty())

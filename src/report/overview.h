@@ -22,8 +22,8 @@ struct OverviewRow {
 // The worst rows first. The machine has a row where it has findings of its own.
 std::vector<OverviewRow> overview_of(const std::vector<Result>& results);
 
-// A finding's place as a file in the checkout and a line, which is zero where there is none.
-std::pair<std::string, int> file_and_line(const std::string& where);
+// The place that a CI system can point at. For a member of an archive, that is the archive.
+Location in_checkout(const Location& where);
 
 // A finding, with all the targets that it holds on.
 struct SharedFinding {

@@ -40,8 +40,8 @@ std::string as_message(const std::string& text) {
 
 // GitHub refuses a whole file for one result without a location. So a finding about the machine
 // stands at the first thing that needs the machine.
-std::string place_for_the_machine(const CheckReport& report) {
-  std::string other = ".";
+Location place_for_the_machine(const CheckReport& report) {
+  Location other(".");
   for (const Result& result : report.results) {
     for (const Part& part : result.parts) {
       if (!part.where) continue;
@@ -52,7 +52,7 @@ std::string place_for_the_machine(const CheckReport& report) {
   return other;
 }
 
-std::string place_of(const Finding& finding, const CheckReport& report) {
+Location place_of(const Finding& finding, const CheckReport& report) {
   if (!finding.where.empty()) return finding.where;
   for (const Result& result : report.results) {
     for (const Part& part : result.parts) {
@@ -65,7 +65,7 @@ std::string place_of(const Finding& finding, const CheckReport& report) {
 
 Json sarif_result(const SharedFinding& each, const CheckReport& report) {
   const Finding& finding = *each.finding;
-  const auto [file, line] = file_and_line(place_of(finding, report));
+  const auto [file, line] = in_checkout(place_of(finding, report));
   Json place = {{"artifactLocation", {{"uri", as_uri(without_secrets(file))}}}};
   if (line > 0) place["region"] = {{"startLine", line}};
   return {{"ruleId", name_of(finding.cause)},

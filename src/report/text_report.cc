@@ -83,7 +83,7 @@ std::string finding_as_text(const Finding& finding, const std::vector<std::strin
   const std::string tag = fmt::format("[{}]", name_of(finding.cause));
   const std::size_t used = std::min(summary.size() + tag.size(), kLineWidth - 2);
   std::string text = fmt::format("{}{:{}}{}\n", summary, "", kLineWidth - used, tag);
-  if (!finding.where.empty()) text += labelled("file", escape(finding.where));
+  if (!finding.where.empty()) text += labelled("file", escape(finding.where.str()));
   std::string_view previous;
   for (const Evidence& evidence : finding.evidence) {
     text += labelled(evidence.label == previous ? "" : evidence.label, escape(evidence.text));
@@ -118,7 +118,8 @@ bool are_alike(const Finding& a, const Finding& b) {
 // The name under which `other` is listed below `first`.
 std::string name_beside(const Finding& first, const Finding& other) {
   if (other.part.empty() || other.where.empty()) return other.component;
-  return other.summary == first.summary ? other.where : other.component + " in " + other.where;
+  return other.summary == first.summary ? other.where.str()
+                                        : other.component + " in " + other.where.str();
 }
 
 std::string driver_phrase(const Result& result) {
@@ -181,7 +182,7 @@ std::string fine_within(const Result& result) {
 std::string doubts_of(const std::vector<MatrixRow>& rows, const TextStyle& style) {
   constexpr std::size_t kMostDoubts = 5;
   std::vector<Finding> doubts;
-  std::set<std::pair<std::string, std::string>> met;
+  std::set<std::pair<std::string, Location>> met;
   for (const MatrixRow& row : rows) {
     if (row.result.verdict != Verdict::kUnknown) continue;
     for (const Finding& finding : row.result.findings) {

@@ -14,7 +14,7 @@ bool accept(Finding& finding, const Stack& stack, const Target& target) {
              matches_any({normalise_name(each.component)}, normalise_name(name));
     };
     return each.cause == finding.cause &&
-           (names(finding.component) || names(file_name(finding.where))) &&
+           (names(finding.component) || names(file_name(finding.where.str()))) &&
            (each.gpus.empty() || std::ranges::count(each.gpus, target.capability) > 0);
   });
   if (found == nullptr || finding.verdict >= Verdict::kRuns) return false;

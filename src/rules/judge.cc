@@ -22,10 +22,11 @@ namespace kernfit::rules {
 namespace {
 
 Finding unreadable_finding(const Unreadable& file) {
-  const std::string path = file.path.substr(0, file.path.find_last_not_of('/') + 1);
+  std::string path = file.where().str();
+  path.resize(path.find_last_not_of('/') + 1);
   Finding finding =
       make_finding(Cause::kUnreadable, file.matters ? Verdict::kUnknown : Verdict::kRuns,
-                   fmt::format("{} could not be read", file_name(path)), file.path);
+                   fmt::format("{} could not be read", file_name(path)), file.where());
   finding.component = file.name;
   finding.evidence = {{"why", file.reason}};
   finding.fixes = {file.package ? plan_of(reinstall(*file.package))
@@ -117,7 +118,7 @@ void judge_components(const Stack& stack, const Machine* machine, Verdict of_tar
   }
   allow_for_pythons(stack, verdicts, result.findings);
   // Two build files may include the same list.
-  std::set<std::pair<std::string, std::string>> said;
+  std::set<std::pair<Location, std::string>> said;
   std::erase_if(result.findings, [&](const Finding& each) {
     return !each.part.empty() && !said.emplace(each.where, each.summary).second;
   });
@@ -150,7 +151,8 @@ void add_unreadable(const Stack& stack, Result& result) {
     result.verdict = std::min(result.verdict, Verdict::kUnknown);
     const auto owner = owners.find(file.name);
     if (owner == owners.end()) {
-      if (file.package || file.name != file.path) owners.emplace(file.name, result.parts.size());
+      if (file.package || file.name != file.where().str())
+        owners.emplace(file.name, result.parts.size());
       result.parts.push_back({file.name, Verdict::kUnknown, true, file.package});
       continue;
     }
@@ -268,8 +270,9 @@ Result judge(const Stack& stack, const Target& target, const std::vector<Finding
   for (Finding& note : notes_for(stack, machine)) result.findings.push_back(std::move(note));
   for (const Component& component : stack.components) list_what_is_used(component, machine, result);
   for (Finding& finding : result.findings) {
-    if (stack.origins.contains(finding.where))
-      finding.evidence.insert(finding.evidence.begin(), {"layer", stack.origins.at(finding.where)});
+    if (stack.origins.contains(finding.where.path))
+      finding.evidence.insert(finding.evidence.begin(),
+                              {"layer", stack.origins.at(finding.where.path)});
   }
   if (machine.driver_is_assumed()) result.assumed_driver = machine.driver();
   result.oldest_driver = oldest;

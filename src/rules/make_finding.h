@@ -10,7 +10,7 @@
 namespace kernfit::rules {
 
 inline Finding make_finding(Cause cause, Verdict verdict, std::string summary,
-                            std::string where = "") {
+                            Location where = {}) {
   Finding finding;
   finding.cause = cause;
   finding.verdict = verdict;

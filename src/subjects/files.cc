@@ -358,8 +358,8 @@ void read_kernel_names(Stack& stack, std::set<std::string> paths, const Request&
                        const Knowledge& knowledge) {
   // A file in an image would take another pass over its whole layer.
   for (const Container& image : stack.containers)
-    std::erase_if(paths,
-                  [&](const std::string& path) { return path.starts_with(image.name + "!"); });
+    std::erase_if(
+        paths, [&](const std::string& path) { return path.starts_with(image.where.path + "!"); });
   DiskVolume disk(formats::Depth::kKernels, knowledge);
   std::map<std::string, std::unique_ptr<ArchiveVolume>> archives;
   const auto read_again = [&](const Binary& binary) -> FileFacts {

@@ -60,7 +60,7 @@ void Only::keep_in_image(Stack& stack) const {
   });
   if (stack.components.empty())
     throw UsageError("--only " + *name_ + ": no such package or file in " +
-                     stack.containers.front().name);
+                     stack.containers.front().where.path);
   for (Component& component : stack.components) component.is_loaded = true;
 }
 

@@ -147,7 +147,7 @@ bool is_named_in_log(const Finding& finding, const Occurrence& lead) {
   };
   return (!lead.caller.empty() &&
           normalise_name(lead.caller) == normalise_name(finding.component)) ||
-         (!finding.where.empty() && contains(lead.line.text, file_name(finding.where))) ||
+         (!finding.where.empty() && contains(lead.line.text, file_name(finding.where.str()))) ||
          is_that_library(file_name(finding.component)) ||
          std::ranges::any_of(finding.libraries, is_that_library);
 }

@@ -171,7 +171,7 @@ Finding word_finding(const Candidate& candidate, bool is_certain, const Failure&
                 [](const Evidence& each) { return each.kind == Evidence::Kind::kSymptom; });
   if (!rules_speak || !assessment.is_first_hand) {
     finding.basis = Basis::kObserved;
-    finding.where = fmt::format("{}:{}", failure.seen().name, occurrence.line.number);
+    finding.where = {failure.seen().name, occurrence.line.number};
   }
   if (!rules_speak) {
     finding.cause = diagnosis.cause;

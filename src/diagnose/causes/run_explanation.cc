@@ -102,7 +102,7 @@ void add_memory(const GpuMemory& gpu, const RunRecord& run, const Observations& 
 
 void mark_as_loaded(const RunRecord& run, Finding& finding) {
   if (finding.basis != Basis::kMeasured ||
-      !loaded_names(run).contains(std::string(file_name(finding.where))))
+      !loaded_names(run).contains(std::string(file_name(finding.where.path))))
     return;
   const auto test = std::ranges::find(finding.evidence, Evidence::Kind::kTest, &Evidence::kind);
   finding.evidence.insert(test, {"seen", "the command had this file loaded"});

@@ -134,7 +134,7 @@ bool edit_toolkit_names(const subjects::Declaration& declaration, ToolkitVersion
     if (has_other_images ||
         (i >= folders && (std::min(from, to).major < 11 || !RE2::FullMatch(stem, kLasting))))
       edits.refuse(fmt::format("{} at {} is for CUDA {}, and must move with the image",
-                               subjects::Traced(span).shown(), span.file->place(span.begin),
+                               subjects::Traced(span).shown(), span.file->place(span.begin).str(),
                                from.str()));
     edits.name(span);
     edits.replace(span, stem + "-" + (i < folders ? to.str() : replace_all(to.str(), ".", "-")));

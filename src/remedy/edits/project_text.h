@@ -42,11 +42,11 @@ struct WrittenPin {
   subjects::SourceSpan whole;  // from its name to its version
   subjects::SourceSpan specifier;
 
-  std::string place() const { return whole.file->place(whole.begin); }
+  Location place() const { return whole.file->place(whole.begin); }
   // Whether it keeps an installer from taking a later release.
   bool has_ceiling() const;
   // "torchtext==0.16.0 at requirements.txt:2".
-  std::string str() const { return subjects::Traced(whole).shown() + " at " + place(); }
+  std::string str() const { return subjects::Traced(whole).shown() + " at " + place().str(); }
 };
 
 // The requirement whose name starts there.

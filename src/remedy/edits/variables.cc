@@ -38,8 +38,8 @@ class UseSearch {
     for (const subjects::SourceSpan& use : uses_of(name)) {
       if (belongs(word_around(use))) continue;
       const std::string copy = variable_set_at(use);
-      std::string place =
-          copy.empty() || uses_of(copy).empty() ? use.file->place(use.begin) : other_use_of(copy);
+      std::string place = copy.empty() || uses_of(copy).empty() ? use.file->place(use.begin).str()
+                                                                : other_use_of(copy);
       if (!place.empty()) return place;
     }
     return "";

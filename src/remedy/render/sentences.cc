@@ -128,7 +128,7 @@ StepText word_step(const EditArchList& step) {
     changes.push_back(step.replaces ? "put " + join_in_prose(added) + " in"
                                     : "add " + join_in_prose(added) + " to");
   if (!removed.empty()) changes.push_back("take " + join_in_prose(removed) + " out of");
-  return {join(changes, ", and ") + " the list at " + step.place};
+  return {join(changes, ", and ") + " the list at " + step.place.str()};
 }
 
 // Every other step is a command, and needs no sentence.

@@ -179,7 +179,7 @@ void add_findings(JudgedFile file, const Component& component, Likewise& others,
                each.where != finding.where;
       });
       if (same != nullptr) {
-        same->second.emplace_back(file_name(finding.where));
+        same->second.emplace_back(file_name(finding.where.path));
         continue;
       }
       others.try_emplace(all.size());

@@ -22,7 +22,7 @@ std::optional<Finding> judge_requirement(const std::string& name, const std::str
   Finding finding = make_finding(
       cause, is_sure ? Verdict::kFails : Verdict::kUnknown,
       is_sure ? "the image is refused on this machine" : "the image may be refused on this machine",
-      container.name);
+      container.where);
   finding.basis = Basis::kDeclared;
   if (!outcome.invalid_term.empty()) {
     finding.evidence = {

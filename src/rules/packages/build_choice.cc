@@ -43,7 +43,7 @@ std::optional<CodeImage> own_code(const Machine& machine, std::optional<ToolkitV
 
 Verdict verdict_of(const Build& build, const Machine& machine) {
   Stack stack;
-  stack.components = {component_of(build, "", machine.knowledge())};
+  stack.components = {component_of(build, {}, machine.knowledge())};
   const auto judge_on = [&](const Machine& each) {
     std::vector<Finding> findings;
     return judge_component({stack.components.front(), stack, each}, Verdict::kRuns, findings)

@@ -25,7 +25,7 @@ Finding doubt(const Context& context, Cause cause, const std::string& why, const
   return finding;
 }
 
-std::optional<Finding> judge_compiled(Capability wanted, const std::string& place,
+std::optional<Finding> judge_compiled(Capability wanted, const Location& place,
                                       const Context& context) {
   const Knowledge& knowledge = context.machine.knowledge();
   const Architecture* row = knowledge.architecture(wanted);

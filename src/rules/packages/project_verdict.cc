@@ -69,7 +69,7 @@ std::vector<Finding> judge_routes(const Stack& stack, const std::vector<Verdict>
   }
   // A route with a CPU-only build is meant for another platform, so that is no fault. A file that
   // two routes include is reported once.
-  std::set<std::pair<std::string, std::string>> said;
+  std::set<std::pair<Location, std::string>> said;
   std::erase_if(findings, [&](const Finding& each) {
     return each.verdict >= Verdict::kJit || each.cause == Cause::kCpuOnlyBuild ||
            !said.emplace(each.where, each.summary).second;

@@ -143,7 +143,7 @@ LoaderSetting loader_setting_of(const ImageVolume& volume, const os::Environment
 Container describe_container(const ImageVolume& volume, const os::Environment& variables,
                              const LoaderSetting& setting) {
   Container container;
-  container.name = volume.archive();
+  container.where = volume.archive();
   container.requirements = requirements_in(variables);
   container.own_driver = driver_on_path(volume, setting);
   Paths offered = volume.tree().glob(std::string(kCompatFolder), "libcuda.so.*.*");

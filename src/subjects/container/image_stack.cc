@@ -75,7 +75,7 @@ class ImageReader {
     Container container = describe_container(volume_, variables_, setting_);
     // Apptainer enforces no requirement, and activates no compat driver.
     if (!image_.layers.empty() && image_.layers.front().is_squashfs)
-      container = {container.name, {}, container.own_driver, {}};
+      container = {container.where, {}, container.own_driver, {}};
     stack_.containers = {std::move(container)};
     name_layers();
     return std::move(stack_);
@@ -280,7 +280,7 @@ class ImageReader {
       for (const Binary& binary : component.binaries) name_layer(binary.path);
       for (const auto& [path, use] : component.indirect_files) name_layer(path);
       for (const LoadedLibrary& library : loading.libraries) name_layer(library.copy.path);
-      for (const MissingLibrary& library : loading.missing) name_layer(library.needed_by);
+      for (const MissingLibrary& library : loading.missing) name_layer(library.needed_by.path);
       for (const MissingSymbols& symbols : loading.unresolved) name_layer(symbols.importer.path);
       for (const CompilerChoice& choice : loading.compilers)
         name_layer(choice.copy ? choice.copy->path : "");

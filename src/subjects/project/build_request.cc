@@ -66,7 +66,7 @@ class BuildRequest {
   }
 
  private:
-  std::string place() const {
+  Location place() const {
     if (!main_->locked.empty() && main_->specifier.empty()) return main_->locked.place();
     return main_->written_name.place();
   }
@@ -99,7 +99,7 @@ class BuildRequest {
     for (const Pin* pin : pins_) {
       const std::string own = build.companion(pin->name);
       if (name_ == "torch" && !own.empty() && !specifier_of(*pin).empty() && !allows(*pin, build))
-        return pin->name + " " + own + " goes with it, and " + pin->written_name.place() +
+        return pin->name + " " + own + " goes with it, and " + pin->written_name.place().str() +
                " asks for another";
     }
     return "";
@@ -247,7 +247,7 @@ class BuildRequest {
             ? "the default wheel, for CUDA " + build.cuda->str()
             : build.str();
     if (!build.channel.empty()) origin += ", of conda's channel " + build.channel;
-    if (!main_->locked.empty()) return origin + ", locked at " + main_->locked.place();
+    if (!main_->locked.empty()) return origin + ", locked at " + main_->locked.place().str();
     if (!main_->lock_command.empty()) origin += ", once you have run " + main_->lock_command;
     if (!exact_.empty() || main_->admitted == "==" + build.version + ".*") return origin;
     return origin + "; the newest that this allows" +

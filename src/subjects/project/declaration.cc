@@ -23,7 +23,7 @@ void check_pin_count(std::size_t count) {
 }
 
 std::size_t ArchList::bytes() const {
-  std::size_t sum = sizeof(ArchList) + place.size() + image.bytes();
+  std::size_t sum = sizeof(ArchList) + place.path.size() + image.bytes();
   for (const ListItem& item : items)
     sum += sizeof(ListItem) + item.text.bytes() + item.code.size() * sizeof(CodeImage);
   return sum;
@@ -98,7 +98,7 @@ void Reading::allow_pythons(std::string_view specifier) const {
   declaration.newest_python = newest_of(declaration.pythons);
 }
 
-Inclusion::Inclusion(Reading& reading, const SourceFile& file, const std::string& place)
+Inclusion::Inclusion(Reading& reading, const SourceFile& file, const Location& place)
     : nesting_(reading.budget), reading_(reading) {
   constexpr std::size_t kMostInclusions = 1000;
   if (std::ranges::count(reading.open_files, file.path) > 0)

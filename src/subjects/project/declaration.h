@@ -73,7 +73,7 @@ inline constexpr const char* kUnknownCondition =
 struct ArchList {
   ListSyntax syntax = ListSyntax::kNvcc;
   std::vector<ListItem> items;
-  std::string place;
+  Location place;
   std::string computed;         // why the build may end up with another list, if it may
   bool is_conditional = false;  // it is literal, but the build may not use it
   bool is_native = false;
@@ -94,7 +94,7 @@ struct AptPin {
 };
 
 struct Problem {
-  std::string place;
+  Location place;
   std::string reason;
   bool matters = true;
   std::string fix = {};  // what to do, if the file itself is not at fault
@@ -109,13 +109,12 @@ struct Gap {
 
   // A package, an image or a command that may bring a framework. Its reason is worded later, when
   // it is known what else the project names.
-  static Gap of_unknown_needs(std::string name, std::string place,
-                              std::string remedy = kInstallIt) {
+  static Gap of_unknown_needs(std::string name, Location place, std::string remedy = kInstallIt) {
     return {std::move(name), std::move(place), "", true, std::move(remedy)};
   }
 
   std::string name;
-  std::string place;
+  Location place;
   std::string reason;
   // It could only bring a framework, so it does not matter where the project names one.
   bool yields_to_framework = false;
@@ -152,7 +151,7 @@ struct Declaration {
 
   Traced image;                            // the image that it runs in, if that is a GPU image
   std::optional<std::string> start_check;  // overrides NVIDIA_REQUIRE_CUDA; empty turns it off
-  std::string start_check_place;
+  Location start_check_place;
   std::vector<Traced> builder_images;
   std::vector<Pin> pins;  // only those that concern the GPU
   // Pins that are not judged but can block a fix: a framework's own dependencies, such as triton,
@@ -177,7 +176,7 @@ struct Declaration {
   // The first GPU package of an extra or a group that is left out, and the place of something that
   // may select it after all.
   Traced optional_package;
-  std::string selector_place;
+  Location selector_place;
   // The first few of the packages whose own needs are not known, and their number.
   std::vector<Traced> other_packages;
   std::size_t other_package_count = 0;
@@ -244,7 +243,7 @@ struct Reading {
 // SyntaxError for a cycle.
 class Inclusion {
  public:
-  Inclusion(Reading& reading, const SourceFile& file, const std::string& place);
+  Inclusion(Reading& reading, const SourceFile& file, const Location& place);
   Inclusion(const Inclusion&) = delete;
   Inclusion& operator=(const Inclusion&) = delete;
   ~Inclusion() { reading_.open_files.pop_back(); }

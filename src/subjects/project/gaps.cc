@@ -111,7 +111,7 @@ void add_import_gaps(const Project& project, const ProjectFiles& files, const Im
       const bool is_declared = std::ranges::any_of(
           declared, [&](const std::string& name) { return matches_any(framework->second, name); });
       if (has_framework && (is_declared || each.unconditional_place.empty())) continue;
-      const std::string& place = has_framework ? each.unconditional_place : each.place;
+      const Location& place = has_framework ? each.unconditional_place : each.place;
       gaps.push_back({{each.module, place,
                        "the sources import it, and no declaration that counts installs it"},
                       each.path});
@@ -279,10 +279,10 @@ std::vector<Gap> gaps_in(const Declaration& declaration) {
     if (!gap.yields_to_framework) gaps.push_back(gap);
   }
   if (!declaration.selector_place.empty() && !declaration.optional_package.empty())
-    gaps.push_back(
-        {"a choice of extras or groups", declaration.selector_place,
-         fmt::format("kernfit does not follow it, and it may install {} from {}",
-                     declaration.optional_package.shown(), declaration.optional_package.place())});
+    gaps.push_back({"a choice of extras or groups", declaration.selector_place,
+                    fmt::format("kernfit does not follow it, and it may install {} from {}",
+                                declaration.optional_package.shown(),
+                                declaration.optional_package.place().str())});
   const Pin* twin = find_first(declaration.pins, [&](const Pin& pin) {
     return pin.name == "onnxruntime-gpu" && declaration.named.contains("onnxruntime");
   });

@@ -53,7 +53,7 @@ void use_extra(const Declaration& declaration, const Knowledge& knowledge, Compo
   const Pin* compiler = find_bystander(declaration, "nvidia-cuda-nvcc");
   for (CompilerChoice& choice : component.loading.compilers) {
     choice.release = newest_toolkit(component.cuda->major, compiler, knowledge);
-    if (compiler != nullptr) choice.copy->path = compiler->written_name.place();
+    if (compiler != nullptr) choice.copy->path = compiler->written_name.place().str();
     if (compiler != nullptr) choice.found_by = "the project's pin";
   }
   const Pin* pin = find_bystander(declaration, "nvidia-cudnn-cu");
@@ -67,10 +67,10 @@ void use_image(const Build& build, const Declaration& declaration, const Knowled
                Component& component) {
   const ImageFacts image = identify_image(declaration.image, knowledge);
   if (!image.cuda) return;
-  const std::string place = declaration.image.place();
+  const Location place = declaration.image.place();
   for (CompilerChoice& choice : component.loading.compilers) {
     choice.release = image.cuda;
-    choice.copy->path = place;
+    choice.copy->path = place.str();
     choice.found_by = "the image " + declaration.image.shown();
   }
   if (build.cuda_to) component.declared_as<DeclaredPackage>()->run_time_toolkit = image.cuda;
@@ -96,7 +96,7 @@ void use_image(const Build& build, const Declaration& declaration, const Knowled
     library.name = name;
     library.family = "CUDA";
     library.needed_by = component.declared()->place;
-    library.searched = {{declaration.image.shown(), place}};
+    library.searched = {{declaration.image.shown(), place.str()}};
   }
 }
 
@@ -131,9 +131,9 @@ Component package_component(const Resolved& resolved, const Declaration& declara
   return component;
 }
 
-DeclaredImage image_with(const std::string& start_check, const std::string& place) {
+DeclaredImage image_with(const std::string& start_check, const Location& place) {
   DeclaredImage image;
-  image.container.name = place;
+  image.container.where = place;
   if (!start_check.empty()) image.container.requirements["NVIDIA_REQUIRE_CUDA"] = start_check;
   return image;
 }
@@ -167,9 +167,8 @@ Component list_component(const ArchList& list, const Declaration& declaration,
   declared.condition = list.computed;
   declared.is_condition_the_doubt = list.items.empty() && !list.is_native;
   if (declared.is_condition_the_doubt) declared.doubt = list.computed;
-  Component component = named_component(
-      "what " + std::string(file_name(list.place.substr(0, list.place.rfind(':')))) + " builds",
-      declared);
+  Component component =
+      named_component("what " + std::string(file_name(list.place.path)) + " builds", declared);
   component.stated_code = {code_built_with(toolkit, code, knowledge)};
   component.cuda = toolkit;
   if (list.extends_torch) component.extends = "PyTorch";
@@ -214,7 +213,7 @@ std::vector<Component> components_of(const Declaration& declaration, const Decla
   if (!declaration.image.empty()) components.push_back(image_component(declaration, knowledge));
   if (declaration.image.empty() && !declaration.pins.empty() &&
       !declaration.start_check.value_or("").empty()) {
-    const std::string& place = declaration.start_check_place;
+    const Location& place = declaration.start_check_place;
     components.push_back(named_component(
         "the image", {image_with(*declaration.start_check, place), place, "image"}));
   }
@@ -236,10 +235,11 @@ void add_problems(const Declaration& declaration, bool is_subject, Stack& stack)
   const bool is_lost = is_subject && !declaration.concerns_gpu();
   const bool could_decide = declaration.counts || declaration.is_route;
   for (const Problem& problem : declaration.problems) {
-    if (could_decide || is_lost || !declaration.concerns_gpu())
-      stack.unreadable.push_back({declaration.path, problem.place, problem.reason,
-                                  is_lost && problem.matters, could_decide && problem.matters,
-                                  std::nullopt, problem.fix});
+    if (!could_decide && !is_lost && declaration.concerns_gpu()) continue;
+    stack.unreadable.push_back({declaration.path, problem.place.path, problem.reason,
+                                is_lost && problem.matters, could_decide && problem.matters,
+                                std::nullopt, problem.fix});
+    stack.unreadable.back().line = problem.place.line;
   }
 }
 

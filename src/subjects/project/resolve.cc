@@ -70,7 +70,7 @@ void install(Resolved fresh, Resolved* installed, std::vector<Resolved>& all) {
                                                       : installed->pins.front()->environment;
   const std::string& latter = fresh.pins.front()->environment;
   if (!former.empty() && !latter.empty() && former != latter)
-    fresh.conflict = "another environment gets another build at " + installed->place;
+    fresh.conflict = "another environment gets another build at " + installed->place.str();
   if (!fresh.is_conditional || !had_cuda || (!lacks_cuda && !installed->is_conditional))
     *installed = std::move(fresh);
 }
@@ -88,15 +88,15 @@ void add_doubts(const Declaration& declaration, const LibraryVersion& python,
                 const Knowledge& knowledge, Resolved& resolved) {
   for (const Traced& name : declaration.uninstalled) {
     if (normalise_name(name.str()) == resolved.name)
-      resolved.doubt = "it is uninstalled at " + name.place();
+      resolved.doubt = "it is uninstalled at " + name.place().str();
   }
   if (!resolved.build || !resolved.version.empty()) return;
   const Traced& held = declaration.held_package;
   const bool is_open = std::ranges::none_of(
       resolved.pins, [](const Pin* pin) { return specifier_of(*pin).starts_with("=="); });
   if (!held.empty() && is_open && resolved.conflict.empty() && resolved.build->cuda)
-    resolved.conflict = "its version is left open, and " + held.shown() + " at " + held.place() +
-                        " may need an older one";
+    resolved.conflict = "its version is left open, and " + held.shown() + " at " +
+                        held.place().str() + " may need an older one";
   if (!python.parts.empty() || declaration.image.empty()) return;
   if (!identify_image(declaration.image, knowledge).cuda)
     resolved.doubt = "the release depends on the image's Python, which the catalogue lacks";

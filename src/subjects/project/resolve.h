@@ -10,7 +10,7 @@ struct Resolved {
   std::optional<Build> build;    // nothing where the catalogue cannot tell
   std::string version;           // if it is known without the catalogue
   std::vector<const Pin*> pins;  // its own and its companions'; none if the image brings it
-  std::string place;
+  Location place;
   std::string origin;  // why this build, or why none
   bool brings_cuda = false;
   bool is_conditional = false;

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "io/tree.h"
+#include "model/location.h"
 #include "subjects/project/budget.h"
 #include "subjects/project/traced.h"
 
@@ -15,12 +16,12 @@ namespace kernfit::subjects {
 // The place is a file, with its line where there is one.
 class SyntaxError : public ReadError {
  public:
-  SyntaxError(std::string place, const std::string& cause)
+  SyntaxError(Location place, const std::string& cause)
       : ReadError(cause), place_(std::move(place)) {}
-  const std::string& place() const { return place_; }
+  const Location& place() const { return place_; }
 
  private:
-  std::string place_;
+  Location place_;
 };
 
 // Paths are relative to the project's root. A copy shares the files that have been read, and keeps

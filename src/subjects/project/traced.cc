@@ -27,8 +27,8 @@ std::size_t SourceFile::line_of(std::size_t offset) const {
   return std::ranges::upper_bound(line_starts, offset) - line_starts.begin() - 1;
 }
 
-std::string SourceFile::place(std::size_t offset) const {
-  return shown + ":" + std::to_string(line_of(offset) + 1);
+Location SourceFile::place(std::size_t offset) const {
+  return {shown, line_of(offset) + 1};
 }
 
 Traced::Traced(SourceSpan span) : Traced(span.text()) {
@@ -159,9 +159,9 @@ std::optional<SourceSpan> Traced::span() const {
   return whole && whole->text() == text_ ? whole : std::nullopt;
 }
 
-std::string Traced::place() const {
+Location Traced::place() const {
   const Run* first = find_first(runs_, [](const Run& run) { return run.file != nullptr; });
-  return first == nullptr ? "" : first->file->place(first->offset);
+  return first == nullptr ? Location() : first->file->place(first->offset);
 }
 
 std::size_t offset_of(const SourceFile& file, std::size_t start, std::size_t line,

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "model/location.h"
 
 namespace kernfit::subjects {
 
@@ -29,7 +30,7 @@ struct SourceFile {
   // Lines count from zero.
   std::size_t line_of(std::size_t offset) const;
   // "Dockerfile:12".
-  std::string place(std::size_t offset) const;
+  Location place(std::size_t offset) const;
 };
 
 struct SourceSpan {
@@ -87,7 +88,7 @@ class Traced {
   // From its first character to its last, with whatever lies between them in the file.
   std::optional<SourceSpan> extent() const;
   // The place of its first character that a file holds; empty if there is none.
-  std::string place() const;
+  Location place() const;
 
  private:
   // Characters that follow each other in a file, or that no file holds. It ends at the next run.

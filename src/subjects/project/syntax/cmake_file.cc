@@ -235,9 +235,9 @@ class CmakeFile {
 
   Reading& reading_;
   Variables variables_;
-  std::set<std::string> doubtful_;     // variables; "" stands for the options of targets
-  std::set<std::string> replaced_;     // doubtful variables that may have lost earlier values
-  std::set<std::string> sure_places_;  // of the flags that no condition governs
+  std::set<std::string> doubtful_;  // variables; "" stands for the options of targets
+  std::set<std::string> replaced_;  // doubtful variables that may have lost earlier values
+  std::set<Location> sure_places_;  // of the flags that no condition governs
   Branches branches_;
   Traced options_;
   bool uses_doubt_ = false;

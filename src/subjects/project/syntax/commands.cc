@@ -91,7 +91,7 @@ class CommandReader {
     }
   }
 
-  std::string place_of(Arguments words) const {
+  Location place_of(Arguments words) const {
     const Traced* placed =
         find_first(words, [](const Traced& word) { return !word.place().empty(); });
     return placed != nullptr ? placed->place() : reading_.sources.shown(declaration_.path);
@@ -213,7 +213,8 @@ class CommandReader {
         install.doubt_index("kernfit does not follow " + (prefix + name));
     }
     if (!is_uv && !shell_.settings_place.empty())
-      install.doubt_index("kernfit does not follow the setting made at " + shell_.settings_place);
+      install.doubt_index("kernfit does not follow the setting made at " +
+                          shell_.settings_place.str());
   }
 
   void install(Arguments words, const Traced& slot, Installer installer) {

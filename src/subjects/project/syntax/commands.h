@@ -13,7 +13,7 @@ struct Shell {
   // The project's folders and files as they appear there: each path inside, and its source.
   std::vector<std::pair<std::string, std::string>> mounts;
   std::vector<Traced> conda_channels;
-  std::string settings_place;  // of a `pip config` that bears on the choice of a build
+  Location settings_place;  // of a `pip config` that bears on the choice of a build
 };
 
 // Restores the shell's variables, folder and mounts when it is destroyed.

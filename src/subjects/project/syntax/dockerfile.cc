@@ -21,7 +21,7 @@ struct Instruction {
   std::string name;  // in lower case
   Traced rest;
   Traced document;  // its here-document
-  std::string place;
+  Location place;
 };
 
 std::vector<Instruction> split_instructions(const SourceFile& file) {
@@ -76,10 +76,10 @@ struct Stage {
   bool skips_start_check = false;
   bool lacks_own_start_check = false;  // its base image is known, and has none
   std::optional<std::string> has_packages_of;
-  std::string doubtful_copy;  // the place of a COPY that may bring another stage's packages
+  Location doubtful_copy;  // the place of a COPY that may bring another stage's packages
 };
 
-Gap doubt_about_copy(const std::string& place) {
+Gap doubt_about_copy(const Location& place) {
   return {"what is copied from another stage", place,
           "that stage installs GPU packages, and kernfit cannot tell whether they come along",
           false, "build the image, and check that"};
@@ -107,7 +107,7 @@ std::size_t bytes_of(const Stage& stage) {
   }
   for (const std::string& path : own.included) add(path.size());
   for (const AptPin& pin : own.apt_pins) add(pin.name.bytes() + pin.version.bytes());
-  for (const Problem& each : own.problems) add(each.place.size() + each.reason.size());
+  for (const Problem& each : own.problems) add(each.place.path.size() + each.reason.size());
   for (const Gap& each : own.gaps) add(each.name.size() + each.reason.size());
   for (const ArchList& list : own.lists) add(list.bytes());
   return sum;
@@ -368,7 +368,7 @@ class DockerfileReader {
       return;
     }
     stage.has_packages_of = other->name;
-    stage.doubtful_copy.clear();
+    stage.doubtful_copy = {};
     own.pins = theirs.pins;
     own.steps = theirs.steps;
     if (!theirs.python.parts.empty()) own.python = theirs.python;

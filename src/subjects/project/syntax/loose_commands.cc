@@ -111,7 +111,7 @@ void add_loose_installs(const std::string& text, const std::string& path, const 
         read_arguments(view_of(arguments).substr(0, kLongestCommand), catalogue);
     if (!install) continue;
     install->path = path;
-    install->place = shown + ":" + std::to_string(line);
+    install->place = Location(shown, line);
     installs.push_back(std::move(*install));
   }
 }

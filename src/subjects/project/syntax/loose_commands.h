@@ -9,7 +9,7 @@ namespace kernfit::subjects {
 
 struct LooseInstall {
   std::string path;
-  std::string place;
+  Location place;
   std::string package;  // the first GPU package
   Texts choices;        // the versions and variants that it asks for: "2.4.1", "cu118"
   Texts others;         // the packages whose own needs are not known

@@ -267,7 +267,7 @@ class Makefile {
 
 // The same for two lists only if they are written in one place and ask for the same.
 std::string identity_of(const ArchList& list) {
-  std::string identity = list.place + (list.is_native ? " native" : "");
+  std::string identity = list.place.str() + (list.is_native ? " native" : "");
   for (const ListItem& item : list.items) identity += " " + item.text.str();
   return identity;
 }
@@ -275,7 +275,7 @@ std::string identity_of(const ArchList& list) {
 // The branches may share their first flag, or a template, so a list is placed at its own numbers.
 void place_in_branch(ArchList& list, std::set<std::string>& taken) {
   for (const ListItem& item : list.items) {
-    if (!taken.insert(item.number.place()).second) continue;
+    if (!taken.insert(item.number.place().str()).second) continue;
     list.place = item.number.place();
     return;
   }

@@ -64,12 +64,12 @@ class Pyproject {
     return toml_["project"]["dependencies"] || toml_["tool"]["poetry"];
   }
   // Empty unless the build back end works them out.
-  std::string place_of_dynamic_list() const {
-    if (toml_["tool"]["setuptools"]["dynamic"]["dependencies"]) return "";
+  Location place_of_dynamic_list() const {
+    if (toml_["tool"]["setuptools"]["dynamic"]["dependencies"]) return {};
     for (const Node key : items_of(toml_["project"]["dynamic"])) {
       if (toml_.text(key) == "dependencies") return toml_.text(key).place();
     }
-    return "";
+    return {};
   }
   Traced first_dependency() const { return toml_.text(toml_["project"]["dependencies"][0]); }
 
@@ -347,7 +347,7 @@ std::vector<Pin> read_dependencies(Reading& reading, const std::string& folder, 
     Pyproject pyproject(reading, *file, extras);
     std::vector<Pin> pins = pyproject.read(installer == Installer::kUv);
     if (pyproject.lists_dependencies()) return pins;
-    const std::string place = pyproject.place_of_dynamic_list();
+    const Location place = pyproject.place_of_dynamic_list();
     if (!place.empty() && !reading.sources.has_file(resolve_path(folder, "setup.py")))
       reading.declaration.add_gap(
           {"dependencies", place, "the build computes this list, and is never run", true});

@@ -69,7 +69,7 @@ bool is_local_archive(const std::string& text) {
 
 // For a requirement that names no GPU package. `pythons` are those that get it.
 void note_other_requirement(const Reading& reading, const Pin& pin, Pythons pythons,
-                            const std::string& place) {
+                            const Location& place) {
   Declaration& declaration = reading.declaration;
   if (is_local_archive(pin.url.empty() ? pin.written_name.str() : pin.url.str())) {
     declaration.add_gap(
@@ -163,12 +163,12 @@ std::string variant_of_index(const std::string& address) {
 void PipInstall::add_index(const Traced& address, bool replaces_default) {
   const std::string variant = variant_of_index(address.str());
   if (variant.empty() && (!address.is_known() || contains(file_name(address.str()), "${")))
-    doubt_index("the index at " + address.place() + " is set by a variable");
+    doubt_index("the index at " + address.place().str() + " is set by a variable");
   // pip forgets a mirror that a later option replaces. The rest of the precedence is not followed.
   if (replaces_default && primary_variant_ == "" && common_.installer == Installer::kPip) {
     common_.indexes.erase(common_.indexes.begin() + primary_index_);
   } else if (replaces_default && primary_variant_.value_or(variant) != variant) {
-    doubt_index("indexes with different builds are named, one at " + address.place());
+    doubt_index("indexes with different builds are named, one at " + address.place().str());
   }
   if (replaces_default) primary_index_ = std::ssize(common_.indexes);
   if (replaces_default) primary_variant_ = variant;
@@ -183,7 +183,8 @@ void PipInstall::add_listed_file(const Traced& name, bool is_constraint, const L
     reading_.declaration.add_problem(
         {name.place(), name.shown() + " is not a file of the project", !is_constraint,
          "check that file by itself, or the environment once it is installed"});
-    if (is_constraint) doubt_version("the constraints named at " + name.place() + " were not read");
+    if (is_constraint)
+      doubt_version("the constraints named at " + name.place().str() + " were not read");
   } else if (file->path.ends_with("pyproject.toml")) {
     folders_.emplace_back(folder_of(file->path), Texts());
   } else if (file->path.ends_with(".toml")) {
@@ -240,7 +241,7 @@ void PipInstall::add_requirement(const Traced& text, const Locate& locate) {
     if (folder && reading_.sources.exists(*folder)) return folders_.push_back({*folder, extras});
     reading_.declaration.add_gap(Gap::of_unknown_needs("a package from a folder", text.place()));
   } else if (text[0] == Traced::kUnknown || (!text.is_known() && !contains(word, "="))) {
-    const std::string place = text.place().empty() ? common_.slot.place() : text.place();
+    const Location place = text.place().empty() ? common_.slot.place() : text.place();
     reading_.declaration.add_gap(
         {"an install command", place, "what it installs is computed during the build"});
   } else if (std::optional<Pin> pin = parse_requirement(text, reading_)) {
@@ -284,7 +285,7 @@ void PipInstall::add_line(const Traced& line, const std::string& folder, IndexSl
   common_.index_slot = outer;
 }
 
-void PipInstall::add_file(const SourceFile& file, const std::string& place) {
+void PipInstall::add_file(const SourceFile& file, const Location& place) {
   const Inclusion inclusion(reading_, file, place);
   const std::string folder = folder_of(file.path);
   for (const Traced& line : logical_lines(file)) {

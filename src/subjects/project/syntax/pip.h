@@ -38,7 +38,7 @@ class PipInstall {
 
   void add_arguments(std::span<const Traced> words, const Locate& locate);
   void add_line(const Traced& line, const std::string& folder, IndexSlot slot);
-  void add_file(const SourceFile& file, const std::string& place);
+  void add_file(const SourceFile& file, const Location& place);
   void add_index(const Traced& address, bool replaces_default);
   // A setting that bears on the choice of a build, and that kernfit does not follow.
   void doubt_index(const std::string& setting) { common_.index_doubt = setting; }

@@ -53,10 +53,10 @@ void ImportList::add(std::string_view text, const std::string& path, const std::
     if (!contains(line, "import")) continue;
     for (const std::string& module : modules_in(line)) {
       if (imports_.size() == kMostModules && !indices_.contains(module)) continue;
-      const auto place = [&] { return shown + ":" + std::to_string(number); };
+      const auto place = [&] { return Location(shown, number); };
       if (indices_.try_emplace(module, imports_.size()).second)
-        imports_.push_back({module, path, place(), ""});
-      std::string& unconditional = imports_[indices_.at(module)].unconditional_place;
+        imports_.push_back({module, path, place(), {}});
+      Location& unconditional = imports_[indices_.at(module)].unconditional_place;
       if (unconditional.empty() && is_outside_blocks(line)) unconditional = place();
     }
   }

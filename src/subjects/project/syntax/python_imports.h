@@ -5,14 +5,15 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "model/location.h"
 
 namespace kernfit::subjects {
 
 struct PythonImport {
   std::string module;  // its top level: "torch" for torch.nn
   std::string path;
-  std::string place;                // of the first import
-  std::string unconditional_place;  // of the first outside every block, if there is one
+  Location place;                // of the first import
+  Location unconditional_place;  // of the first outside every block, if there is one
 };
 
 class ImportList {

@@ -19,7 +19,7 @@ std::optional<Gap> find_script_gap(const std::string& text, const std::string& s
     return std::nullopt;
   const auto gap_at = [&](std::size_t line, const char* reason) {
     line += std::count(text.data(), block.data(), '\n');
-    return Gap{"a script's own dependencies", shown + ":" + std::to_string(line), reason, false,
+    return Gap{"a script's own dependencies", Location(shown, line), reason, false,
                "put them in a requirements.txt, and check that"};
   };
   const auto is_plain = [&](auto item) {

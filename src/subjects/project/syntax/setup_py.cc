@@ -123,7 +123,7 @@ void add_ptx_of_templates(const std::string& templates, ArchList& numbers) {
 
 struct RequirementList {
   Traced text;  // a list of nothing but strings, if there is one
-  std::string place;
+  Location place;
   bool is_computed = false;  // it may come to more than that
 };
 

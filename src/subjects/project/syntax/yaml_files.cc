@@ -174,7 +174,7 @@ void add_conda_specs(Reading& reading, std::span<const Traced> specs,
   }
 }
 
-void read_conda_file(Reading& reading, const SourceFile& file, const std::string& place) {
+void read_conda_file(Reading& reading, const SourceFile& file, const Location& place) {
   const Inclusion inclusion(reading, file, place);
   const YamlFile yaml(file, reading.budget);
   yaml.read([&](const YAML::Node& document) {

@@ -12,7 +12,7 @@ void add_conda_specs(Reading& reading, std::span<const Traced> specs,
                      const std::vector<Traced>& channels);
 
 // These two throw SyntaxError.
-void read_conda_file(Reading& reading, const SourceFile& file, const std::string& place);
+void read_conda_file(Reading& reading, const SourceFile& file, const Location& place);
 
 struct ComposeService {
   Traced image;
@@ -22,11 +22,11 @@ struct ComposeService {
   std::map<std::string, Traced> arguments;
   bool asks_for_gpu = false;
   bool skips_start_check = false;
-  std::string place;
+  Location place;
   // The targets and build arguments in which other services for the same Dockerfile differ from
   // this one, each with its place.
-  std::map<std::string, std::string> other_targets;
-  std::map<std::string, std::string> other_arguments;
+  std::map<std::string, Location> other_targets;
+  std::map<std::string, Location> other_arguments;
 };
 
 std::vector<ComposeService> read_compose_file(Sources& sources, const SourceFile& file,
