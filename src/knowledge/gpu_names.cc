@@ -21,7 +21,7 @@ bool is_filler(std::string_view word) {
   constexpr std::array<std::string_view, 16> kFillers = {
       "geforce", "gt",  "gtx",     "rtx",    "tesla", "quadro",    "gpu",    "generation",
       "with",    "pro", "edition", "design", "ada",   "blackwell", "pascal", "jetson"};
-  return std::find(kFillers.begin(), kFillers.end(), word) != kFillers.end();
+  return std::ranges::find(kFillers, word) != kFillers.end();
 }
 
 bool is_memory(std::string_view word) {
@@ -35,7 +35,7 @@ bool names_no_model(std::string_view word) {
       "pcie", "nvl",    "ti",          "super",    "laptop", "max", "q",
       "maxq", "server", "workstation", "embedded", "hgx",    "dgx", "grid"};
   return is_filler(word) || is_memory(word) || word.starts_with("sxm") || word.starts_with("hbm") ||
-         std::find(kTraits.begin(), kTraits.end(), word) != kTraits.end();
+         std::ranges::find(kTraits, word) != kTraits.end();
 }
 
 Words split_words(std::string_view text) {
@@ -103,7 +103,7 @@ std::string typed_part(std::string_view name, const std::vector<bool>& used) {
 }
 
 std::vector<GpuMatch> match_words(const Words& typed, const Knowledge& knowledge) {
-  if (std::all_of(typed.begin(), typed.end(), names_no_model)) return {};
+  if (std::ranges::all_of(typed, names_no_model)) return {};
   const std::string joined = join(typed, "");
   std::vector<GpuMatch> exact;
   std::vector<GpuMatch> loose;
@@ -129,7 +129,7 @@ std::pair<std::size_t, std::size_t> distance_to_name(std::string_view typed,
   const Words words = split_words(to_lower(name));
   std::pair best(typed.size() + name.size(), words.size());
   const auto telling = static_cast<std::size_t>(
-      std::count_if(words.begin(), words.end(), [](const auto& word) { return !is_filler(word); }));
+      std::ranges::count_if(words, [](const auto& word) { return !is_filler(word); }));
   for (std::size_t first = 0; first < words.size(); ++first) {
     std::string run;
     std::size_t taken = 0;
@@ -192,12 +192,11 @@ std::vector<std::string> nearest_gpu_names(std::string_view typed, const Knowled
       ranked.push_back({{edit_distance(joined, join(typed_words(type), "")), 0}, type});
     }
   }
-  std::stable_sort(ranked.begin(), ranked.end(),
-                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::ranges::stable_sort(ranked, [](const auto& a, const auto& b) { return a.first < b.first; });
   Words names;
   for (const auto& [distance, name] : ranked) {
     if (names.size() == kMostNames || distance.first > ranked.front().first.first + 1) break;
-    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+    if (std::ranges::find(names, name) == names.end()) names.push_back(name);
   }
   return names;
 }

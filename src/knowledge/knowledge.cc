@@ -192,7 +192,7 @@ const Library* Knowledge::library(std::string_view name) const {
 
 const Gpu* Knowledge::gpu_with_pci_id(std::string_view device_id) const {
   return find_first(gpus(), [&](const Gpu& row) {
-    return std::find(row.pci_ids.begin(), row.pci_ids.end(), device_id) != row.pci_ids.end();
+    return std::ranges::find(row.pci_ids, device_id) != row.pci_ids.end();
   });
 }
 

@@ -279,8 +279,8 @@ bool has_stem(std::string_view file_name, const Texts& patterns) {
 }
 
 bool matches_any(const Texts& patterns, const std::string& text) {
-  return std::any_of(patterns.begin(), patterns.end(),
-                     [&](const std::string& pattern) { return matches_path(pattern, text); });
+  return std::ranges::any_of(
+      patterns, [&](const std::string& pattern) { return matches_path(pattern, text); });
 }
 
 }  // namespace kernfit::inline knowledge

@@ -7,37 +7,17 @@
 namespace kernfit::inline model {
 
 std::string_view name_of(Verdict verdict) {
-  switch (verdict) {
-    case Verdict::kFails:
-      return "fails";
-    case Verdict::kPartial:
-      return "partial";
-    case Verdict::kUnknown:
-      return "unknown";
-    case Verdict::kJit:
-      return "jit";
-    case Verdict::kRuns:
-      return "runs";
-    case Verdict::kNoGpuCode:
-      break;
-  }
-  return "no-gpu-code";
+  constexpr std::array kNames = {"fails", "partial", "unknown", "jit", "runs", "no-gpu-code"};
+  return kNames.at(static_cast<std::size_t>(verdict));
 }
 
 std::string_view name_of(Basis basis) {
-  switch (basis) {
-    case Basis::kObserved:
-      return "observed";
-    case Basis::kMeasured:
-      return "measured";
-    case Basis::kDeclared:
-      break;
-  }
-  return "declared";
+  constexpr std::array kNames = {"observed", "measured", "declared"};
+  return kNames.at(static_cast<std::size_t>(basis));
 }
 
 void sort_findings(std::vector<Finding>& findings) {
-  std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
+  std::ranges::stable_sort(findings, [](const Finding& a, const Finding& b) {
     return std::tuple(a.verdict, rank_of(a.cause), a.basis) <
            std::tuple(b.verdict, rank_of(b.cause), b.basis);
   });

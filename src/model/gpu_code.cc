@@ -1,5 +1,6 @@
 #include "model/gpu_code.h"
 
+#include <array>
 #include "base/text.h"
 
 namespace kernfit::inline model {
@@ -18,31 +19,13 @@ std::optional<Arch> Arch::parse(std::string_view text) {
 }
 
 std::string_view name_of(ImageKind kind) {
-  switch (kind) {
-    case ImageKind::kCubin:
-      return "cubin";
-    case ImageKind::kPtx:
-      return "ptx";
-    case ImageKind::kLto:
-      return "lto";
-    case ImageKind::kOther:
-      break;
-  }
-  return "other";
+  constexpr std::array kNames = {"cubin", "ptx", "lto", "other"};
+  return kNames.at(static_cast<std::size_t>(kind));
 }
 
 std::string_view name_of(Compression compression) {
-  switch (compression) {
-    case Compression::kNone:
-      return "none";
-    case Compression::kLz4:
-      return "lz4";
-    case Compression::kZstd:
-      return "zstd";
-    case Compression::kOther:
-      break;
-  }
-  return "other";
+  constexpr std::array kNames = {"none", "lz4", "zstd", "other"};
+  return kNames.at(static_cast<std::size_t>(compression));
 }
 
 std::string CodeImage::arch_name() const {

@@ -1,6 +1,7 @@
 #include "model/package.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 
@@ -38,21 +39,8 @@ std::optional<bool> satisfies_clause(const LibraryVersion& whole, std::string_vi
 }  // namespace
 
 std::string_view name_of(Installer installer) {
-  switch (installer) {
-    case Installer::kPip:
-      return "pip";
-    case Installer::kUv:
-      return "uv";
-    case Installer::kConda:
-      return "conda";
-    case Installer::kDpkg:
-      return "dpkg";
-    case Installer::kJulia:
-      return "julia";
-    case Installer::kNone:
-      break;
-  }
-  return "none";
+  constexpr std::array kNames = {"none", "pip", "uv", "conda", "dpkg", "julia"};
+  return kNames.at(static_cast<std::size_t>(installer));
 }
 
 const Requirement* Package::requirement(std::string_view normal_name) const {

@@ -1,6 +1,7 @@
 #include "model/stack.h"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 
 #include "base/text.h"
@@ -8,21 +9,8 @@
 namespace kernfit::inline model {
 
 std::string_view name_of(Format format) {
-  switch (format) {
-    case Format::kElf:
-      return "elf";
-    case Format::kPe:
-      return "pe";
-    case Format::kArchive:
-      return "archive";
-    case Format::kFatbin:
-      return "fatbin";
-    case Format::kCubin:
-      return "cubin";
-    case Format::kPtx:
-      break;
-  }
-  return "ptx";
+  constexpr std::array kNames = {"elf", "pe", "archive", "fatbin", "cubin", "ptx"};
+  return kNames.at(static_cast<std::size_t>(format));
 }
 
 std::string LibraryIdentity::str() const {
@@ -30,8 +18,7 @@ std::string LibraryIdentity::str() const {
 }
 
 bool Binary::has_code() const {
-  return std::any_of(modules.begin(), modules.end(),
-                     [](const ModuleGroup& group) { return group.has_code; });
+  return std::ranges::any_of(modules, &ModuleGroup::has_code);
 }
 
 std::string Component::str() const {

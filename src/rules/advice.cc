@@ -9,7 +9,7 @@ namespace kernfit::rules {
 namespace {
 
 bool is_pytorch_extension(const Binary& binary) {
-  return std::any_of(binary.needed.begin(), binary.needed.end(), [](const std::string& name) {
+  return std::ranges::any_of(binary.needed, [](const std::string& name) {
     return name.starts_with("libc10") || name.starts_with("libtorch") || name.starts_with("c10.");
   });
 }

@@ -47,7 +47,7 @@ Finding judge_download(const Context& context) {
 // Drops the findings that are only consequences of another.
 void drop_after_effects(std::vector<Finding>& findings) {
   const auto fails_with = [&](Cause cause) {
-    return std::any_of(findings.begin(), findings.end(), [&](const Finding& finding) {
+    return std::ranges::any_of(findings, [&](const Finding& finding) {
       return finding.cause == cause && finding.verdict == Verdict::kFails;
     });
   };

@@ -16,7 +16,6 @@
 #include "rules/notes.h"
 #include "rules/packages/compiler_findings.h"
 #include "rules/packages/project_verdict.h"
-#include "rules/part_traits.h"
 
 namespace kernfit::rules {
 namespace {
@@ -73,8 +72,7 @@ void share_fixes(const Stack& stack, std::vector<Finding>& findings) {
 // verdict.
 Part pass_on_verdict(const Component& component, Verdict of_target) {
   const bool needs_driver = component.framework || component.is_declared() ||
-                            std::any_of(component.binaries.begin(), component.binaries.end(),
-                                        [](const Binary& each) { return each.concerns_cuda(); });
+                            std::ranges::any_of(component.binaries, &Binary::concerns_cuda);
   return {component.name, needs_driver ? of_target : Verdict::kNoGpuCode, component.is_loaded,
           component.package};
 }
@@ -85,6 +83,29 @@ void list_what_is_used(const Component& component, const Machine& machine, Resul
   for (const CompilerChoice* choice : compilers_used(component, machine)) {
     if (choice->copy) result.compilers.push_back({component.name, *choice});
   }
+}
+
+// Adds to `part` what the reports need to know of one of its components.
+void add_traits(const Component& component, Verdict verdict, Part& part) {
+  if (component.is_declared()) {
+    if (!part.where && !component.declared()->place.empty())
+      part.where = component.declared()->place;
+    if (verdict == Verdict::kRuns || verdict == Verdict::kJit) part.fine.push_back(component.str());
+    return;
+  }
+  const std::vector<Binary>& binaries = component.binaries;
+  if (!binaries.empty()) part.where = binaries.front().path;
+  if (!component.brought_by.empty()) part.brought_by = component.brought_by;
+  // A file that only links the runtime has no GPU code.
+  const auto has_kernels_or_calls_some = [](const Binary& each) {
+    return each.has_code() || each.library || !each.needed_gpu_libraries.empty();
+  };
+  part.is_meant_for_gpu =
+      component.is_loaded && ((component.framework && !component.framework->lacks_cuda) ||
+                              std::ranges::any_of(binaries, has_kernels_or_calls_some));
+  part.is_known_library =
+      !component.framework &&
+      std::ranges::any_of(binaries, [](const Binary& each) { return each.library.has_value(); });
 }
 
 // All the components of a declaration make one part. This maps each declaration to the index of
@@ -216,9 +237,7 @@ std::vector<Verdict> verdicts_with(const Stack& stack, Target target, const Driv
 std::optional<Driver> oldest_driver(const Stack& stack, const Machine& machine) {
   const Knowledge& knowledge = machine.knowledge();
   const std::vector<Verdict> best = verdicts_with(stack, machine.target(), nullptr, knowledge);
-  const auto has = [&](Verdict verdict) {
-    return std::find(best.begin(), best.end(), verdict) != best.end();
-  };
+  const auto has = [&](Verdict verdict) { return std::ranges::find(best, verdict) != best.end(); };
   const bool something_runs = has(Verdict::kRuns) || has(Verdict::kJit) || has(Verdict::kPartial);
   if (has(Verdict::kFails) || !something_runs || machine.architecture() == nullptr)
     return std::nullopt;
@@ -246,7 +265,7 @@ Result judge(const Stack& stack, const Target& target, const std::vector<Finding
     return judge_parts(stack, target, nullptr, shared);
   }
   const Machine machine(target, knowledge);
-  const bool already_said = std::any_of(shared.begin(), shared.end(), [](const Finding& finding) {
+  const bool already_said = std::ranges::any_of(shared, [](const Finding& finding) {
     return finding.cause == Cause::kDriverLacksGpu && finding.verdict == Verdict::kFails;
   });
   const std::optional<Driver> oldest = oldest_driver(stack, machine);

@@ -29,9 +29,8 @@ std::vector<std::string_view> Row::keys() const {
 
 std::span<const Row::Token> Row::tokens_of(std::string_view key) const {
   const auto is_key = [](const Token& token) { return token.kind == TokenKind::kKey; };
-  const auto found = std::find_if(tokens_.begin(), tokens_.end(), [&](const Token& token) {
-    return is_key(token) && token.text == key;
-  });
+  const auto found = std::ranges::find_if(
+      tokens_, [&](const Token& token) { return is_key(token) && token.text == key; });
   if (found == tokens_.end()) return {};
   return {found + 1, std::find_if(found + 1, tokens_.end(), is_key)};
 }

@@ -10,7 +10,6 @@
 #include "rules/advice.h"
 #include "rules/code/deciding_modules.h"
 #include "rules/code/device_links.h"
-#include "rules/code/general_kernels.h"
 
 namespace kernfit::rules {
 namespace {
@@ -71,8 +70,7 @@ std::string why_nothing_fits(const std::set<CodeImage>& images, const Machine& m
   const Capability gpu = machine.capability();
   std::vector<std::string> reasons;
   const auto add = [&](const std::string& reason) {
-    if (std::find(reasons.begin(), reasons.end(), reason) == reasons.end())
-      reasons.push_back(reason);
+    if (std::ranges::find(reasons, reason) == reasons.end()) reasons.push_back(reason);
   };
   bool has_ptx = false;
   bool has_newer = false;
@@ -215,6 +213,36 @@ void explain_unknown(const Case& c, Finding& finding) {
   }
   finding.evidence.push_back({"why", why});
   finding.fixes = {manual(fix)};
+}
+
+bool is_general_with_narrow_ptx(const ModuleGroup& group) {
+  std::set<int> generations;
+  bool has_narrow_ptx = false;
+  for (const auto& [image, totals] : group.images) {
+    const bool is_plain = image.arch.suffix == ArchSuffix::kNone;
+    if (image.kind == ImageKind::kCubin && is_plain)
+      generations.insert(image.arch.capability.major);
+    if (image.kind == ImageKind::kPtx && !is_plain) has_narrow_ptx = true;
+  }
+  return has_narrow_ptx && generations.size() > 1;
+}
+
+// Whether a framework's file is of no use on this GPU, although some of its modules load.
+//
+// Kernels for one architecture, such as those for sm_90a, have a fallback. Kernels that were built
+// for several generations are the fallback. If the PTX that should carry those to later GPUs is for
+// one architecture alone, and they are most of the file, then nothing works there. In TensorFlow
+// 2.20 they are 1,149 of 1,397 modules, and among them are Add, Mul and Cast.
+bool lacks_general_kernels(const CodeContext& code, const std::vector<JudgedModules>& judged) {
+  if (!code.context.component.framework) return false;
+  std::size_t all = 0;
+  std::size_t lost = 0;
+  for (const JudgedModules& modules : judged) {
+    all += modules.group->count;
+    if (modules.choice.load == Load::kNoCode && is_general_with_narrow_ptx(*modules.group))
+      lost += modules.group->count;
+  }
+  return 2 * lost > all;
 }
 
 void name_missing_kernels(const std::vector<JudgedModules>& modules, Finding& finding) {

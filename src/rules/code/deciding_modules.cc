@@ -33,8 +33,8 @@ namespace kernfit::rules {
 namespace {
 
 bool holds(const ModuleGroup& group, ImageKind kind) {
-  return std::any_of(group.images.begin(), group.images.end(),
-                     [&](const auto& entry) { return entry.first.kind == kind; });
+  return std::ranges::any_of(group.images,
+                             [&](const auto& entry) { return entry.first.kind == kind; });
 }
 
 // The number of GPU generations that it has images for. A generation is a major capability, not one
@@ -50,7 +50,7 @@ std::size_t group_width(const ModuleGroup& group) {
 
 template <class Predicate>
 void erase_unless_all(std::vector<JudgedModules>& judged, Predicate unwanted) {
-  if (!std::all_of(judged.begin(), judged.end(), unwanted)) std::erase_if(judged, unwanted);
+  if (!std::ranges::all_of(judged, unwanted)) std::erase_if(judged, unwanted);
 }
 
 JudgedModules judge_group(const ModuleGroup& group, const Binary& binary, const Machine& machine) {
@@ -93,11 +93,10 @@ bool has_ptx_below_its_machine_code(const JudgedModules& modules) {
   const CodeImage& first =
       modules.group->images.begin()->first;  // the oldest cubin, if there is one
   return first.kind == ImageKind::kCubin &&
-         std::any_of(modules.group->images.begin(), modules.group->images.end(),
-                     [&](const auto& entry) {
-                       return entry.first.kind == ImageKind::kPtx &&
-                              entry.first.arch.capability.major < first.arch.capability.major;
-                     });
+         std::ranges::any_of(modules.group->images, [&](const auto& entry) {
+           return entry.first.kind == ImageKind::kPtx &&
+                  entry.first.arch.capability.major < first.arch.capability.major;
+         });
 }
 
 // A library that chooses kernels at run time supports the GPUs of its widest modules.
@@ -118,10 +117,9 @@ void keep_widest(std::vector<JudgedModules>& judged, bool is_nvidias) {
 // may be the library's, which is harmless, or the program's own. So it becomes `unknown`.
 void doubt_narrow_modules(std::vector<JudgedModules>& judged) {
   const std::size_t widest = widest_of(judged);
-  const bool library_works =
-      std::all_of(judged.begin(), judged.end(), [&](const JudgedModules& modules) {
-        return group_width(*modules.group) < widest || succeeds(modules.choice.load);
-      });
+  const bool library_works = std::ranges::all_of(judged, [&](const JudgedModules& modules) {
+    return group_width(*modules.group) < widest || succeeds(modules.choice.load);
+  });
   for (JudgedModules& modules : judged) {
     if (library_works && fails(modules.choice.load))
       modules.choice = {Load::kUnknown, &modules.group->images.begin()->first};

@@ -7,17 +7,18 @@ namespace {
 
 bool shares_no_kernel(const ModuleGroup& input, const ModuleGroup& linked) {
   return names_its_kernels(input) && linked.kernels_complete &&
-         std::none_of(input.kernels.begin(), input.kernels.end(),
-                      [&](const auto& kernel) { return linked.kernels.contains(kernel.first); });
+         std::ranges::none_of(input.kernels, [&](const auto& kernel) {
+           return linked.kernels.contains(kernel.first);
+         });
 }
 
 }  // namespace
 
 std::optional<Choice> relink(const ModuleGroup& linked, const Binary& binary,
                              const Machine& machine) {
-  const auto links = std::count_if(
-      binary.modules.begin(), binary.modules.end(),
-      [](const auto& group) { return group.role == ModuleRole::kLinked && group.has_code; });
+  const auto links = std::ranges::count_if(binary.modules, [](const auto& group) {
+    return group.role == ModuleRole::kLinked && group.has_code;
+  });
   // An input can belong to a link that has none of its kernels, as the device runtime does.
   const bool takes_every_input = links == 1 && binary.format != Format::kArchive;
   std::optional<Choice> worst;
@@ -36,7 +37,7 @@ std::optional<Choice> relink(const ModuleGroup& linked, const Binary& binary,
 }
 
 bool is_covered_by_link(const ModuleGroup& relocatable, const Binary& binary) {
-  return std::any_of(binary.modules.begin(), binary.modules.end(), [&](const ModuleGroup& linked) {
+  return std::ranges::any_of(binary.modules, [&](const ModuleGroup& linked) {
     if (linked.role != ModuleRole::kLinked) return false;
     // A link comes out empty when it is for other architectures than its inputs, or they are PTX.
     if (!linked.has_code) return relocatable.kernels_complete && relocatable.kernels.empty();
@@ -50,8 +51,8 @@ bool names_its_kernels(const ModuleGroup& group) {
 }
 
 bool has_role(const Binary& binary, ModuleRole role) {
-  return std::any_of(binary.modules.begin(), binary.modules.end(),
-                     [&](const ModuleGroup& group) { return group.role == role; });
+  return std::ranges::any_of(binary.modules,
+                             [&](const ModuleGroup& group) { return group.role == role; });
 }
 
 bool is_device_link_object(const Binary& binary) {

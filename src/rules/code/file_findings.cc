@@ -44,14 +44,13 @@ std::vector<Finding> judge_piece(const CodeContext& code) {
     const std::optional<Plan> older_build = advise_older_build(code);
     const std::optional<ToolkitVersion> last =
         machine.architecture() != nullptr ? machine.architecture()->last_toolkit : std::nullopt;
-    if (older_build && last && code.toolkit > last &&
-        std::any_of(findings.begin(), findings.end(), lacks_code))
+    if (older_build && last && code.toolkit > last && std::ranges::any_of(findings, lacks_code))
       too_old->fixes = {*older_build};
     findings.push_back(std::move(*too_old));
   }
   if (std::optional<Finding> limit = judge_library_limits(code)) {
     if (auto release = advise_other_release(code.context)) limit->fixes = {std::move(*release)};
-    const auto no_code = std::find_if(findings.begin(), findings.end(), lacks_code);
+    const auto no_code = std::ranges::find_if(findings, lacks_code);
     if (no_code == findings.end()) {
       findings.push_back(std::move(*limit));
     } else if (limit->verdict == Verdict::kFails) {
@@ -200,7 +199,7 @@ FileFindings judge_files(const Context& context) {
          judge_piece({display_name(component, binary.library), binary.path, binary.library,
                       built_with(binary, context.machine.knowledge()), &binary, context})});
   }
-  std::stable_sort(files.begin(), files.end(), [](const JudgedFile& a, const JudgedFile& b) {
+  std::ranges::stable_sort(files, [](const JudgedFile& a, const JudgedFile& b) {
     return module_count(*a.binary) > module_count(*b.binary);
   });
   const std::map<std::string, std::string> chosen = choose_options(files, context.machine);

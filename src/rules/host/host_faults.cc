@@ -31,9 +31,9 @@ Finding at(const DriverLibrary& library, Finding finding) {
 }
 
 bool is_bound_to(const Host& host, std::string_view module) {
-  return !host.hardware.empty() &&
-         std::all_of(host.hardware.begin(), host.hardware.end(),
-                     [&](const HostGpu& gpu) { return gpu.kernel_module == module; });
+  return !host.hardware.empty() && std::ranges::all_of(host.hardware, [&](const HostGpu& gpu) {
+    return gpu.kernel_module == module;
+  });
 }
 
 // Compat packages install into a folder of that name.

@@ -13,7 +13,7 @@ namespace kernfit::rules {
 namespace {
 
 const HostGpu* same_gpu(const HostGpu& gpu, const std::vector<HostGpu>& others) {
-  const auto found = std::find_if(others.begin(), others.end(), [&](const HostGpu& other) {
+  const auto found = std::ranges::find_if(others, [&](const HostGpu& other) {
     return !gpu.bus_id.empty() && !other.bus_id.empty() ? gpu.bus_id == other.bus_id
                                                         : gpu.name == other.name;
   });

@@ -13,8 +13,8 @@ std::optional<std::size_t> select(std::string_view entry, const std::vector<Host
   if (entry.starts_with("GPU-")) {
     entry = entry.substr(0, entry.find('/'));
     const auto matches = [&](const HostGpu& gpu) { return gpu.uuid.starts_with(entry); };
-    if (std::count_if(gpus.begin(), gpus.end(), matches) != 1) return std::nullopt;
-    return std::find_if(gpus.begin(), gpus.end(), matches) - gpus.begin();
+    if (std::ranges::count_if(gpus, matches) != 1) return std::nullopt;
+    return std::ranges::find_if(gpus, matches) - gpus.begin();
   }
   // The driver reads the digits at the start, and ignores what follows them.
   const auto index = parse_number(entry.substr(0, entry.find_first_not_of("0123456789")));
@@ -32,7 +32,7 @@ std::vector<std::size_t> visible_devices(std::string_view mask, const std::vecto
     if (entry.starts_with("MIG-") && !entry.starts_with("MIG-GPU-") && !gpus.empty()) return {0};
     const std::optional<std::size_t> index = select(entry, gpus);
     if (!index) break;  // a bad entry ends the list
-    if (std::find(visible.begin(), visible.end(), *index) != visible.end()) return {};
+    if (std::ranges::find(visible, *index) != visible.end()) return {};
     visible.push_back(*index);
   }
   return visible;

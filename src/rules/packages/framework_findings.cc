@@ -112,8 +112,7 @@ std::optional<Finding> judge_toolkit(const Context& context) {
       insists && framework->same_minor_before &&
       context.component.package->installer != Installer::kConda &&
       is_older(release_of(component.package->version), *framework->same_minor_before);
-  const bool has_code = std::any_of(component.binaries.begin(), component.binaries.end(),
-                                    [](const Binary& binary) { return binary.has_code(); });
+  const bool has_code = std::ranges::any_of(component.binaries, &Binary::has_code);
   if (!has_other_cuda_major_than_base(context) && !(minds_minor && has_code)) return std::nullopt;
   Finding finding = toolkit_mismatch(context, insists ? Verdict::kFails : Verdict::kRuns);
   finding.evidence.push_back(

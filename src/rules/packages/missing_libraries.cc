@@ -120,9 +120,8 @@ Finding explain_absent(const Libraries& libraries, const Context& context) {
   finding.fixes = {advise_supply(libraries, context)};
 
   const Framework* framework = context.framework();
-  const bool all_are_near =
-      std::all_of(libraries.begin(), libraries.end(),
-                  [](const MissingLibrary* each) { return each->elsewhere.has_value(); });
+  const bool all_are_near = std::ranges::all_of(
+      libraries, [](const MissingLibrary* each) { return each->elsewhere.has_value(); });
   if (framework != nullptr && framework->preloads_on_request && all_are_near) {
     finding.verdict = Verdict::kUnknown;
     finding.summary = fmt::format("{} finds {} only if your program loads it",
