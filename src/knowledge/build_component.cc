@@ -19,10 +19,12 @@ void add_ptxas(const Build& build, const Location& place, const Knowledge& knowl
     release = knowledge.toolkit_up_to({release.major, 99}).version;
   component.loading.compilers.push_back({static_cast<std::size_t>(row - rows.data()),
                                          "ptxas",
-                                         Copy{place.str(), "", 0, {}, {}},
+                                         std::nullopt,
                                          release,
                                          "the toolkit that it was built for",
-                                         {}});
+                                         {},
+                                         false,
+                                         place});
 }
 
 void add_bundled_compilers(const Build& build, const Location& place, const Knowledge& knowledge,
@@ -35,11 +37,12 @@ void add_bundled_compilers(const Build& build, const Location& place, const Know
     if (!row.bundled || !row.releases.hold(component.framework->name, build.version)) continue;
     component.loading.compilers.push_back({index,
                                            row.tool,
-                                           Copy{place.str(), "", 0, {}, {}},
+                                           std::nullopt,
                                            build.cuda,
                                            "the toolkit that it was built with",
                                            {},
-                                           is_fork});
+                                           is_fork,
+                                           place});
   }
 }
 

@@ -83,6 +83,11 @@ struct CompilerChoice {
   std::string found_by;
   std::vector<SearchedPlace> searched;
   bool is_in_fork = false;  // of the framework, which may differ from what the row says
+  // Set where no file was read: the line of a project that decides which compiler it will get.
+  Location declared_at = {};
+
+  bool is_found() const { return copy || release; }
+  Location where() const { return copy ? copy->path : declared_at; }
 };
 
 struct Loading {

@@ -101,8 +101,8 @@ Json compiler_json(const Used<CompilerChoice>& used) {
   const CompilerChoice& choice = used.item;
   return {{"component", used.component},
           {"name", choice.tool},
-          {"path", choice.copy->path},
-          {"package", package_json(choice.copy->package)},
+          {"path", choice.where().str()},
+          {"package", package_json(choice.copy ? choice.copy->package : std::nullopt)},
           {"version", text_or_null(choice.release)},
           {"found_by", choice.found_by}};
 }

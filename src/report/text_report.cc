@@ -143,7 +143,7 @@ std::string copies_table(const Result& result) {
     for (const auto& [component, choice] : result.compilers) {
       if (component != part.name) continue;
       rows.push_back({choice.tool + (choice.release ? " " + choice.release->str() : ""),
-                      escape(choice.copy->path), escape(choice.found_by)});
+                      escape(choice.where().str()), escape(choice.found_by)});
     }
     if (!rows.empty())
       text += fmt::format("\n{} uses\n{}", escape(part_name(part)), format_table(rows, "  "));

@@ -81,7 +81,7 @@ void list_what_is_used(const Component& component, const Machine& machine, Resul
   for (const LoadedLibrary& library : component.loading.libraries)
     result.libraries.push_back({component.name, library});
   for (const CompilerChoice* choice : compilers_used(component, machine)) {
-    if (choice->copy) result.compilers.push_back({component.name, *choice});
+    if (choice->is_found()) result.compilers.push_back({component.name, *choice});
   }
 }
 

@@ -27,7 +27,8 @@ void explain_with(const Knowledge& tables, std::string_view log) {
 
 void judge_with(const Knowledge& tables, Target target) {
   Stack stack;
-  stack.components = {component_of(tables.catalogue().builds.back(), "requirements.txt", tables)};
+  stack.components = {
+      component_of(tables.catalogue().builds.back(), Location("requirements.txt"), tables)};
   // New rows are the first of the GPUs, and mostly the last of the architectures.
   for (const Capability capability :
        {tables.gpus().front().capability, tables.architectures().back().capability}) {

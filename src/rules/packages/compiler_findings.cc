@@ -70,12 +70,10 @@ Plan advise_compiler(const CompilerCase& c) {
 
 Finding explain(const CompilerCase& c, Cause cause, Verdict verdict, std::string summary,
                 const std::string& why) {
-  Finding finding =
-      make_finding(cause, verdict, std::move(summary), c.choice.copy ? c.choice.copy->path : "");
-  if (c.choice.copy) {
-    const std::optional<Package>& package = c.choice.copy->package;
-    finding.evidence.push_back({"from", package ? package->str() : c.choice.found_by});
-  }
+  Finding finding = make_finding(cause, verdict, std::move(summary), c.choice.where());
+  if (const std::optional<Copy>& copy = c.choice.copy; c.choice.is_found())
+    finding.evidence.push_back(
+        {"from", copy && copy->package ? copy->package->str() : c.choice.found_by});
   if (!why.empty()) finding.evidence.push_back({"why", why});
   if (verdict != Verdict::kFails && !c.row.effect.empty())
     finding.evidence.push_back({"so", c.row.effect});
@@ -154,7 +152,7 @@ std::optional<Finding> judge_against_driver(const CompilerCase& c) {
 }
 
 std::optional<Finding> judge_choice(const CompilerCase& c) {
-  if (!c.choice.copy) return judge_absent(c);
+  if (!c.choice.is_found()) return judge_absent(c);
   if (c.choice.release) {
     std::optional<Finding> finding = judge_age(c);
     if (finding && c.choice.is_in_fork) {

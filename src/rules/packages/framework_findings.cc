@@ -160,7 +160,7 @@ bool uses_gpu(const Context& context) {
   // Numba finds the system's toolkit even if nobody uses Numba on the GPU, so that is no sign of
   // use.
   const auto is_its_own = [&](const CompilerChoice& choice) {
-    return choice.copy && (choice.copy->package || !is_on_demand(context));
+    return choice.is_found() && ((choice.copy && choice.copy->package) || !is_on_demand(context));
   };
   const auto is_for_gpu = [](const StatedCode& code) {
     return code.cuda || code.library || !code.images.empty();

@@ -53,7 +53,7 @@ void use_extra(const Declaration& declaration, const Knowledge& knowledge, Compo
   const Pin* compiler = find_bystander(declaration, "nvidia-cuda-nvcc");
   for (CompilerChoice& choice : component.loading.compilers) {
     choice.release = newest_toolkit(component.cuda->major, compiler, knowledge);
-    if (compiler != nullptr) choice.copy->path = compiler->written_name.place().str();
+    if (compiler != nullptr) choice.declared_at = compiler->written_name.place();
     if (compiler != nullptr) choice.found_by = "the project's pin";
   }
   const Pin* pin = find_bystander(declaration, "nvidia-cudnn-cu");
@@ -70,7 +70,7 @@ void use_image(const Build& build, const Declaration& declaration, const Knowled
   const Location place = declaration.image.place();
   for (CompilerChoice& choice : component.loading.compilers) {
     choice.release = image.cuda;
-    choice.copy->path = place.str();
+    choice.declared_at = place;
     choice.found_by = "the image " + declaration.image.shown();
   }
   if (build.cuda_to) component.declared_as<DeclaredPackage>()->run_time_toolkit = image.cuda;
