@@ -148,6 +148,20 @@ class Sarif(TestCase):
         (accepted,) = run["properties"]["accepted"]
         self.assertIn("Not used", accepted["suppressions"][0]["justification"])
 
+    def test_a_declared_compiler_stands_at_its_line(self):
+        conda = "channels: [pytorch]\ndependencies:\n- pytorch=1.9\n- cudatoolkit=11.1\n"
+        root = self.project({"environment.yml": conda})
+        run = kernfit("check", ".", "--gpu=4090", "--format=sarif", cwd=root)
+        (found,) = (
+            each
+            for each in json.loads(run.stdout)["runs"][0]["results"]
+            if each["ruleId"] == "compiler-too-old"
+        )
+        self.assertEqual(
+            found["locations"][0]["physicalLocation"],
+            {"artifactLocation": {"uri": "environment.yml"}, "region": {"startLine": 3}},
+        )
+
 
 if __name__ == "__main__":
     skip_unless_amd64()
