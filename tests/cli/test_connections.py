@@ -2,6 +2,7 @@
 
 import base64
 import netrc
+import socket
 import subprocess
 import unittest
 
@@ -53,6 +54,15 @@ class Proxies(WithWheel):
         for address in (url, url.replace("127.0.0.1", "localhost")):
             self.assert_read(address, env={"http_proxy": proxy.origin, "ALL_PROXY": proxy.origin})
         self.assertEqual(proxy.requests, [])
+
+    def test_a_proxy_or_a_tls_server_that_stays_silent(self):
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            server = f"127.0.0.1:{silent.getsockname()[1]}"
+            message = "cannot connect to {}: connection timed out (3 attempts)"
+            self.assert_refused(f"https://{server}/x.whl", message.format("127.0.0.1"))
+            for proxy in (f"http://{server}", f"socks5h://{server}"):
+                env = {"ALL_PROXY": proxy}
+                self.assert_refused(f"https://{NAME}/x.whl", message.format("the proxy"), env=env)
 
     def test_a_proxy_that_refuses_or_is_mistyped(self):
         address = self.serve().origin.replace("//", "//me:s3cret@")

@@ -7,16 +7,18 @@
 
 #include <curl/curl.h>
 #include <fmt/format.h>
+#include <openssl/err.h>
 #include <openssl/ssl.h>
 
 #include <array>
 #include <list>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "base/text.h"
 #include "io/net/proxy.h"
-#include "io/net/trust.h"
+#include "io/tree.h"
 #include "os/file.h"
 #include "os/network.h"
 
@@ -26,6 +28,46 @@ namespace {
 using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 using MultiHandle = std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)>;
 using EasyHandle = std::unique_ptr<CURL, decltype(&curl_easy_cleanup)>;
+
+std::set<std::string> authority_paths(const HttpSettings& settings) {
+  std::set<std::string> paths;
+  for (const char* name : {"SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"})
+    paths.insert(settings.first_of({name}));
+  const std::string folders = settings.first_of({"SSL_CERT_DIR"});
+  for (const std::string_view folder : split(folders, ':')) paths.emplace(folder);
+  paths.erase("");
+  if (paths.empty()) {
+    // Where Debian, Fedora, SUSE and Alpine keep theirs.
+    paths = {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+             "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+  }
+  paths.insert(settings.tls.authorities.begin(), settings.tls.authorities.end());
+  return paths;
+}
+
+// libcurl would take only one file, and parse it again for each connection. Here the same paths
+// give the same store, which lasts as long as the program.
+X509_STORE* trusted_authorities(const HttpSettings& settings) {
+  static std::mutex mutex;
+  static auto& stores = *new std::map<std::set<std::string>, X509_STORE*>;
+  const std::set<std::string> paths = authority_paths(settings);
+  const std::lock_guard lock(mutex);
+  X509_STORE*& store = stores[paths];
+  if (store != nullptr) return store;
+
+  store = X509_STORE_new();
+  if (store == nullptr) throw std::bad_alloc();
+  // As for curl and Docker, a trusted certificate need not be a root.
+  X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+  const DiskTree disk;
+  for (const std::string& path : paths) {
+    const auto load =
+        disk.is_folder(disk.absolute(path)) ? X509_STORE_load_path : X509_STORE_load_file;
+    load(store, path.c_str());
+  }
+  ERR_clear_error();  // of the files that this system lacks
+  return store;
+}
 
 // All that must be equal for two requests to share a connection.
 struct Route {
@@ -179,12 +221,13 @@ class Exchange final : public HttpResponse {
 
   void set_callbacks() {
     set(
-        CURLOPT_OPENSOCKETFUNCTION, +[](void*, curlsocktype, curl_sockaddr* address) {
+        CURLOPT_OPENSOCKETFUNCTION,
+        +[](void* /*data*/, curlsocktype /*purpose*/, const curl_sockaddr* address) {
           return os::open_socket(address->family, address->socktype, address->protocol);
         });
     set(CURLOPT_SSL_CTX_DATA, route_.authorities);
     set(
-        CURLOPT_SSL_CTX_FUNCTION, +[](CURL*, void* context, void* authorities) {
+        CURLOPT_SSL_CTX_FUNCTION, +[](CURL* /*easy*/, void* context, void* authorities) {
           const long done =
               SSL_CTX_set1_verify_cert_store(static_cast<SSL_CTX*>(context), authorities);
           return done == 1 ? CURLE_OK : CURLE_OUT_OF_MEMORY;
@@ -192,16 +235,19 @@ class Exchange final : public HttpResponse {
     for (const CURLoption data : {CURLOPT_PREREQDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA})
       set(data, this);
     set(
-        CURLOPT_PREREQFUNCTION, +[](void* self, char*, char*, int, int) {
+        CURLOPT_PREREQFUNCTION,
+        +[](void* self, char* /*peer*/, char* /*own*/, int /*peer_port*/, int /*own_port*/) {
           static_cast<Exchange*>(self)->restart_clock();
           return int{CURL_PREREQFUNC_OK};
         });
     set(
-        CURLOPT_HEADERFUNCTION, +[](char* line, std::size_t, std::size_t size, void* self) {
+        CURLOPT_HEADERFUNCTION,
+        +[](const char* line, std::size_t /*one*/, std::size_t size, void* self) {
           return static_cast<Exchange*>(self)->add_header({line, size}) ? size : 0;
         });
     set(
-        CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t, std::size_t size, void* self) {
+        CURLOPT_WRITEFUNCTION,
+        +[](const char* bytes, std::size_t /*one*/, std::size_t size, void* self) {
           static_cast<Exchange*>(self)->body_.append(bytes, size);
           return size;
         });
