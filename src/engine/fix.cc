@@ -31,7 +31,8 @@ FixReport fix(const FixRequest& request, const Context& context) {
   std::vector<Finding> doubts;
   if (!subjects.contents.projects.empty()) {
     subjects::Project& project = subjects.contents.projects.front();
-    if (request.writes && project.sources.is_archive())
+    report.is_writable = !project.sources.is_archive();
+    if (request.writes && !report.is_writable)
       throw UsageError(project.sources.shown("") +
                        ": --write cannot edit files in an archive; unpack it, and fix that folder");
     remedy::ProjectFix plan = remedy::plan_fix(project, targets, context.knowledge);

@@ -15,6 +15,7 @@ struct FixReport {
   std::vector<Command> commands;
   std::vector<Result> results;  // after the fix
   bool is_written = false;
+  bool is_writable = true;  // false for a project in an archive
 };
 
 }  // namespace kernfit::inline model

@@ -65,10 +65,10 @@ std::string fix_as_text(const FixReport& report, const TextStyle& style) {
                         escape_lines(join(lines, "\n"), "  "));
   }
   if (report.diff.empty()) return text;
-  return text +
-         (report.is_written ? "\nThese changes have been written:\n\n"
-                            : "\n--write makes these changes:\n\n") +
-         report.diff;
+  std::string heading =
+      report.is_writable ? "--write makes these changes" : "Unpack it, and make these changes";
+  if (report.is_written) heading = "These changes have been written";
+  return text + "\n" + heading + ":\n\n" + report.diff;
 }
 
 }  // namespace kernfit::report

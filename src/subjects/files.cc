@@ -284,10 +284,16 @@ class FileReader {
       add_unjudged(Unjudged::kDeclaration, path.substr(1), tree.shown(path));
   }
 
-  // A build leaves the project's sources in dist/, beside its wheel.
+  // A build leaves the project's sources in dist/, or beside the wheel that was made from them.
   bool is_own_sdist(const std::string& path, const io::Tree& tree, const std::string& top) const {
+    const std::string folder = parent_path(disk_.tree().absolute(path));
+    const auto is_its_wheel = [&](const io::Child& each) {
+      return each.name.ends_with(".whl") &&
+             normalise_name(each.name).starts_with(normalise_name(file_name(top)) + "-");
+    };
     return tree.is_file(join_path(top, "PKG-INFO")) &&
-           file_name(parent_path(disk_.tree().absolute(path))) == "dist";
+           (file_name(folder) == "dist" ||
+            std::ranges::any_of(disk_.tree().list(folder), is_its_wheel));
   }
 
   // Reading the sources takes another pass. That is spared where binaries have given a verdict and

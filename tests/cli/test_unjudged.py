@@ -98,6 +98,17 @@ class Unjudged(TestCase):
                 large.truncate(257 << 20)
             self.assert_unknown(folder, "large.tar", "check that file itself")
 
+    def test_an_sdist_beside_its_own_wheel_changes_nothing(self):
+        metadata = "Metadata-Version: 2.1\nName: app\nVersion: 1.0\n"
+        sdist = self.packed("app-1.0.tar.gz", {"PKG-INFO": metadata, "setup.py": ""})
+        for name, wanted in (("other", "unknown unreadable"), ("app", "runs")):
+            files = {
+                f"{name}-1.0.dist-info/METADATA": metadata.replace("app", name),
+                f"{name}/_C.so": SM80.read_bytes(),
+            }
+            pack_zip(self.project(files), sdist.with_name(f"{name}-1.0-py3-none-any.whl"))
+            self.assertEqual(outcome(sdist.parent, "a100"), wanted)
+
     def test_a_packed_environment_has_its_symbols_checked(self):
         venv = Venv(self.folder / "env")
         venv.torch()

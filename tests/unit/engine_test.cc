@@ -94,8 +94,10 @@ TEST_F(Engine, InspectListsTheCode) {
 
 TEST_F(Engine, MatrixAndDiffAgree) {
   std::size_t served = 0;
-  for (const MatrixRow& row : matrix({{.paths = {kAmpereLibrary}}, {}}, context).rows)
-    served += row.result.verdict >= Verdict::kJit ? 1 : 0;
+  for (const MatrixRow& row : matrix({{.paths = {kAmpereLibrary}}, {}}, context).rows) {
+    const bool is_hopper = row.result.target.capability == Capability{9, 0};
+    if (row.result.verdict >= Verdict::kJit && !is_hopper) ++served;
+  }
   const std::vector<SupportChange> changes =
       diff({{.paths = {kAmpereLibrary, kHopperCubin}}, {}}, context);
   EXPECT_GT(served, 0);
