@@ -112,7 +112,7 @@ class ImageReader {
       const auto is_new = [&](const Site& site) { return sites.insert(site.path).second; };
       if (layout && std::ranges::count_if(layout->sites, is_new) > 0) layouts.push_back(*layout);
       if (layouts.size() > kMostEnvironments)
-        throw ReadError("too large: it has over 10,000 Python environments");
+        throw TooLarge("it has over 10,000 Python environments");
     };
     for (const char* command : {"python", "python3"}) {
       if (const std::string path = on_path(command); !path.empty())
@@ -158,7 +158,7 @@ class ImageReader {
     for (const PythonLayout& layout : find_pythons()) {
       const Installation installation = read_packages(volume_.tree(), layout);
       if ((packages += installation.packages.size()) > kMostImagePackages)
-        throw ReadError("too large: its environments have over 200,000 packages");
+        throw TooLarge("its environments have over 200,000 packages");
       Stack stack = read_installation({volume_, installation, variables_, setting_}, nullptr);
       if (!stack.components.empty() && stack_.environment.empty())
         stack_.environment = volume_.tree().shown(layout.prefix);
@@ -192,8 +192,8 @@ class ImageReader {
     for (const std::string_view word : split(line, ' ')) {
       if (word.empty() || word.size() > 4 * kKiB || !words.insert(word).second) continue;
       if (words.size() * folders > kMostLooks)
-        throw ReadError(
-            "too large: the words of its command, times the folders on its PATH, are over "
+        throw TooLarge(
+            "the words of its command, times the folders on its PATH, are over "
             "1,000,000");
       const std::string path = on_path(std::string(word));
       if (!volume_.tree().is_file(path) || is_named_like_python(file_name(path))) continue;
