@@ -14,7 +14,7 @@ class ReadError : public std::runtime_error {
 // Input past one of the limits that keep time and memory bounded.
 class TooLarge : public ReadError {
  public:
-  explicit TooLarge(const std::string& excess) : TooLarge("" + excess) {}
+  explicit TooLarge(const std::string& excess) : ReadError("too large: " + excess) {}
 };
 
 // A request that makes no sense, such as an unknown GPU.
