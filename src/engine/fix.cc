@@ -18,6 +18,30 @@ void add_doubts(const std::vector<Finding>& doubts, Result& result) {
   sort_findings(result.findings);
 }
 
+void copy_fixes(const remedy::ProjectFix& plan, Finding& finding) {
+  const subjects::Project& project = plan.project;
+  const auto counts = [&](const subjects::Declaration& each) {
+    return each.counts && each.path == finding.part;
+  };
+  if (finding.cause == Cause::kNotChecked || finding.cause == Cause::kOtherPlatform ||
+      !subjects::lies_in(project, finding.where.path) ||
+      std::ranges::none_of(project.declarations, counts))
+    return;
+  const Finding* remedy = find_first(plan.remedies, [&](const Finding& each) {
+    return each.declaration == finding.declaration && each.part == finding.part;
+  });
+  // A fault without an edit of its own was cured by the edit for another fault.
+  if (remedy == nullptr)
+    remedy = find_first(plan.remedies,
+                        [](const Finding& each) { return each.verdict == Verdict::kRuns; });
+  if (remedy == nullptr) return;
+  finding.fixes = remedy->fixes;
+  if (remedy->verdict != Verdict::kRuns) return;
+  finding.fixes.front().remark += project.sources.is_archive()
+                                      ? "\n(kernfit fix shows the diff)"
+                                      : "\n(kernfit fix shows the diff, and --write makes it)";
+}
+
 }  // namespace
 
 FixReport fix(const FixRequest& request, const Context& context) {
@@ -71,29 +95,8 @@ void add_project_fixes(const std::vector<subjects::Project>& projects,
   if (std::ranges::none_of(findings, is_fault) || !std::ranges::all_of(targets, is_known)) return;
   for (const subjects::Project& project : projects) {
     const remedy::ProjectFix plan = remedy::plan_fix(project, targets, knowledge);
-    const Finding* made = find_first(
-        plan.remedies, [](const Finding& each) { return each.verdict == Verdict::kRuns; });
     for (Finding* finding : findings) {
-      const bool is_own = finding->where.path.starts_with(
-          project.sources.shown("x").substr(0, project.sources.shown("x").size() - 1));
-      if (!is_fault(finding) || !is_own || finding->cause == Cause::kNotChecked ||
-          finding->cause == Cause::kOtherPlatform)
-        continue;
-      const auto counts = [&](const subjects::Declaration& each) {
-        return each.counts && each.path == finding->part;
-      };
-      if (std::ranges::none_of(project.declarations, counts)) continue;
-      const Finding* remedy = find_first(plan.remedies, [&](const Finding& each) {
-        return each.declaration == finding->declaration && each.part == finding->part;
-      });
-      // A fault without an edit of its own was cured by the edit for another fault.
-      if (remedy == nullptr) remedy = made;
-      if (remedy == nullptr) continue;
-      finding->fixes = remedy->fixes;
-      if (remedy->verdict == Verdict::kRuns)
-        finding->fixes.front().remark +=
-            project.sources.is_archive() ? "\n(kernfit fix shows the diff)"
-                                         : "\n(kernfit fix shows the diff, and --write makes it)";
+      if (is_fault(finding)) copy_fixes(plan, *finding);
     }
   }
 }

@@ -1,5 +1,7 @@
 #include "knowledge/written_fix.h"
 
+#include <re2/re2.h>
+
 #include <array>
 
 #include "base/text.h"
@@ -7,25 +9,19 @@
 namespace kernfit::inline knowledge {
 namespace {
 
-// A line that starts with one of these is a command for the environment, which `fix` offers to run.
-// Any other line, such as a compiler's flag, is only shown.
-constexpr auto kCommandStarts = std::to_array<std::string_view>(
-    {"uv pip install ", "uv pip uninstall ", "pip install ", "pip uninstall ", "conda install ",
-     "conda remove ", "conda uninstall ", "apt-get install ", "apt-get remove ", "export LD_",
-     "export CUDA_", "unset LD_", "unset CUDA_"});
-
+// A line that installs, removes or sets something is a command for the environment, which `fix`
+// offers to run. Any other line, such as a compiler's flag, is only shown.
 std::optional<Command> read_command(std::string_view line) {
-  const bool sets_variables = line.find('=') < line.find(' ');
-  for (const std::string_view start : kCommandStarts) {
-    const std::size_t at = line.find(start);
-    if (at == std::string_view::npos || (at > 0 && !sets_variables)) continue;
-    const std::string_view program = start.substr(0, start.rfind(' '));
-    const std::vector<std::string_view> words = split(program, ' ');
-    return Command{{words.begin(), words.end()},
-                   std::string(line.substr(0, at)),
-                   std::string(line.substr(at + program.size()))};
-  }
-  return std::nullopt;
+  static const RE2 kCommand(
+      R"(((?:\w+=(?:'[^']*'|\S*) )*)(?:(uv pip \w+|(?:pip|conda|apt-get) (?:install|uninstall|remove))( .*))"
+      R"(|(export|unset)( (?:LD|CUDA)_.*)))");
+  std::array<std::string, 5> parts;
+  auto& [variables, installer, arguments, builtin, setting] = parts;
+  if (!RE2::FullMatch(std::string(line), kCommand, &variables, &installer, &arguments, &builtin,
+                      &setting))
+    return std::nullopt;
+  const std::vector<std::string_view> words = split(installer.empty() ? builtin : installer, ' ');
+  return Command{{words.begin(), words.end()}, variables, arguments + setting};
 }
 
 }  // namespace

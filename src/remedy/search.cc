@@ -20,8 +20,7 @@
 //   3. The edited project is judged. The new compiler no longer knows 3.0, and the list still lacks
 //      the GPU, so an EditArchList step joins the move.
 //   4. It is judged once more, and no fault is left. The move is made, and up to two later moves
-//   that
-//      also pass are reported as alternatives.
+//      that also pass are reported as alternatives.
 //
 // If any fault would still fail in the end, no edit is made, and the moves are only advice.
 #include "remedy/search.h"

@@ -117,10 +117,12 @@ class FileReader {
   void read_leftovers(const Leftovers& left) {
     const std::size_t components = stack_.components.size();
     read_archives(left.archives, left.is_judged ? std::optional(256 * kMiB) : std::nullopt);
-    // Among data, GPU code that is found counts, but what cannot be read is only a note.
+    // Among data, GPU code that is found counts, as does a damaged binary. Anything else that
+    // cannot be read is only a note.
     const std::size_t mattering = stack_.unreadable.size();
     read_archives(left.data_archives, 32 * kMiB);
-    for (Unreadable& file : std::span(stack_.unreadable).subspan(mattering)) file.matters = false;
+    for (Unreadable& file : std::span(stack_.unreadable).subspan(mattering))
+      file.matters = is_named_like_binary(file_name(file.path));
     for (const auto& [kind, file] : left.first_of_kind) {
       if (kind != Unjudged::kWeights || stack_.components.size() == components)
         add_unjudged(kind, file.name, file.path);
@@ -304,8 +306,8 @@ class FileReader {
     const bool may_be_project =
         !found.has_own_code || std::ranges::any_of(archive.tree().list(top), declares) ||
         (declaration != archive.unjudged().end() && !is_aside(declaration->second));
-    const bool is_project =
-        may_be_project && read_sources_ && read_sources_(archive.archive(), found.has_own_code);
+    const bool is_project = may_be_project && archive.may_hold_sources() && read_sources_ &&
+                            read_sources_(archive.archive(), found.has_code);
     has_read_project_ = has_read_project_ || is_project;
     return is_project;
   }

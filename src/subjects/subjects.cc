@@ -1,7 +1,9 @@
 #include "subjects/subjects.h"
 
 #include <algorithm>
+#include <filesystem>
 
+#include "base/paths.h"
 #include "subjects/binaries/archive_volume.h"
 #include "subjects/container/image_stack.h"
 #include "subjects/files.h"
@@ -48,10 +50,18 @@ void add_unmarked_projects(std::vector<FoundProject> unmarked, const Knowledge& 
 // In a project, the binaries of examples and tests do not count. Those that do count show what its
 // build files could not tell.
 void weigh_built_files(Contents& contents) {
-  for (Component& component : contents.binaries.components)
-    component.is_loaded = component.is_loaded && !is_aside(component.name);
+  const auto is_put_aside = [&](const std::string& name, const std::string& path) {
+    return is_aside(name) && std::ranges::any_of(contents.projects, [&](const Project& each) {
+             return lies_in(each, path);
+           });
+  };
+  for (Component& component : contents.binaries.components) {
+    if (!component.binaries.empty() &&
+        is_put_aside(component.name, component.binaries.front().path))
+      component.is_loaded = false;
+  }
   for (Unreadable& file : contents.binaries.unreadable)
-    file.matters = file.matters && !is_aside(file.name);
+    file.matters = file.matters && !is_put_aside(file.name, file.path);
   if (!has_gpu_binaries(contents.binaries)) return;
   for (Project& project : contents.projects)
     std::erase_if(project.gaps, [](const ProjectGap& each) { return each.ends_with_build; });
@@ -92,10 +102,21 @@ Contents read_projects_and_files(const std::vector<Subject>& subjects, Request r
   if (request.only && contents.projects.size() > on_disk &&
       contents.as_stack(knowledge).components.empty())
     Only(request.only).require_met();
+  // `fix` takes the first, and can edit only one on a disk.
+  std::ranges::stable_partition(contents.projects,
+                                [](const Project& each) { return !each.sources.is_archive(); });
   return contents;
 }
 
 }  // namespace
+
+bool lies_in(const Project& project, const std::string& path) {
+  std::error_code error;
+  const auto whole = [&](const std::string& each) {
+    return std::filesystem::absolute(each, error).lexically_normal();
+  };
+  return is_within(whole(path).string(), whole(project.sources.shown("x")).parent_path().string());
+}
 
 Stack Contents::as_stack(const Knowledge& knowledge) const {
   Stack stack = binaries;

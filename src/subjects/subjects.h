@@ -21,6 +21,9 @@ struct Contents {
   Stack as_stack(const Knowledge& knowledge) const;
 };
 
+// Whether a path, as it is shown, lies in the project's folder or archive.
+bool lies_in(const Project& project, const std::string& path);
+
 // With no subject and no `python`, it reads the active Python environment. `image_platform` chooses
 // within a multi-platform image. What cannot be read goes to Stack::unreadable. Throws UsageError,
 // and ReadError for a project that is over a limit.

@@ -109,6 +109,28 @@ class Unjudged(TestCase):
             pack_zip(self.project(files), sdist.with_name(f"{name}-1.0-py3-none-any.whl"))
             self.assertEqual(outcome(sdist.parent, "a100"), wanted)
 
+    def test_a_packed_project_puts_only_its_own_samples_aside(self):
+        samples = {"samples/a.so": SM80.read_bytes(), "samples/a.cu": ""}
+        unmarked = self.packed("samples.tar.gz", samples)
+        fine = self.packed("fine.tar.gz", {"requirements.txt": "torch==2.8.0"})
+        for subjects, wanted in [
+            ([unmarked], 1),
+            ([unmarked, fine], 1),
+            ([self.project(samples), fine], 1),
+            ([self.packed("own.tar.gz", samples | {"requirements.txt": "torch==2.8.0"})], 0),
+        ]:
+            self.assertEqual(kernfit("check", *subjects, "--gpu=t4").returncode, wanted, subjects)
+
+    def test_fix_takes_the_folder_before_an_archive_in_it(self):
+        fine = self.packed("fine.tar.gz", {"requirements.txt": "torch==2.8.0"}).read_bytes()
+        folder = self.project({"a/b/c/d/requirements.txt": "torch==2.1.0\n", "fine.tgz": fine})
+        self.assertIn("-torch==2.1.0", kernfit("fix", folder, "--gpu=5090").stdout)
+
+    def test_a_damaged_library_among_data_counts(self):
+        cut = self.packed("k.tar.gz", {"libk.so": SM80.read_bytes()[:5000]}).read_bytes()
+        folder = self.project({"requirements.txt": "torch==2.8.0", "results/k.tgz": cut})
+        self.assertEqual(outcome(folder, "a100"), "unknown unreadable")
+
     def test_a_packed_environment_has_its_symbols_checked(self):
         venv = Venv(self.folder / "env")
         venv.torch()

@@ -55,9 +55,10 @@ TEST(WrittenFix, KeepsItsText) {
 TEST(WrittenFix, OffersOnlyTheLinesThatAreCommands) {
   const Plan plan = read_written_fix(
       "do not pip install it:\nnvcc -arch=sm_80\nA='b c' uv pip install \\\n    'd>=2'\n"
-      "unset LD_PRELOAD");
+      "torch==2.5 is broken, so never pip install it\nA=4 python -m pip install e\n"
+      "uv pip sync f.txt\nunset LD_PRELOAD");
   EXPECT_EQ(commands_for_faults({plan}),
-            (Lines{"A='b c' uv pip install 'd>=2'", "unset LD_PRELOAD"}));
+            (Lines{"A='b c' uv pip install 'd>=2'", "uv pip sync f.txt", "unset LD_PRELOAD"}));
 }
 
 }  // namespace

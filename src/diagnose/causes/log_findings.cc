@@ -112,7 +112,9 @@ std::optional<Plan> plan_from(std::string_view text, const Occurrence& occurrenc
     const std::size_t at = text.find(placeholder);
     if (at == std::string_view::npos || !plan) continue;
     const auto preface = fill(text.substr(0, at), values, messages);
-    const auto remark = fill(text.substr(at + placeholder.size()), values, messages);
+    const std::string rest =
+        replace_all(text.substr(at + placeholder.size()), "{upgrade_driver}", "upgrade the driver");
+    const auto remark = fill(rest, values, messages);
     if (preface && remark) return Plan{plan->steps, *preface, *remark};
   }
   const std::optional<std::string> filled = fill(text, values, messages);

@@ -7,9 +7,8 @@
 //   1. The first meaning gets 1, and each later one 0.7 times the one before. A diagnosis is scaled
 //      up or down where the log shows the circumstances that its row names.
 //   2. Every other message adds to the causes that it can mean. A *decisive* one, an error with
-//   only
-//      one possible cause, adds most. A cause that the lead cannot mean enters with a low score,
-//      unless its message is marked as a root cause.
+//      only one possible cause, adds most. A cause that the lead cannot mean enters with a low
+//      score, unless its message is marked as a root cause.
 //   3. What the facts say of each cause (assessment.h) raises or lowers it.
 //
 // For example, suppose that the lead can mean no-code-for-gpu, library-conflict or out-of-memory,

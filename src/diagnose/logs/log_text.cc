@@ -49,17 +49,22 @@ void plain_characters(std::string& text) {
 void remove_prefixes(std::string& text) {
   static const RE2 kPrefixes(
       "^(?:"
-      R"( *>+ ?)"  // quoted mail
-      R"(|\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d[.,\d]*(?:Z|[+-]\d\d:?\d\d)?\]?:? )"  // any
-                                                                                          // time
-      R"((?:std(?:out|err) [FP] |\S+ (?:kernel|[\w.@-]+\[\d+\]): )?)"     // Kubernetes, journald
-      R"(|\pL{3} +\d+ \d\d:\d\d:\d\d[.\d]* \S+ [\w.@-]+(?:\[\d+\])?: ?)"  // syslog
-      R"(|\[(?:rank|default)\d+\]: ?|\[\d+,\d+\]<std(?:out|err)>:| *\d{1,4}: )"  // torchrun, MPI,
-                                                                                 // Slurm
-      R"(|\[pod/[^\] ]+\] |\[ *\d+\.\d{3,}\] |#\d+ \d+\.\d+ )"  // kubectl, dmesg, docker build
-      R"(|\([\w:. ]*pid=\d+[^)]*\) |(?:ERROR|INFO|WARNING) [\d-]+ [\d:]+ \[?[\w./]+:\d+\] )"  // Ray,
-                                                                                              // vLLM
-      R"(|[a-z][\w.-]*(?:[-_]\d+ +| {2,})\| ?|[a-z][a-z_.-]* \| )"  // Compose
+      // quoted mail
+      R"( *>+ ?)"
+      // any time
+      R"(|\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d[.,\d]*(?:Z|[+-]\d\d:?\d\d)?\]?:? )"
+      // Kubernetes, journald
+      R"((?:std(?:out|err) [FP] |\S+ (?:kernel|[\w.@-]+\[\d+\]): )?)"
+      // syslog
+      R"(|\pL{3} +\d+ \d\d:\d\d:\d\d[.\d]* \S+ [\w.@-]+(?:\[\d+\])?: ?)"
+      // torchrun, MPI, Slurm
+      R"(|\[(?:rank|default)\d+\]: ?|\[\d+,\d+\]<std(?:out|err)>:| *\d{1,4}: )"
+      // kubectl, dmesg, docker build
+      R"(|\[pod/[^\] ]+\] |\[ *\d+\.\d{3,}\] |#\d+ \d+\.\d+ )"
+      // Ray, vLLM
+      R"(|\([\w:. ]*pid=\d+[^)]*\) |(?:ERROR|INFO|WARNING) [\d-]+ [\d:]+ \[?[\w./]+:\d+\] )"
+      // Compose
+      R"(|[a-z][\w.-]*(?:[-_]\d+ +| {2,})\| ?|[a-z][a-z_.-]* \| )"
       ")+",
       RE2::Latin1);
   RE2::Replace(&text, kPrefixes, "");

@@ -110,6 +110,14 @@ std::optional<Symbols> Symbols::read(const io::ByteSource& source) {
   return symbols;
 }
 
+std::uint64_t Symbols::bytes() const {
+  std::uint64_t total = exports_.size() * sizeof(std::uint64_t);
+  for (const Import& each : imports_)
+    total += sizeof each + each.name.size() + each.version.size() + each.library.size();
+  for (const std::string& version : versions_) total += sizeof(std::string) + version.size();
+  return total;
+}
+
 bool Symbols::defines(const Import& wanted) const {
   const std::uint64_t hash = std::hash<std::string_view>()(wanted.name);
   const auto has = [&](std::string_view version) {

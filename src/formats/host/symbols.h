@@ -25,6 +25,8 @@ class Symbols {
   // Weak ones are left out, since they may stay undefined.
   const std::vector<Import>& imports() const { return imports_; }
   bool defines(const Import& wanted) const;
+  // About as much memory as it takes.
+  std::uint64_t bytes() const;
 
   // For the cache of layers.
   template <class Archive>

@@ -9,6 +9,7 @@
 #include "io/net/remote_file.h"
 #include "subjects/binaries/identify.h"
 #include "subjects/binaries/library_names.h"
+#include "subjects/project/discovery.h"
 
 namespace kernfit::subjects {
 namespace {
@@ -93,6 +94,9 @@ void ArchiveVolume::read_member(const io::Member& member, io::ByteStream& stream
                                 formats::Depth depth) {
   if (member.kind != io::FileKind::kFile) return tree_.add(member, std::nullopt);
   note_unjudged(member.path);
+  if (is_named_like_document(member.path) || is_project_file(member.path) ||
+      ending_of(member.path).empty())
+    may_hold_sources_ = true;
   if (is_named_like_document(member.path) || is_package_metadata(member.path)) {
     return tree_.add(member, text_to_keep(member, stream));
   }
@@ -108,7 +112,10 @@ void ArchiveVolume::read_member(const io::Member& member, io::ByteStream& stream
   FileFacts facts = scan_member(member.path, stream, depth, knowledge(), read_tables);
   const std::lock_guard lock(mutex_);
   if (facts.binary || facts.is_faulty) facts_[member.path] = std::move(facts);
-  if (symbols) symbols_.insert_or_assign(member.path, std::move(*symbols));
+  if (!symbols) return;
+  if ((symbol_bytes_ += symbols->bytes()) > 256 * kMiB)
+    throw io::ArchiveError("too large: the symbols of its members take over 256 MiB");
+  symbols_.insert_or_assign(member.path, std::move(*symbols));
 }
 
 const formats::Symbols* ArchiveVolume::symbols(const std::string& path) {

@@ -32,6 +32,8 @@ class ArchiveVolume final : public Volume {
   std::vector<std::string> files() const;
   // Of each kind, the member that lies nearest to the top.
   const std::map<Unjudged, std::string>& unjudged() const { return unjudged_; }
+  // False where a second pass, for a project, could find nothing.
+  bool may_hold_sources() const { return may_hold_sources_; }
 
  private:
   void note_unjudged(const std::string& path);
@@ -44,6 +46,8 @@ class ArchiveVolume final : public Volume {
   std::mutex mutex_;
   std::map<Unjudged, std::string> unjudged_;
   std::map<std::string, formats::Symbols> symbols_;
+  std::uint64_t symbol_bytes_ = 0;
+  std::atomic<bool> may_hold_sources_ = false;
   std::atomic<std::uint64_t> metadata_kept_ = 0;
   std::atomic<std::uint64_t> source_kept_ = 0;
 };
