@@ -72,7 +72,11 @@ kernfit_layer(model)
 target_link_libraries(kernfit_model PRIVATE stdc++ supc++)
 kernfit_layer(knowledge kernfit_rows)
 kernfit_layer(formats ${LZ4_LIBRARY} ${ZSTD_LIBRARY})
-kernfit_layer(subjects ${SQUASHFS_LIBRARY} ${YAML_LIBRARY})
+# As a target, so that the linker meets its compressors after it.
+add_library(squashfs STATIC IMPORTED)
+set_target_properties(squashfs PROPERTIES IMPORTED_LOCATION ${SQUASHFS_LIBRARY}
+  INTERFACE_LINK_LIBRARIES "${LZ4_LIBRARY};${STATIC_z};${STATIC_lzma};${STATIC_zstd}")
+kernfit_layer(subjects squashfs ${YAML_LIBRARY})
 target_include_directories(kernfit_subjects SYSTEM PRIVATE ${CEREAL_INCLUDE_DIR})
 kernfit_layer(targets)
 kernfit_layer(rules)
