@@ -51,7 +51,10 @@ class Ranges(TestCase):
     def test_no_toolkit_is_blamed_where_a_project_names_none(self):
         cmake = "project(a CUDA)\nset(CMAKE_CUDA_ARCHITECTURES 75)\n"
         root = self.project({"CMakeLists.txt": cmake})
-        self.assertEqual(fixes(root, "3090")["jit-compile"], ["rebuild it for this GPU:"])
+        self.assertEqual(
+            fixes(root, "3090")["jit-compile"],
+            ["rebuild it for this GPU, with CUDA 11.1 or later:"],
+        )
 
     def test_the_last_driver_is_named_once(self):
         runtime = link(self.folder / "libcudart.so.13")

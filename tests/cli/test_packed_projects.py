@@ -52,6 +52,7 @@ class PackedProjects(TestCase):
             ({"README.md": "pip install ultralytics"}, "unknown not-checked"),
             ({"src/kernel.cu": "", "LICENSE": ""}, "unknown not-checked"),
             ({"train.py": "import torch"}, "unknown not-checked"),
+            ({"train.py": b"import torch\n# \0\0\0\n"}, "unknown not-checked"),
             (
                 {"requirements.txt": "torch==2.5.1", ".gitmodules": "path = ops"},
                 "unknown not-checked",

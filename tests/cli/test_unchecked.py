@@ -1,5 +1,6 @@
 """A project exits 0 only if nothing that kernfit left unread could change its verdict."""
 
+import itertools
 import json
 import unittest
 
@@ -149,6 +150,17 @@ class Dependencies(ProjectCase):
             (root / "outer").symlink_to(self.project({name: "ultralytics"}))
             self.assertEqual(outcome(root, "1080ti"), wanted, name)
 
+    def test_a_link_to_data_elsewhere(self):
+        for link, name, wanted in [
+            ("data", "tools/split/convert.py", "runs"),
+            ("data", "requirements.txt", UNKNOWN),
+            ("disk", "lost+found/a.py", "runs"),
+            ("disk", "tools/split/convert.py", UNKNOWN),
+        ]:
+            root = self.project({"requirements.txt": "torch==2.5.1"})
+            (root / link).symlink_to(self.project({name: "ultralytics"}))
+            self.assertEqual(outcome(root, "1080ti"), wanted, (link, name))
+
     def test_a_link_to_a_folder_that_the_search_leaves_out(self):
         files = {"requirements.txt": "torch==2.5.1", ".w/requirements.txt": "torch==2.10.0"}
         root = self.project(files)
@@ -159,12 +171,18 @@ class Dependencies(ProjectCase):
         for name, wanted in [
             ("worker", UNKNOWN),
             ("model.py", UNKNOWN),
+            ("kernel.cu", UNKNOWN),
+            ("setup.cfg", UNKNOWN),
             ("dialog", UNKNOWN),
+            ("imagenet", "runs"),
+            ("coco", "runs"),
+            ("experiments", "runs"),
             ("COPYING", "runs"),
             ("datasets", "runs"),
             ("best.pt", "runs"),
         ]:
-            root = self.project({"requirements.txt": "torch==2.5.1"})
+            files = {"Makefile": "a: dialog/a.o\n\t$(MAKE) -C worker", "run.sh": "ls experiments"}
+            root = self.project(files | {"requirements.txt": "torch==2.5.1"})
             (root / name).symlink_to("../gone")
             self.assertEqual(outcome(root, "1080ti").split()[0], wanted.split()[0], name)
 
@@ -194,6 +212,22 @@ class Dependencies(ProjectCase):
             for name, start in [("a.py", ""), ("bin/a", "#!/usr/bin/env -S uv run\n"), ("a", "")]:
                 files = {"requirements.txt": "torch==2.5.1", name: start + script}
                 self.expect(files, "1080ti", wanted)
+
+    def test_a_script_s_block_as_people_type_it(self):
+        for block in [
+            "# /// script\n# dependencies = [{}]\n# /// \n",
+            "# /// script \n#dependencies = [{}]\n#[tool.uv]\n\n#///",
+            "# /// script\r\n# dependencies = [{}]\r\n# ///\r\n",
+        ]:
+            for listed, wanted in [('"timm"', UNKNOWN), ('"numpy"', "no-gpu-code")]:
+                files = {"README.md": "", "a.py": block.format(listed).encode()}
+                self.expect(files, "1080ti", wanted)
+
+    def test_a_script_s_block_that_cannot_be_read(self):
+        tables = "".join(f"# [t{number}]\n" for number in range(8000))
+        for rest in ("", "print(1)\n# ///\n", tables + "# ///\n"):
+            script = '# /// script\n# dependencies = ["numpy"]\n' + rest
+            self.expect({"README.md": "", "a.py": script}, "1080ti", UNKNOWN, where="a.py:1")
 
     def test_a_script_has_declared_what_it_lists(self):
         script = '# /// script\n# dependencies = ["timm", "torch"]\n# ///\nimport timm, torch\n'
@@ -239,6 +273,15 @@ class Dependencies(ProjectCase):
             ("Run pip install numpy timm and start it.", UNKNOWN),
             ("pip install . timm", UNKNOWN),
             ("pipx install ultralytics", UNKNOWN),
+            ("pip install numpy and ultralytics", UNKNOWN),
+            ("Just pip install the ultralytics package", UNKNOWN),
+            ("pip install numpy to start, then pip install ultralytics", UNKNOWN),
+            ("pip install -r https://files.example/requirements.txt", UNKNOWN),
+            ("pip install --requirement=https://files.example/pins", UNKNOWN),
+            ("uv tool install ruff --with ultralytics", UNKNOWN),
+            ("uv tool install ruff --with=numpy,ultralytics", UNKNOWN),
+            ("uv tool install ruff --with numpy", "no-gpu-code"),
+            ("Just pip install the numpy package", "no-gpu-code"),
             ("Run pip install numpy and start the server.", "no-gpu-code"),
             ("First pip install numpy. Start the server.", "no-gpu-code"),
             ("If pip install fails, upgrade it.", "no-gpu-code"),
@@ -250,6 +293,25 @@ class Dependencies(ProjectCase):
             self.expect(manifest | {"README.md": line}, "1080ti", wanted)
         notebook = json.dumps({"cells": [{"source": ["!pip install numpy\n", "1"]}]}, indent=1)
         self.expect({"a.ipynb": notebook}, "1080ti", "no-gpu-code")
+
+    def test_each_install_of_a_notebook(self):
+        for name, wanted in [("ultralytics", UNKNOWN), ("scipy", "no-gpu-code")]:
+            for cell in [
+                f"!pip install numpy\n!pip install {name}",
+                f'!pip install "numpy" \\\n\t{name}\nmodel = 1',
+            ]:
+                for source, indent in itertools.product([cell, cell.splitlines(True)], [None, 1]):
+                    text = json.dumps({"cells": [{"source": source, "id": "a"}]}, indent=indent)
+                    self.expect({"a.ipynb": text}, "1080ti", wanted)
+        text = json.dumps({"source": ["1\n", "2\n", "!pip install timm"]}, indent=1)
+        self.expect({"a.ipynb": text}, "1080ti", UNKNOWN, where="a.ipynb:5")
+
+    def test_a_workspace_whose_pins_conflict(self):
+        files = pyproject('"torch==2.4.1"', '[tool.uv.workspace]\nmembers = ["a"]')
+        files["a/pyproject.toml"] = '[project]\nname = "a"\ndependencies = ["torch==1.8.1"]'
+        run = kernfit("check", ".", "--gpu=t4", "--json", cwd=self.project(files))
+        self.assertEqual(run.returncode, 3)
+        self.assertIn("pyproject.toml:3 and a/pyproject.toml:3 ask for different", run.stdout)
 
     def test_a_line_for_another_platform_installs_nothing(self):
         elsewhere = "; sys_platform == 'darwin'"
@@ -537,6 +599,61 @@ class Parts(ProjectCase):
             "requirements.txt": "torch",
         }
         self.expect(files, "3090", "runs", "--driver=535")
+
+
+class Builds(ProjectCase):
+    MAKEFILE = "COMPUTE ?= 61\nall:\n\tnvcc -arch=sm_$(COMPUTE) k.cu\n"
+    IMAGE = "FROM nvidia/cuda:11.8.0-devel-ubuntu22.04\nCOPY . .\n"
+
+    def test_the_variables_that_make_is_given(self):
+        for lines, wanted in [
+            ("RUN make COMPUTE=75", NO_CODE),
+            ("RUN COMPUTE=75 make", NO_CODE),
+            ("ARG COMPUTE=75\nRUN make", NO_CODE),
+            ("RUN make -C . -f Makefile COMPUTE=75", NO_CODE),
+            ("RUN make COMPUTE=$(./ask)", UNKNOWN),
+            ("RUN make -C /cloned COMPUTE=75", UNKNOWN),
+            ("RUN make PREFIX=/usr ARCH=x86_64 JOBS=75", "runs"),
+        ]:
+            files = {"Makefile": self.MAKEFILE, "Dockerfile": self.IMAGE + lines}
+            self.expect(files, "1080ti", wanted)
+        self.expect({"Makefile": self.MAKEFILE, "build.sh": "make COMPUTE=75"}, "1080ti", NO_CODE)
+
+    def test_such_a_variable_replaces_the_default(self):
+        files = {"Dockerfile": self.IMAGE + "RUN make COMPUTE=52"}
+        self.expect(files | {"Makefile": self.MAKEFILE}, "980", "runs")
+        self.expect(files | {"Makefile": "override COMPUTE = 61\n" + self.MAKEFILE}, "980", NO_CODE)
+
+    def test_a_fix_edits_the_variable_that_decides(self):
+        files = {"Makefile": self.MAKEFILE, "Dockerfile": self.IMAGE + "RUN make COMPUTE=75"}
+        self.expect(files, "1080ti", NO_CODE, where="Dockerfile:3")
+        root = self.project(files)
+        self.assertEqual(kernfit("fix", root, "--gpu=1080ti", "--write").returncode, 0)
+        self.assertEqual(outcome(root, "1080ti"), "runs")
+
+    def test_an_extension_is_compiled_with_the_cuda_major_of_its_torch(self):
+        def extension(torch, archs):
+            listed = f'os.environ["TORCH_CUDA_ARCH_LIST"] = "{archs}"\n'
+            return {"setup.py": listed + f'setup(install_requires=["torch=={torch}"])'}
+
+        old = extension("2.7.1", "3.7+PTX;7.5")
+        self.expect(old, "t4", "fails compiler-dropped-arch")
+        self.expect(extension("1.13.1", "3.7+PTX;7.5"), "t4", "runs")
+        self.expect(extension("1.13.1", "7.5;12.0"), "t4", "fails compiler-too-old")
+        self.expect(extension("2.7.1", "7.5;12.0"), "t4", "runs")
+        root = self.project(old)
+        self.assertIn("must be built with CUDA 12", kernfit("check", root, "--gpu=t4").stdout)
+        kernfit("fix", root, "--gpu=t4", "--write")
+        self.assertIn('= "7.5"', (root / "setup.py").read_text())
+
+    def test_a_rebuild_names_the_toolkit_that_the_gpu_needs(self):
+        root = self.project({"Makefile": "all:\n\tnvcc -arch=sm_50 k.cu"})
+        self.assertIn("with CUDA 12.8 or later", kernfit("check", root, "--gpu=5090").stdout)
+
+    def test_a_script_finds_the_manifest_above_it(self):
+        root = self.project(pyproject('"torch==2.5.1"') | {"runs/a.sh": "uv sync"})
+        self.assertEqual(outcome("runs/a.sh", "5090", cwd=root), NO_CODE)
+        self.assertEqual(outcome(root / "runs/a.sh", "t4"), "runs")
 
 
 class LargeFiles(ProjectCase):

@@ -39,6 +39,11 @@ std::optional<Finding> judge_compiled(Capability wanted, const Location& place,
       fmt::format("CUDA {} cannot compile for {}", toolkit.str(), sm_name(wanted)), place);
   finding.evidence.push_back({"why", is_renamed ? "it is now called " + sm_name(row->capability)
                                                 : "that takes " + toolkits_for(*row).str()});
+  if (const Component* base = context.base();
+      base != nullptr && base->cuda && base->cuda->major == toolkit.major)
+    finding.evidence.push_back(
+        {"needs",
+         fmt::format("an extension of {} must be built with CUDA {}", base->str(), toolkit.major)});
   add_symptom(finding, fmt::format("Unsupported gpu architecture 'compute_{}'", wanted.packed()));
   finding.fixes = {manual(wanted == context.machine.capability()
                               ? "build with " + toolkits_for(context.machine).str()
@@ -46,9 +51,28 @@ std::optional<Finding> judge_compiled(Capability wanted, const Location& place,
   return finding;
 }
 
+// The project names no toolkit, and one that is enough for its list may be too old for the GPU.
+void name_toolkit_for_rebuild(const Context& context, Findings& findings) {
+  const Architecture* gpu = context.machine.architecture();
+  const auto needs_as_much = [&](const CodeImage& image) {
+    const Architecture* row = context.machine.knowledge().architecture(image.arch.capability);
+    return row == nullptr || row->first_toolkit >= gpu->first_toolkit;
+  };
+  if (gpu == nullptr ||
+      std::ranges::any_of(context.component.stated_code.front().images, needs_as_much))
+    return;
+  for (Finding& finding : findings) {
+    for (Plan& plan : finding.fixes) {
+      Rebuild* step = plan.steps.empty() ? nullptr : std::get_if<Rebuild>(&plan.steps.front());
+      if (step != nullptr && !step->toolkits) step->toolkits = toolkits_for(context.machine);
+    }
+  }
+}
+
 void judge_list(const DeclaredList& list, const Context& context, Findings& findings) {
   const Component& component = context.component;
   const Declared& declared = *component.declared();
+  if (!component.cuda) name_toolkit_for_rebuild(context, findings);
   auto compiled = list.compiled;
   if (list.is_native && declared.condition.empty())
     compiled.emplace_back(context.machine.capability(), declared.place);

@@ -24,7 +24,7 @@ struct ProjectArchive {
       return std::nullopt;
     std::string bytes = io::read_whole(stream);
     // Pictures and their like would use up the room. Unlike UTF-16, they have zeros in a row.
-    if (contains(bytes, {"\0\0\0", 3})) return std::string(1, '\0');
+    if (!is_known && contains(bytes, {"\0\0\0", 3})) return std::string(1, '\0');
     kept += bytes.size();
     return bytes;
   }

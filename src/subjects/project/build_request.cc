@@ -60,7 +60,7 @@ class BuildRequest {
           (!extras_.empty() && !contains(extras_, "local") &&
            (!build->extra.empty() || contains(extras_, "pip") || name_ != "jaxlib"));
     } else {
-      resolved.origin = "kernfit's catalogue has no such build";
+      resolved.origin = why_no_build();
     }
     return resolved;
   }
@@ -92,6 +92,21 @@ class BuildRequest {
     return is_outranked
                ? "conda-forge outranks the channel pytorch, and its build may be for the CPU"
                : "";
+  }
+
+  std::string why_no_build() const {
+    const auto version_of = [](const Pin* pin) { return exact_version(specifier_of(*pin)); };
+    const auto* exact = find_first(
+        pins_, [&](const Pin* pin) { return pin->name == name_ && !version_of(pin).empty(); });
+    for (const Pin* pin : pins_) {
+      if (exact == nullptr || pin->name != name_ || specifier_of(*pin).empty() ||
+          admits(specifier_of(*pin), version_of(*exact)) ||
+          release_of(version_of(pin)) == release_of(version_of(*exact)))
+        continue;
+      return (*exact)->written_name.place().str() + " and " + pin->written_name.place().str() +
+             " ask for different versions, so they cannot be installed together";
+    }
+    return "kernfit's catalogue has no such build";
   }
 
   // A companion such as torchvision is mostly made for one release of torch.

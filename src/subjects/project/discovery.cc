@@ -70,45 +70,84 @@ bool is_environment(const Sources& sources, const std::string& folder) {
          sources.exists(join_path(folder, "conda-meta"));
 }
 
-// Links to data and to results are made on one machine, and dangle on all others. So do those that
-// Automake makes, such as COPYING and depcomp.
-bool may_stand_for_code(const std::string& link) {
-  static const RE2 kData(R"((?i)data|(^|[^a-z])(weight|checkpoint|ckpt|pretrained|asset|cache|log|)"
-                         R"(output|result|run|scratch|storage|te?mp|bazel)s?($|[^a-z]))");
+// Links to data and to results are made on one machine, and dangle on all others.
+bool is_named_like_data(const std::string& link) {
+  static const RE2 kData(
+      R"((?i)data|(^|[^a-z])(weight|checkpoint|ckpt|pretrained|asset|cache|log|imagenet|coco|)"
+      R"(output|result|run|scratch|storage|te?mp|bazel)s?($|[^a-z]))");
+  return RE2::PartialMatch(link, kData);
+}
+
+// Build files also name the links that Automake makes, such as COPYING and depcomp.
+bool may_be_code_folder(const std::string& link) {
   static const RE2 kOtherName(
-      R"([A-Z]+|models?|images?|latest|v?env|build|compile|depcomp|missing|install-sh|test-driver)");
-  const std::string name(file_name(link));
-  if (contains(name, ".")) return name.ends_with(".py");
-  return !RE2::PartialMatch(link, kData) && !RE2::FullMatch(name, kOtherName);
+      R"(.*\..*|[A-Z]+|models?|images?|latest|v?env|build|compile|depcomp|missing|install-sh|test-driver)");
+  return !is_named_like_data(link) && !RE2::FullMatch(std::string(file_name(link)), kOtherName);
+}
+
+bool is_source(const std::string& name) {
+  return name.ends_with(".py") || name.ends_with(".ipynb") || name.ends_with(".cu");
 }
 
 // Data often comes with the script that has downloaded it.
-bool is_code(const std::string& name) {
-  return kind_of(name).value_or(DeclarationKind::kScript) != DeclarationKind::kScript ||
-         name.ends_with(".py") || name.ends_with(".cu") || name == "install.sh" ||
-         name == "setup.sh";
+bool declares_packages(const std::string& name) {
+  return kind_of(name).value_or(DeclarationKind::kScript) != DeclarationKind::kScript;
 }
 
-bool holds_code(const io::Tree& tree, const std::string& folder, int depth,
-                std::set<std::string>& seen) {
-  if (!seen.insert(tree.real_path(folder).value_or(folder)).second) return false;
-  if (depth > kDeepestFolder) return true;
-  try {
-    return std::ranges::any_of(tree.list(folder), [&](const io::Child& child) {
+bool is_code(const std::string& name) {
+  return declares_packages(name) || name.ends_with(".py") || name.ends_with(".cu") ||
+         name == "install.sh" || name == "setup.sh";
+}
+
+// Looks for code behind the links that lead out of a project.
+class OuterSearch {
+ public:
+  explicit OuterSearch(const io::Tree& tree) : tree_(tree) {}
+
+  // Nothing if it holds no code. Of data, only a declaration at the top counts.
+  std::optional<Unsearched> judge(const std::string& folder, bool is_data) {
+    try {
+      const auto declares = [](const io::Child& child) { return declares_packages(child.name); };
+      if (is_data ? std::ranges::any_of(list(folder), declares) : holds_code(folder, 0))
+        return Unsearched::kOuterLink;
+    } catch (const ReadError&) {
+      if (!is_data) return Unsearched::kUnreadable;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::vector<io::Child> list(const std::string& folder) {
+    constexpr std::size_t kMostEntries = 200'000;
+    require_at_most(entries_, kMostEntries, "files behind links");
+    std::vector<io::Child> children = tree_.list(folder);
+    entries_ += children.size();
+    return children;
+  }
+
+  bool holds_code(const std::string& folder, std::size_t depth) {
+    if (!seen_.insert(tree_.real_path(folder).value_or(folder)).second) return false;
+    require_at_most(depth, kDeepestFolder, "folders in one another");
+    return std::ranges::any_of(list(folder), [&](const io::Child& child) {
       const std::string path = join_path(folder, child.name);
-      return child.kind != io::FileKind::kFile && tree.is_folder(path)
-                 ? holds_code(tree, path, depth + 1, seen)
+      return child.kind != io::FileKind::kFile && tree_.is_folder(path)
+                 ? child.name != "lost+found" && holds_code(path, depth + 1)
                  : is_code(child.name);
     });
-  } catch (const ReadError&) {
-    return true;  // nothing shows that it holds none
   }
-}
+
+  const io::Tree& tree_;
+  std::set<std::string> seen_;  // by their real paths
+  std::size_t entries_ = 0;
+};
 
 class ProjectSearch {
  public:
   explicit ProjectSearch(FoundProject& found)
-      : project_(found.project), sources_(project_.sources), files_(found.files) {}
+      : project_(found.project),
+        sources_(project_.sources),
+        files_(found.files),
+        outside_(sources_.tree()) {}
 
   void run() {
     search("", 0);
@@ -116,6 +155,7 @@ class ProjectSearch {
     while (!links_.empty()) {
       for (const std::string& link : std::exchange(links_, {})) follow(link);
     }
+    note_named_dead_links();
     // The project may be one folder of a repository.
     const io::Tree& tree = sources_.tree();
     const std::string root = tree.real_path(sources_.locate("")).value_or("/");
@@ -142,7 +182,7 @@ class ProjectSearch {
           (is_link && sources_.tree().is_folder(sources_.locate(path)))) {
         enter(path, is_link, depth + 1);
       } else if (is_link && !kind_of(path) && !sources_.exists(path)) {
-        if (may_stand_for_code(path)) files_.note_unsearched(Unsearched::kBrokenLink, path);
+        add_dead_link(path);
       } else {
         add_file(path);
       }
@@ -169,8 +209,33 @@ class ProjectSearch {
     if (is_aside(link + "/")) return;
     if (sources_.real_path(link))
       return search(link, static_cast<int>(std::ranges::count(link, '/')) + 1);
-    if (holds_code(sources_.tree(), sources_.locate(link), 0, seen_outside_))
-      files_.note_unsearched(Unsearched::kOuterLink, link);
+    if (const auto why = outside_.judge(sources_.locate(link), is_named_like_data(link)))
+      files_.note_unsearched(*why, link);
+  }
+
+  void add_dead_link(const std::string& path) {
+    if (is_source(path)) return files_.note_unsearched(Unsearched::kBrokenLink, path);
+    if (may_be_code_folder(path) && !is_aside(path + "/"))
+      dead_links_.emplace(file_name(path), path);
+  }
+
+  // A dead link stands for code if a declaration names it. Scripts name their data too.
+  void note_named_dead_links() {
+    constexpr std::size_t kMostBytes = 64 * kMiB;
+    static const RE2 kName(R"(([\w-]+))", RE2::Latin1);
+    std::size_t bytes = 0;
+    for (const Declaration& each : project_.declarations) {
+      if (dead_links_.empty()) return;
+      if (each.kind == DeclarationKind::kScript || is_aside(each.path)) continue;
+      const std::string text = sources_.peek(each.path, kMiB).value_or("");
+      if ((bytes += text.size()) > kMostBytes)
+        return files_.note_unsearched(Unsearched::kBrokenLink, dead_links_.begin()->second);
+      re2::StringPiece rest(text);
+      for (std::string name; RE2::FindAndConsume(&rest, kName, &name);) {
+        if (const auto link = dead_links_.extract(name))
+          files_.note_unsearched(Unsearched::kBrokenLink, link.mapped());
+      }
+    }
   }
 
   // A plain clone leaves a submodule's folder empty, and a downloaded archive may lack it. `list`
@@ -229,13 +294,15 @@ class ProjectSearch {
   Project& project_;
   const Sources& sources_;
   ProjectFiles& files_;
-  std::vector<std::string> links_;      // to folders, yet to be followed
-  std::set<std::string> searched_;      // by their real paths
-  std::set<std::string> seen_outside_;  // likewise
+  std::vector<std::string> links_;                 // to folders, yet to be followed
+  std::set<std::string> searched_;                 // by their real paths
+  std::map<std::string, std::string> dead_links_;  // by their names
+  OuterSearch outside_;
   std::uint64_t text_bytes_ = 0;
 };
 
-// The repository's root, so that a diff applies there; or else the folder of the file.
+// The repository's root, so that a diff applies there; or else that of a script's manifest, or the
+// folder of the file.
 std::string root_of(const std::string& file, const io::Tree& disk) {
   std::string folder = folder_of(file);
   const std::string own =
@@ -243,7 +310,13 @@ std::string root_of(const std::string& file, const io::Tree& disk) {
   for (; !folder.empty() && folder != "/"; folder = folder_of(folder)) {
     if (disk.status(folder + "/.git")) return folder;
   }
-  return folder.empty() && !file.starts_with("..") && disk.status(".git") ? "" : own;
+  if (folder.empty() && !file.starts_with("..") && disk.status(".git")) return "";
+  if (!file.ends_with(".sh")) return own;
+  // uv and Poetry look for their manifest in the folders above a script too.
+  for (folder = own;; folder = folder_of(folder)) {
+    if (disk.status(resolve_path(folder, "pyproject.toml"))) return folder;
+    if (folder.empty() || folder == "/" || folder.ends_with("..")) return own;
+  }
 }
 
 }  // namespace

@@ -143,7 +143,7 @@ void read_file(Reading& reading, const SourceFile& file, const Services& service
     read_launcher(reading, file);
   } else if (kind == DeclarationKind::kScript) {
     static const RE2 kMayDeclare(
-        "(?i)arch|install|--gpus|uv +(sync|add|run)|(conda|mamba) +(env|create)");
+        R"((?i)arch|install|--gpus|uv +(sync|add|run)|(conda|mamba) +(env|create)|\bmake\b)");
     if (RE2::PartialMatch(file.text, kMayDeclare)) read_script_file(reading, file);
   } else if (file.path.ends_with(".lock")) {
     read_synced_project(reading, folder, {},

@@ -152,10 +152,60 @@ Component image_component(const Declaration& declaration, const Knowledge& knowl
   return component;
 }
 
+// What a sub-project's main declaration tells about the compiler of its lists.
+struct MainBuild {
+  const Declaration* declaration = nullptr;
+  std::optional<ToolkitVersion> torch_cuda;  // if it surely installs one build of torch
+};
+
+MainBuild main_build_of(const Declaration* main, const ProjectOptions& options,
+                        const Knowledge& knowledge) {
+  MainBuild build{main, std::nullopt};
+  if (main == nullptr) return build;
+  for (const Resolved& each : resolve(*main, options, knowledge)) {
+    if (each.name == "torch" && each.build && each.pythons.empty() && each.doubt.empty() &&
+        each.conflict.empty() && !each.is_conditional)
+      build.torch_cuda = each.build->cuda;
+  }
+  return build;
+}
+
+// torch builds an extension only with its own major of CUDA. The minor is open, so this gives a
+// toolkit only if no release of that major can compile the list.
+std::optional<ToolkitVersion> toolkit_forced_by_torch(const ArchList& list, ToolkitVersion cuda,
+                                                      const Knowledge& knowledge) {
+  bool is_refused = false;
+  for (const ListItem& item : list.items) {
+    const Architecture* row = knowledge.architecture(item.compiled);
+    if (row == nullptr || row->capability != item.compiled ||
+        (!list.computed.empty() && !item.is_sure))
+      continue;
+    if (row->first_toolkit.major == cuda.major) cuda = std::max(cuda, row->first_toolkit);
+    is_refused = is_refused || row->first_toolkit.major > cuda.major ||
+                 row->last_toolkit.value_or(cuda).major < cuda.major;
+  }
+  return is_refused ? std::optional(cuda) : std::nullopt;
+}
+
+std::pair<std::optional<ToolkitVersion>, Traced> compiler_of(const ArchList& list,
+                                                             const MainBuild& main,
+                                                             const ProjectOptions& options,
+                                                             const Knowledge& knowledge) {
+  if (const auto cuda = identify_image(list.image, knowledge).cuda) return {cuda, list.image};
+  if (options.toolkit) return {options.toolkit, {}};
+  if (main.declaration == nullptr) return {};
+  const std::vector<Traced>& builders = main.declaration->builder_images;
+  const Traced& reference = builders.empty() ? main.declaration->image : builders.front();
+  const ImageFacts image = identify_image(reference, knowledge);
+  if (image.has_compiler) return {image.cuda, reference};
+  if (!list.extends_torch || !main.torch_cuda) return {};
+  return {toolkit_forced_by_torch(list, *main.torch_cuda, knowledge), {}};
+}
+
 Component list_component(const ArchList& list, const Declaration& declaration,
-                         const Declaration* main, const ProjectOptions& options,
+                         const MainBuild& main, const ProjectOptions& options,
                          const Knowledge& knowledge) {
-  const auto [toolkit, image] = toolkit_for(list, main, options, knowledge);
+  const auto [toolkit, image] = compiler_of(list, main, options, knowledge);
   DeclaredList thing{image.empty() ? "" : image.shown(), list.is_native};
   std::vector<CodeImage> code;
   for (const ListItem& item : list.items) {
@@ -199,7 +249,7 @@ Component julia_component(const Declaration& declaration, const std::string& sho
   return component;
 }
 
-std::vector<Component> components_of(const Declaration& declaration, const Declaration* main,
+std::vector<Component> components_of(const Declaration& declaration, const MainBuild& main,
                                      const Project& project, const Knowledge& knowledge) {
   std::vector<Component> components;
   for (const Resolved& resolved : resolve(declaration, project.options, knowledge)) {
@@ -253,14 +303,7 @@ std::pair<std::optional<ToolkitVersion>, Traced> toolkit_for(const ArchList& lis
                                                              const Declaration* main,
                                                              const ProjectOptions& options,
                                                              const Knowledge& knowledge) {
-  if (const auto cuda = identify_image(list.image, knowledge).cuda) return {cuda, list.image};
-  if (options.toolkit) return {options.toolkit, {}};
-  if (main == nullptr) return {};
-  const Traced& reference =
-      main->builder_images.empty() ? main->image : main->builder_images.front();
-  const ImageFacts image = identify_image(reference, knowledge);
-  return image.has_compiler ? std::pair(image.cuda, reference)
-                            : std::pair<std::optional<ToolkitVersion>, Traced>();
+  return compiler_of(list, main_build_of(main, options, knowledge), options, knowledge);
 }
 
 void add_gap(const ProjectGap& gap, std::size_t subject, Stack& stack) {
@@ -274,9 +317,9 @@ Stack stack_of(const Project& project, std::size_t first_subject, const Knowledg
   std::size_t last_subject = first_subject;
   // Those that count in a sub-project are installed together.
   std::map<std::string, std::size_t> subjects;
-  std::map<std::string, const Declaration*> mains;
+  std::map<std::string, MainBuild> mains;
   for (const Declaration& each : project.declarations) {
-    if (each.is_main) mains[each.sub_project] = &each;
+    if (each.is_main) mains[each.sub_project] = main_build_of(&each, project.options, knowledge);
   }
   for (const Declaration& declaration : project.declarations) {
     const std::size_t own = ++last_subject;

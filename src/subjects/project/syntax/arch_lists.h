@@ -28,7 +28,12 @@ void add_arch_variable(Reading& reading, const std::string& name, const Traced& 
 void add_command_line(Reading& reading, std::span<const Traced> words, bool is_conditional);
 
 // In makefile.cc and cmake_file.cc. Each file is evaluated as far as its own text allows.
-void read_makefile(Reading& reading, const SourceFile& file);
+using MakeVariables = std::map<std::string, Traced>;  // set from outside the file
+void read_makefile(Reading& reading, const SourceFile& file, const MakeVariables& given = {});
 void read_cmake_file(Reading& reading, const SourceFile& file);
+
+// Adds the Makefile's lists if these variables bear on them, and says whether they do.
+bool add_make_lists(Reading& reading, const SourceFile& file, const MakeVariables& given,
+                    bool is_conditional);
 
 }  // namespace kernfit::subjects

@@ -52,38 +52,80 @@ std::string name_at_address(const std::string& word) {
   return normalise_name(egg + repository + file);
 }
 
+// Tells the packages from the rest of a sentence such as "pip install numpy and timm, and run it".
+// A word that it does not know is taken for a package.
+class Sentence {
+ public:
+  bool is_prose(const std::string& word, const std::string& previous) {
+    static const RE2 kAmongPackages(
+        R"((?i)\(?(an?|and|or|then|also|plus|both|with|as|well|the|this|these|them|it|its|your|all|any|)"
+        R"(first|again|instead|latest|packages?|library|libraries|modules?|install)\W*)",
+        RE2::Latin1);
+    static const RE2 kEndsCommand(
+        R"((?i)(but|to|that|if|in|into|on|of|for|from|at|by|before|after|when|which|so|you|using|via|)"
+        R"(is|are|was|will|should|can|may|does|did|fails|works|run|start|launch|open|try|use|)"
+        R"(commands?|steps?)\W*|\(.*)",
+        RE2::Latin1);
+    if (previous.ends_with('.') && !previous.starts_with('.')) has_ended_ = true;
+    if (word == "install") has_ended_ = false;
+    if (RE2::FullMatch(word, kAmongPackages)) return true;
+    has_ended_ = has_ended_ || RE2::FullMatch(word, kEndsCommand);
+    return has_ended_;
+  }
+
+ private:
+  bool has_ended_ = false;
+};
+
 // Nothing if it names only plain packages, or asks for a build without CUDA.
-std::optional<LooseInstall> read_arguments(std::string_view arguments, const Catalogue& catalogue) {
+std::optional<LooseInstall> read_arguments(std::string arguments, bool is_uv,
+                                           const Catalogue& catalogue) {
   static const RE2 kWord(R"(([^\s"'`\\]+))", RE2::Latin1);
   static const RE2 kTakesName(
       "-[ncprEG]|--(name|channel|prefix|group|extras?|python|with(out)?|only|file|requirement)");
   static const RE2 kFile(R"(.*\.(txt|in|ya?ml|toml|lock)\W*)", RE2::Latin1);
-  // In a sentence such as "pip install numpy and run it", the command ends at one of these.
-  static const RE2 kProse(
-      R"((?i)(an?|and|or|but|to|then|the|this|that|these|them|it|its|if|in|into|on|of|for|from|with|as|)"
-      R"(at|by|is|are|was|will|should|can|may|does|did|fails|works|first|again|instead|before|after|)"
-      R"(when|which|so|you|your|all|any|using|via|commands?|steps?)\W*|\(.*)",
-      RE2::Latin1);
+  static const RE2 kRemoteList(
+      R"re((?:^|\s)(?:-r|--(?:with-)?requirements?|--file)[\s=\\"']*(\w+://\S*))re", RE2::Latin1);
+  // uv's --with names packages, and Poetry's names groups.
+  static const RE2 kWith(R"(--with[\s=])", RE2::Latin1);
+  if (is_uv && RE2::GlobalReplace(&arguments, kWith, " ") > 0)
+    std::ranges::replace(arguments, ',', ' ');
   LooseInstall install;
-  std::optional<std::size_t> before_prose;
-  // A notebook's line ends in an escape.
-  re2::StringPiece rest = piece_of(arguments.substr(0, arguments.find("\\n")));
+  if (std::string address; RE2::PartialMatch(arguments, kRemoteList, &address))
+    install.others.push_back(std::move(address));
+  Sentence sentence;
+  re2::StringPiece rest(arguments);
   std::string previous;
   for (std::string word; RE2::FindAndConsume(&rest, kWord, &word); previous = word) {
     if (RE2::FullMatch(previous, kTakesName) || RE2::FullMatch(word, kFile)) continue;
-    if (!before_prose &&
-        (RE2::FullMatch(word, kProse) || (previous.ends_with('.') && !previous.starts_with('.'))))
-      before_prose = install.others.size();
+    const std::size_t other_count = install.others.size();
+    const std::string variant =
+        contains(word, "/") ? variant_of_index(word) : add_package(word, catalogue, install);
+    if (sentence.is_prose(word, previous)) install.others.resize(other_count);
     if (std::string name = name_at_address(word);
         !name.empty() && !catalogue.is_plain_package(name))
       install.others.push_back(std::move(name));
-    const std::string variant =
-        contains(word, "/") ? variant_of_index(word) : add_package(word, catalogue, install);
     if (!variant.empty() && !variant.starts_with("cu")) return std::nullopt;
     if (!variant.empty()) install.choices.push_back(variant);
   }
-  if (before_prose) install.others.resize(*before_prose);
   return install.package.empty() && install.others.empty() ? std::nullopt : std::optional(install);
+}
+
+// The lines of a notebook's JSON strings, with continued lines joined. Every character keeps its
+// offset, so that a place in the result is a place in the file.
+std::string unescape_notebook(std::string text) {
+  static const RE2 kContinuation(R"re(\\\\(?:\\r)?\\n(?:"\s*,\s*")?)re", RE2::Latin1);
+  for (std::size_t at = 0; (at = text.find_first_of("\\\"", at)) != std::string::npos;) {
+    re2::StringPiece rest = piece_of(std::string_view(text).substr(at));
+    const bool is_quote = text[at] == '"' || rest.size() == 1;
+    const bool ends_line = is_quote || text[at + 1] == 'n';
+    std::size_t size = is_quote ? 1 : 2;
+    if (!is_quote && text[at + 1] == '\\' && RE2::Consume(&rest, kContinuation))
+      size = text.size() - at - rest.size();
+    text.replace(at, size, size, ends_line ? '\n' : ' ');
+    at += size;
+  }
+  return text;
 }
 
 }  // namespace
@@ -98,17 +140,20 @@ void add_loose_installs(const std::string& text, const std::string& path, const 
                         const Catalogue& catalogue, std::vector<LooseInstall>& installs) {
   constexpr std::size_t kMostInstalls = 1000;
   static const RE2 kCommand(
-      R"((?i)\b(?:pip[\d.]*\)?|conda|mamba|micromamba|uv(?: tool)?|pipx|poetry) +(?:-\S+ +)*(?:install|add|create) ((?:\\\r?\n|[^\n`#;&|])*))",
+      R"((?i)\b(?:pip[\d.]*\)?|conda|mamba|micromamba|(uv)(?: tool)?|pipx|poetry) +(?:-\S+ +)*(?:install|add|create) ((?:\\\r?\n|[^\n`#;&|])*))",
       RE2::Latin1);
-  re2::StringPiece rest(text);
+  const std::string lines = path.ends_with(".ipynb") ? unescape_notebook(text) : text;
+  re2::StringPiece rest(lines);
+  re2::StringPiece uv;
   re2::StringPiece arguments;
   const char* counted_to = text.data();
   std::size_t line = 1;
-  while (installs.size() < kMostInstalls && RE2::FindAndConsume(&rest, kCommand, &arguments)) {
-    line += std::count(counted_to, arguments.data(), '\n');
-    counted_to = arguments.data();
-    std::optional<LooseInstall> install =
-        read_arguments(view_of(arguments).substr(0, kLongestCommand), catalogue);
+  while (installs.size() < kMostInstalls && RE2::FindAndConsume(&rest, kCommand, &uv, &arguments)) {
+    const char* start = text.data() + (arguments.data() - lines.data());
+    line += std::count(counted_to, start, '\n');
+    counted_to = start;
+    std::optional<LooseInstall> install = read_arguments(
+        std::string(view_of(arguments).substr(0, kLongestCommand)), !uv.empty(), catalogue);
     if (!install) continue;
     install->path = path;
     install->place = Location(shown, line);

@@ -38,8 +38,13 @@ using Assumptions = std::map<std::string, bool>;
 
 class Makefile {
  public:
-  Makefile(Reading& reading, std::string folder, Assumptions assumed)
-      : reading_(reading), folder_(std::move(folder)), assumed_(std::move(assumed)) {}
+  Makefile(Reading& reading, std::string folder, Assumptions assumed, const MakeVariables& given)
+      : reading_(reading), folder_(std::move(folder)), assumed_(std::move(assumed)), given_(given) {
+    for (const auto& [name, value] : given) {
+      reading_.budget.charge_text(value);
+      variables_[name] = {value};
+    }
+  }
 
   void read(const SourceFile& file) {
     const Inclusion inclusion(reading_, file, file.shown);
@@ -157,7 +162,8 @@ class Makefile {
     if (whole[0] != '\t' && !line.empty())
       is_in_rule_ = !is_assignment && contains(line.str(), ":");
     if (is_assignment) {
-      if (!branches_.is_off()) assign(name, kind, line.sub(view_of(value)));
+      if (!branches_.is_off() && may_assign(name, line))
+        assign(name, kind, line.sub(view_of(value)));
     } else if (whole[0] == '\t') {
       // A recipe counts even in a branch that is off, since users turn on switches such as GPU=0.
       recipes_.push_back(line);
@@ -167,6 +173,10 @@ class Makefile {
     } else if (!branches_.is_off() && line[0] == '$') {
       expand(line);
     }
+  }
+
+  bool may_assign(const std::string& name, const Traced& line) const {
+    return !given_.contains(name) || line.str().starts_with("override");
   }
 
   void assign(const std::string& name, const std::string& kind, const Traced& value) {
@@ -254,6 +264,7 @@ class Makefile {
   Reading& reading_;
   std::string folder_;
   Assumptions assumed_;
+  const MakeVariables& given_;
   std::map<std::string, Variable> variables_;
   Branches branches_;
   std::vector<Assumptions> open_;  // for each open `if`, what leads into its present branch
@@ -283,8 +294,8 @@ void place_in_branch(ArchList& list, std::set<std::string>& taken) {
 
 }  // namespace
 
-void read_makefile(Reading& reading, const SourceFile& file) {
-  Makefile first(reading, folder_of(file.path), {});
+void read_makefile(Reading& reading, const SourceFile& file, const MakeVariables& given) {
+  Makefile first(reading, folder_of(file.path), {}, given);
   first.read(file);
   const std::set<Assumptions> ways = first.ways();
   if (ways.empty()) {
@@ -294,7 +305,7 @@ void read_makefile(Reading& reading, const SourceFile& file) {
   std::vector<ArchList> lists;
   std::map<std::string, std::set<const Assumptions*>> ways_to;  // by identity
   for (const Assumptions& way : ways) {
-    Makefile makefile(reading, folder_of(file.path), way);
+    Makefile makefile(reading, folder_of(file.path), way, given);
     makefile.read(file);
     for (ArchList& list : makefile.lists()) {
       std::set<const Assumptions*>& own = ways_to[identity_of(list)];
@@ -308,6 +319,38 @@ void read_makefile(Reading& reading, const SourceFile& file) {
     if (is_conditional) place_in_branch(list, places);
     add_list(reading, std::move(list), is_conditional);
   }
+}
+
+bool add_make_lists(Reading& reading, const SourceFile& file, const MakeVariables& given,
+                    bool is_conditional) {
+  if (given.empty() || (!contains(to_lower(file.text), "arch") && !contains(file.text, "include")))
+    return false;
+  const auto lists_with = [&](const MakeVariables& variables) {
+    Declaration apart = Declaration::of(file.path, DeclarationKind::kBuildFile);
+    Reading own{reading.sources, reading.options, reading.knowledge, reading.budget, apart, {}};
+    read_makefile(own, file, variables);
+    return std::move(apart.lists);
+  };
+  // A variable that repeats the default still decides, so the places of the numbers count too.
+  const auto origin_of = [](const ArchList& list) {
+    std::string origin = identity_of(list) + list.computed;
+    for (const ListItem& item : list.items) origin += " " + item.number.place().str();
+    return origin;
+  };
+  std::vector<ArchList> lists = lists_with(given);
+  if (lists.empty() || std::ranges::equal(lists, lists_with({}), {}, origin_of, origin_of))
+    return false;
+  for (ArchList& list : lists) {
+    const ListItem* outside = find_first(list.items, [&](const ListItem& item) {
+      return !item.number.place().empty() && item.number.place().path != list.place.path;
+    });
+    if (outside != nullptr) list.place = outside->number.place();
+    add_list(reading, std::move(list), is_conditional);
+  }
+  // An image is built in this one way. Beside a script, users may still run plain `make`.
+  if (reading.declaration.kind == DeclarationKind::kDockerfile && !is_conditional)
+    reading.declaration.included.push_back(file.path);
+  return true;
 }
 
 }  // namespace kernfit::subjects

@@ -238,7 +238,10 @@ void PipInstall::add_requirement(const Traced& text, const Locate& locate) {
     Texts extras;
     for (const Traced& extra : text.after("[").split(",] ")) extras.push_back(extra.str());
     const std::optional<std::string> folder = locate(text.before("[").str());
-    if (folder && reading_.sources.exists(*folder)) return folders_.push_back({*folder, extras});
+    if (folder && reading_.sources.exists(*folder)) {
+      folders_.emplace_back(*folder, extras);
+      return;
+    }
     reading_.declaration.add_gap(Gap::of_unknown_needs("a package from a folder", text.place()));
   } else if (text[0] == Traced::kUnknown || (!text.is_known() && !contains(word, "="))) {
     const Location place = text.place().empty() ? common_.slot.place() : text.place();

@@ -12,13 +12,17 @@ namespace kernfit::subjects {
 
 std::optional<Gap> find_script_gap(const std::string& text, const std::string& shown,
                                    const Catalogue& catalogue) {
-  static const RE2 kBlock(R"((?m)^# /// script\r?\n((?:#(?: .*)?\r?\n)+?)# ///\r?$)", RE2::Latin1);
-  static const RE2 kCommentSign(R"((?m)^# ?)", RE2::Latin1);
-  re2::StringPiece block;
-  if (!contains(text, kScriptMetadataStart) || !RE2::PartialMatch(text, kBlock, &block))
+  constexpr std::size_t kLargestBlock = 64 * kKiB;
+  static const RE2 kOpening(R"((?m)^(#[ \t]*/// script)[ \t\r]*$)", RE2::Latin1);
+  static const RE2 kBlock(R"((?m)\A.*\n((?:[ \t\r]*(?:#.*)?\n)*?)[ \t]*#[ \t]*///[ \t\r]*$)",
+                          RE2::Latin1);
+  static const RE2 kCommentSign(R"((?m)^[ \t]*# ?)", RE2::Latin1);
+  re2::StringPiece opening;
+  if (!contains(text, kScriptMetadataStart) || !RE2::PartialMatch(text, kOpening, &opening))
     return std::nullopt;
+  // `line` counts from the one after the opening line.
   const auto gap_at = [&](std::size_t line, const char* reason) {
-    line += std::count(text.data(), block.data(), '\n');
+    line += std::count(text.data(), opening.data(), '\n') + 1;
     return Gap{"a script's own dependencies", Location(shown, line), reason, false,
                "put them in a requirements.txt, and check that"};
   };
@@ -27,7 +31,10 @@ std::optional<Gap> find_script_gap(const std::string& text, const std::string& s
     return catalogue.is_plain_package(normalise_name(name_in_requirement(requirement))) &&
            requirement.find_first_of("[@") == std::string_view::npos;
   };
-  std::string settings(view_of(block));
+  std::string settings;
+  if (!RE2::PartialMatch(text.substr(opening.data() - text.data(), kLargestBlock), kBlock,
+                         &settings))
+    return gap_at(0, "the block that lists them is not closed by `# ///`, or is over 64 KiB");
   RE2::GlobalReplace(&settings, kCommentSign, "");
   try {
     const toml::table table = io::parse_bounded_toml(settings);

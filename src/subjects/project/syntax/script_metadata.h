@@ -6,7 +6,7 @@
 
 namespace kernfit::subjects {
 
-inline constexpr std::string_view kScriptMetadataStart = "# /// script";
+inline constexpr std::string_view kScriptMetadataStart = "/// script";
 
 // Nothing unless the script lists a package that may bring GPU code, or its list cannot be parsed.
 std::optional<Gap> find_script_gap(const std::string& text, const std::string& shown,
