@@ -305,8 +305,7 @@ class ProjectSearch {
 // folder of the file.
 std::string root_of(const std::string& file, const io::Tree& disk) {
   std::string folder = folder_of(file);
-  const std::string own =
-      contains(to_lower(file_name(folder)), "docker") ? folder_of(folder) : folder;
+  std::string own = contains(to_lower(file_name(folder)), "docker") ? folder_of(folder) : folder;
   for (; !folder.empty() && folder != "/"; folder = folder_of(folder)) {
     if (disk.status(folder + "/.git")) return folder;
   }
