@@ -122,6 +122,10 @@ class Files(InVenv):
         link(self.folder / "cuda/lib64/libcublas.so.12", code="sm80 cuda12")
         holding(self.folder / "cuda/bin/nvlink", PTX)
         self.assertEqual(outcome(self.folder / "cuda", "a100"), "runs")
+        link(self.folder / "cuda/lib64/libcheckpoint.so", code="sm80 cuda12", text=PTX.decode())
+        found = result(self.folder / "cuda", "a100")
+        self.assertEqual(found["verdict"], "runs")
+        self.assertIn("libcheckpoint.so", " ".join(notes(found)))
 
     def test_a_program_that_leaves_its_kernels_to_a_library(self):
         kernels = link(self.folder / "libk.so", code="sm80 cuda12")

@@ -105,10 +105,17 @@ bool is_asked_about(const IndirectFile& file, const Context& context) {
       (!component.package && component.brought_by.empty() && context.stack.containers.empty());
   if (file.is_optional() && (!file.row->counts_if_chosen || file.is_bundled || !is_chosen))
     return false;
-  return std::ranges::none_of(
-      context.neighbours->possible_gpu_users(), [&](const Component* other) {
-        return other != &component && is_evident_gpu_user(*other, context.machine.knowledge());
-      });
+  // NVIDIA's libraries are no sign that anything uses them, so they do not excuse a file that has
+  // no verdict at all. One with kernels has its verdict, and is just one more library among them.
+  const auto has_kernels = [](const Component& each) {
+    return each.is_loaded && std::ranges::any_of(each.binaries, &Binary::has_code);
+  };
+  const auto answers_instead = [&](const Component* other) {
+    return other != &component && (is_evident_gpu_user(*other, context.machine.knowledge()) ||
+                                   (component.interest != Interest::kChosen &&
+                                    has_kernels(component) && has_kernels(*other)));
+  };
+  return std::ranges::none_of(context.neighbours->possible_gpu_users(), answers_instead);
 }
 
 Finding cannot_tell(const IndirectFile& file, const Context& context, const std::string& why) {
