@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "base/secrets/secrets.h"
 #include "base/text.h"
@@ -80,6 +81,29 @@ void Reading::add_pin(Pin pin) const {
   budget.charge_bytes(pin.bytes());
   declaration.pins.push_back(std::move(pin));
   declaration.check_counts();
+}
+
+InstallerRun& Reading::install() const {
+  if (!std::exchange(declaration.has_open_install, true)) declaration.installs.emplace_back();
+  return declaration.installs.back();
+}
+
+void Reading::want(Wanted wanted, RequirementRole role) const {
+  if (role == RequirementRole::kNotInstalled || wanted.pythons == 0) return;
+  budget.charge_bytes(wanted.name.size() + wanted.index.size() + wanted.place.path.size());
+  InstallerRun& run = install();
+  std::vector<Wanted>& list = role == RequirementRole::kInstalled    ? run.requirements
+                              : role == RequirementRole::kConstraint ? run.constraints
+                                                                     : run.overrides;
+  constexpr std::size_t kMostWanted = 2000;
+  if (list.size() < kMostWanted) return list.push_back(std::move(wanted));
+  run.obstacle = "it lists over 2,000 packages";
+}
+
+int Reading::end_install() const {
+  const int step = install().step = ++declaration.steps;
+  declaration.has_open_install = false;
+  return step;
 }
 
 std::optional<Pythons> Reading::pythons_of(std::string_view marker, bool kernel_suits) const {

@@ -3,12 +3,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "knowledge/knowledge.h"
+#include "subjects/project/installer_run.h"
 #include "subjects/project/sources.h"
 #include "subjects/project/versions.h"
 
@@ -131,7 +133,10 @@ enum class DeclarationKind : std::uint8_t {
   kScript,
   kBuildFile,
   kUnread,  // a tool's own format, which is only searched for names
+  kReadme,  // its install commands
 };
+
+struct Installed;
 
 struct Declaration {
   static Declaration of(std::string path, DeclarationKind kind) {
@@ -157,6 +162,11 @@ struct Declaration {
   // Pins that are not judged but can block a fix: a framework's own dependencies, such as triton,
   // and the pins of extras that were not chosen.
   std::vector<Pin> bystanders;
+  // Every run of pip or its like, with all its packages. The last may still be open.
+  std::vector<InstallerRun> installs;
+  bool has_open_install = false;
+  // What those come to, where the resolver was asked. It then stands in for most of the pins.
+  std::shared_ptr<const Installed> installed;
   std::vector<AptPin> apt_pins;
   std::vector<ArchList> lists;
   Traced julia_cuda;  // the version or the bounds of CUDA.jl
@@ -231,6 +241,11 @@ struct Reading {
   // As Sources::open, with a charge for scanning the file.
   const SourceFile* open(const std::string& path) const;
   void add_pin(Pin pin) const;
+  // The run of an installer that is being read. There is a new one after end_install().
+  InstallerRun& install() const;
+  void want(Wanted wanted, RequirementRole role = RequirementRole::kInstalled) const;
+  // Gives the number of that run, for its pins.
+  int end_install() const;
   // The Pythons for which a marker holds. Nothing if it cannot be parsed.
   std::optional<Pythons> pythons_of(std::string_view marker, bool kernel_suits = true) const;
   // The Pythons that a specifier of PEP 440 admits.

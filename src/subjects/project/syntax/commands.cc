@@ -233,40 +233,36 @@ class CommandReader {
     if (verb == words.end()) return;
     const Arguments rest = words.subspan(verb - words.begin() + 1);
     if (*verb == "install" || *verb == "sync") return install(rest, *verb, installer);
+    if (const auto setting = after_word(rest, "set");
+        *verb == "config" && setting && setting->size() > 1)
+      shell_.pip_settings["--" + normalise_name(setting->front().after(".").str())] = (*setting)[1];
     for (const Traced& word : rest) {
       const std::string name = normalise_name(word.str());
-      if (*verb == "config" &&
-          (is_makers_index(word.str()) || !word.is_known() || contains(name, "constraint")))
-        shell_.settings_place = verb->place();
+      if (*verb == "uninstall") reading_.install().removed.push_back(name);
       if (*verb == "uninstall" && reading_.knowledge.catalogue().is_gpu_package(name))
         declaration_.uninstalled.push_back(word);
       declaration_.check_counts();
     }
   }
 
-  // Each installer has variables of its own.
-  void apply_variables(PipInstall& install, bool is_uv) const {
-    const std::string prefix = is_uv ? "UV_" : "PIP_";
-    for (const std::string name : {"INDEX_URL", "EXTRA_INDEX_URL", "FIND_LINKS"}) {
-      const Traced* value = variable(prefix + name);
-      for (const Traced& index : value != nullptr ? value->split(" ") : std::vector<Traced>())
-        install.add_index(index, name == "INDEX_URL" || (is_uv && name != "FIND_LINKS"));
+  // Each installer has variables of its own, which stand for its options. `pip config` sets what
+  // they override.
+  void apply_variables(PipInstall& install, bool is_uv, const PipInstall::Locate& find) const {
+    static const Texts kOfPip = {"INDEX_URL", "EXTRA_INDEX_URL", "FIND_LINKS", "CONSTRAINT"};
+    static const Texts kOfUv = {"INDEX_URL",  "DEFAULT_INDEX", "INDEX",        "EXTRA_INDEX_URL",
+                                "FIND_LINKS", "CONSTRAINT",    "OVERRIDE",     "INDEX_STRATEGY",
+                                "RESOLUTION", "EXCLUDE_NEWER", "TORCH_BACKEND"};
+    for (const std::string& name : is_uv ? kOfUv : kOfPip) {
+      const std::string option = "--" + replace_all(to_lower(name), "_", "-");
+      const Traced* value = variable((is_uv ? "UV_" : "PIP_") + name);
+      if (value == nullptr && !is_uv && shell_.pip_settings.contains(option))
+        value = &shell_.pip_settings.at(option);
+      for (const Traced& each : value != nullptr ? value->split(" ") : std::vector<Traced>())
+        install.add_option(option, each, find);
     }
-    for (const std::string name : {"CONSTRAINT", "RESOLUTION", "EXCLUDE_NEWER"}) {
-      if (variable(prefix + name) != nullptr)
-        install.doubt_version("kernfit does not follow " + (prefix + name));
-    }
-    for (const std::string name :
-         {"INDEX", "DEFAULT_INDEX", "TORCH_BACKEND", "OVERRIDE", "CONFIG_FILE"}) {
-      const Traced* value = variable(prefix + name);
-      const bool is_mirror =
-          value != nullptr && name.ends_with("INDEX") && !is_makers_index(value->str());
-      if (value != nullptr && !is_mirror)
-        install.doubt_index("kernfit does not follow " + (prefix + name));
-    }
-    if (!is_uv && !shell_.settings_place.empty())
-      install.doubt_index("kernfit does not follow the setting made at " +
-                          shell_.settings_place.str());
+    if (variable(is_uv ? "UV_CONFIG_FILE" : "PIP_CONFIG_FILE") != nullptr)
+      install.doubt_index(reading_.install().obstacle =
+                              "kernfit does not follow the installer's settings file");
   }
 
   void install(Arguments words, const Traced& slot, Installer installer) {
@@ -281,11 +277,12 @@ class CommandReader {
     common.environment =
         elsewhere.empty() ? folder_of(command_.words.front().str()) : elsewhere.front().str();
     PipInstall install(reading_, common);
-    apply_variables(install, installer == Installer::kUv);
-    install.add_arguments(words, [&](const std::string& name) {
+    const PipInstall::Locate find = [&](const std::string& name) {
       const std::optional<std::string> found = locate(name);
       return found || name != "." ? found : project_folder();
-    });
+    };
+    apply_variables(install, installer == Installer::kUv, find);
+    install.add_arguments(words, find);
     install.finish();
   }
 

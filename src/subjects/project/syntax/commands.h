@@ -13,7 +13,7 @@ struct Shell {
   // The project's folders and files as they appear there: each path inside, and its source.
   std::vector<std::pair<std::string, std::string>> mounts;
   std::vector<Traced> conda_channels;
-  Location settings_place;  // of a `pip config` that bears on the choice of a build
+  std::map<std::string, Traced> pip_settings;  // from `pip config set`, by their options
 };
 
 // Restores the shell's variables, folder and mounts when it is destroyed.

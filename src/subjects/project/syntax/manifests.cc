@@ -109,7 +109,9 @@ class Pyproject {
   void add_bystander(const Traced& text) {
     const bool is_torch =
         note_optional_requirement(reading_, text) && text.str().starts_with("torch");
-    if (const std::optional<Pin> pin = is_torch ? parse_requirement(text, reading_) : std::nullopt)
+    if (const std::optional<Pin> pin =
+            is_torch ? parse_requirement(text, reading_, RequirementRole::kNotInstalled)
+                     : std::nullopt)
       reading_.declaration.bystanders.push_back(*pin);
     reading_.declaration.check_counts();
   }
@@ -385,7 +387,7 @@ void read_synced_project(Reading& reading, const std::string& folder,
       pins[i].sibling = sibling;
     }
   }
-  const int step = ++reading.declaration.steps;
+  const int step = reading.end_install();
   for (Pin& pin : pins) {
     const auto chooses_index = [&](const Traced& extra) {
       reading.budget.charge_bytes(extra.size());

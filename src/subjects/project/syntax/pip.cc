@@ -86,6 +86,22 @@ void note_other_requirement(const Reading& reading, const Pin& pin, Pythons pyth
   if (pin.name == "onnxruntime") declaration.named.insert(pin.name);
 }
 
+// A repository or an archive at an address would have to be built, so the resolver is not told of
+// it. Nor is it told what is not known, or may be a secret.
+void pass_on_requirement(const Reading& reading, const Pin& pin, Pythons pythons,
+                         const Location& place, RequirementRole role) {
+  static const RE2 kPublicVersions(R"(([\s<>=!~,]|\d[\d.*]*(\+cu\d+|\+cpu)?)*)");
+  if (!pin.url.empty() && !contains(pin.url.str(), ".whl")) return;
+  const bool is_secret =
+      pin.written_name.is_private() || pin.extras.is_private() ||
+      (pin.specifier.is_private() && !RE2::FullMatch(pin.admitted, kPublicVersions));
+  if (is_secret || !pin.specifier.is_known() || !pin.extras.is_known() || pin.name.empty()) {
+    reading.install().obstacle = "the requirement at " + place.str() + " is set by a variable";
+  } else {
+    reading.want({pin.name, pin.extras.str(), pin.admitted, pythons, place, {}, pin.url}, role);
+  }
+}
+
 }  // namespace
 
 void note_other_package(const Reading& reading, const Traced& name, const Traced& extras,
@@ -110,7 +126,8 @@ bool note_optional_requirement(const Reading& reading, const Traced& text) {
   return is_for_gpu;
 }
 
-std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading) {
+std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading,
+                                     RequirementRole role) {
   static const RE2 kRequirement(
       R"(\s*([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*(?:@\s*(\S+?)|\(?\s*((?:(?:[<>!~=]=|===|[<>])\s*[\w\x01][\w.*+!\x01-]*\s*,?\s*)*?)\s*\)?)\s*(?:;(.*))?)",
       RE2::Latin1);
@@ -140,6 +157,7 @@ std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading)
   }
   const std::optional<Pythons> pythons =
       trim(view_of(marker)).empty() ? kAnyPython : reading.pythons_of(view_of(marker));
+  pass_on_requirement(reading, pin, pythons.value_or(kAnyPython), text.place(), role);
   if (!reading.knowledge.catalogue().is_gpu_package(pin.name)) {
     if (pythons != Pythons(0))
       note_other_requirement(reading, pin, pythons.value_or(kAnyPython), text.place());
@@ -160,6 +178,43 @@ std::string variant_of_index(const std::string& address) {
   return variant;
 }
 
+PipInstall::PipInstall(Reading& reading, Pin common)
+    : reading_(reading), common_(std::move(common)) {
+  reading_.install().merges_indexes = common_.installer != Installer::kUv;
+}
+
+// For pip, an --index-url in a file replaces every index that was named before. For uv, the command
+// line and the variables come first.
+void PipInstall::pass_on_option(const std::string& name, const Traced& value) {
+  InstallerRun& run = reading_.install();
+  const bool is_uv = common_.installer == Installer::kUv;
+  if (name == "-i" || name == "--index-url" || name == "--default-index") {
+    if (is_in_file_ && !is_uv) run.extra_indexes.clear();
+    if (is_in_file_ ? !is_uv || run.index.empty() : is_uv || !has_index_of_file_) run.index = value;
+    has_index_of_file_ = has_index_of_file_ || is_in_file_;
+  } else if (name == "--extra-index-url" || name == "--index") {
+    // uv's indexes may have names, as in "pytorch=https://...".
+    const bool is_named = contains(value.before("://").str(), "=");
+    run.extra_indexes.push_back(is_named ? value.after("=") : value);
+  } else if (name == "-f" || name == "--find-links") {
+    run.find_links.push_back(value);
+  } else if (name == "--torch-backend") {
+    run.extra_indexes.push_back(Traced("/") += value);
+    if (value == "auto") run.obstacle = "uv would choose torch by the machine that it runs on";
+  } else if (name == "--index-strategy") {
+    run.merges_indexes = value == "unsafe-best-match";
+  } else if (name == "--resolution") {
+    run.resolution = value.str();
+  } else if (name == "--exclude-newer") {
+    run.exclude_newer = value.str();
+  } else if (name == "--no-index") {
+    run.obstacle = "it installs from no index";
+  }
+  run.allows_prereleases =
+      run.allows_prereleases || name == "--pre" || (name == "--prerelease" && value == "allow");
+  run.skips_needs = run.skips_needs || name == "--no-deps" || name == "--no-dependencies";
+}
+
 void PipInstall::add_index(const Traced& address, bool replaces_default) {
   const std::string variant = variant_of_index(address.str());
   if (variant.empty() && (!address.is_known() || contains(file_name(address.str()), "${")))
@@ -176,7 +231,8 @@ void PipInstall::add_index(const Traced& address, bool replaces_default) {
   if (replaces_default && !variant.empty()) common_.has_default_index = false;
 }
 
-void PipInstall::add_listed_file(const Traced& name, bool is_constraint, const Locate& locate) {
+void PipInstall::add_listed_file(const Traced& name, RequirementRole role, const Locate& locate) {
+  const bool is_constraint = role != RequirementRole::kInstalled;
   const std::optional<std::string> path = locate(name.str());
   const SourceFile* file = path ? reading_.open(*path) : nullptr;
   if (file == nullptr) {
@@ -184,7 +240,8 @@ void PipInstall::add_listed_file(const Traced& name, bool is_constraint, const L
         {name.place(), name.shown() + " is not a file of the project", !is_constraint,
          "check that file by itself, or the environment once it is installed"});
     if (is_constraint)
-      doubt_version("the constraints named at " + name.place().str() + " were not read");
+      doubt_version(reading_.install().obstacle =
+                        "the constraints named at " + name.place().str() + " were not read");
   } else if (file->path.ends_with("pyproject.toml")) {
     folders_.emplace_back(folder_of(file->path), Texts());
   } else if (file->path.ends_with(".toml")) {
@@ -192,21 +249,27 @@ void PipInstall::add_listed_file(const Traced& name, bool is_constraint, const L
   } else {
     const bool was_constraint =
         std::exchange(common_.is_constraint, common_.is_constraint || is_constraint);
+    const RequirementRole outer = std::exchange(role_, is_constraint ? role : role_);
     add_file(*file, name.place());
+    role_ = outer;
     common_.is_constraint = was_constraint;
   }
 }
 
 void PipInstall::add_option(const std::string& name, const Traced& value, const Locate& locate) {
-  static const RE2 kChoosesVersion("--(overrides?|resolution|exclude-newer)");
+  static const RE2 kChoosesVersion("--(resolution|exclude-newer)");
   static const RE2 kSelects("--(all-extras|extra|group)");
   const bool is_uv = common_.installer == Installer::kUv;
   const bool is_constraint = name == "-c" || name.starts_with("--constraint");
+  pass_on_option(name, value);
   if (name == "-r" || name.starts_with("--requirement") || is_constraint) {
-    add_listed_file(value, is_constraint, locate);
+    add_listed_file(
+        value, is_constraint ? RequirementRole::kConstraint : RequirementRole::kInstalled, locate);
+  } else if (name.starts_with("--override")) {
+    doubt_version(common_.pin_doubt = "only the resolver follows " + name);
+    add_listed_file(value, RequirementRole::kOverride, locate);
   } else if (RE2::FullMatch(name, kChoosesVersion)) {
-    doubt_version("kernfit does not follow " + name);
-    if (name.starts_with("--override")) common_.pin_doubt = common_.version_doubt;
+    doubt_version("only the resolver follows " + name);
   } else if (RE2::FullMatch(name, kSelects)) {
     reading_.declaration.selector_place = common_.slot.place();
   } else if (name == "--index-strategy") {
@@ -247,7 +310,7 @@ void PipInstall::add_requirement(const Traced& text, const Locate& locate) {
     const Location place = text.place().empty() ? common_.slot.place() : text.place();
     reading_.declaration.add_gap(
         {"an install command", place, "what it installs is computed during the build"});
-  } else if (std::optional<Pin> pin = parse_requirement(text, reading_)) {
+  } else if (std::optional<Pin> pin = parse_requirement(text, reading_, role_)) {
     pin->is_constraint = common_.is_constraint;
     pin->index_slot = common_.index_slot;
     pins_.push_back(std::move(*pin));
@@ -291,6 +354,7 @@ void PipInstall::add_line(const Traced& line, const std::string& folder, IndexSl
 void PipInstall::add_file(const SourceFile& file, const Location& place) {
   const Inclusion inclusion(reading_, file, place);
   const std::string folder = folder_of(file.path);
+  const bool was_in_file = std::exchange(is_in_file_, true);
   for (const Traced& line : logical_lines(file)) {
     // One bad line does not hide a failure on another.
     try {
@@ -299,6 +363,7 @@ void PipInstall::add_file(const SourceFile& file, const Location& place) {
       reading_.declaration.add_problem({error.place(), error.what()});
     }
   }
+  is_in_file_ = was_in_file;
 }
 
 void PipInstall::finish() {
@@ -307,7 +372,12 @@ void PipInstall::finish() {
       pins_.push_back(std::move(pin));
     check_pin_count(pins_.size());
   }
-  const int step = ++reading_.declaration.steps;
+  InstallerRun& run = reading_.install();
+  run.installer = common_.installer;
+  run.upgrades = common_.upgrades;
+  run.is_conditional = common_.is_conditional;
+  run.environment = common_.environment;
+  const int step = reading_.end_install();
   const auto is_other = [](const Traced& index) { return !is_makers_index(index.str()); };
   if (!common_.has_default_index &&
       (merges_indexes_ || std::ranges::any_of(common_.indexes, is_other)))

@@ -9,8 +9,10 @@
 namespace kernfit::subjects {
 
 // "torch[x] == 1.8.1 ; marker", "name @ URL" or a wheel's address. Nothing for a package that does
-// not concern the GPU, or whose marker does not hold. Throws SyntaxError.
-std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading);
+// not concern the GPU, or whose marker does not hold. Any package joins the open install in its
+// role. Throws SyntaxError.
+std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading,
+                                     RequirementRole role = RequirementRole::kInstalled);
 
 // "torch" for "torch[x]>=2".
 std::string_view name_in_requirement(std::string_view text);
@@ -34,12 +36,13 @@ class PipInstall {
   // `locate` gives the path in the project for a path that the command names.
   using Locate = std::function<std::optional<std::string>(const std::string&)>;
 
-  PipInstall(Reading& reading, Pin common) : reading_(reading), common_(std::move(common)) {}
+  PipInstall(Reading& reading, Pin common);
 
   void add_arguments(std::span<const Traced> words, const Locate& locate);
   void add_line(const Traced& line, const std::string& folder, IndexSlot slot);
   void add_file(const SourceFile& file, const Location& place);
-  void add_index(const Traced& address, bool replaces_default);
+  // One option, as a variable or a settings file gives it. Those come before the arguments.
+  void add_option(const std::string& name, const Traced& value, const Locate& locate);
   // A setting that bears on the choice of a build, and that kernfit does not follow.
   void doubt_index(const std::string& setting) { common_.index_doubt = setting; }
   void doubt_version(const std::string& setting) { common_.version_doubt = setting; }
@@ -47,13 +50,17 @@ class PipInstall {
   void finish();
 
  private:
-  void add_option(const std::string& name, const Traced& value, const Locate& locate);
-  void add_listed_file(const Traced& name, bool is_constraint, const Locate& locate);
+  void add_index(const Traced& address, bool replaces_default);
+  void pass_on_option(const std::string& name, const Traced& value);
+  void add_listed_file(const Traced& name, RequirementRole role, const Locate& locate);
   void add_requirement(const Traced& text, const Locate& locate);
 
   Reading& reading_;
   Pin common_;
   std::vector<Pin> pins_;
+  RequirementRole role_ = RequirementRole::kInstalled;
+  bool is_in_file_ = false;
+  bool has_index_of_file_ = false;
   bool merges_indexes_ = false;                 // uv was told to choose across indexes, as pip does
   std::optional<std::string> primary_variant_;  // of the index that replaces the default one
   std::ptrdiff_t primary_index_ = 0;
