@@ -11,7 +11,7 @@ from terminal import PROMPT, Terminal
 class Help(TestCase):
     def test_every_cause_is_listed_and_explained(self):
         listed = re.findall(r"^  (\S+)", kernfit("help").stdout, re.MULTILINE)
-        source = (ROOT / "src/model/finding.h").read_text()
+        source = (ROOT / "src/model/cause.h").read_text()
         enumerators = re.findall(r"\bk[A-Z]\w+", re.search(r"class Cause .*?}", source, re.S)[0])
         causes = [re.sub(r"(?<=.)([A-Z])", r"-\1", each[1:]).lower() for each in enumerators]
         self.assertCountEqual(listed, causes)

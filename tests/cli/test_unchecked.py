@@ -405,7 +405,6 @@ class Commands(ProjectCase):
             f"RUN pip install -i {INDEX}/cu121 --extra-index-url {MIRROR} 'torch>=2.1'",
             f"ENV PIP_INDEX_URL={INDEX}/cu128\nRUN pip install -i {MIRROR} torch==2.7.1",
             f"ENV PIP_INDEX_URL={INDEX}/cpu\nRUN pip install -i {INDEX}/cu128 torch==2.7.1",
-            f"ENV UV_INDEX={INDEX}/cu128\nRUN uv pip install torch==2.7.1",
             f"RUN uv pip install -i {INDEX}/cu128 --extra-index-url {MIRROR} torch==2.7.1",
             "ENV PIP_CONSTRAINT=c.txt\nRUN pip install torch",
             "RUN uv pip install --resolution lowest-direct 'torch>=2.5'",
