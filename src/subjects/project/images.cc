@@ -27,10 +27,11 @@ void read_cuda_tag(const std::vector<Traced>& fields, const Catalogue& catalogue
   if (facts.cuda_image == nullptr) return;
   facts.cuda = facts.cuda_image->cuda();
   add_start_check(facts.cuda_image->version, catalogue, facts);
-  facts.has_compiler = true;  // as in the old tags without a flavour
+  facts.has_compiler = facts.has_libraries = true;  // as in the old tags without a flavour
   for (const Traced& field : fields) {
     if (field.str().starts_with("cudnn")) facts.cudnn_tag = field;
     if (field == "base" || field == "runtime") facts.has_compiler = false;
+    if (field == "base") facts.has_libraries = false;
   }
   if (facts.cudnn_tag.empty()) return;
   const LibraryVersion stated = release_of(facts.cudnn_tag.sub(5).str());
@@ -81,6 +82,7 @@ ImageFacts identify_image(const Traced& reference, const Knowledge& knowledge) {
     facts.cuda = image.build.cuda;
     facts.cudnn = image.build.cudnn;
     facts.python = image.python;
+    facts.has_libraries = true;
     facts.has_compiler = tag.str().ends_with("-devel") || image.repository.starts_with("nvidia/");
     // PyTorch's runtime tags are built on plain Ubuntu, and NGC's images start on any driver.
     facts.has_compat_driver = image.repository.starts_with("nvidia/");

@@ -22,6 +22,7 @@ struct ImageFacts {
   LibraryVersion cudnn;
   LibraryVersion python;
   bool has_compiler = false;
+  bool has_libraries = false;  // cuBLAS and its kin, which a base tag of nvidia/cuda lacks
   std::string start_check;  // its NVIDIA_REQUIRE_CUDA
   bool has_compat_driver = false;
 };
