@@ -153,6 +153,10 @@ struct Declaration {
   bool is_route = false;      // it does not count, but is another way to install the project
   bool is_installed = false;  // a setup.py whose requirements the main declaration has taken
   std::string sub_project;    // its sub-project's folder, if the root declares nothing
+  // It is main because the README gives it: the README itself, or the Dockerfile that it builds.
+  bool is_from_readme = false;
+  std::string built_dockerfile;  // of a README whose way to install is `docker build`
+  bool lacks_torch = false;      // a README that says to install PyTorch, and has no command for it
 
   Traced image;                            // the image that it runs in, if that is a GPU image
   std::optional<std::string> start_check;  // overrides NVIDIA_REQUIRE_CUDA; empty turns it off

@@ -165,6 +165,7 @@ void forget_content(Declaration& declaration) {
   empty.is_main = declaration.is_main;
   empty.is_installed = declaration.is_installed;
   empty.is_route = declaration.is_route;
+  empty.is_from_readme = declaration.is_from_readme;
   empty.sub_project = declaration.sub_project;
   declaration = std::move(empty);
 }
