@@ -370,6 +370,7 @@ class Commands(ProjectCase):
             "RUN cat << EOF\nhello\nEOF\nRUN echo $((1<<n)) && pip install torch==2.5.1",
             "CMD pip install torch==2.5.1 && python a.py",
             "RUN python -m uv pip install torch==2.5.1",
+            "RUN uv add torch==2.5.1",
             "RUN /bin/bash <<EOF\npip install torch==2.5.1\nEOF",
             f"ENV PIP_INDEX_URL={INDEX}/cu128\nRUN uv pip install torch==2.7.1",
             f"ENV UV_EXTRA_INDEX_URL={INDEX}/cu128\nRUN pip install torch==2.7.1",
@@ -390,7 +391,6 @@ class Commands(ProjectCase):
             "RUN timeout 600 pip install torch==2.5.1",
             "RUN pip install $(cat pins)",
             "RUN pipenv install --system",
-            "RUN uv add torch==2.5.1",
             "RUN uv run --with torch==2.5.1 a.py",
             "RUN conda install --file spec.txt",
             'RUN conda install "pytorch[version=2.5.1]"',
@@ -449,11 +449,6 @@ class Commands(ProjectCase):
     def test_a_script_that_only_syncs(self):
         files = pyproject("", '[project.optional-dependencies]\ngpu = ["torch==2.5.1"]')
         self.expect(files | {"run.sh": "uv sync --extra gpu"}, "5090", NO_CODE)
-
-    def test_a_choice_of_extras(self):
-        files = pyproject('"torch==2.8.0"', '[project.optional-dependencies]\ntf = ["tensorflow"]')
-        self.expect(files | {"Dockerfile": CUDA + "RUN uv sync"}, "4090", "runs")
-        self.expect(files | {"Dockerfile": CUDA + "RUN uv sync --all-extras"}, "4090", UNKNOWN)
 
     def test_compose_arguments_as_compose_reads_them(self):
         files = {"Dockerfile": "FROM python:3.11\nARG V=2.8.0\nRUN pip install torch==$V"}

@@ -102,9 +102,6 @@ struct Problem {
   std::string fix = {};  // what to do, if the file itself is not at fault
 };
 
-inline constexpr const char* kInDefaultGroup =
-    "a group or another package's extra may install it, and kernfit does not follow those";
-
 // Something that kernfit did not read or does not understand, and that could change the verdict.
 struct Gap {
   static constexpr const char* kInstallIt = "install the project, and check the environment";

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "subjects/project/counting.h"
 #include "subjects/project/syntax/loose_commands.h"
+#include "subjects/project/syntax/manifests.h"
 #include "subjects/project/syntax/script_metadata.h"
 #include "subjects/project/syntax/unread_files.h"
 
@@ -331,7 +332,8 @@ std::optional<DeclarationKind> kind_of(const std::string& path) {
   static const RE2 kDockerfile(R"((.*[._-])?(docker|container)file([._-][\w.-]*)?)");
   static const RE2 kNotDockerfile(
       R"(.*\.(md|py|ya?ml|json|dockerignore|in|j2|jinja|tmpl|template|sh|txt|cc|h|go|rs|[jt]s|html|rst|png|jpe?g|gif|svg))");
-  static const RE2 kLock(R"((uv|poetry)\.lock|(julia)?manifest(-v[\d.]+)?\.toml)");
+  static const RE2 kLock(
+      R"((uv|poetry|pdm|pipfile)\.lock|pylock(\.[\w-]+)?\.toml|(julia)?manifest(-v[\d.]+)?\.toml)");
   static const RE2 kCompose(R"((docker-)?compose[\w.-]*\.ya?ml)");
   static const RE2 kConda(R"(([\w.-]*[._-])?(env|environment|conda)([._-][\w.-]*)?\.ya?ml)");
   static const RE2 kRequirements(
@@ -346,7 +348,7 @@ std::optional<DeclarationKind> kind_of(const std::string& path) {
   if ((name.ends_with(".txt") || name.ends_with(".in")) &&
       RE2::FullMatch(to_lower(path), kRequirements))
     return DeclarationKind::kRequirements;
-  if (name == "pyproject.toml" || name == "project.toml" || name == "juliaproject.toml")
+  if (is_python_manifest(name) || name == "project.toml" || name == "juliaproject.toml")
     return DeclarationKind::kManifest;
   if (name == "setup.py" || name == "makefile" || name == "gnumakefile" || name == "cmakelists.txt")
     return DeclarationKind::kBuildFile;

@@ -68,16 +68,14 @@ Services find_services(Project& project, Budget& total) {
   return services;
 }
 
-void add_pins(Reading& reading, std::vector<Pin> pins) {
-  for (Pin& pin : pins) reading.add_pin(std::move(pin));
-}
-
 void read_build_file(Reading& reading, const SourceFile& file) {
   const std::string text = to_lower(file.text);
   const bool may_name_gpus = contains(text, "arch") || contains(text, "include");
   if (file.path.ends_with("setup.py")) {
     if (!reading.declaration.is_installed)
-      add_pins(reading, read_setup_requirements(reading, file));
+      finish_install(reading,
+                     read_setup_requirements(reading, file,
+                                             select_by_options(reading, ProjectTool::kPip, {})));
     read_setup_flags(reading, file);
   } else if (file.path.ends_with(".txt")) {
     if (may_name_gpus && contains(text, "cuda")) read_cmake_file(reading, file);
@@ -107,14 +105,19 @@ void read_compose_image(Reading& reading, const SourceFile& file) {
   }
 }
 
-// pip and uv read their settings files by default. kernfit does not follow them, so one that bears
+// A settings file that no command was seen to read may be put in place by hand. So one that bears
 // on the choice of a build puts the pins in doubt.
 void note_installer_settings(Reading& reading, const std::string& folder) {
   static const RE2 kChoosesBuild(
       R"((?m)^[^#\n]*(/(cu\d+|cpu|rocm[\d.]*)\b|torch-backend|constraint|override))");
   for (const char* name : {"uv.toml", "pip.conf"}) {
     const SourceFile* file = reading.open(resolve_path(folder, name));
-    if (file == nullptr || !RE2::PartialMatch(file->text, kChoosesBuild)) continue;
+    if (file == nullptr || !RE2::PartialMatch(file->text, kChoosesBuild) ||
+        std::ranges::count(reading.declaration.included, file->path) > 0)
+      continue;
+    for (InstallerRun& run : reading.declaration.installs) {
+      if (!run.is_locked) run.obstacle = "kernfit does not follow " + file->shown;
+    }
     for (Pin& pin : reading.declaration.pins) {
       if (pin.installer != Installer::kConda && pin.locked.empty())
         pin.index_doubt = "kernfit does not follow " + file->shown;
@@ -143,16 +146,10 @@ void read_file(Reading& reading, const SourceFile& file, const Services& service
     read_launcher(reading, file);
   } else if (kind == DeclarationKind::kScript) {
     static const RE2 kMayDeclare(
-        R"((?i)arch|install|--gpus|uv +(sync|add|run)|(conda|mamba) +(env|create)|\bmake\b)");
+        R"((?i)arch|install|--gpus|uv +(sync|add|run)|(poetry|pdm|pipenv|pip)[ -]+sync|(conda|mamba) +(env|create)|\bmake\b)");
     if (RE2::PartialMatch(file.text, kMayDeclare)) read_script_file(reading, file);
-  } else if (file.path.ends_with(".lock")) {
-    read_synced_project(reading, folder, {},
-                        file.path.ends_with("uv.lock") ? Installer::kUv : Installer::kPip);
-  } else if (file.path.ends_with("pyproject.toml")) {
-    add_pins(reading,
-             read_dependencies(reading, folder, reading.options.extras,
-                               contains(file.text, "tool.uv") ? Installer::kUv : Installer::kPip));
-    join_workspace(reading, folder);
+  } else if (is_python_manifest(file.path)) {
+    read_python_manifest(reading, file);
   } else {
     read_julia_file(reading, file);
   }
@@ -177,7 +174,7 @@ void read_within_limits(Reading& reading, const Services& services) {
     if (file == nullptr)
       throw SyntaxError(reading.sources.shown(declaration.path), "it is not a regular file");
     read_file(reading, *file, services);
-    if (!declaration.pins.empty())
+    if (!declaration.installs.empty())
       note_installer_settings(reading, is_at_top(file->path) ? "" : folder_of(file->path));
   } catch (const SyntaxError& error) {
     declaration.add_problem({error.place(), error.what()});

@@ -3,10 +3,12 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/paths.h"
 #include "base/text.h"
 #include "subjects/project/syntax/arch_lists.h"
+#include "subjects/project/syntax/ini_file.h"
 #include "subjects/project/syntax/manifests.h"
 #include "subjects/project/syntax/pip.h"
 #include "subjects/project/syntax/shell_script.h"
@@ -49,6 +51,28 @@ bool makes_environment(Arguments words) {
   return RE2::FullMatch(start, kCommand);
 }
 
+std::optional<ProjectTool> project_tool_named(const std::string& program) {
+  static const std::map<std::string, ProjectTool> kTools = {{"uv", ProjectTool::kUv},
+                                                            {"poetry", ProjectTool::kPoetry},
+                                                            {"pdm", ProjectTool::kPdm},
+                                                            {"pipenv", ProjectTool::kPipenv},
+                                                            {"pixi", ProjectTool::kPixi}};
+  return kTools.contains(program) ? std::optional(kTools.at(program)) : std::nullopt;
+}
+
+// The number of words before the first that is neither an option of such a tool nor its value.
+std::size_t count_tool_options(Arguments words) {
+  static const RE2 kTakesValue(
+      "-[peC]|--((no-)?extra|(only-|no-)?group|package|python|with.*|env-file|environment|"
+      "directory|project|categories|(default-)?index|(extra-)?index-url|extra-pip-args)");
+  std::size_t count = 0;
+  while (count < words.size() && words[count][0] == '-')
+    count += !contains(words[count].str(), "=") && RE2::FullMatch(words[count].str(), kTakesValue)
+                 ? 2
+                 : 1;
+  return std::min(count, words.size());
+}
+
 class CommandReader {
  public:
   CommandReader(Reading& reading, Shell& shell, const ShellCommand& command)
@@ -73,8 +97,10 @@ class CommandReader {
     if (RE2::FullMatch(program, kPython, &version) || !words.front().is_known()) {
       if (!version.empty()) declaration_.python = release_of(version);
       read_python(words);
-    } else if (program == "uv" || program == "poetry") {
-      read_project_tool(program, words);
+    } else if (const std::optional<ProjectTool> tool = project_tool_named(program)) {
+      read_project_tool(*tool, words);
+    } else if (program == "pip-sync") {
+      sync_lists(rest, words.front(), Installer::kPip);
     } else if (RE2::FullMatch(program, kConda)) {
       read_conda(rest);
     } else if (program == "apt-get" || program == "apt") {
@@ -116,12 +142,11 @@ class CommandReader {
     static const RE2 kInstaller(
         R"((.*/)?(pip[\d.]*|uv|poetry|(micro)?mamba|conda(-lock)?|pipenv|pdm|pixi|rye|hatch|flit|spack|pipx))");
     static const RE2 kVerb("install|sync|add|create|update");
-    static const RE2 kAlwaysInstalls("pip-sync|easy_install");
     static const RE2 kInScript(R"((?s).*\b(pip[\d.]*|conda|mamba) +install\b.*)");
     const std::string program(file_name(words.front().str()));
     if (RE2::FullMatch(program, kOnlyText)) return;
-    if ((has_word(words, kInstaller) && has_word(words, kVerb)) ||
-        RE2::FullMatch(program, kAlwaysInstalls) || has_word(words, kInScript))
+    if ((has_word(words, kInstaller) && has_word(words, kVerb)) || program == "easy_install" ||
+        has_word(words, kInScript))
       add_gap(words, "kernfit does not understand this way to install", program == "pipx");
     static const RE2 kAsksForGpu("--gpus(=.*)?|--nv|--runtime=nvidia");
     if (program == "uvx" || program == "nvidia-docker" || has_word(words, kAsksForGpu))
@@ -212,8 +237,8 @@ class CommandReader {
     static const RE2 kSetup("(.*/)?setup\\.py");
     static const RE2 kSetupVerb("install|develop");
     const std::optional<Arguments> module = after_word(words, "-m");
-    if (module && !module->empty() && (module->front() == "uv" || module->front() == "poetry"))
-      return read_project_tool(module->front().str(), *module);
+    if (module && !module->empty() && project_tool_named(module->front().str()))
+      return read(*module);
     if (contains(file_name(words.front().str()), "pip") || after_word(words, "pip"))
       return read_pip(words, Installer::kPip);
     // The project's own setup.py is a declaration too, but an image may build another's.
@@ -232,7 +257,8 @@ class CommandReader {
     });
     if (verb == words.end()) return;
     const Arguments rest = words.subspan(verb - words.begin() + 1);
-    if (*verb == "install" || *verb == "sync") return install(rest, *verb, installer);
+    if (*verb == "install") return install(rest, *verb, installer);
+    if (*verb == "sync") return sync_lists(rest, *verb, installer);
     if (const auto setting = after_word(rest, "set");
         *verb == "config" && setting && setting->size() > 1)
       shell_.pip_settings["--" + normalise_name(setting->front().after(".").str())] = (*setting)[1];
@@ -245,6 +271,40 @@ class CommandReader {
     }
   }
 
+  // These take files without -r, and install nothing but what those list.
+  void sync_lists(Arguments words, const Traced& slot, Installer installer) {
+    static const RE2 kList(R"([^-].*\.(txt|in|toml|lock))");
+    std::vector<Traced> arguments;
+    if (installer == Installer::kUv) arguments.emplace_back("--no-deps");
+    for (const Traced& word : words) {
+      const bool is_value =
+          !arguments.empty() &&
+          (arguments.back() == "-c" || arguments.back().str().starts_with("--constraint"));
+      if (RE2::FullMatch(word.str(), kList) && !is_value) arguments.emplace_back("-r");
+      arguments.push_back(word);
+    }
+    if (!has_word(words, kList)) arguments.emplace_back("--requirement=requirements.txt");
+    install(arguments, slot, installer);
+  }
+
+  // The options in the project's files that lie where pip looks for its settings.
+  std::map<std::string, std::vector<Traced>> pip_file_settings() const {
+    Texts paths = {"/etc/pip.conf", "/root/.pip/pip.conf", "/root/.config/pip/pip.conf"};
+    if (const Traced* named = variable("PIP_CONFIG_FILE")) paths.push_back(named->str());
+    std::map<std::string, std::vector<Traced>> settings;
+    for (const std::string& path : paths) {
+      const std::optional<std::string> found = locate(path);
+      const SourceFile* file = found ? reading_.open(*found) : nullptr;
+      if (file == nullptr) continue;
+      declaration_.included.push_back(file->path);
+      for (const std::string_view section : {"global", "install"}) {
+        for (auto& [key, lines] : read_ini_section(*file, section, reading_.budget))
+          settings["--" + key] = std::move(lines);
+      }
+    }
+    return settings;
+  }
+
   // Each installer has variables of its own, which stand for its options. `pip config` sets what
   // they override.
   void apply_variables(PipInstall& install, bool is_uv, const PipInstall::Locate& find) const {
@@ -252,15 +312,18 @@ class CommandReader {
     static const Texts kOfUv = {"INDEX_URL",  "DEFAULT_INDEX", "INDEX",        "EXTRA_INDEX_URL",
                                 "FIND_LINKS", "CONSTRAINT",    "OVERRIDE",     "INDEX_STRATEGY",
                                 "RESOLUTION", "EXCLUDE_NEWER", "TORCH_BACKEND"};
+    auto settings = is_uv ? decltype(pip_file_settings())() : pip_file_settings();
     for (const std::string& name : is_uv ? kOfUv : kOfPip) {
       const std::string option = "--" + replace_all(to_lower(name), "_", "-");
       const Traced* value = variable((is_uv ? "UV_" : "PIP_") + name);
       if (value == nullptr && !is_uv && shell_.pip_settings.contains(option))
         value = &shell_.pip_settings.at(option);
-      for (const Traced& each : value != nullptr ? value->split(" ") : std::vector<Traced>())
-        install.add_option(option, each, find);
+      for (const Traced& line : value != nullptr ? std::vector{*value} : settings[option]) {
+        for (const Traced& each : line.split(" ")) install.add_option(option, each, find);
+      }
     }
-    if (variable(is_uv ? "UV_CONFIG_FILE" : "PIP_CONFIG_FILE") != nullptr)
+    const Traced* file = variable(is_uv ? "UV_CONFIG_FILE" : "PIP_CONFIG_FILE");
+    if (file != nullptr && (is_uv || !locate(file->str())))
       install.doubt_index(reading_.install().obstacle =
                               "kernfit does not follow the installer's settings file");
   }
@@ -282,18 +345,92 @@ class CommandReader {
       return found || name != "." ? found : project_folder();
     };
     apply_variables(install, installer == Installer::kUv, find);
+    for (const char* name : {"pyproject.toml", "uv.toml"}) {
+      const std::optional<std::string> path = locate(name);
+      if (path && installer == Installer::kUv && !after_word(words, "--no-config"))
+        install.use_settings_in(folder_of(*path));
+    }
     install.add_arguments(words, find);
     install.finish();
   }
 
-  void read_project_tool(const std::string& program, Arguments words) {
-    static const RE2 kExtra("--extras?|-E");
-    static const RE2 kWith("--with(-requirements)?(=.*)?");
+  // The project's folder with the tool's manifest, unless that is not in the image.
+  std::optional<std::string> folder_for(ProjectTool tool, Arguments options) const {
+    static const RE2 kFolder("-C|--(directory|project)");
+    const std::vector<Traced> named = values_of(options, kFolder);
+    Texts names = {"pyproject.toml"};
+    if (tool == ProjectTool::kPipenv) names = {"Pipfile", "Pipfile.lock"};
+    if (tool == ProjectTool::kPixi) names = {"pixi.toml", "pyproject.toml"};
+    for (const std::string& name : names) {
+      if (const auto path = locate(named.empty() ? name : named.front().str() + "/" + name))
+        return folder_of(*path);
+    }
+    return std::nullopt;
+  }
+
+  // False if the manifest was not found.
+  bool sync(ProjectTool tool, Arguments options, bool is_frozen = false) {
+    static const RE2 kChoosesIndex(
+        "--((default-)?index|(extra-)?index-url|no-sources|resolution)(=.*)?");
+    const std::optional<std::string> folder = folder_for(tool, options);
+    if (!folder) return false;
+    std::string key = *folder;
+    for (const Traced& word : options) key += " " + word.str();
+    if (std::exchange(shell_.last_sync, key + "\n") == key + "\n" && declaration_.steps > 0)
+      return true;
+    Selection selection = select_by_options(reading_, tool, options);
+    const bool is_uv = tool == ProjectTool::kUv;
+    selection.is_frozen = selection.is_frozen || is_frozen || (is_uv && is_set("UV_FROZEN"));
+    if (is_uv && is_set("UV_NO_DEV")) selection.groups_left_out.insert("dev");
+    const std::size_t first = declaration_.pins.size();
+    read_synced_project(reading_, *folder, selection);
+    if (declaration_.installs.empty()) return true;
+    InstallerRun& run = declaration_.installs.back();
+    run.is_conditional = command_.is_conditional;
+    const bool is_redirected =
+        is_uv && !run.is_locked && (has_word(options, kChoosesIndex) || names_makers_index());
+    if (is_redirected) run.obstacle = "kernfit does not follow the indexes that uv is given here";
+    for (Pin& pin : std::span(declaration_.pins).subspan(first)) {
+      pin.is_conditional = pin.is_conditional || command_.is_conditional;
+      if (is_redirected) pin.index_doubt = run.obstacle;
+    }
+    return true;
+  }
+
+  bool is_set(const std::string& name) const {
+    const Traced* value = variable(name);
+    return value != nullptr && is_true(*value);
+  }
+
+  bool names_makers_index() const {
+    return std::ranges::any_of(
+        Texts{"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"},
+        [&](const std::string& name) {
+          return variable(name) != nullptr && is_makers_index(variable(name)->str());
+        });
+  }
+
+  // `uv run` and `pixi run` sync first. A script that does so without options says no more than
+  // the manifest does.
+  void read_tool_run(ProjectTool tool, Arguments words) {
+    static const RE2 kWith("--with(-requirements|-editable)?(=.*)?");
+    static const RE2 kNoSync("--(no-sync|no-project|script|isolated)");
+    const Arguments options = words.first(count_tool_options(words));
+    if (has_word(options, kWith))
+      return add_gap(command_.words, "kernfit does not understand this way to install");
+    const bool syncs = (tool == ProjectTool::kUv || tool == ProjectTool::kPixi) &&
+                       !has_word(options, kNoSync) && !is_set("UV_NO_SYNC");
+    if (syncs && (!options.empty() || declaration_.kind != DeclarationKind::kScript))
+      sync(tool, options);
+    if (options.size() < words.size()) read(words.subspan(options.size()));
+  }
+
+  void read_project_tool(ProjectTool tool, Arguments words) {
     static const RE2 kPython("--python|-p|pin");
     static const RE2 kVerb(
-        "pip|sync|install|update|run|add|tool|python|self|venv|config|export|lock");
-    static const RE2 kSelects(
-        "--(all-(extras|groups|packages)|(only-)?group|with|only|package)(=.*)?");
+        "pip|sync|install|update|run|add|tool|global|python|self|venv|config|export|lock");
+    static const RE2 kNotInstalled(
+        "--(optional|script|group|package|branch|tag|rev|no-sync|frozen)(=.*)?");
     for (const Traced& python : values_of(words, kPython)) {
       if (!release_of(python.str()).parts.empty()) declaration_.python = release_of(python.str());
       declaration_.has_system_python = false;
@@ -302,22 +439,26 @@ class CommandReader {
         words, [](const Traced& word) { return RE2::FullMatch(word.str(), kVerb); });
     if (verb == words.end()) return;
     const Arguments rest = words.subspan(verb - words.begin() + 1);
-    const std::optional<std::string> folder = project_folder();
-    const bool syncs = *verb == "sync" || *verb == "install";
+    const bool names_packages =
+        tool == ProjectTool::kPipenv && count_tool_options(rest) < rest.size();
     if (*verb == "pip") {
       read_pip(rest, Installer::kUv);
-    } else if (syncs && folder) {
-      if (has_word(rest, kSelects)) declaration_.selector_place = verb->place();
-      read_synced_project(reading_, *folder, values_of(words, kExtra),
-                          program == "uv" ? Installer::kUv : Installer::kPip);
-    } else if (syncs) {
-      add_gap(words, "kernfit did not find the pyproject.toml that it installs");
-    } else if (*verb == "add" || *verb == "update" || (*verb == "run" && has_word(rest, kWith))) {
+    } else if ((*verb == "sync" || *verb == "install") && !names_packages) {
+      std::vector<Traced> options(words.begin() + 1, verb);
+      options.insert(options.end(), rest.begin(), rest.end());
+      if (!sync(tool, options,
+                *verb == "sync" && (tool == ProjectTool::kPipenv || tool == ProjectTool::kPdm)))
+        add_gap(words, "kernfit did not find the manifest that it installs");
+    } else if (*verb == "add" && tool == ProjectTool::kUv && !has_word(rest, kNotInstalled)) {
+      // The added packages stay, so the manifest alone must not be synced over them.
+      if (shell_.last_sync.empty()) sync(tool, {});
+      install(rest, *verb, Installer::kUv);
+    } else if (*verb == "add" || *verb == "update" || *verb == "install") {
       add_gap(words, "kernfit does not understand this way to install");
-    } else if (*verb == "tool" && !rest.empty()) {
+    } else if ((*verb == "tool" || *verb == "global") && !rest.empty()) {
       add_unknown_needs(words);
-    } else if (*verb == "run" && !rest.empty()) {
-      read(rest);
+    } else if (*verb == "run") {
+      read_tool_run(tool, rest);
     }
   }
 

@@ -14,6 +14,7 @@ struct Shell {
   std::vector<std::pair<std::string, std::string>> mounts;
   std::vector<Traced> conda_channels;
   std::map<std::string, Traced> pip_settings;  // from `pip config set`, by their options
+  std::string last_sync;  // the folder and the options, since `uv run` repeats it
 };
 
 // Restores the shell's variables, folder and mounts when it is destroyed.

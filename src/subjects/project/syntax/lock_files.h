@@ -1,15 +1,14 @@
-// uv.lock and poetry.lock.
+// A lock file is a resolution, so it takes the place of what the manifest asks for.
 #pragma once
 
-#include "subjects/project/declaration.h"
+#include "subjects/project/syntax/selection.h"
 
 namespace kernfit::subjects {
 
-// Gives each pin of the manifest the version that is locked for it. Where the manifest seems not to
-// allow that, the pin is in doubt, unless the lock is known to be outdated. Adds a pin for each GPU
-// package that only other packages ask for.
-void apply_lock_file(Reading& reading, const SourceFile& lock,
-                     const std::vector<std::string>& extras, bool is_outdated,
-                     std::vector<Pin>& pins);
+// Makes the open run that of the lock file, gives the manifest's `pins` their locked versions, and
+// adds one for each GPU package that only other packages ask for. Where the manifest forbids what
+// is locked, the installer would lock again: that is in doubt, unless a fix has just edited it.
+void apply_lock_file(const Reading& reading, const SourceFile& lock, const Selection& selection,
+                     bool is_edited, std::vector<Pin>& pins);
 
 }  // namespace kernfit::subjects

@@ -9,6 +9,7 @@
 #include "base/re2_text.h"
 #include "base/text.h"
 #include "subjects/project/syntax/manifests.h"
+#include "subjects/project/syntax/tool_settings.h"
 #include "subjects/project/versions.h"
 
 namespace kernfit::subjects {
@@ -126,6 +127,24 @@ bool note_optional_requirement(const Reading& reading, const Traced& text) {
   return is_for_gpu;
 }
 
+void note_unselected_requirement(const Reading& reading, const Traced& text) {
+  if (!note_optional_requirement(reading, text) || !text.str().starts_with("torch")) return;
+  if (auto pin = parse_requirement(text, reading, RequirementRole::kNotInstalled))
+    reading.declaration.bystanders.push_back(std::move(*pin));
+  reading.declaration.check_counts();
+}
+
+std::vector<Pin> read_listed_requirements(Reading& reading, const std::string& folder,
+                                          const Traced& name) {
+  const bool merges_indexes = reading.install().merges_indexes;
+  PipInstall install(reading, {});
+  install.add_option("-r", name, [&](const std::string& path) {
+    return std::optional(resolve_path(folder, path));
+  });
+  reading.install().merges_indexes = merges_indexes;
+  return install.take_pins();
+}
+
 std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading,
                                      RequirementRole role) {
   static const RE2 kRequirement(
@@ -181,6 +200,7 @@ std::string variant_of_index(const std::string& address) {
 PipInstall::PipInstall(Reading& reading, Pin common)
     : reading_(reading), common_(std::move(common)) {
   reading_.install().merges_indexes = common_.installer != Installer::kUv;
+  if (common_.installer == Installer::kUv) selection_.tool = ProjectTool::kUv;
 }
 
 // For pip, an --index-url in a file replaces every index that was named before. For uv, the command
@@ -242,8 +262,10 @@ void PipInstall::add_listed_file(const Traced& name, RequirementRole role, const
     if (is_constraint)
       doubt_version(reading_.install().obstacle =
                         "the constraints named at " + name.place().str() + " were not read");
-  } else if (file->path.ends_with("pyproject.toml")) {
-    folders_.emplace_back(folder_of(file->path), Texts());
+  } else if (!is_constraint && (file->path.ends_with("pyproject.toml") ||
+                                file_name(file->path).starts_with("pylock.") ||
+                                file_name(file->path).starts_with("setup."))) {
+    manifests_.push_back(file);
   } else if (file->path.ends_with(".toml")) {
     reading_.declaration.add_gap({name.shown(), name.place(), "kernfit does not read this format"});
   } else {
@@ -271,7 +293,7 @@ void PipInstall::add_option(const std::string& name, const Traced& value, const 
   } else if (RE2::FullMatch(name, kChoosesVersion)) {
     doubt_version("only the resolver follows " + name);
   } else if (RE2::FullMatch(name, kSelects)) {
-    reading_.declaration.selector_place = common_.slot.place();
+    select(name, value, locate);
   } else if (name == "--index-strategy") {
     merges_indexes_ = value != "first-index";
   } else if (name == "--torch-backend" && value == "auto") {
@@ -291,6 +313,24 @@ void PipInstall::add_option(const std::string& name, const Traced& value, const 
       common_.upgrades || name == "-U" || name == "--upgrade" || name == "--force-reinstall";
 }
 
+void PipInstall::select(const std::string& name, const Traced& value, const Locate& locate) {
+  if (!value.is_known()) reading_.declaration.selector_place = common_.slot.place();
+  if (name == "--all-extras") selection_.has_all_extras = true;
+  if (name == "--extra") selection_.add_extras(value);
+  if (name != "--group") return;
+  // It may be written as PATH:GROUP.
+  const bool has_path = contains(value.str(), ":");
+  const std::string group = normalise_name((has_path ? value.after(":") : value).str());
+  selection_.groups.insert(group);
+  if (const auto path = locate(has_path ? value.before(":").str() : "pyproject.toml")) {
+    folders_.emplace_back(folder_of(*path),
+                          Selection{.tool = selection_.tool, .groups = {group}, .has_main = false});
+  } else {
+    reading_.declaration.add_gap(
+        {"a group", common_.slot.place(), "kernfit did not find the pyproject.toml that lists it"});
+  }
+}
+
 void PipInstall::add_requirement(const Traced& text, const Locate& locate) {
   const std::string& word = text.str();
   const std::string first = text.before("@").before(";").str();
@@ -298,8 +338,9 @@ void PipInstall::add_requirement(const Traced& text, const Locate& locate) {
                          !contains(word, "://") && !contains(word, ".whl") &&
                          !is_local_archive(word);
   if (is_folder) {
-    Texts extras;
-    for (const Traced& extra : text.after("[").split(",] ")) extras.push_back(extra.str());
+    Selection extras{selection_.tool};
+    extras.add_extras(text.after("["));
+    if (!text.is_known()) reading_.declaration.selector_place = common_.slot.place();
     const std::optional<std::string> folder = locate(text.before("[").str());
     if (folder && reading_.sources.exists(*folder)) {
       folders_.emplace_back(*folder, extras);
@@ -366,18 +407,33 @@ void PipInstall::add_file(const SourceFile& file, const Location& place) {
   is_in_file_ = was_in_file;
 }
 
-void PipInstall::finish() {
-  for (const auto& [folder, extras] : folders_) {
-    for (Pin& pin : read_dependencies(reading_, folder, extras, common_.installer))
-      pins_.push_back(std::move(pin));
+void PipInstall::read_manifests() {
+  const auto add = [&](std::vector<Pin> pins) {
+    for (Pin& pin : pins) pins_.push_back(std::move(pin));
     check_pin_count(pins_.size());
+  };
+  for (const auto& [folder, selection] : folders_)
+    add(read_dependencies(reading_, folder, selection));
+  for (const SourceFile* file : manifests_) {
+    add(file_name(file->path).starts_with("pylock.")
+            ? read_pylock(reading_, *file, selection_)
+            : read_dependencies(reading_, folder_of(file->path), selection_));
   }
+  if (settings_folder_ && !reading_.install().is_locked)
+    read_uv_settings(reading_, *settings_folder_, true, pins_);
+}
+
+void PipInstall::finish() {
+  std::vector<Pin> pins = take_pins();
   InstallerRun& run = reading_.install();
-  run.installer = common_.installer;
   run.upgrades = common_.upgrades;
   run.is_conditional = common_.is_conditional;
   run.environment = common_.environment;
-  const int step = reading_.end_install();
+  finish_install(reading_, std::move(pins), common_.installer);
+}
+
+std::vector<Pin> PipInstall::take_pins() {
+  read_manifests();
   const auto is_other = [](const Traced& index) { return !is_makers_index(index.str()); };
   if (!common_.has_default_index &&
       (merges_indexes_ || std::ranges::any_of(common_.indexes, is_other)))
@@ -385,9 +441,7 @@ void PipInstall::finish() {
   for (Pin& pin : pins_) {
     if (pin.indexes.empty()) pin.has_default_index = common_.has_default_index;
     pin.indexes.insert(pin.indexes.end(), common_.indexes.begin(), common_.indexes.end());
-    pin.installer = common_.installer;
     pin.slot = common_.slot;
-    pin.step = step;
     const auto is_it = [&](const Traced& name) { return normalise_name(name.str()) == pin.name; };
     pin.upgrades = std::erase_if(reading_.declaration.uninstalled, is_it) > 0 || common_.upgrades;
     if (pin.index_doubt.empty()) pin.index_doubt = common_.index_doubt;
@@ -395,8 +449,9 @@ void PipInstall::finish() {
     pin.is_conditional = pin.is_conditional || common_.is_conditional;
     pin.environment = common_.environment;
     if (pin.pin_doubt.empty()) pin.pin_doubt = common_.pin_doubt;
-    reading_.add_pin(std::move(pin));
+    reading_.budget.charge_bytes(pin.bytes());
   }
+  return std::move(pins_);
 }
 
 }  // namespace kernfit::subjects

@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "subjects/project/declaration.h"
+#include "subjects/project/syntax/selection.h"
 
 namespace kernfit::subjects {
 
@@ -22,6 +22,12 @@ void note_other_package(const Reading& reading, const Traced& name, const Traced
                         std::string_view specifier = {});
 // Notes a requirement that is not installed, and says whether it names a GPU package.
 bool note_optional_requirement(const Reading& reading, const Traced& text);
+// The same, and keeps a pin of torch or a companion, which may block a fix.
+void note_unselected_requirement(const Reading& reading, const Traced& text);
+
+// Adds a file that a manifest takes its list from to the open run, and gives the pins in it.
+std::vector<Pin> read_listed_requirements(Reading& reading, const std::string& folder,
+                                          const Traced& name);
 
 // "cu118" or "cpu" for the address of an index with one kind of build; otherwise empty.
 std::string variant_of_index(const std::string& address);
@@ -46,6 +52,10 @@ class PipInstall {
   // A setting that bears on the choice of a build, and that kernfit does not follow.
   void doubt_index(const std::string& setting) { common_.index_doubt = setting; }
   void doubt_version(const std::string& setting) { common_.version_doubt = setting; }
+  // The folder in which `uv pip` finds its settings.
+  void use_settings_in(std::string folder) { settings_folder_ = std::move(folder); }
+  // Gives the pins, and leaves the run open.
+  std::vector<Pin> take_pins();
   // Adds the pins to the declaration.
   void finish();
 
@@ -53,6 +63,8 @@ class PipInstall {
   void add_index(const Traced& address, bool replaces_default);
   void pass_on_option(const std::string& name, const Traced& value);
   void add_listed_file(const Traced& name, RequirementRole role, const Locate& locate);
+  void select(const std::string& name, const Traced& value, const Locate& locate);
+  void read_manifests();
   void add_requirement(const Traced& text, const Locate& locate);
 
   Reading& reading_;
@@ -64,7 +76,10 @@ class PipInstall {
   bool merges_indexes_ = false;                 // uv was told to choose across indexes, as pip does
   std::optional<std::string> primary_variant_;  // of the index that replaces the default one
   std::ptrdiff_t primary_index_ = 0;
-  std::vector<std::pair<std::string, std::vector<std::string>>> folders_;  // with their extras
+  std::vector<std::pair<std::string, Selection>> folders_;
+  std::vector<const SourceFile*> manifests_;  // that -r names
+  Selection selection_;                       // for those
+  std::optional<std::string> settings_folder_;
 };
 
 }  // namespace kernfit::subjects

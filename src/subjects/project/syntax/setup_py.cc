@@ -2,7 +2,6 @@
 
 #include <re2/re2.h>
 
-#include <cstring>
 #include <set>
 
 #include "base/re2_text.h"
@@ -10,70 +9,10 @@
 #include "subjects/project/syntax/arch_lists.h"
 #include "subjects/project/syntax/commands.h"
 #include "subjects/project/syntax/pip.h"
+#include "subjects/project/syntax/python_values.h"
 
 namespace kernfit::subjects {
 namespace {
-
-struct Statement {
-  Traced text;  // without comments
-  std::vector<Traced> strings;
-  bool is_conditional = false;
-};
-
-// Reads the string at `at`, and gives the position of its last quote.
-std::size_t read_string(const Traced& source, std::size_t at, Statement& statement) {
-  const std::size_t quotes = source[at + 1] == source[at] && source[at + 2] == source[at] ? 3 : 1;
-  const std::string closer(quotes, source[at]);
-  std::size_t end = at + quotes;
-  while (end < source.size() && source.str().compare(end, quotes, closer) != 0) {
-    if (quotes == 1 && source[end] == '\n') break;
-    end += source[end] == '\\' ? 2 : 1;
-  }
-  if (source[end] != source[at])
-    throw SyntaxError(source.sub(at, 1).place(), "a string is not closed");
-  // Long strings are documentation.
-  if (quotes == 1) {
-    statement.strings.push_back(source.sub(at + 1, end - at - 1));
-    statement.text += source.sub(at, end - at + 1);
-  }
-  return end + quotes - 1;
-}
-
-std::vector<Statement> split_statements(const SourceFile& file, Budget& budget) {
-  // A block for CUDA as a whole is taken to run.
-  static const RE2 kConditional(R"(\s*(if|elif|else|try|except|for|while)\b.*:\s*)");
-  static const RE2 kTaken(R"(\s*if .*(__main__|is_available|CUDA_HOME|FORCE_CUDA|WITH_CUDA).*)");
-  budget.charge_text(file.text);
-  const Traced source(file);
-  std::vector<Statement> statements(1);
-  std::vector<std::size_t> conditions;  // the indents of the blocks that are open
-  int depth = 0;
-  for (std::size_t at = 0; at <= source.size(); ++at) {
-    Statement& statement = statements.back();
-    if (source[at] == '#') at = std::min(source.str().find('\n', at), source.size());
-    const char byte = source[at];
-    depth += static_cast<int>(contains("([{", {&byte, 1})) -
-             static_cast<int>(contains(")]}", {&byte, 1}));
-    if (byte == '"' || byte == '\'') {
-      at = read_string(source, at, statement);
-    } else if (at < source.size() &&
-               (byte != '\n' || depth > 0 || statement.text.str().ends_with('\\') ||
-                statement.text.str().ends_with("\\\r"))) {
-      statement.text.append(source, at);
-    } else if (const std::size_t indent = statement.text.str().find_first_not_of(" \t\r");
-               indent != std::string::npos) {
-      while (!conditions.empty() && conditions.back() >= indent) conditions.pop_back();
-      statement.is_conditional = !conditions.empty();
-      const std::string line = replace_all(statement.text.str(), "\n", " ");
-      if (RE2::FullMatch(line, kConditional) && !RE2::FullMatch(line, kTaken))
-        conditions.push_back(indent);
-      statements.emplace_back();
-    } else {
-      statement = {};
-    }
-  }
-  return statements;
-}
 
 // The list of numbers that the flags are made from: codes = ['70'].
 ArchList find_numbers(const std::vector<Statement>& statements, const std::string& users,
@@ -121,56 +60,22 @@ void add_ptx_of_templates(const std::string& templates, ArchList& numbers) {
     add_ptx(numbers.items.front().code.front().arch, numbers.items.front());
 }
 
-struct RequirementList {
-  Traced text;  // a list of nothing but strings, if there is one
-  Location place;
-  bool is_computed = false;  // it may come to more than that
-};
-
-RequirementList find_requirement_list(const Traced& source) {
-  static const std::string kStrings = R"((\[(?:"[^"]*"|'[^']*'|[\s,])*\]))";
-  static const RE2 kKey(R"((?i)(\binstall_requires["']?\s*[=:]))");
-  static const RE2 kValue(R"(\s*(?:)" + kStrings + R"(|(\w{1,200}))(\s*[,)}\n])?)");
-  re2::StringPiece key;
-  re2::StringPiece rest(source.str());
-  if (!RE2::FindAndConsume(&rest, kKey, &key)) return {};
-  RequirementList list{{}, source.sub(view_of(key)).place(), true};
-  re2::StringPiece items;
-  std::string variable;
-  std::string ending;
-  if (!RE2::Consume(&rest, kValue, &items, &variable, &ending)) return list;
-  // The key may be a variable too, which is passed on as install_requires=install_requires.
-  const std::string name =
-      variable.empty() ? std::string(key.data(), std::strlen("install_requires")) : variable;
-  std::size_t uses = 0;
-  const RE2 use("\\b" + name + R"(\b\s*(?:[-+|]?=[^=]|\.|\[))");
-  for (re2::StringPiece text(source.str()); RE2::FindAndConsume(&text, use);) ++uses;
-  if (!variable.empty())
-    RE2::PartialMatch(source.str(), RE2("\\b" + name + R"(\s*=\s*)" + kStrings + R"([ \t\r]*\n)"),
-                      &items);
-  const bool is_passed_on =
-      RE2::PartialMatch(source.str(), RE2(R"(install_requires\s*=\s*install_requires\s*[,)])"));
-  list.text = source.sub(view_of(items));
-  list.is_computed = ending.empty() || items.empty() || uses > (is_passed_on ? 2 : 1);
-  return list;
-}
-
 // The one file of requirements that it names, leaving aside those for other uses.
-const SourceFile* find_list_file(Reading& reading, const SourceFile& file,
-                                 const std::vector<Statement>& statements) {
+std::vector<Traced> find_list_file(const Reading& reading, const std::string& folder,
+                                   const std::vector<Statement>& statements) {
   static const RE2 kListFile(R"([\w./-]*requirements\.txt)");
-  std::set<std::string> paths;
+  std::map<std::string, Traced> paths;
   for (const Statement& statement : statements) {
     for (const Traced& text : statement.strings) {
-      if (RE2::FullMatch(text.str(), kListFile))
-        paths.insert(resolve_path(folder_of(file.path), text.str()));
+      if (RE2::FullMatch(text.str(), kListFile)) paths[resolve_path(folder, text.str())] = text;
     }
   }
-  return paths.size() == 1 ? reading.open(*paths.begin()) : nullptr;
+  if (paths.size() != 1 || !reading.sources.has_file(paths.begin()->first)) return {};
+  return {paths.begin()->second};
 }
 
-// A GPU package that is named outside install_requires may belong to an extra, or be added to the
-// list at run time. Returns whether any of those limits its version.
+// A GPU package that is named outside the list may belong to an extra, or be added to the list at
+// run time. Returns whether any of those limits its version.
 bool note_other_strings(Reading& reading, const std::vector<Statement>& statements,
                         const std::vector<Traced>& listed, bool is_computed) {
   std::set<std::string> known;
@@ -186,40 +91,63 @@ bool note_other_strings(Reading& reading, const std::vector<Statement>& statemen
   return has_pin;
 }
 
+// A key may carry a marker, as in "gpu:sys_platform=='linux'". With no name, it is no extra.
+void add_chosen_extras(const Reading& reading, const PythonValue& extras,
+                       const Selection& selection, PythonValue& list) {
+  std::map<std::string, const PythonValue*> latest;
+  for (const auto& [key, value] : extras.entries) latest[key] = &value;
+  for (const auto& [key, value] : latest) {
+    const std::string name = normalise_name(Traced(key).before(":").str());
+    if ((name.empty() || selection.has_extra(name)) &&
+        pythons_where(reading, Traced(key).after(":").str(), selection) != 0) {
+      list.add(*value);
+    } else {
+      for (const Traced& text : value->strings) note_optional_requirement(reading, text);
+    }
+  }
+}
+
 }  // namespace
 
-std::vector<Pin> read_setup_requirements(Reading& reading, const SourceFile& file) {
-  static const RE2 kWhole(R"(^\w.*[\w\]*"']$)");
+std::vector<Pin> read_setup_requirements(Reading& reading, const SourceFile& file,
+                                         const Selection& selection) {
+  static const RE2 kName(R"re(\bname\s*=\s*["']([\w.-]+)["'])re");
+  const std::string folder = folder_of(file.path);
   const std::vector<Statement> statements = split_statements(file, reading.budget);
   Traced all;
   for (const Statement& statement : statements) (all += statement.text) += Traced("\n");
-  static const RE2 kName(R"re(\bname\s*=\s*["']([\w.-]+)["'])re");
   if (std::string name; RE2::PartialMatch(all.str(), kName, &name))
     reading.declaration.own_packages.insert(normalise_name(name));
-  RequirementList list = find_requirement_list(all);
-  Statement items;
-  for (std::size_t at = 0; at < list.text.size(); ++at) {
-    if (list.text[at] == '"' || list.text[at] == '\'') at = read_string(list.text, at, items);
-  }
+  const PythonValue arguments = find_setup_arguments(statements, reading.budget);
+  const std::size_t key = to_lower(all.str()).find("install_requires");
+  PythonValue list;
+  if (key != std::string::npos) list.add(arguments.entry("install_requires"));
+  const PythonValue extras = arguments.entry("extras_require");
+  add_chosen_extras(reading, extras, selection, list);
+  if (extras.is_open && contains(all.str(), "extras_require") &&
+      (selection.has_all_extras || !selection.extras.empty()))
+    reading.declaration.selector_place = file.shown;
+  const auto is_missing = [&](const Traced& name) {
+    return !reading.sources.has_file(resolve_path(folder, name.str()));
+  };
+  if (std::erase_if(list.files, is_missing) > 0) list.is_open = true;
   std::vector<Pin> pins;
-  for (const Traced& item : items.strings) {
-    const bool is_template = item.str().find_first_of("{%") != std::string::npos ||
-                             !RE2::PartialMatch(item.str(), kWhole);
-    list.is_computed = list.is_computed || is_template;
-    if (auto pin = is_template ? std::nullopt : parse_requirement(item, reading))
+  for (const Traced& item : list.strings) {
+    if (auto pin = item.empty() ? std::nullopt : parse_requirement(item, reading))
       pins.push_back(std::move(*pin));
     check_pin_count(pins.size());
   }
-  const bool has_pin = note_other_strings(reading, statements, items.strings, list.is_computed);
-  if (!list.is_computed) return pins;
-  const SourceFile* listed = find_list_file(reading, file, statements);
-  if (has_pin || listed == nullptr)
-    reading.declaration.add_gap({"install_requires", list.place,
-                                 "setup.py computes this list, and is never run", !has_pin});
-  if (listed != nullptr) {
-    PipInstall install(reading, {});
-    install.add_file(*listed, list.place);
-    install.finish();
+  const bool has_pin = note_other_strings(reading, statements, list.strings, list.is_open);
+  if (list.is_open && list.files.empty()) list.files = find_list_file(reading, folder, statements);
+  if (list.is_open && (has_pin || list.files.empty())) {
+    const Location place =
+        key == std::string::npos ? Location(file.shown) : all.sub(key, 1).place();
+    reading.declaration.add_gap(
+        {"install_requires", place, "setup.py computes this list, and is never run", !has_pin});
+  }
+  for (const Traced& name : list.files) {
+    for (Pin& pin : read_listed_requirements(reading, folder, name)) pins.push_back(std::move(pin));
+    check_pin_count(pins.size());
   }
   return pins;
 }

@@ -1,12 +1,13 @@
 // What the strings in a setup.py or a launcher say. It is never run.
 #pragma once
 
-#include "subjects/project/declaration.h"
+#include "subjects/project/syntax/selection.h"
 
 namespace kernfit::subjects {
 
-// The literal items of install_requires.
-std::vector<Pin> read_setup_requirements(Reading& reading, const SourceFile& file);
+// Adds install_requires and the chosen extras to the open run, and gives the pins among them.
+std::vector<Pin> read_setup_requirements(Reading& reading, const SourceFile& file,
+                                         const Selection& selection);
 
 void read_setup_flags(Reading& reading, const SourceFile& file);
 

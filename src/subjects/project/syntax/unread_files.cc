@@ -11,7 +11,7 @@ namespace {
 // Any package that one of these lists may bring a framework.
 bool lists_python_packages(const std::string& name) {
   static const RE2 kNames(
-      R"(pipfile(\.lock)?|pixi\.(toml|lock)|pylock(\.[\w-]+)?\.toml|pdm\.lock|pyproject\.toml|)"
+      R"(pixi\.lock|pyproject\.toml|)"
       R"(requirements[\w.-]*\.lock|[\w.-]*conda-lock\.ya?ml|conda-[\w-]+\.lock|cog\.yaml|spack\.yaml)");
   return RE2::FullMatch(name, kNames);
 }
@@ -39,21 +39,18 @@ std::string_view find_gpu_name(const SourceFile& file, const Reading& reading) {
 
 bool is_unread_format(const std::string& name) {
   static const RE2 kOthers(
-      R"(setup\.cfg|cargo\.toml|go\.mod|package\.json|pom\.xml|build\.gradle(\.kts)?|.*\.csproj|)"
+      R"(cargo\.toml|go\.mod|package\.json|pom\.xml|build\.gradle(\.kts)?|.*\.csproj|)"
       R"(meson\.build|(flake|default|shell)\.nix|(singularity|apptainer)(\.[\w.-]+)?|meta\.yaml)");
   return lists_python_packages(name) || RE2::FullMatch(name, kOthers);
 }
 
 void note_unread_file(Reading& reading, const SourceFile& file) {
-  static const RE2 kHasList(R"((?m)^\s*install[_-]requires\b)");
   const std::string name(file_name(file.path));
-  const bool is_setup = to_lower(name) == "setup.cfg";
-  if (is_setup && !RE2::PartialMatch(file.text, kHasList)) return;
   const std::string_view word = find_gpu_name(file, reading);
   const std::string unread = name == "pyproject.toml"
                                  ? "kernfit does not read all of its tools' tables"
                                  : "kernfit does not read this format";
-  const bool is_for_python = is_setup || lists_python_packages(to_lower(name));
+  const bool is_for_python = lists_python_packages(to_lower(name));
   if (!word.empty()) {
     reading.declaration.add_gap({name, file.place(word.data() - file.text.data()),
                                  unread + ", and this line is about the GPU", !is_for_python});
