@@ -33,7 +33,7 @@ constexpr auto kTextForms = std::to_array<TextForm>({
      "[a-z0-9]+(-[a-z0-9]+)*", "in lower case, with - between its parts"},
     {"build image observed_failure", "version", R"(\d[\w.+]*)", "like 2.4.1"},
     {"build image", "cudnn", R"(\d+(\.\d+)*)", "like 9.1"},
-    {"build image", "channel", "pytorch|conda-forge", "pytorch or conda-forge"},
+    {"build image", "channel", "pytorch|conda-forge|defaults", "pytorch, conda-forge or defaults"},
     {"build", "variant extra", R"([\w.-]+)", "one word, like cu121"},
     {"build", "python[]", R"(\d\.\d+)", "like 3.11"},
     {"build", "companions[]", R"([a-z0-9-]+==\d[\w.+]*)", "like torchvision==0.19.1"},

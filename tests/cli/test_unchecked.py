@@ -460,7 +460,7 @@ class Commands(ProjectCase):
         ]:
             self.expect(files | more, "5090", NO_CODE)
         both = {"compose.yml": service + " []", "compose.override.yml": service + " [V=2.5.1]"}
-        self.expect(files | both, "5090", UNKNOWN)
+        self.expect(files | both, "5090", NO_CODE)
 
 
 class Locks(ProjectCase):

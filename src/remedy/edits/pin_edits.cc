@@ -84,7 +84,9 @@ bool edit_conda_pins(const PinChange& change, Edits& edits) {
   const subjects::Pin* toolkit = find_first(change.declaration.pins, [&](const subjects::Pin& pin) {
     return pin.step == first.step && subjects::is_cuda_pin(pin);
   });
-  if (toolkit == nullptr) return false;
+  // Without channels, as in a list that conda exported, only the build string says which build it
+  // is.
+  if (toolkit == nullptr || (first.indexes.empty() && build.channel != "defaults")) return false;
   name_pin(*toolkit, edits);
   edits.replace(toolkit->written_name, name);
   set_version(*toolkit, build.cuda->str(), "", change.site, edits);
@@ -95,9 +97,9 @@ bool edit_conda_pins(const PinChange& change, Edits& edits) {
   });
   if (!lacks_channel || *build.cuda <= ToolkitVersion{11, 0} || build.channel != "pytorch")
     return true;
-  const subjects::Traced& channel =
-      *find_first(first.indexes, [](const subjects::Traced& each) { return each == "pytorch"; });
-  return add_nvidia_channel(channel, change.project, edits);
+  const subjects::Traced* channel =
+      find_first(first.indexes, [](const subjects::Traced& each) { return each == "pytorch"; });
+  return channel != nullptr && add_nvidia_channel(*channel, change.project, edits);
 }
 
 bool edit_address(const subjects::Pin& pin, const Build& build, Edits& edits) {

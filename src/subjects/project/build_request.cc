@@ -85,12 +85,10 @@ class BuildRequest {
     if (main_->installer == Installer::kUv && !variants.empty() &&
         std::ranges::any_of(main_->indexes, is_second))
       return "kernfit does not follow the order of uv's indexes";
-    const bool is_outranked =
-        is_conda() && name_ == "torch" && first_channel() == "conda-forge" &&
-        has_index("pytorch") && main_->build.empty() &&
-        std::ranges::none_of(step_, [](const Pin* pin) { return pin->name == "pytorch-cuda"; });
+    const bool is_outranked = is_conda() && name_ == "torch" && channel() != "pytorch" &&
+                              has_index("pytorch") && main_->build.empty();
     return is_outranked
-               ? "conda-forge outranks the channel pytorch, and its build may be for the CPU"
+               ? channel() + " outranks the channel pytorch, and its build may be for the CPU"
                : "";
   }
 
@@ -120,11 +118,33 @@ class BuildRequest {
     return "";
   }
 
-  std::string first_channel() const {
-    const Traced* first = find_first(main_->indexes, [](const Traced& each) {
-      return each == "pytorch" || each == "conda-forge";
+  // Where conda takes it from: the first channel that has the package, unless the build string or
+  // pytorch-cuda, which only one channel has, says more.
+  std::string channel() const {
+    static const RE2 kOfPytorch(R"(py\d\.?\d+_cu.*)");
+    static const RE2 kOfForge(R"(cuda1(1[1-9]|[2-9]\d).*)");
+    if (name_ != "torch") return "defaults";
+    const auto is_its_cuda = [](const Pin* pin) { return pin->name == "pytorch-cuda"; };
+    if (RE2::FullMatch(main_->build.str(), kOfPytorch) ||
+        (has_index("pytorch") && std::ranges::any_of(step_, is_its_cuda)))
+      return "pytorch";
+    if (RE2::FullMatch(main_->build.str(), kOfForge)) return "conda-forge";
+    const Traced* first = find_first(main_->indexes, [&](const Traced& each) {
+      return each == "pytorch" || each == "conda-forge" ||
+             ((each == "defaults" || each == "anaconda") && main_->build.empty());
     });
-    return first != nullptr ? first->str() : "";
+    return first != nullptr ? first->str() : "defaults";
+  }
+
+  bool is_offered_by_conda(const Build& build) const {
+    if (!admits(conda_cuda_, build.cuda->str())) return false;
+    // Only old releases of that channel are catalogued, so a pin must lead to one.
+    if (build.channel == "defaults")
+      return !has_index("nodefaults") &&
+             (main_->admitted.starts_with("==") || conda_cuda_.starts_with("=="));
+    return build.channel == channel() ||
+           (build.channel == "pytorch" && main_->build.empty() &&
+            std::ranges::count(main_->indexes, build.channel, &Traced::str) > 0);
   }
 
   std::string cuda_extras() const {
@@ -205,11 +225,7 @@ class BuildRequest {
 
   bool is_offered(const Build& build, const std::string& variant) const {
     if (build.platform != options_.platform || build.channel.empty() == is_conda()) return false;
-    if (is_conda()) {
-      const bool is_listed = std::ranges::count(main_->indexes, build.channel, &Traced::str) > 0;
-      return is_listed && (build.channel == first_channel() || build.channel == "pytorch") &&
-             admits(conda_cuda_, build.cuda->str());
-    }
+    if (is_conda()) return is_offered_by_conda(build);
     if (!variant.empty())
       return build.variant == variant ||
              (main_->url.empty() ? false : build.file.starts_with(variant + "/"));
@@ -228,10 +244,11 @@ class BuildRequest {
 
   // The newest version. Among its builds, pip takes the one whose local version sorts last.
   const Build* choose(const std::string& variant) const {
+    const std::string first_channel = is_conda() ? channel() : "";
     const auto order = [&](const Build* build) {
       const bool is_wheel = build->channel.empty();
       return std::tuple(
-          release_of(build->version).parts, !build->extra.empty(), build->channel == "pytorch",
+          release_of(build->version).parts, !build->extra.empty(), build->channel == first_channel,
           is_wheel && !build->is_plain && !(build->is_default && !has_index("/" + build->variant))
               ? build->variant
               : "",

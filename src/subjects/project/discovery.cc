@@ -24,7 +24,7 @@ std::optional<DeclarationKind> kind_by_start(const std::string& path, const Sour
   static const RE2 kDependencies(R"((?m)^dependencies:)");
   static const RE2 kOfConda(R"((?m)^(channels:|\s*- (python|pip)\b))");
   static const RE2 kFrameworkPin(
-      R"((?mi)^(torch|jax|tensorflow|cupy)[\w-]*(\[.*\])?\s*([=<>~]=|\r?$)|^@EXPLICIT)");
+      R"((?mi)^(torch|jax|tensorflow|cupy)[\w-]*(\[.*\])?\s*([=<>~]=|\r?$)|^@EXPLICIT|^pytorch=\d)");
   static const RE2 kListName(
       R"((?i)(.*/)?[^/]*(req|dep|pin|pip|package|spec|env|freeze)[^/]*\.(txt|pip|in))");
   const bool is_yaml = path.ends_with(".yml") || path.ends_with(".yaml");
@@ -46,7 +46,8 @@ std::optional<DeclarationKind> kind_by_start(const std::string& path, const Sour
 std::optional<DeclarationKind> kind_by_content(const SourceFile& file) {
   static const RE2 kDockerfile(R"((?im)^FROM\s+\S+(\s+AS\s+\S+)?\s*$)");
   static const RE2 kConda(R"((?m)^dependencies:)");
-  static const RE2 kRequirements(R"((?m)^([\w.-]+(\[.*\])?\s*[=<>~]=\s*\d|-r\s))");
+  static const RE2 kRequirements(
+      R"((?m)^([\w.-]+(\[.*\])?\s*[=<>~]=\s*\d|-r\s|[\w.-]+=\d\S*=|@EXPLICIT))");
   if (RE2::PartialMatch(file.text, kDockerfile)) return DeclarationKind::kDockerfile;
   if (RE2::PartialMatch(file.text, kConda)) return DeclarationKind::kConda;
   const bool is_list = file.path.ends_with(".txt") || file.path.ends_with(".in");

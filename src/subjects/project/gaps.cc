@@ -56,7 +56,8 @@ void add_gaps_without_framework(const Declaration& declaration, std::vector<Proj
         {Gap::of_unknown_needs("a choice of extras or groups", declaration.selector_place),
          declaration.path});
   for (const Gap& gap : declaration.gaps) {
-    if (gap.yields_to_framework) gaps.push_back({gap, declaration.path});
+    const bool is_told = !gaps.empty() && gaps.back().gap.place == gap.place;
+    if (gap.yields_to_framework && !is_told) gaps.push_back({gap, declaration.path});
   }
 }
 

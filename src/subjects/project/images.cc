@@ -42,6 +42,40 @@ void read_cuda_tag(const std::vector<Traced>& fields, const Catalogue& catalogue
     facts.cudnn = stated;
 }
 
+// "ubuntu22.04" for the tags "22.04" and "jammy".
+Traced ubuntu_release(const Traced& tag) {
+  static const std::map<std::string, std::string> kCodeNames = {{"xenial", "16.04"},
+                                                                {"bionic", "18.04"},
+                                                                {"focal", "20.04"},
+                                                                {"jammy", "22.04"},
+                                                                {"noble", "24.04"}};
+  return Traced("ubuntu") +=
+         kCodeNames.contains(tag.str()) ? Traced(kCodeNames.at(tag.str())) : tag;
+}
+
+// Tags such as "nightly-devel-cuda10.0-cudnn7" and "2.1-py310-cu118".
+void read_unlisted_tag(const std::string& repository, const std::string& tag, ImageFacts& facts) {
+  static const RE2 kCuda(R"((?:^|[^a-z])cu(?:da)?[-_]?(1\d|[89])\.?(\d)(?:\D|$))");
+  static const RE2 kCudnn(R"(cudnn[-_]?(\d)(?:\D|$))");
+  static const RE2 kPython(R"((?:^|[^a-z])py(?:thon)?[-_]?([23])\.?(\d\d?)(?:\D|$))");
+  const bool is_nvidias = repository.ends_with("/nvidia/cuda");
+  const bool is_torch = repository.ends_with("/pytorch");
+  int major = 0;
+  int minor = 0;
+  if (is_torch) facts.python = {};  // it is mostly conda's, and not the system's
+  if (RE2::PartialMatch(tag, kPython, &major, &minor)) facts.python = {{major, minor}};
+  if (!RE2::PartialMatch((is_nvidias ? "cuda" : "") + tag, kCuda, &major, &minor)) return;
+  facts.cuda = ToolkitVersion{major, minor};
+  if (RE2::PartialMatch(tag, kCudnn, &major)) facts.cudnn = {{major}};
+  facts.has_compiler = contains(tag, "devel");
+  facts.has_libraries = !contains(tag, "base");
+  if (!is_torch) return;
+  Build& build = facts.stated_build.emplace();
+  build.package = "torch";
+  build.cuda = facts.cuda;
+  build.cudnn = facts.cudnn;
+}
+
 }  // namespace
 
 ImageFacts identify_image(const Traced& reference, const Knowledge& knowledge) {
@@ -61,13 +95,13 @@ ImageFacts identify_image(const Traced& reference, const Knowledge& knowledge) {
     return matches_text(pattern, to_lower(name.str()));
   });
   static const RE2 kPlain(
-      R"((/docker\.io)?(/library)?/(scratch|python|ubuntu|debian|alpine|busybox|centos|fedora|rockylinux|almalinux|node|golang|rust|gcc|nginx))");
+      R"((/docker\.io)?(/library)?/(scratch|python|ubuntu|debian|alpine|busybox|centos|fedora|rockylinux|almalinux|node|golang|rust|gcc|nginx)|)"
+      R"(.*/(astral-sh/uv|continuumio/miniconda3|condaforge/(miniforge3|mambaforge)|mambaorg/micromamba))");
   facts.is_plain = RE2::FullMatch(repository, kPlain);
   if (fields.empty()) return facts;
   if (repository.ends_with("/python")) facts.python = release_of(tag.str());
   if (facts.python.parts.size() < 2) facts.python = {};
-  facts.system =
-      repository.ends_with("/ubuntu") ? Traced("ubuntu") += fields.front() : fields.back();
+  facts.system = repository.ends_with("/ubuntu") ? ubuntu_release(fields.front()) : fields.back();
   if (catalogue.system_pythons.contains(facts.system.str()))
     facts.python = catalogue.system_pythons.at(facts.system.str());
   if (repository.ends_with("/nvidia/cuda")) read_cuda_tag(fields, catalogue, facts);
@@ -90,6 +124,7 @@ ImageFacts identify_image(const Traced& reference, const Knowledge& knowledge) {
         tag.str().ends_with("-devel") || image.repository.starts_with("tensorflow/");
     if (facts.cuda && is_on_cuda_image) add_start_check(facts.cuda->str(), catalogue, facts);
   }
+  if (!facts.is_listed()) read_unlisted_tag(repository, to_lower(tag.str()), facts);
   return facts;
 }
 

@@ -132,6 +132,8 @@ void read_file(Reading& reading, const SourceFile& file, const Services& service
     return read_dockerfile(
         reading, file, services.contains(file.path) ? services.at(file.path) : ComposeService());
   if (kind == DeclarationKind::kConda) return read_conda_file(reading, file, file.shown);
+  if (kind == DeclarationKind::kRequirements && is_conda_list(file))
+    return read_conda_list(reading, file);
   if (kind == DeclarationKind::kUnread) return note_unread_file(reading, file);
   if (kind == DeclarationKind::kRequirements || file.path.ends_with("setup.py"))
     read_python_version(reading, folder);

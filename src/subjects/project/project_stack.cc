@@ -146,9 +146,9 @@ Component image_component(const Declaration& declaration, const Knowledge& knowl
   if (facts.has_compat_driver) image.container.compat_driver.emplace().is_compat = true;
   image.is_deleted = facts.cuda_image != nullptr && facts.cuda_image->is_deleted;
   Component component = named_component(reference.shown(), {image, reference.place(), "image"});
-  component.cuda = facts.cuda;
-  if (facts.cuda) component.stated_code = {{facts.cuda}};
-  if (!facts.cuda) component.declared()->doubt = "kernfit's catalogue lacks this image";
+  if (facts.is_listed()) component.cuda = facts.cuda;
+  if (component.cuda) component.stated_code = {{facts.cuda}};
+  if (!component.cuda) component.declared()->doubt = "kernfit's catalogue lacks this image";
   return component;
 }
 

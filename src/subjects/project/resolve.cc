@@ -20,7 +20,12 @@ std::string lead_of(const Pin& pin, const Catalogue& catalogue) {
 }
 
 std::optional<Resolved> resolve_image(const Traced& reference, const Knowledge& knowledge) {
-  const FrameworkImage* image = identify_image(reference, knowledge).framework_image;
+  const ImageFacts facts = identify_image(reference, knowledge);
+  if (const auto& build = facts.stated_build)
+    return Resolved{
+        build->package, build, "", {}, reference.place(), "the image's tag tells its CUDA",
+        true,           false};
+  const FrameworkImage* image = facts.framework_image;
   if (image == nullptr) return std::nullopt;
   Resolved resolved{image->build.package,
                     image->build,
@@ -33,8 +38,9 @@ std::optional<Resolved> resolve_image(const Traced& reference, const Knowledge& 
   // The catalogue's build of the same release gives the architectures, unless NVIDIA has built its
   // own.
   for (const Build* build : knowledge.catalogue().builds_of(resolved.name)) {
-    const bool is_alike = resolved.name != "torch" ||
-                          (build->cuda == image->build.cuda && build->channel != "conda-forge");
+    const bool is_alike = resolved.name != "torch"
+                              ? build->channel.empty()
+                              : build->cuda == image->build.cuda && build->channel != "conda-forge";
     if (image->repository.starts_with("nvidia/") || build->version != resolved.version ||
         !is_alike || build->platform != image->build.platform)
       continue;
@@ -53,7 +59,7 @@ bool is_satisfied(const Resolved& installed, const Pins& pins) {
     const bool asks_nothing = specifier_of(*pin).empty() && pin->url.empty();
     if (pin->upgrades || contains(pin->extras.str(), "cuda")) return false;
     if (asks_nothing || pin->is_constraint || takes_any_torch(*pin)) return true;
-    if (!installed.build ||
+    if (!installed.build || installed.build->version.empty() ||
         (pin->name != installed.name && installed.build->companion(pin->name).empty()))
       return exact_version(specifier_of(*pin)).empty();
     return allows(*pin, *installed.build);
@@ -98,8 +104,13 @@ void add_doubts(const Declaration& declaration, const LibraryVersion& python,
     resolved.conflict = "its version is left open, and " + held.shown() + " at " +
                         held.place().str() + " may need an older one";
   if (!python.parts.empty() || declaration.image.empty()) return;
-  if (!identify_image(declaration.image, knowledge).cuda)
-    resolved.doubt = "the release depends on the image's Python, which the catalogue lacks";
+  const ImageFacts image = identify_image(declaration.image, knowledge);
+  if (resolved.pins.empty() || (image.cuda && image.is_listed() && !(image.is_old() && is_open)))
+    return;
+  resolved.doubt = "the release depends on the image's Python, which the catalogue lacks";
+  if (!image.is_old() || !is_open) return;
+  resolved.build.reset();
+  resolved.origin = resolved.doubt;
 }
 
 std::vector<Resolved> resolve_for(Pythons pythons, const LibraryVersion& python,

@@ -462,17 +462,21 @@ class CommandReader {
     }
   }
 
-  void read_conda_files(Arguments words) {
+  // A plain list adds to the command's own specs.
+  void read_conda_files(Arguments words, std::vector<Traced>& specs) {
     static const RE2 kFile("-f|--file");
     const bool is_environment =
         after_word(words, "env") && (after_word(words, "create") || after_word(words, "update"));
     std::vector<Traced> names = values_of(words, kFile);
     if (names.empty() && is_environment) names.emplace_back("environment.yml");
     for (const Traced& name : names) {
-      const std::optional<std::string> path =
-          contains(name.str(), ".y") ? locate(name.str()) : std::nullopt;
-      if (const SourceFile* file = path ? reading_.open(*path) : nullptr) {
+      const std::optional<std::string> path = locate(name.str());
+      const SourceFile* file = path ? reading_.open(*path) : nullptr;
+      if (file != nullptr && (is_environment || contains(name.str(), ".y"))) {
         read_conda_file(reading_, *file, name.place());
+      } else if (file != nullptr) {
+        for (const Traced& spec : specs_in_conda_list(reading_, *file, name.place()))
+          specs.push_back(spec);
       } else if (name[0] != '-' && !after_word(words, "clean") && !after_word(words, "config")) {
         add_gap(words, "kernfit has not read " + name.shown());
       }
@@ -497,7 +501,7 @@ class CommandReader {
     const Traced verb = specs.front();
     specs.erase(specs.begin());
     if (verb == "run" && !specs.empty()) return read(words.subspan(second));
-    read_conda_files(words);
+    read_conda_files(words, specs);
     if (verb != "install" && verb != "create") return;
     std::vector<Traced> channels = values_of(words, kChannel);
     channels.insert(channels.end(), shell_.conda_channels.begin(), shell_.conda_channels.end());
@@ -578,7 +582,9 @@ void run_script(Reading& reading, Shell& shell, const Traced& script) {
   follow_script(script, shell.variables, reading.budget, [&](const ShellCommand& command) {
     reading.budget.charge_bytes(shell.folder.size());
     try {
-      CommandReader(reading, shell, command).read();
+      follow_made_files(reading, shell, command, [&](Shell& in, const ShellCommand& each) {
+        CommandReader(reading, in, each).read();
+      });
     } catch (const SyntaxError& error) {
       reading.declaration.add_problem({error.place(), error.what()});
     }

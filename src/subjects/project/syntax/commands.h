@@ -2,6 +2,7 @@
 #pragma once
 
 #include "subjects/project/declaration.h"
+#include "subjects/project/syntax/made_files.h"
 #include "subjects/project/syntax/shell_words.h"
 
 namespace kernfit::subjects {
@@ -15,6 +16,7 @@ struct Shell {
   std::vector<Traced> conda_channels;
   std::map<std::string, Traced> pip_settings;  // from `pip config set`, by their options
   std::string last_sync;  // the folder and the options, since `uv run` repeats it
+  MadeFiles made;
 };
 
 // Restores the shell's variables, folder and mounts when it is destroyed.

@@ -12,108 +12,60 @@
 #include "subjects/project/counting.h"
 #include "subjects/project/images.h"
 #include "subjects/project/syntax/arch_lists.h"
-#include "subjects/project/syntax/commands.h"
+#include "subjects/project/syntax/docker_instructions.h"
+#include "subjects/project/syntax/docker_stage.h"
 
 namespace kernfit::subjects {
 namespace {
 
-struct Instruction {
-  std::string name;  // in lower case
-  Traced rest;
-  Traced document;  // its here-document
-  Location place;
-};
+void write_document(const HereDocument& document, const std::string& path, Reading& reading,
+                    Shell& shell) {
+  reading.budget.charge_bytes(path.size() + document.text.bytes());
+  shell.made.texts[path] = document.expands
+                               ? expand_variables(document.text, shell.variables, reading.budget)
+                               : document.text;
+}
 
-std::vector<Instruction> split_instructions(const SourceFile& file) {
-  static const RE2 kNames(
-      "from|arg|env|run|copy|add|workdir|cmd|entrypoint|label|maintainer|expose|volume|user|shell|"
-      "onbuild|stopsignal|healthcheck");
-  static const RE2 kDocument(R"((?:^|\s)\d*<<-?\s*["']?([A-Za-z_][\w.]*)(?:["'\s]|$))");
-  static const RE2 kBacktick(R"((?im)^#\s*escape\s*=\s*`)");
-  const char escape = RE2::PartialMatch(file.text, kBacktick) ? '`' : '\\';
-  const Traced whole(file);
-  const std::vector<std::string_view> lines = split(whole.str(), '\n');
-  std::vector<Instruction> instructions;
-  Traced pending;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    std::string_view line = lines[i].substr(0, lines[i].find_last_not_of(" \t\r") + 1);
-    const bool is_blank = line.empty() || trim(line).starts_with('#');
-    const bool goes_on = is_blank || line.ends_with(escape);
-    if (!is_blank) pending += whole.sub(line.substr(0, line.size() - (goes_on ? 1 : 0)));
-    if ((goes_on && i + 1 < lines.size()) || pending.trimmed().empty()) continue;
-    const Traced text = std::exchange(pending, {}).trimmed();
-    const std::size_t length = std::min(text.str().find_first_of(" \t"), text.size());
-    Instruction instruction{
-        to_lower(text.sub(0, length).str()), text.sub(length).trimmed(), {}, text.place()};
-    if (!RE2::FullMatch(instruction.name, kNames))
-      throw SyntaxError(instruction.place, "this line starts with no instruction");
-    if (std::string word; RE2::PartialMatch(text.str(), kDocument, &word)) {
-      while (++i < lines.size() && trim(lines[i]) != word)
-        (instruction.document += whole.sub(lines[i])) += Traced("\n");
-      if (i == lines.size())
-        throw SyntaxError(instruction.place, "no line ends this here-document");
+// Runs a RUN whose line opens here-documents. One that a shell reads is run in its place, and one
+// that `cat` writes to a file is kept for later steps.
+void run_with_documents(const DockerInstruction& instruction, Reading& reading, Shell& shell) {
+  static const RE2 kForShell(
+      R"(\s*(cat\s*\|\s*)?((\S*/)?(env\s+)?(ba|da|z)?sh(\s+-\w*( pipefail)?)*)?\s*)");
+  static const RE2 kOtherLanguage(R"(^#![^\n]*\b(python|perl|node|ruby))");
+  static const RE2 kWrites(R"(\s*(?:cat\s*>|tee\s)\s*([^\s>]+)\s*)");
+  static const RE2 kInstalls(R"(\b(pip\d*|conda|mamba)\W+install\b)");
+  const Traced& line = instruction.rest;
+  std::size_t done = 0;
+  for (const HereDocument& document : instruction.documents) {
+    reading.budget.charge_bytes(line.size() + shell.folder.size());
+    if (document.begin < done) continue;
+    const std::size_t begin = line.str().find_last_of("&;", document.begin) + 1;
+    const std::size_t end = std::min(line.str().find_first_of("&;", document.end), line.size());
+    const std::string command = line.str().substr(begin, document.begin - begin) +
+                                line.str().substr(document.end, end - document.end);
+    std::string path;
+    const bool is_script = RE2::FullMatch(command, kForShell) &&
+                           !RE2::PartialMatch(document.text.str(), kOtherLanguage);
+    if (!is_script && !RE2::FullMatch(command, kWrites, &path)) {
+      shell.made.texts["/dev/stdin"] = document.text;
+      if (RE2::PartialMatch(document.text.str(), kInstalls) && !contains(command, "cat"))
+        reading.declaration.add_gap({"an install command", instruction.place,
+                                     "kernfit does not understand this way to install"});
+      continue;
     }
-    instructions.push_back(std::move(instruction));
+    if (begin > done) run_script(reading, shell, line.sub(done, begin - done));
+    done = end;
+    if (is_script) run_script(reading, shell, document.text);
+    if (!is_script) write_document(document, resolve_path(shell.folder, path), reading, shell);
   }
-  return instructions;
-}
-
-// Turns the exec form, ["pip", "install"], into a shell's words.
-Traced without_json(const Traced& text) {
-  if (text[0] != '[' || text.sub(1).trimmed()[0] != '"') return text;
-  Traced words;
-  for (std::size_t at = 0; at < text.size(); at = skip_unit(text.str(), at)) {
-    if (text[at] == '"') (words += text.sub(at, skip_unit(text.str(), at) - at)) += Traced(" ");
-  }
-  return words;
-}
-
-struct Stage {
-  std::string name;
-  Declaration declaration;
-  Shell shell;
-  std::set<std::string> copied_from;
-  bool skips_start_check = false;
-  bool lacks_own_start_check = false;  // its base image is known, and has none
-  std::optional<std::string> has_packages_of;
-  Location doubtful_copy;  // the place of a COPY that may bring another stage's packages
-};
-
-Gap doubt_about_copy(const Location& place) {
-  return {"what is copied from another stage", place,
-          "that stage installs GPU packages, and kernfit cannot tell whether they come along",
-          false, "build the image, and check that"};
-}
-
-// The memory that a copy of a stage takes.
-std::size_t bytes_of(const Stage& stage) {
-  const Declaration& own = stage.declaration;
-  std::size_t sum = sizeof(Stage) + stage.shell.folder.size() + stage.name.size() +
-                    own.optional_package.size() + own.held_package.size() +
-                    own.start_check.value_or("").size();
-  const auto add = [&](std::size_t bytes) { sum += 2 * sizeof(std::string) + bytes; };
-  for (const auto& [inside, path] : stage.shell.mounts) add(inside.size() + path.size());
-  for (const auto& [name, value] : stage.shell.variables.values) add(name.size() + value.bytes());
-  for (const auto* names :
-       {&stage.copied_from, &own.installed_setups, &own.own_packages, &own.named}) {
-    for (const std::string& name : *names) add(name.size());
-  }
-  for (const auto* texts :
-       {&stage.shell.conda_channels, &own.builder_images, &own.other_packages, &own.uninstalled}) {
-    for (const Traced& text : *texts) add(text.bytes());
-  }
-  for (const auto* pins : {&own.pins, &own.bystanders}) {
-    for (const Pin& pin : *pins) add(pin.bytes());
-  }
-  for (const std::string& path : own.included) add(path.size());
-  for (const AptPin& pin : own.apt_pins) add(pin.name.bytes() + pin.version.bytes());
-  for (const Problem& each : own.problems) add(each.place.path.size() + each.reason.size());
-  for (const Gap& each : own.gaps) add(each.name.size() + each.reason.size());
-  for (const ArchList& list : own.lists) add(list.bytes());
-  return sum;
+  run_script(reading, shell, line.sub(done));
+  shell.made.texts.erase("/dev/stdin");
 }
 
 class DockerfileReader {
+  using Instruction = DockerInstruction;
+  using Stage = DockerStage;
+
  public:
   DockerfileReader(Reading& reading, const SourceFile& file, const ComposeService& service)
       : outer_(reading), budget_(reading.budget), file_(file), service_(service) {
@@ -125,7 +77,7 @@ class DockerfileReader {
   }
 
   void read() {
-    for (const Instruction& instruction : split_instructions(file_)) {
+    for (const Instruction& instruction : split_instructions(file_, budget_)) {
       if (instruction.name == "from") {
         start_stage(instruction);
       } else if (instruction.name == "arg") {
@@ -136,27 +88,43 @@ class DockerfileReader {
         follow(instruction, stages_.back());
       }
     }
-    // Where the last stage is for the CPU or for tests, the question is about the one for the GPU.
-    const Stage* target = find_stage(service_.target);
-    for (auto stage = stages_.rbegin(); stage != stages_.rend() && target == nullptr; ++stage) {
-      if (stage->declaration.concerns_gpu() && stage->name != "cpu") target = &*stage;
-    }
     if (stages_.empty()) return;
-    if (target == nullptr) target = &stages_.back();
-    outer_.declaration = target->declaration;
-    if (!target->doubtful_copy.empty() && target->declaration.pins.empty())
-      outer_.declaration.add_gap(doubt_about_copy(target->doubtful_copy));
+    const Stage* target = &choose_target();
+    outer_.declaration = declaration_of(*target);
     const Stage& last = stages_.back();
     if (service_.target.empty() && target != &last && !last.declaration.other_packages.empty() &&
         !is_set_aside(last.name, outer_.options.platform))
       outer_.declaration.add_gap({"the last stage", last.declaration.other_packages.front().place(),
                                   "an earlier stage was judged, and this one has other packages, "
                                   "whose needs are not known"});
+    note_unknown_python(outer_.declaration);
     if (target->skips_start_check) outer_.declaration.start_check = "";
     note_other_services(*target);
   }
 
  private:
+  // Where the last stage is for the CPU or for tests, the question is about the one for the GPU.
+  const Stage& choose_target() const {
+    if (const Stage* named = find_stage(service_.target)) return *named;
+    const Stage& last = stages_.back();
+    const Stage* for_gpu = nullptr;
+    for (const Stage& stage : stages_) {
+      if (stage.declaration.concerns_gpu() && stage.name != "cpu") for_gpu = &stage;
+    }
+    if (for_gpu == nullptr) return last;
+    const bool is_builder = last.copied_from.contains(for_gpu->number) &&
+                            !is_set_aside(last.name, outer_.options.platform);
+    return is_builder && has_packages(last) ? last : *for_gpu;
+  }
+
+  // The resolver would take a recent Python, and so releases that an old image cannot have.
+  void note_unknown_python(Declaration& declaration) const {
+    if (!outer_.options.python_for(declaration).parts.empty() ||
+        !identify_image(declaration.image, outer_.knowledge).is_old())
+      return;
+    for (InstallerRun& run : declaration.installs) run.obstacle = "the image's Python is not known";
+  }
+
   // Other Compose services that build this file are not judged. That is a gap if they may get other
   // packages or another image.
   void note_other_services(const Stage& judged) {
@@ -219,8 +187,7 @@ class DockerfileReader {
   void start_stage(const Instruction& from) {
     constexpr std::size_t kMostStages = 1000;
     require_at_most(stages_.size() + 1, kMostStages, "stages");
-    std::vector<Traced> words = split_words(from.rest, globals_, budget_);
-    std::erase_if(words, [](const Traced& word) { return word.str().starts_with("--"); });
+    const std::vector<Traced> words = split_words(from.rest, globals_, budget_);
     Stage stage;
     stage.declaration = outer_.declaration;
     if (words.empty() || words.front().str().ends_with(':')) {
@@ -235,26 +202,26 @@ class DockerfileReader {
       if (!image.concerns_gpu && !image.is_plain)
         stage.declaration.add_gap(Gap::of_unknown_needs(words.front().shown(), from.place,
                                                         "build the image, and check that"));
-      stage.lacks_own_start_check = (image.is_plain || image.cuda) && !image.has_compat_driver;
+      stage.lacks_own_start_check =
+          (image.is_plain || image.is_listed()) && !image.has_compat_driver;
+      stage.has_framework_image = image.concerns_gpu && image.cuda_image == nullptr;
       stage.declaration.python = image.python;
-      if (image.cuda)
+      if (image.cuda && image.is_listed())
         stage.shell.variables.values["CUDA_VERSION"] =
             image.cuda_image != nullptr ? image.version : Traced(image.cuda->str());
     }
     stage.name = words.size() > 2 ? to_lower(words[2].str()) : "";
+    stage.number = stages_.size();
     stages_.push_back(std::move(stage));
   }
 
   void follow(const Instruction& instruction, Stage& stage) {
     budget_.charge_bytes(stage.shell.folder.size());
     Reading reading = reading_of(stage);
-    if (instruction.name == "run") return run(instruction, reading, stage.shell);
+    if (instruction.name == "run") return run(instruction, stage);
     if (instruction.name == "copy" || instruction.name == "add") return copy(instruction, stage);
-    const bool starts = instruction.name == "cmd" || instruction.name == "entrypoint";
-    if (starts && contains(instruction.rest.str(), "install")) {
-      const Subshell subshell(stage.shell);
-      return run_script(reading, stage.shell, without_json(instruction.rest));
-    }
+    if (instruction.name == "cmd" || instruction.name == "entrypoint")
+      return start(without_json(instruction.rest), stage);
     const std::vector<Traced> words = split_words(instruction.rest, stage.shell.variables, budget_);
     if (words.empty()) return;
     if (instruction.name == "workdir")
@@ -312,85 +279,112 @@ class DockerfileReader {
     shell.mounts.emplace_back(std::move(inside), std::move(path));
   }
 
-  void copy(const Instruction& instruction, Stage& stage) {
+  // The values of an instruction's flags of this name.
+  std::vector<Traced> flags_of(const Instruction& instruction, std::string_view name,
+                               const Stage& stage) const {
+    std::vector<Traced> values;
+    for (const Traced& flag : instruction.flags) {
+      if (flag.before("=") != name) continue;
+      const std::vector<Traced> words =
+          split_words(flag.after("="), stage.shell.variables, budget_);
+      values.push_back(words.empty() ? Traced() : words.front());
+    }
+    return values;
+  }
+
+  void copy(const Instruction& instruction, Stage& stage) const {
     std::vector<Traced> words =
         split_words(without_json(instruction.rest), stage.shell.variables, budget_);
-    const Traced* from =
-        find_first(words, [](const Traced& word) { return word.str().starts_with("--from="); });
-    if (from != nullptr) return copy_from(find_stage(from->after("=").str()), instruction, stage);
-    std::erase_if(words, [](const Traced& word) { return word.str().starts_with("--"); });
     if (words.size() < 2) return;
     const std::string destination = resolve_path(stage.shell.folder, words.back().str());
     words.pop_back();
+    Reading reading = reading_of(stage);
+    for (const HereDocument& document : instruction.documents) {
+      write_document(document, destination, reading, stage.shell);
+      write_document(document, resolve_path(destination, document.name), reading, stage.shell);
+    }
+    const std::vector<Traced> from = flags_of(instruction, "--from", stage);
+    const std::vector<Traced> parents = flags_of(instruction, "--parents", stage);
     for (const Traced& word : words) {
-      const std::string source = source_path(word.before("*").str());
-      if (contains(word.str(), "*")) {
-        mount(stage.shell, destination,
-              word.before("*").str().ends_with('/') ? source : folder_of(source));
-        continue;
-      }
-      mount(stage.shell, destination, source);
-      if (outer_.sources.has_file(source))
-        mount(stage.shell, join_path(destination, file_name(source)), source);
+      if (word.str().starts_with("<<")) continue;
+      // A pattern stands for the whole folder that it searches.
+      std::string source = word.before("*").str();
+      if (contains(word.str(), "*")) source.erase(source.rfind('/') + 1);
+      std::string inside = destination;
+      if (!parents.empty() && parents.back() != "false")
+        inside = tidy_path(destination + "/" +
+                           (contains(source, "/./") ? Traced(source).after("/./").str() : source));
+      if (from.empty()) copy_from_context(source_path(source), inside, stage.shell);
+      if (!from.empty()) copy_from(from.back(), word, resolve_path("/", source), inside, stage);
     }
   }
 
-  // What another stage has built comes along; its packages do if their folder is copied.
-  void copy_from(const Stage* other, const Instruction& instruction, Stage& stage) const {
-    static const RE2 kPackages(
-        "-packages|env|conda|python|/usr/local/? |/install|\\.local|wheel| /(app|opt)?/? ");
-    static const RE2 kOneFile(
-        R"(--from=\S+\s+\S*[^./\s]\.(so[.\d]*|a|sh|json|txt|onnx|bin|pth?)\s+\S+$)");
+  void copy_from_context(const std::string& source, const std::string& destination,
+                         Shell& shell) const {
+    const std::string as_file = join_path(destination, file_name(source));
+    const bool is_file = outer_.sources.has_file(source);
+    mount(shell, destination, source);
+    if (is_file) mount(shell, as_file, source);
+    std::erase_if(shell.made.texts, [&](const auto& text) {
+      const std::string& path = text.first;
+      budget_.charge_bytes(path.size() + source.size());
+      if (is_file || path == destination)
+        return is_file && (path == destination || path == as_file);
+      return is_within(path, destination) &&
+             outer_.sources.has_file(resolve_path(source, path_below(path, destination)));
+    });
+  }
+
+  void copy_from(const Traced& origin, const Traced& written, const std::string& source,
+                 const std::string& destination, Stage& stage) const {
+    const Stage* other = find_stage(origin.str());
+    const Location place = written.place().empty() ? origin.place() : written.place();
+    if (other == nullptr && is_usual_package_folder(source) &&
+        identify_image(origin, outer_.knowledge).concerns_gpu)
+      stage.declaration.add_gap(doubt_about_copy(place));
     if (other == nullptr || other == &stage) return;
-    budget_.charge_bytes(bytes_of(*other));
-    Declaration& own = stage.declaration;
-    const Declaration& theirs = other->declaration;
-    if (stage.copied_from.insert(other->name).second) {
-      own.included.insert(own.included.end(), theirs.included.begin(), theirs.included.end());
-      own.lists.insert(own.lists.end(), theirs.lists.begin(), theirs.lists.end());
-      for (const Problem& problem : theirs.problems) own.add_problem(problem);
-      own.apt_pins.insert(own.apt_pins.end(), theirs.apt_pins.begin(), theirs.apt_pins.end());
-      if (!theirs.image.empty()) own.builder_images.push_back(theirs.image);
-      own.check_counts();
-    }
-    if (RE2::PartialMatch(instruction.rest.str(), kOneFile)) return;
-    own.named.insert(theirs.named.begin(), theirs.named.end());
-    for (const Gap& gap : theirs.gaps) own.add_gap(gap);
-    if (own.other_package_count == 0) {
-      own.other_packages = theirs.other_packages;
-      own.other_package_count = theirs.other_package_count;
-    }
-    if (theirs.pins.empty() || stage.has_packages_of == other->name) return;
-    if (!own.pins.empty() || !RE2::PartialMatch(instruction.rest.str(), kPackages)) {
-      if (own.pins.empty()) stage.doubtful_copy = instruction.place;
-      if (!own.pins.empty() && RE2::PartialMatch(instruction.rest.str(), kPackages))
-        own.add_gap(doubt_about_copy(instruction.place));
-      return;
-    }
-    stage.has_packages_of = other->name;
-    stage.doubtful_copy = {};
-    own.pins = theirs.pins;
-    own.steps = theirs.steps;
-    if (!theirs.python.parts.empty()) own.python = theirs.python;
+    Reading reading = reading_of(stage);
+    share_files(*other, source, destination, stage.shell, reading);
+    const bool takes_all = !contains(written.str(), "*") || written.str().ends_with("/*");
+    copy_from_stage(*other, takes_all ? source : resolve_path("/", written.str()),
+                    origin.place().empty() ? place : origin.place(), stage, reading);
   }
 
-  void run(const Instruction& instruction, Reading& reading, Shell& shell) const {
-    const Subshell subshell(shell);
-    Traced script = instruction.rest;
-    for (; script.str().starts_with("--");
-         script = script.sub(script.str().find_first_of(" \t")).trimmed()) {
-      budget_.charge_bytes(script.size());
-      std::map<std::string, std::string> fields = {{"source", "."}};
-      for (const Traced& field :
-           script.sub(0, script.str().find_first_of(" \t")).after("=").split(","))
-        fields[field.before("=").str()] = field.after("=").str();
-      if (fields["type"] == "bind" && !fields.contains("from"))
-        mount(shell, resolve_path(shell.folder, fields["target"] + fields["dst"]),
-              source_path(fields["source"]));
+  // A mount binds unless it has another type.
+  void bind(const Traced& options, Stage& stage) const {
+    std::map<std::string, std::string> fields = {{"type", "bind"}};
+    for (const Traced& field : options.split(","))
+      fields[to_lower(field.before("=").str())] = field.after("=").str();
+    if (fields["type"] != "bind") return;
+    const std::string source = fields["source"] + fields["src"];
+    const std::string inside =
+        resolve_path(stage.shell.folder, fields["target"] + fields["dst"] + fields["destination"]);
+    if (!fields.contains("from")) return mount(stage.shell, inside, source_path(source));
+    Reading reading = reading_of(stage);
+    if (const Stage* other = find_stage(fields["from"]); other != nullptr && other != &stage)
+      share_files(*other, resolve_path("/", source), inside, stage.shell, reading);
+  }
+
+  void run(const Instruction& instruction, Stage& stage) const {
+    Reading reading = reading_of(stage);
+    {
+      const Subshell subshell(stage.shell);
+      for (const Traced& options : flags_of(instruction, "--mount", stage)) bind(options, stage);
+      if (instruction.documents.empty())
+        run_script(reading, stage.shell, without_json(instruction.rest));
+      if (!instruction.documents.empty()) run_with_documents(instruction, reading, stage.shell);
     }
-    static const RE2 kShell(R"(^(<|(\S*/)?(env\s+)?(ba|da|z)?sh\b))");
-    const bool is_script = !instruction.document.empty() && RE2::PartialMatch(script.str(), kShell);
-    run_script(reading, shell, is_script ? instruction.document : without_json(script));
+    for (std::string& clone : std::exchange(stage.shell.made.clones, {}))
+      mount(stage.shell, std::move(clone), "");
+  }
+
+  // A container may install when it starts, as `uv run` does.
+  void start(const Traced& script, Stage& stage) const {
+    static const RE2 kMayInstall(R"(install|\buv\W+(run|sync)\b)", RE2::Latin1);
+    if (!RE2::PartialMatch(script.str(), kMayInstall)) return;
+    Reading reading = reading_of(stage);
+    const Subshell subshell(stage.shell);
+    run_script(reading, stage.shell, script);
   }
 
   Reading& outer_;

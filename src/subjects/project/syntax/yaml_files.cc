@@ -5,12 +5,11 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <deque>
 
-#include "base/re2_text.h"
+#include "base/paths.h"
 #include "base/text.h"
-#include "subjects/project/syntax/pip.h"
 #include "subjects/project/syntax/shell_words.h"
-#include "subjects/project/versions.h"
 
 namespace kernfit::subjects {
 namespace {
@@ -80,99 +79,128 @@ class YamlFile {
   Budget& budget_;
 };
 
-bool concerns_gpu(const std::string& name, const Knowledge& knowledge) {
-  static const RE2 kCuda(
-      "cudatoolkit|pytorch-cuda|cuda-version|cuda-toolkit|cuda|cuda-nvcc|cpuonly");
-  return knowledge.catalogue().is_gpu_package(name) || RE2::FullMatch(name, kCuda);
+// One file's word on a service, or on a part of one. Later layers override earlier ones.
+struct ComposeLayer {
+  const YamlFile* yaml = nullptr;
+  YAML::Node node;
+
+  ComposeLayer child(std::string_view key) const { return {yaml, yaml->child(node, key)}; }
+};
+using ComposeLayers = std::vector<ComposeLayer>;
+
+ComposeLayers children_of(const ComposeLayers& layers, std::string_view key) {
+  ComposeLayers children;
+  for (const ComposeLayer& layer : layers) {
+    const ComposeLayer child = layer.child(key);
+    if (child.node.Tag() == "!reset" || child.node.Tag() == "!override") children.clear();
+    if (!child.node.IsNull() && child.node.Tag() != "!reset") children.push_back(child);
+  }
+  return children;
 }
 
-// `args` or `environment`, as a map or a list. A name without a value takes that of .env.
-std::map<std::string, Traced> settings_of(const YamlFile& yaml, const YAML::Node& node,
-                                          const Variables& variables) {
+Traced last_value(const ComposeLayers& layers, const Variables& variables) {
+  if (layers.empty()) return {};
+  const YamlFile& yaml = *layers.back().yaml;
+  return yaml.expand(yaml.text(layers.back().node), variables);
+}
+
+// `args` or `environment`, as maps or lists. A name without a value takes that of .env.
+std::map<std::string, Traced> settings_of(const ComposeLayers& layers, const Variables& variables) {
   std::map<std::string, Traced> settings;
-  const auto add = [&](const std::string& name, const Traced& value) {
-    const Traced written = value.empty() ? Traced("${" + name + "}") : value;
-    if (Traced expanded = yaml.expand(written, variables); !expanded.empty())
-      settings[name] = std::move(expanded);
-  };
-  Entries entries;
-  yaml.add_entries(node, entries);
-  for (const auto& [name, value] : entries) add(yaml.text(name).str(), yaml.text(value));
-  for (const YAML::Node& item : node.IsSequence() ? node : YAML::Node())
-    add(yaml.text(item).before("=").str(), yaml.text(item).after("="));
+  for (const ComposeLayer& layer : layers) {
+    const YamlFile& yaml = *layer.yaml;
+    const auto add = [&](const std::string& name, const Traced& value, bool has_value) {
+      settings[name] = yaml.expand(has_value ? value : Traced("${" + name + "}"), variables);
+      if (!has_value && variables.find(name) == nullptr) settings.erase(name);
+    };
+    Entries entries;
+    yaml.add_entries(layer.node, entries);
+    for (const auto& [name, value] : entries) {
+      if (name.Scalar() != "<<") add(yaml.text(name).str(), yaml.text(value), !value.IsNull());
+    }
+    for (const YAML::Node& item : layer.node.IsSequence() ? layer.node : YAML::Node()) {
+      const Traced text = yaml.text(item);
+      add(text.before("=").str(), text.after("="), contains(text.str(), "="));
+    }
+  }
   return settings;
 }
 
-ComposeService service_of(const YamlFile& yaml, const YAML::Node& node,
-                          const Variables& variables) {
-  const auto value_of = [&](const YAML::Node& each) {
-    return yaml.expand(yaml.text(each), variables);
+ComposeService service_of(const ComposeLayers& layers, const Variables& variables) {
+  const auto value_of = [&](const ComposeLayers& parent, std::string_view key) {
+    return last_value(children_of(parent, key), variables);
   };
-  const SourceFile& file = yaml.file();
+  const SourceFile& file = layers.back().yaml->file();
   ComposeService service;
-  service.image = value_of(yaml.child(node, "image"));
-  service.place = file.place(offset_of(file, 0, std::max(node.Mark().line, 0), 0));
-  service.asks_for_gpu =
-      !yaml.child(node, "gpus").IsNull() || value_of(yaml.child(node, "runtime")) == "nvidia" ||
-      !yaml.child(yaml.child(yaml.child(yaml.child(node, "deploy"), "resources"), "reservations"),
-                  "devices")
-           .IsNull();
-  service.skips_start_check = is_true(
-      settings_of(yaml, yaml.child(node, "environment"), variables)["NVIDIA_DISABLE_REQUIRE"]);
-  const YAML::Node build = yaml.child(node, "build");
-  if (build.IsNull()) return service;
-  service.context = resolve_path(
-      folder_of(file.path), value_of(build.IsMap() ? yaml.child(build, "context") : build).str());
-  const std::string name = value_of(yaml.child(build, "dockerfile")).str();
+  service.image = value_of(layers, "image");
+  service.place = file.place(offset_of(file, 0, std::max(layers.back().node.Mark().line, 0), 0));
+  ComposeLayers devices = layers;
+  for (const char* key : {"deploy", "resources", "reservations", "devices"})
+    devices = children_of(devices, key);
+  service.asks_for_gpu = !children_of(layers, "gpus").empty() ||
+                         value_of(layers, "runtime") == "nvidia" || !devices.empty();
+  service.skips_start_check =
+      is_true(settings_of(children_of(layers, "environment"), variables)["NVIDIA_DISABLE_REQUIRE"]);
+  const ComposeLayers build = children_of(layers, "build");
+  if (build.empty()) return service;
+  ComposeLayers contexts;
+  for (const ComposeLayer& layer : build) {
+    const ComposeLayer context = layer.node.IsMap() ? layer.child("context") : layer;
+    if (!context.node.IsNull()) contexts.push_back(context);
+  }
+  service.context = resolve_path(folder_of(file.path), last_value(contexts, variables).str());
+  const std::string name = value_of(build, "dockerfile").str();
   service.dockerfile = resolve_path(service.context, name.empty() ? "Dockerfile" : name);
-  service.target = value_of(yaml.child(build, "target")).str();
-  service.arguments = settings_of(yaml, yaml.child(build, "args"), variables);
+  service.target = value_of(build, "target").str();
+  service.arguments = settings_of(children_of(build, "args"), variables);
   return service;
 }
 
-}  // namespace
-
-void add_conda_specs(Reading& reading, std::span<const Traced> specs,
-                     const std::vector<Traced>& channels) {
-  static const RE2 kSpec(
-      R"(\s*(?:([^:\s]+)::)?([\w.-]+)\s*((?:[<>!~=]=?\s*)?[\d*\x01][^=\s]*(?:[,|]?\s*[<>!]=?\s*[\d.*]+|=[\d.]+[,|][^=\s]+)*)?(?:[=\s]\s*(\S+))?\s*)");
-  Declaration& declaration = reading.declaration;
-  const int step = ++declaration.steps;
-  for (const Traced& spec : specs) {
-    re2::StringPiece channel, name, version, build;  // NOLINT(readability-isolate-declaration)
-    if (!RE2::FullMatch(spec.str(), kSpec, &channel, &name, &version, &build)) {
-      const std::string start = normalise_name(spec.before("[").str());
-      if (!spec.empty())
-        declaration.add_gap({"a conda package", spec.place(),
-                             "kernfit does not understand how it is written",
-                             spec.is_known() && !concerns_gpu(start, reading.knowledge)});
-      continue;
-    }
-    Pin pin;
-    pin.written_name = spec.sub(view_of(name));
-    pin.name = normalise_name(pin.written_name.str());
-    pin.specifier = spec.sub(view_of(version));
-    pin.admitted = from_conda(pin.specifier.str());
-    pin.build = spec.sub(view_of(build));
-    pin.installer = Installer::kConda;
-    pin.step = step;
-    if (pin.name == "python") declaration.has_system_python = false;
-    if (pin.name == "python" && pin.admitted.starts_with("=="))
-      declaration.python = release_of(pin.admitted.substr(2));
-    if (pin.name == "python" && declaration.python.parts.size() < 2) {
-      declaration.python = {};
-      reading.allow_pythons(pin.admitted);
-    }
-    if (pin.name == "pytorch" || pin.name == "pytorch-gpu") pin.name = "torch";
-    if (!concerns_gpu(pin.name, reading.knowledge)) {
-      note_other_package(reading, pin.written_name);
-      continue;
-    }
-    declaration.named.insert(pin.name);
-    pin.indexes = channel.empty() ? channels : std::vector{spec.sub(view_of(channel))};
-    reading.add_pin(std::move(pin));
-  }
+// Adds a service, after those of the same file that it extends.
+void add_service(const ComposeLayer& services, const YAML::Node& service, ComposeLayers& layers,
+                 Budget& budget) {
+  const Nesting nesting(budget);
+  const YamlFile& yaml = *services.yaml;
+  const YAML::Node extends = yaml.child(service, "extends");
+  const Traced base = yaml.text(extends.IsMap() ? yaml.child(extends, "service") : extends);
+  if (!base.empty() && yaml.child(extends, "file").IsNull())
+    add_service(services, services.child(base.str()).node, layers, budget);
+  layers.push_back({&yaml, service});
 }
+
+Variables read_dot_env(const SourceFile* file, Budget& budget) {
+  Variables variables;
+  if (file == nullptr) return variables;
+  budget.charge_text(file->text);
+  for (const Traced& line : Traced(*file).split("\r\n")) {
+    const std::vector<Traced> names = line.before("=").split(" \t");  // perhaps after "export"
+    if (names.empty() || names.front()[0] == '#') continue;
+    const Traced written = line.after("=").trimmed();
+    const bool is_quoted = written[0] == '"' || written[0] == '\'';
+    const Traced value =
+        is_quoted ? written.sub(1).before(written.sub(0, 1).str()) : written.before(" #").trimmed();
+    const Traced expanded = written[0] == '\'' ? value : expand_variables(value, variables, budget);
+    variables.values[names.back().str()] = expanded;
+  }
+  return variables;
+}
+
+// Compose lays compose.override.yaml over compose.yaml. Either stands for both.
+std::vector<const SourceFile*> files_merged_with(Sources& sources, const SourceFile& file) {
+  static const RE2 kDefault(R"((.*/)?(docker-)?compose(\.override)?\.ya?ml)");
+  if (!RE2::FullMatch(file.path, kDefault)) return {&file};
+  const bool is_override = contains(file_name(file.path), "override");
+  const std::string middle = is_override ? "" : ".override";
+  for (const std::string& name :
+       {"compose" + middle + ".yaml", "compose" + middle + ".yml",
+        "docker-compose" + middle + ".yml", "docker-compose" + middle + ".yaml"}) {
+    if (const SourceFile* other = sources.open(resolve_path(folder_of(file.path), name)))
+      return {is_override ? other : &file, is_override ? &file : other};
+  }
+  return {&file};
+}
+
+}  // namespace
 
 void read_conda_file(Reading& reading, const SourceFile& file, const Location& place) {
   const Inclusion inclusion(reading, file, place);
@@ -180,42 +208,40 @@ void read_conda_file(Reading& reading, const SourceFile& file, const Location& p
   yaml.read([&](const YAML::Node& document) {
     std::vector<Traced> channels;
     std::vector<Traced> specs;
-    std::vector<Traced> lines;
     for (const YAML::Node& channel : yaml.child(document, "channels"))
       channels.push_back(yaml.text(channel));
-    for (const YAML::Node& item : yaml.child(document, "dependencies")) {
-      specs.push_back(yaml.text(item));
-      for (const YAML::Node& line : yaml.child(item, "pip")) lines.push_back(yaml.text(line));
-    }
+    const YAML::Node dependencies = yaml.child(document, "dependencies");
+    for (const YAML::Node& item : dependencies) specs.push_back(yaml.text(item));
     add_conda_specs(reading, specs, channels);
-    PipInstall install(reading, {});
-    for (const Traced& line : lines)
-      install.add_line(line, folder_of(file.path), IndexSlot::kYamlItem);
-    install.finish();
+    // pip runs after conda, once for each of its sections.
+    for (const YAML::Node& item : dependencies) {
+      std::vector<Traced> lines;
+      for (const YAML::Node& line : yaml.child(item, "pip")) lines.push_back(yaml.text(line));
+      add_pip_section(reading, lines, folder_of(file.path), IndexSlot::kYamlItem);
+    }
   });
 }
 
 std::vector<ComposeService> read_compose_file(Sources& sources, const SourceFile& file,
                                               Budget& budget) {
-  Variables variables;
-  if (const SourceFile* settings = sources.open(resolve_path(folder_of(file.path), ".env"))) {
-    budget.charge_text(settings->text);
-    for (const Traced& line : Traced(*settings).split("\r\n")) {
-      const std::vector<Traced> names = line.before("=").split(" \t");  // perhaps after "export"
-      const Traced value = line.after("=").trimmed();
-      const bool is_quoted = value[0] == '"' || value[0] == '\'';
-      if (names.empty() || names.front()[0] == '#') continue;
-      variables.values[names.back().str()] =
-          is_quoted ? value.sub(1).before(value.sub(0, 1).str()) : value.before(" #").trimmed();
-    }
+  const Variables variables =
+      read_dot_env(sources.open(resolve_path(folder_of(file.path), ".env")), budget);
+  std::deque<YamlFile> files;
+  Texts names;
+  std::map<std::string, ComposeLayers> layers;
+  for (const SourceFile* each : files_merged_with(sources, file)) {
+    const YamlFile& yaml = files.emplace_back(*each, budget);
+    yaml.read([&](const YAML::Node& document) {
+      const ComposeLayer all{&yaml, yaml.child(document, "services")};
+      for (const auto& entry : all.node.IsMap() ? all.node : YAML::Node()) {
+        const std::string name = yaml.text(entry.first).str();
+        if (!layers.contains(name)) names.push_back(name);
+        add_service(all, entry.second, layers[name], budget);
+      }
+    });
   }
   std::vector<ComposeService> services;
-  const YamlFile yaml(file, budget);
-  yaml.read([&](const YAML::Node& document) {
-    const YAML::Node all = yaml.child(document, "services");
-    for (const auto& entry : all.IsMap() ? all : YAML::Node())
-      services.push_back(service_of(yaml, entry.second, variables));
-  });
+  for (const std::string& name : names) services.push_back(service_of(layers.at(name), variables));
   return services;
 }
 

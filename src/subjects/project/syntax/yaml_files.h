@@ -1,15 +1,9 @@
-// conda's environment files and specs, and Compose files.
+// conda's environment files, and Compose files.
 #pragma once
 
-#include <span>
-
-#include "subjects/project/declaration.h"
+#include "subjects/project/syntax/conda_specs.h"
 
 namespace kernfit::subjects {
-
-// One run of conda. The channels are in order of priority.
-void add_conda_specs(Reading& reading, std::span<const Traced> specs,
-                     const std::vector<Traced>& channels);
 
 // These two throw SyntaxError.
 void read_conda_file(Reading& reading, const SourceFile& file, const Location& place);
