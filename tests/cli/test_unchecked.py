@@ -428,7 +428,7 @@ class Commands(ProjectCase):
             (f"pip install torch==2.4.1 --index-url {INDEX}/cpu", "runs"),
             ("pip install torch", "runs"),
         ]:
-            self.expect(pins | {"README.md": f"Run\n```\n{command}\n```"}, "5090", wanted)
+            self.expect(pins | {"INSTALL.md": f"Run\n```\n{command}\n```"}, "5090", wanted)
         self.expect(pins | {"Makefile": "a:\n\tpip install torch==2.5.1"}, "5090", UNKNOWN)
 
     def test_a_readme_is_held_against_the_build_that_is_judged(self):

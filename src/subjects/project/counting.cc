@@ -13,32 +13,80 @@
 namespace kernfit::subjects {
 namespace {
 
+bool is_named_for_gpu(const std::string& path) {
+  static const RE2 kForGpu("(?i)gpu|cuda|nvidia");
+  return RE2::PartialMatch(path, kForGpu);
+}
+
+// A list with a suffix, such as requirements-min.txt.
+bool is_variant(const Declaration& declaration) {
+  static const RE2 kPlainList(R"((?i)(.*/)?(requirements|base|main|prod|common)\.\w+)");
+  const std::string path = declaration.path.substr(declaration.sub_project.size());
+  return declaration.kind == DeclarationKind::kRequirements && !RE2::FullMatch(path, kPlainList) &&
+         !is_named_for_gpu(path);
+}
+
+// The manifest is the project, so such a list beside it is no way to install, unless it is for one
+// CUDA.
+bool is_variant_of(const Declaration& declaration, const Declaration* main) {
+  static const RE2 kForCuda(R"(cu\d\d)");
+  if (main == nullptr || !is_variant(declaration) || RE2::PartialMatch(declaration.path, kForCuda))
+    return false;
+  const std::string home = home_of(declaration.path);
+  const std::string setup = resolve_path(home, "setup.py");
+  return main->path == setup || main->installed_setups.contains(setup) ||
+         std::ranges::count(main->included, resolve_path(home, "pyproject.toml")) > 0;
+}
+
 // The declaration with the lowest rank is the main one.
 auto rank_of(const Declaration& declaration, const ProjectOptions& options,
              const Knowledge& knowledge) {
   static const RE2 kOtherUse("(?i)dev(elop)?([^e]|$)|nightly|legacy");
-  static const RE2 kForGpu("(?i)gpu|cuda|nvidia");
-  static const RE2 kPlainList(R"((?i)(.*/)?(requirements|base|main|prod|common)\.\w+)");
   const std::string path = declaration.path.substr(declaration.sub_project.size());
   const bool is_for_gpu = declaration.kind != DeclarationKind::kDockerfile ||
                           identify_image(declaration.image, knowledge).concerns_gpu;
   DeclarationKind kind = path.ends_with("setup.py") ? DeclarationKind::kManifest : declaration.kind;
-  // A list with a suffix, such as requirements-min.txt, is a variant of the manifest.
-  const bool is_variant = kind == DeclarationKind::kRequirements &&
-                          !RE2::FullMatch(path, kPlainList) && !RE2::PartialMatch(path, kForGpu);
-  if (is_variant) kind = DeclarationKind::kManifest;
+  if (is_variant(declaration)) kind = DeclarationKind::kManifest;
   const bool is_for_cpu =
       std::ranges::any_of(resolve(declaration, options, knowledge),
                           [](const Resolved& each) { return each.build && !each.build->cuda; });
   return std::tuple(is_set_aside(path, options.platform), !declaration.concerns_gpu(),
-                    RE2::PartialMatch(path, kOtherUse), kind, is_variant, !is_for_gpu,
-                    !RE2::PartialMatch(path, kForGpu), is_for_cpu, path.size());
+                    RE2::PartialMatch(path, kOtherUse), kind, is_variant(declaration), !is_for_gpu,
+                    !is_named_for_gpu(path), is_for_cpu, path.size());
 }
 
 bool installs(const Declaration& declaration) {
   const bool declares = declaration.concerns_gpu() || !declaration.problems.empty();
-  return declares && !is_aside(declaration.path) &&
+  return declares && !is_aside(declaration.path) && declaration.kind != DeclarationKind::kReadme &&
          (declaration.kind < DeclarationKind::kScript || !declaration.pins.empty());
+}
+
+bool has_own_torch(const Declaration& declaration, const Platform& platform) {
+  return installs(declaration) && is_at_top(declaration.path) &&
+         !is_set_aside(declaration.path, platform) &&
+         (!declaration.image.empty() ||
+          std::ranges::count(declaration.pins, "torch", &Pin::name) > 0);
+}
+
+// The README, or the Dockerfile that it builds. Null if its way is known to bring no GPU code, or
+// leaves PyTorch to the user while another declaration has one.
+Declaration* readme_route(Project& project) {
+  std::vector<Declaration>& all = project.declarations;
+  for (Declaration& each : all) {
+    // A README that builds a Dockerfile is dropped once that is chosen.
+    if (each.kind == DeclarationKind::kDockerfile && each.is_from_readme) return &each;
+    if (each.kind != DeclarationKind::kReadme) continue;
+    if (!each.built_dockerfile.empty())
+      return find_first(all, [&](const Declaration& other) {
+        return other.path == each.built_dockerfile && other.concerns_gpu();
+      });
+    const bool is_open = !each.installed && (each.other_package_count > 0 || !each.gaps.empty());
+    const bool yields = each.lacks_torch && std::ranges::any_of(all, [&](const Declaration& other) {
+                          return has_own_torch(other, project.options.platform);
+                        });
+    if ((each.concerns_gpu() || is_open) && !yields) return &each;
+  }
+  return nullptr;
 }
 
 // The outermost of these folders that holds the path, or "".
@@ -61,7 +109,7 @@ std::map<std::string, Declaration*> choose_mains(Project& project,
   std::map<std::string, Declaration*> mains;
   std::map<std::string, decltype(rank_of({}, {}, knowledge))> best_ranks;
   for (Declaration& each : project.declarations) {
-    if (!has_root) each.sub_project = outermost(each.path, homes);
+    each.sub_project = has_root ? "" : outermost(each.path, homes);
     if (!installs(each) || (has_own && is_set_aside(each.path, platform))) continue;
     if (has_root ? !is_at_top(each.path)
                  : each.kind < DeclarationKind::kCompose && home_of(each.path) != each.sub_project)
@@ -114,21 +162,23 @@ bool is_for_developers(const std::string& path) {
 
 void choose_what_counts(Project& project, const Knowledge& knowledge) {
   std::vector<Declaration>& all = project.declarations;
-  const bool has_root = std::ranges::any_of(all, [](const Declaration& each) {
-    return is_at_top(each.path) && each.concerns_gpu() &&
-           (installs(each) || (each.kind == DeclarationKind::kBuildFile &&
-                               !to_lower(each.path).ends_with("makefile")));
-  });
+  Declaration* const given = readme_route(project);
+  const bool has_root = given != nullptr || std::ranges::any_of(all, [](const Declaration& each) {
+                          return is_at_top(each.path) && each.concerns_gpu() &&
+                                 (installs(each) || (each.kind == DeclarationKind::kBuildFile &&
+                                                     !to_lower(each.path).ends_with("makefile")));
+                        });
   std::set<std::string> homes;
   for (const Declaration& each : all) {
     if (each.kind < DeclarationKind::kCompose && installs(each)) homes.insert(home_of(each.path));
   }
-  const std::map<std::string, Declaration*> mains =
-      choose_mains(project, homes, has_root, knowledge);
+  std::map<std::string, Declaration*> mains = choose_mains(project, homes, has_root, knowledge);
+  if (given != nullptr) mains[""] = given;
   // If a build file names architectures, a script in a subfolder that names others is most likely
   // for a special machine or for another project.
   const bool has_build_file = std::ranges::any_of(all, [](const Declaration& each) {
-    return !each.lists.empty() && each.kind != DeclarationKind::kScript && !is_aside(each.path);
+    return !each.lists.empty() && each.kind != DeclarationKind::kScript &&
+           each.kind != DeclarationKind::kReadme && !is_aside(each.path);
   });
   for (Declaration& each : all) {
     const Declaration* main =
@@ -143,10 +193,12 @@ void choose_what_counts(Project& project, const Knowledge& knowledge) {
                                   !each.lists.empty() &&
                                   (!has_build_file || !contains(each.path, "/"));
     each.is_main = &each == main;
+    each.is_from_readme = &each == given;
     each.counts =
         each.is_main || (builds && !is_aside(each.path) && !is_of_other && !is_overridden);
-    each.is_route =
-        !each.counts && !is_overridden && !is_set_aside(each.path, project.options.platform);
+    each.is_route = !each.counts && !is_overridden && each.kind != DeclarationKind::kReadme &&
+                    !is_variant_of(each, main) &&
+                    !is_set_aside(each.path, project.options.platform);
   }
 }
 

@@ -10,6 +10,7 @@
 #include "subjects/project/counting.h"
 #include "subjects/project/syntax/loose_commands.h"
 #include "subjects/project/syntax/manifests.h"
+#include "subjects/project/syntax/readme.h"
 #include "subjects/project/syntax/script_metadata.h"
 #include "subjects/project/syntax/unread_files.h"
 
@@ -265,6 +266,7 @@ class ProjectSearch {
     const std::string name(file_name(path));
     if (name == ".gitmodules") note_missing_submodules(sources_.locate(path), "", folder_of(path));
     std::optional<DeclarationKind> kind = kind_of(path);
+    if (is_root_readme(path)) kind = DeclarationKind::kReadme;
     if (!kind) kind = kind_by_start(path, sources_, files_);
     // requirements.txt stands for the requirements.in that it was compiled from.
     const bool is_compiled =
@@ -303,8 +305,8 @@ class ProjectSearch {
   std::uint64_t text_bytes_ = 0;
 };
 
-// The repository's root, so that a diff applies there; or else that of a script's manifest, or the
-// folder of the file.
+// The repository's root, so that a diff applies there; or else that of a script's manifest, or
+// the folder of the file.
 std::string root_of(const std::string& file, const io::Tree& disk) {
   std::string folder = folder_of(file);
   std::string own = contains(to_lower(file_name(folder)), "docker") ? folder_of(folder) : folder;
@@ -368,7 +370,8 @@ std::optional<FoundProject> search_folder(Sources sources, const ProjectOptions&
   ProjectSearch(found).run();
   const Project& project = found.project;
   const auto marks = [](const Declaration& each) {
-    return is_at_top(each.path) && each.kind != DeclarationKind::kScript;
+    return is_at_top(each.path) && each.kind != DeclarationKind::kScript &&
+           each.kind != DeclarationKind::kReadme;
   };
   found.is_marked = std::ranges::any_of(project.declarations, marks) ||
                     project.sources.exists(".git") || project.sources.exists("README.md");

@@ -10,6 +10,7 @@
 #include "subjects/project/images.h"
 #include "subjects/project/resolve.h"
 #include "subjects/project/syntax/python_imports.h"
+#include "subjects/project/syntax/readme.h"
 #include "subjects/project/syntax/script_metadata.h"
 
 namespace kernfit::subjects {
@@ -128,6 +129,13 @@ void add_import_gaps(const Project& project, const ProjectFiles& files, const Im
   }
 }
 
+// Whether it stands on a page from which the README's way to install was chosen.
+bool is_beside_route(const LooseInstall& install, const Project& project) {
+  const Declaration* main = project.main();
+  return main != nullptr && main->is_from_readme &&
+         (is_root_readme(install.path) || std::ranges::count(main->included, install.path) > 0);
+}
+
 // A README may be all that says what to install.
 void add_command_gap(const Project& project, const ProjectFiles& files,
                      std::vector<ProjectGap>& gaps) {
@@ -137,7 +145,9 @@ void add_command_gap(const Project& project, const ProjectFiles& files,
     own.insert(each.own_packages.begin(), each.own_packages.end());
   const auto is_own = [&](const std::string& name) { return own.contains(name); };
   for (const LooseInstall& each : project.loose_installs) {
-    if (!each.package.empty() || std::ranges::all_of(each.others, is_own)) continue;
+    if (!each.package.empty() || std::ranges::all_of(each.others, is_own) ||
+        is_beside_route(each, project))
+      continue;
     return gaps.push_back({Gap::of_unknown_needs("an install command", each.place), each.path});
   }
 }
@@ -264,6 +274,7 @@ std::optional<ProjectGap> find_command_gap(const Project& project, const Knowled
   for (const LooseInstall& each : project.loose_installs) {
     const auto is_declared = [&](const std::string& choice) { return declared.contains(choice); };
     if (has_framework && std::ranges::all_of(each.choices, is_declared)) continue;
+    if (is_beside_route(each, project) && project.main()->concerns_gpu()) continue;
     return ProjectGap{
         {"an install command", each.place,
          "it asks for a build of " + each.package +

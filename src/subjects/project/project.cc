@@ -16,6 +16,7 @@
 #include "subjects/project/syntax/dockerfile.h"
 #include "subjects/project/syntax/manifests.h"
 #include "subjects/project/syntax/pip.h"
+#include "subjects/project/syntax/readme.h"
 #include "subjects/project/syntax/setup_py.h"
 #include "subjects/project/syntax/unread_files.h"
 #include "subjects/project/syntax/yaml_files.h"
@@ -134,6 +135,7 @@ void read_file(Reading& reading, const SourceFile& file, const Services& service
   if (kind == DeclarationKind::kConda) return read_conda_file(reading, file, file.shown);
   if (kind == DeclarationKind::kRequirements && is_conda_list(file))
     return read_conda_list(reading, file);
+  if (kind == DeclarationKind::kReadme) return read_readme(reading, file);
   if (kind == DeclarationKind::kUnread) return note_unread_file(reading, file);
   if (kind == DeclarationKind::kRequirements || file.path.ends_with("setup.py"))
     read_python_version(reading, folder);
@@ -251,8 +253,9 @@ void drop_included(std::vector<Declaration>& all) {
     each.gaps.clear();
     each.other_packages.clear();
   }
-  std::erase_if(
-      all, [&](const Declaration& each) { return included.contains(each.path) && !each.is_main; });
+  std::erase_if(all, [&](const Declaration& each) {
+    return (included.contains(each.path) || each.kind == DeclarationKind::kReadme) && !each.is_main;
+  });
 }
 
 void read_all(Project& project, ProjectFiles files, const Knowledge& knowledge) {
@@ -274,7 +277,8 @@ void read_all(Project& project, ProjectFiles files, const Knowledge& knowledge) 
   drop_included(all);
   add_project_gaps(project, std::move(files), knowledge);
   std::erase_if(all, [](const Declaration& each) {
-    return !each.concerns_gpu() && each.problems.empty() && gaps_in(each).empty();
+    return !each.concerns_gpu() && !each.is_from_readme && each.problems.empty() &&
+           gaps_in(each).empty();
   });
 }
 

@@ -112,7 +112,10 @@ Component package_component(const Resolved& resolved, const Declaration& declara
   Declared& declared = *component.declared();
   DeclaredPackage& package = *component.declared_as<DeclaredPackage>();
   declared.id = resolved.name;
-  if (resolved.is_conditional) declared.condition = kUnknownCondition;
+  if (resolved.is_conditional)
+    declared.condition = declaration.kind == DeclarationKind::kReadme
+                             ? "the README leaves you a choice of builds, and this is the first"
+                             : kUnknownCondition;
   package.pythons = resolved.pythons;
   if (!resolved.build) {
     declared.doubt = resolved.origin;

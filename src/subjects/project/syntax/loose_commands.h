@@ -1,6 +1,6 @@
-// Install commands in files that are no declarations: a README, a Makefile, a notebook. They are
-// not followed, since such a file mostly offers several, but they show what users are told to
-// install.
+// Install commands in files that are no declarations: a Makefile, a notebook, a README that gives
+// no clear way. They are not followed, since such a file mostly offers several, but they show what
+// users are told to install.
 #pragma once
 
 #include "knowledge/catalogue.h"
