@@ -78,6 +78,7 @@ set_target_properties(squashfs PROPERTIES IMPORTED_LOCATION ${SQUASHFS_LIBRARY}
   INTERFACE_LINK_LIBRARIES "${LZ4_LIBRARY};${STATIC_z};${STATIC_lzma};${STATIC_zstd}")
 kernfit_layer(subjects squashfs ${YAML_LIBRARY})
 target_include_directories(kernfit_subjects SYSTEM PRIVATE ${CEREAL_INCLUDE_DIR})
+kernfit_embed(kernfit_subjects wheels "${PROJECT_SOURCE_DIR}/data/wheels.facts")
 kernfit_layer(targets)
 kernfit_layer(rules)
 kernfit_layer(diagnose)
@@ -124,6 +125,10 @@ target_link_libraries(kernfit PRIVATE kernfit_cli)
 if(NOT KERNFIT_SANITIZE)
   target_link_options(kernfit PRIVATE -static)
 endif()
+
+# For tools/update_wheels.py.
+add_executable(wheel_packer EXCLUDE_FROM_ALL tools/wheel_packer.cc)
+target_link_libraries(wheel_packer PRIVATE kernfit_subjects)
 
 include(cmake/library.cmake)
 

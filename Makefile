@@ -6,7 +6,7 @@ export KERNFIT_REAL ?= $(or $(TMPDIR),/tmp)/kernfit-real
 
 export PATH := $(PATH):$(CURDIR)/build/tools/usr/bin
 
-.PHONY: build deps test-tools configure run dist test test-sanitize test-real test-gpu bench fuzz lint format clean
+.PHONY: build deps uv test-tools configure run dist test test-sanitize test-real test-gpu bench fuzz lint format clean
 
 build: configure
 	cmake --build build --parallel $(JOBS) --target kernfit
@@ -19,11 +19,15 @@ test-tools:
 	tools/install_packages.sh tools
 	tools/fetch_registry.sh
 
+# The resolver. Without it kernfit still works, from its catalogue.
+uv:
+	-tools/install_uv.sh build
+
 configure: deps
 	cmake --preset release $(CMAKE_FLAGS)
 
 # The example fails on the first GPU, by design, and that is exit code 1.
-run: build
+run: build uv
 	build/kernfit check examples/liblookup.so --gpu 1080ti --driver 535; test $$? -eq 1
 	@echo
 	build/kernfit check examples/liblookup.so --gpu t4
@@ -33,16 +37,17 @@ dist: build
 	rm -rf dist
 	python3 -B packaging/dist.py build dist
 
-test: configure
+test: configure uv
 	cmake --build build --parallel $(JOBS)
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure
 
-test-sanitize: deps
+test-sanitize: deps uv
 	cmake --preset sanitize $(CMAKE_FLAGS)
 	cmake --build build/sanitize --parallel $(JOBS)
 	ctest --test-dir build/sanitize --parallel $(JOBS) --output-on-failure
 
-test-real: configure test-tools
+test-real: export KERNFIT_OFFLINE = 1
+test-real: configure test-tools uv
 	cmake --build build --parallel $(JOBS)
 	tools/fetch_real.sh all
 	build/tests/unit_tests --gtest_also_run_disabled_tests --gtest_filter='*DISABLED*'
@@ -52,10 +57,10 @@ test-real: configure test-tools
 test-gpu:
 	PYTHONPATH=tests/cli python3 -B -m unittest discover -v tests/gpu
 
-bench: build
+bench: build uv
 	tools/install_packages.sh bench
 	tools/fetch_real.sh bench
-	python3 -B tools/bench_limits.py build/kernfit
+	KERNFIT_OFFLINE=1 python3 -B tools/bench_limits.py build/kernfit
 	python3 -B tools/bench.py build/kernfit "$(KERNFIT_REAL)"
 
 fuzz: deps

@@ -83,6 +83,7 @@ def metadata() -> bytes:
         "Classifier: Operating System :: POSIX :: Linux",
         "Classifier: Typing :: Typed",
         "Requires-Python: >=3.6",
+        'Requires-Dist: uv>=0.13; python_version >= "3.8"',
         "Description-Content-Type: text/markdown",
     ]
     return ("\n".join(fields) + "\n\n").encode() + (ROOT / "README.md").read_bytes()

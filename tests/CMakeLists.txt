@@ -33,5 +33,5 @@ foreach(script IN LISTS cli_tests)
   cmake_path(GET script STEM name)
   add_test(NAME cli.${name} COMMAND Python3::Interpreter -B ${script})
   set_tests_properties(cli.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT
-    "KERNFIT=$<TARGET_FILE:kernfit>;STAND_IN_DRIVER=$<TARGET_FILE:stand_in_driver>;SANITIZED=$<BOOL:${KERNFIT_SANITIZE}>")
+    "KERNFIT=$<TARGET_FILE:kernfit>;KERNFIT_OFFLINE=1;STAND_IN_DRIVER=$<TARGET_FILE:stand_in_driver>;SANITIZED=$<BOOL:${KERNFIT_SANITIZE}>")
 endforeach()

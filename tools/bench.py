@@ -1,4 +1,4 @@
-"""Times kernfit beside cuobjdump, Python, unzip, grep, cat and umoci, with a warm page cache."""
+"""Times kernfit beside cuobjdump, unzip, grep, umoci, uv and others, with a warm page cache."""
 
 import argparse
 import os
@@ -16,6 +16,7 @@ from pathlib import Path
 Command = Sequence[str | Path]
 
 ROUNDS = 5
+PYTHON = "{}.{}".format(*sys.version_info)
 TEN_SECONDS = """
 import time
 start = time.monotonic()
@@ -55,6 +56,25 @@ def peak_mib(command: Command) -> float:
     with tempfile.NamedTemporaryFile("r") as output:
         seconds([["time", "-q", "-f", "%M", "-o", output.name, *command]], None)
         return int(output.read()) / 1024
+
+
+def bytes_received() -> int:
+    """By all of this machine's network cards."""
+    cards = [line.split() for line in Path("/proc/net/dev").read_text().splitlines()[2:]]
+    return sum(int(fields[1]) for fields in cards if fields[0] != "lo:")
+
+
+def fetches_a_tenth(kernfit: Path, race: Race) -> bool:
+    fetched = []
+    for commands in ([[kernfit, *race.arguments]], race.rival):
+        seconds([race.before_each], 0)
+        start = bytes_received()
+        seconds(commands, 0)
+        fetched.append(bytes_received() - start)
+    met = 10 * fetched[0] <= fetched[1]
+    ours, theirs = (f"{each / 1e6:.0f} MB" for each in fetched)
+    print(f"{race.name:<34}fetches {ours} beside {theirs}: {'met' if met else 'NOT met'}")
+    return met
 
 
 def run(kernfit: Path, race: Race) -> bool:
@@ -109,7 +129,7 @@ def project_races() -> list[Race]:
     python: list[Command] = [
         [shutil.which("python3", path=os.defpath) or sys.executable, "-c", "pass"]
     ]
-    target: Command = [project, "--gpu", "3090"]
+    target: Command = [project, "--gpu", "3090", "--offline"]
     return [
         Race("project check, python3", ["check", *target], python, 1 / 5, 64, exit_code=1),
         Race("project fix, python3", ["fix", *target], python, 1 / 5, 64),
@@ -142,6 +162,29 @@ def image_races(kernfit: Path, real: Path) -> list[Race]:
             512,
             rounds=1,
             before_each=clear,
+        ),
+    ]
+
+
+def resolver_races(kernfit: Path, real: Path) -> list[Race]:
+    cache, target = real / "cache", real / "installed"
+    os.environ["KERNFIT_CACHE"] = str(cache)
+    by_name: Command = ["check", "pip:ultralytics", "--gpu", "t4", "--python-version", PYTHON]
+    install: Command = [kernfit.with_name("uv"), "pip", "install", "--no-cache", "ultralytics"]
+    install = [*install, "--python", sys.executable, "--target", target]
+    first: Command = ["rm", "-rf", cache, target]
+    return [
+        Race("ultralytics, uv pip install", by_name, [install], 5, 256, 1, 0, 3, first),
+        Race(
+            "ultralytics again, the same",
+            by_name,
+            [install],
+            30,
+            256,
+            9,
+            0,
+            1,
+            ["rm", "-rf", target],
         ),
     ]
 
@@ -197,7 +240,10 @@ def main() -> int:
     print(f"{'subject, rival':<34}{'kernfit':>19}{'rival':>19}{'ratio':>8}  aim")
     found = races(options.real) + image_races(options.kernfit, options.real)
     found += cluster_races(options.kernfit, options.real)
-    met = [run(options.kernfit, race) for race in found if options.only in race.name]
+    by_name = resolver_races(options.kernfit, options.real)
+    met = [run(options.kernfit, race) for race in found + by_name if options.only in race.name]
+    if options.only in by_name[0].name:
+        met.append(fetches_a_tenth(options.kernfit, by_name[0]))
     return 0 if all(met) else 1
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian or Ubuntu packages that are missing for `build`, `bench`, `tools` or `lint`.
+# Installs the Debian or Ubuntu packages that are missing for `build`, `bench`, `tools`, `venv` or `lint`.
 # With --missing it installs nothing, and prints those that `build` lacks.
 set -euo pipefail
 
@@ -15,9 +15,10 @@ case "${1:-}" in
     packages=(umoci squashfs-tools chromium chromium-driver
       git python3-venv ipython3 bash-completion zsh fish man-db)
     ;;
+  venv) packages=(python3-venv) ;;
   fuzz) packages=(clang libclang-rt-dev) ;;
   lint) packages=(clang-format clang-tidy python3-venv) ;;
-  *) echo "usage: $0 build|bench|tools|fuzz|lint|--missing" >&2 && exit 2 ;;
+  *) echo "usage: $0 build|bench|tools|venv|fuzz|lint|--missing" >&2 && exit 2 ;;
 esac
 
 missing=()

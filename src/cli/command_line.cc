@@ -22,9 +22,9 @@ void add_seconds(CLI::App& command, const std::string& name, std::chrono::second
 void add_subjects(CLI::App& command, Options& options) {
   command
       .add_option("SUBJECT", options.subjects.paths,
-                  "Projects, environments, images, packages, archives, binaries, folders, or a "
-                  "wheel's address; by "
-                  "default the active Python environment")
+                  "pip:NAME, projects, environments, images, packages, archives, binaries, "
+                  "folders, a wheel's address, or - for requirements on standard input; by default "
+                  "the active Python environment")
       ->type_name("PATH");
   command
       .add_option_function<std::string>(
@@ -42,12 +42,16 @@ void add_toolkit(CLI::App& command, Options& options) {
       ->type_name("VERSION");
 }
 
-void add_project_options(CLI::App& command, Options& options) {
-  add_toolkit(command, options);
+void add_python_version(CLI::App& command, Options& options) {
   command
       .add_option("--python-version", options.subjects.python_version,
-                  "The Python that a project is installed for")
+                  "The Python that a project or a name is installed for")
       ->type_name("VERSION");
+}
+
+void add_project_options(CLI::App& command, Options& options) {
+  add_toolkit(command, options);
+  add_python_version(command, options);
   command.add_option("--build-arg", options.subjects.build_args, "As for docker build. Repeatable")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
@@ -56,6 +60,20 @@ void add_project_options(CLI::App& command, Options& options) {
                   "An extra of the project that is installed. Repeatable")
       ->type_name("NAME")
       ->allow_extra_args(false);
+}
+
+void add_index_options(CLI::App& command, Options& options) {
+  command.add_flag("--offline", options.subjects.is_offline,
+                   "Ask no index, and go by the catalogue; also KERNFIT_OFFLINE=1");
+  command
+      .add_option("--allow-index", options.subjects.allowed_indexes,
+                  "An index or address that a project names, and that kernfit may ask. Repeatable")
+      ->type_name("URL")
+      ->allow_extra_args(false);
+  command
+      .add_option("--exclude-newer", options.subjects.exclude_newer,
+                  "Take only releases that were out by then")
+      ->type_name("DATE");
 }
 
 void add_only(CLI::App& command, Options& options) {
@@ -165,6 +183,7 @@ void add_fix_options(CLI::App& fix, Options& options) {
   add_subjects(fix, options);
   fix.get_option("SUBJECT")->expected(0, 1);
   add_project_options(fix, options);
+  add_index_options(fix, options);
   add_targets(fix, options);
   add_driver_options(fix, options);
   add_timeout(fix, options);
@@ -217,6 +236,7 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
   add_subjects(check, options);
   add_only(check, options);
   add_project_options(check, options);
+  add_index_options(check, options);
   add_targets(check, options);
   add_format(check, options);
   add_driver_options(check, options);
@@ -231,6 +251,8 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
   CLI::App& inspect =
       add_command(app, "inspect", "What GPU code is in it?", run_inspect, options, chosen);
   add_subjects(inspect, options);
+  add_python_version(inspect, options);
+  add_index_options(inspect, options);
   inspect.add_flag("--kernels", options.kernels, "List the kernels and their architectures");
 
   add_explain_options(add_command(app, "explain", "It crashed: why?", run_explain, options, chosen),
@@ -253,6 +275,7 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
   add_subjects(matrix, options);
   add_only(matrix, options);
   add_project_options(matrix, options);
+  add_index_options(matrix, options);
   add_driver_options(matrix, options);
   add_config(matrix, options);
   add_format(matrix, options);
@@ -266,6 +289,7 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
       ->type_name("PATH");
   add_only(diff, options);
   add_project_options(diff, options);
+  add_index_options(diff, options);
   add_config(diff, options);
   diff.add_option_function<std::string>(
           "--platform", [&](const std::string& text) { options.targets.platform = text; },

@@ -12,9 +12,10 @@ std::string hint_for(const Unreadable& file) {
   const std::string& path = file.path;
   if (!file.is_subject) return "";
   if (file.kind == Unreadable::Kind::kMissing && contains(path, "=="))
-    return "\nTo judge a pin, write it into a requirements.txt and check that.";
+    return "\nTo judge a package by its name, write pip:" + report::escape(path) + ".";
   if (file.kind == Unreadable::Kind::kMissing && path.find_first_of("./") == std::string::npos)
-    return "\nFor an installed package, use --only " + report::escape(path) + ".";
+    return "\nTo judge a package by its name, write pip:" + report::escape(path) +
+           ". For an installed one, use --only " + report::escape(path) + ".";
   const bool may_be_log = contains(file_name(path), "log") || path.ends_with(".txt") ||
                           path.ends_with(".out") || path.ends_with(".err");
   return may_be_log && file.kind == Unreadable::Kind::kUnknownFormat

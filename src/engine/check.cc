@@ -38,7 +38,9 @@ CheckReport judge_subjects(Subjects& subjects, const ChosenTargets& chosen,
 
 CheckAnswer check(const CheckRequest& request, const Context& context) {
   const ChosenTargets chosen = choose_targets(request.targets, context);
-  Subjects subjects = read_subjects(request.subjects, request.targets, context, chosen.targets);
+  SubjectOptions options = request.subjects;
+  options.is_offline = options.is_offline || request.is_preflight;
+  Subjects subjects = read_subjects(options, request.targets, context, chosen.targets);
   subjects.require_any_read();
   CheckAnswer answer{{}, !chosen.targets.empty(), subjects.named, {}};
   if (answer.has_gpu) {

@@ -41,8 +41,9 @@ ExplainReport explain(const ExplainRequest& request, const Context& context) {
     named.push_back(targets::read_gpu_option(name, context.knowledge));
   complete_target({}, {}, options, context);
   const bool has_subjects = !request.subjects.paths.empty();
-  const Subjects subjects =
-      has_subjects ? read_subjects(request.subjects, options, context) : Subjects();
+  SubjectOptions offline = request.subjects;
+  offline.is_offline = true;
+  const Subjects subjects = has_subjects ? read_subjects(offline, options, context) : Subjects();
   subjects.require_all_read();
 
   ExplainReport report = read_input(request.log, context);

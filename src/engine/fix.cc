@@ -53,7 +53,7 @@ FixReport fix(const FixRequest& request, const Context& context) {
 
   FixReport report;
   std::vector<Finding> doubts;
-  if (!subjects.contents.projects.empty()) {
+  if (!subjects.contents.projects.empty() && !subjects.contents.projects.front().is_typed) {
     subjects::Project& project = subjects.contents.projects.front();
     report.is_writable = !project.sources.is_archive();
     if (request.writes && !report.is_writable)
@@ -67,7 +67,7 @@ FixReport fix(const FixRequest& request, const Context& context) {
     doubts = std::move(plan.doubts);
     project.sources = plan.project.sources;
     subjects::read_again(project, context.knowledge);
-    subjects.stack = subjects.contents.as_stack(context.knowledge);
+    subjects.stack = subjects.contents.as_stack(context.knowledge, &subjects.request);
   } else if (request.writes) {
     throw UsageError(
         "--write edits a project's files. An environment's commands are printed, never run");
@@ -94,6 +94,7 @@ void add_project_fixes(const std::vector<subjects::Project>& projects,
   const auto is_known = [](const Target& target) { return target.capability.has_value(); };
   if (std::ranges::none_of(findings, is_fault) || !std::ranges::all_of(targets, is_known)) return;
   for (const subjects::Project& project : projects) {
+    if (project.is_typed) continue;
     const remedy::ProjectFix plan = remedy::plan_fix(project, targets, knowledge);
     for (Finding* finding : findings) {
       if (is_fault(finding)) copy_fixes(plan, *finding);

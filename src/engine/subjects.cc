@@ -1,9 +1,12 @@
 #include "engine/subjects.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <iterator>
 
 #include "subjects/files.h"
+#include "subjects/python/active_python.h"
 #include "targets/named_target.h"
 
 namespace kernfit::engine {
@@ -51,6 +54,21 @@ subjects::ProjectOptions project_options(const SubjectOptions& options,
   return project;
 }
 
+LibraryVersion python_for_names(const std::vector<subjects::Subject>& named,
+                                const os::Environment& variables) {
+  const auto is_typed = [](const subjects::Subject& each) {
+    return std::holds_alternative<subjects::Subject::Name>(each.kind) ||
+           std::holds_alternative<subjects::Subject::Input>(each.kind);
+  };
+  try {
+    if (std::ranges::any_of(named, is_typed))
+      return subjects::find_python(io::DiskTree(), std::nullopt, variables).version;
+  } catch (const UsageError&) {
+    // There is none, so the likely ones are tried.
+  }
+  return {};
+}
+
 }  // namespace
 
 void Subjects::require_all_read() const {
@@ -70,6 +88,19 @@ subjects::Request request_for(const SubjectOptions& options, const Context& cont
   request.only = options.only;
   request.network_timeout = options.network_timeout;
   request.variables = context.environment;
+  const std::string offline = context.environment.get("KERNFIT_OFFLINE").value_or("");
+  request.asks_index = !options.is_offline && (offline.empty() || offline == "0");
+  for (const std::string& address : options.allowed_indexes) {
+    if (!io::is_url(address))
+      throw UsageError("--allow-index takes an address that starts with https:// or http://");
+  }
+  request.allowed_indexes = options.allowed_indexes;
+  static const RE2 kDate(
+      R"((\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])(T[\d:.]+(Z|[+-][\d:]+))?)?)");
+  if (!RE2::FullMatch(options.exclude_newer, kDate))
+    throw UsageError("--exclude-newer " + options.exclude_newer +
+                     ": write a date such as 2026-03-01");
+  request.exclude_newer = options.exclude_newer;
   return request;
 }
 
@@ -86,12 +117,13 @@ Subjects read_subjects(const SubjectOptions& options, const TargetOptions& targe
   subjects.request = request_for(options, context);
   subjects.request.depth = depth;
   subjects.named = subjects::recognise(options.paths, subjects.request);
-  subjects.contents =
-      subjects::read_subjects(subjects.named, subjects.request,
-                              project_options(options, shared ? shared : asked, context.knowledge),
-                              asked, context.knowledge);
+  subjects::ProjectOptions of_projects =
+      project_options(options, shared ? shared : asked, context.knowledge);
+  of_projects.own_python = python_for_names(subjects.named, context.environment);
+  subjects.contents = subjects::read_subjects(subjects.named, subjects.request, of_projects, asked,
+                                              context.knowledge);
   if (context.gate) context.gate->apply_to(subjects.contents.binaries);
-  subjects.stack = subjects.contents.as_stack(context.knowledge);
+  subjects.stack = subjects.contents.as_stack(context.knowledge, &subjects.request);
   return subjects;
 }
 

@@ -23,6 +23,9 @@ struct SubjectOptions {
   std::string toolkit = {};
   std::string python_version = {};
   std::chrono::seconds network_timeout{10};
+  bool is_offline = false;  // so no index is asked
+  std::vector<std::string> allowed_indexes = {};
+  std::string exclude_newer = {};
 };
 
 // There is no report, because subjects that the user named cannot be read.

@@ -60,7 +60,9 @@ VerifyReport verify(const VerifyRequest& request, const Context& context) {
           subjects::recognise(request.subjects.paths, request_for(request.subjects, context)),
           &subjects::Subject::is_image))
     throw UsageError("an image brings its own libraries: run kernfit verify inside the container");
-  const Subjects subjects = read_subjects(request.subjects, {}, context);
+  SubjectOptions offline = request.subjects;
+  offline.is_offline = true;
+  const Subjects subjects = read_subjects(offline, {}, context);
   subjects.require_all_read();
   const Stack& stack = subjects.stack;
   const HostReport host = examine_host(context).report;

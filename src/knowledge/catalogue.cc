@@ -95,6 +95,9 @@ void read_declarations(const Tables& tables, Catalogue& catalogue) {
   tables.read("index", [&](const Row& row) {
     catalogue.indexes[row.text("package")] = {row.text("address"), row.text("listed")};
   });
+  tables.read("public_index", [&](const Row& row) {
+    catalogue.public_indexes.push_back({row.required_list("addresses"), row.list("packages")});
+  });
   tables.read("generation",
               [&](const Row& row) { catalogue.generations[row.text("name")] = row.text("archs"); });
   tables.read("observed_failure", [&](const Row& row) {

@@ -100,6 +100,11 @@ struct MakersIndex {
   std::string listed;
 };
 
+struct PublicIndex {
+  Texts addresses;
+  Texts packages;
+};
+
 struct Catalogue {
   static Catalogue read(const Tables& tables);
 
@@ -122,6 +127,7 @@ struct Catalogue {
   std::map<std::string, std::string> generations;  // "Volta": "7.0+PTX"
   std::map<std::string, ToolkitVersion>
       preferred_cuda;  // by package: the least that a fix should take
+  std::vector<PublicIndex> public_indexes;
   std::set<std::string> built_packages;
   Texts gpu_packages;
   Texts other_packages;

@@ -68,6 +68,7 @@ void read_frameworks(const Tables& tables, Software& software) {
         .pip = row.text_or_empty("pip"),
         .conda = row.text_or_empty("conda"),
         .rebuild = row.list("rebuild"),
+        .cuda_switches = row.list("cuda_switches"),
         .preload_fix = read_written_fix(row.text_or_empty("preload_fix")),
         .preloads_on_request = row.flag("preloads_on_request", false),
     });

@@ -61,6 +61,7 @@ struct Framework {
   std::string pip;
   std::string conda;
   Texts rebuild;
+  Texts cuda_switches;
   Plan preload_fix;
   bool preloads_on_request = false;
 };

@@ -39,7 +39,7 @@ constexpr auto kArrayFormats = std::to_array<ArrayFormat>({
     {"framework", kFirst, "name",
      "packages gpu_files gpu_plugin cpu_symptom cuda_file cuda_key modules optional variants "
      "nearest_variant_from variant_variable extends same_cuda same_minor_before abi_symptom "
-     "provides symbols on_demand pip conda rebuild preload_fix preloads_on_request"},
+     "provides symbols on_demand pip conda rebuild cuda_switches preload_fix preloads_on_request"},
     {"generation", kLast, "name", "archs"},
     {"gpu", kFirst, "name", "capability brand pci aliases first_driver platform"},
     {"gpu_names", kLast, "packages except images", ""},
@@ -61,6 +61,7 @@ constexpr auto kArrayFormats = std::to_array<ArrayFormat>({
     {"placeholder", kFirst, "names", "regex otherwise"},
     {"plain_names", kLast, "packages modules", ""},
     {"preference", kLast, "package", "cuda_from"},
+    {"public_index", kLast, "addresses packages", ""},
     {"question", kLast, "id", "question command"},
     {"signature", kFirst, "text", "means cases weight unsure codes numbering"},
     {"soname", kFirst, "stem cuda_from number", "cuda_before pip conda"},

@@ -18,6 +18,7 @@ constexpr auto kCauses = std::to_array<CauseTraits>({
     {Cause::kGpuHidden, "gpu-hidden", kHost, kAnyGpu},
     {Cause::kDriverLacksGpu, "driver-lacks-gpu", kHost, kAnyGpu},
     {Cause::kDriverUnresponsive, "driver-unresponsive", kSoftware, kAnyGpu},
+    {Cause::kRequirementsConflict, "requirements-conflict", kSoftware, kAnyGpu},
     {Cause::kCpuOnlyBuild, "cpu-only-build", kSoftware, kAnyGpu},
     {Cause::kAbiMismatch, "abi-mismatch", kSoftware, kAnyGpu},
     {Cause::kToolkitMismatch, "toolkit-mismatch", kSoftware, kAnyGpu},

@@ -17,6 +17,7 @@ enum class Cause : std::uint8_t {
   kDriverLacksGpu,
   kDriverUnresponsive,
   kCpuOnlyBuild,
+  kRequirementsConflict,
   kAbiMismatch,
   kToolkitMismatch,
   kLibraryMissing,

@@ -39,10 +39,22 @@ struct DeclaredList {
 // Something that was not read or not understood.
 struct DeclaredGap {
   Plan remedy;
+  bool is_note = false;  // it does not bear on the verdict
+};
+
+// A package whose real wheel was read, so the component has its binaries.
+struct ResolvedWheel {
+  std::string required_by = {};  // what brings it, unless the project asks for it
+};
+
+// Requirements that no set of releases satisfies.
+struct DeclaredConflict {
+  std::string reason;
 };
 
 struct Declared {
-  using Thing = std::variant<DeclaredPackage, DeclaredImage, DeclaredList, DeclaredGap>;
+  using Thing = std::variant<DeclaredPackage, DeclaredImage, DeclaredList, DeclaredGap,
+                             ResolvedWheel, DeclaredConflict>;
 
   Thing thing;
   Location place = {};
@@ -53,6 +65,9 @@ struct Declared {
   bool is_condition_the_doubt = false;
   // Its declaration does not count, but is another way to install the project.
   bool is_route = false;
+  bool is_alternative = false;  // and it installs the whole project, not a part in a subfolder
+  // "Python 3.10", where the declaration was resolved for several that get different GPU packages.
+  std::string python_tried = {};
 };
 
 }  // namespace kernfit::inline model

@@ -11,6 +11,7 @@
 #include "model/loading.h"
 #include "model/location.h"
 #include "model/plan.h"
+#include "model/resolution.h"
 #include "model/target.h"
 
 namespace kernfit::inline model {
@@ -107,6 +108,9 @@ struct Result {
 
   std::optional<Driver> assumed_driver;  // set when the target names none
   std::optional<Driver> oldest_driver;   // the oldest that gives the verdict of the newest
+
+  std::optional<Resolution> resolution;
+  std::string readme;  // as in Stack
 
   std::string environment;
   bool environment_is_active = false;

@@ -36,6 +36,8 @@ void Stack::add(Stack other) {
   std::ranges::move(other.unreadable, std::back_inserter(unreadable));
   std::ranges::move(other.containers, std::back_inserter(containers));
   origins.merge(other.origins);
+  if (!resolution) resolution = std::move(other.resolution);
+  if (readme.empty()) readme = std::move(other.readme);
 }
 
 std::optional<Platform> Stack::platform() const {

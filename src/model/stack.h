@@ -18,6 +18,7 @@
 #include "model/loading.h"
 #include "model/package.h"
 #include "model/platform.h"
+#include "model/resolution.h"
 #include "model/version.h"
 
 namespace kernfit::inline model {
@@ -154,6 +155,8 @@ struct Component {
     return declared() != nullptr ? std::get_if<Thing>(&declared()->thing) : nullptr;
   }
   bool is_declared() const { return declared() != nullptr; }
+  // It is known from a declaration alone, and none of its files were read.
+  bool is_only_declared() const { return is_declared() && declared_as<ResolvedWheel>() == nullptr; }
 
   // "torch 2.4.1", or a file's name.
   std::string str() const;
@@ -193,6 +196,8 @@ struct Stack {
   std::vector<Container> containers;
   std::map<std::string, std::string> origins;  // by path: the layer of an image that added the file
   std::vector<Acceptance> accepted;
+  std::optional<Resolution> resolution;  // of the first project that has one
+  std::string readme;                    // that gives the route which counts, if one does
 
   std::size_t added_subjects = 0;
 

@@ -87,4 +87,31 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& tas
   }
 }
 
+void concurrent_for(std::size_t count, std::size_t threads,
+                    const std::function<void(std::size_t)>& task) {
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::exception_ptr> errors(count);
+  const auto work = [&] {
+    for (std::size_t index = next++; index < count; index = next++) {
+      try {
+        task(index);
+      } catch (...) {
+        errors[index] = std::current_exception();
+        next = count;
+      }
+    }
+  };
+  std::vector<std::thread> helpers;
+  try {
+    while (helpers.size() + 1 < std::min(threads, count)) helpers.emplace_back(work);
+  } catch (const std::system_error&) {
+    // A limit on threads only costs time.
+  }
+  work();
+  for (std::thread& helper : helpers) helper.join();
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
 }  // namespace kernfit::os

@@ -10,4 +10,9 @@ namespace kernfit::os {
 // exception of the lowest index is thrown here.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task);
 
+// The same for tasks that mostly wait, as on a server: up to `threads` run at once, whatever the
+// number of cores. After an exception, no further task starts.
+void concurrent_for(std::size_t count, std::size_t threads,
+                    const std::function<void(std::size_t)>& task);
+
 }  // namespace kernfit::os

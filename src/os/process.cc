@@ -176,13 +176,14 @@ const Outcome& Process::wait_until(Clock::time_point deadline) {
 }
 
 void Process::wait() {
-  if (id_ > 0) reap(0);
+  while (id_ > 0) reap(0);
 }
 
 // Returns whether the child has ended.
 bool Process::reap(int options) {
   int status = 0;
-  if (::waitpid(id_, &status, options) == 0) return false;
+  const ProcessId ended = ::waitpid(id_, &status, options);
+  if (ended == 0 || (ended < 0 && errno == EINTR)) return false;
   outcome_.exit = Exit::from_status(status);
   id_ = -1;
   return true;

@@ -50,10 +50,12 @@ std::string outcome_for(const Result& result, bool is_one) {
   if (result.verdict == Verdict::kFails) return fmt::format("fail{}", ending);
   if (result.verdict == Verdict::kUnknown) return "cannot be judged";
   if (result.verdict == Verdict::kJit) return fmt::format("need{} compiling", ending);
-  const bool is_about_kernels = std::ranges::all_of(result.findings, [](const Finding& finding) {
-    return finding.verdict != Verdict::kPartial || !finding.missing_kernels.empty() ||
-           finding.cause == Cause::kNoCodeForGpu;
-  });
+  const bool is_about_kernels = std::ranges::none_of(result.parts, &Part::is_declaration) &&
+                                std::ranges::all_of(result.findings, [](const Finding& finding) {
+                                  return finding.verdict != Verdict::kPartial ||
+                                         !finding.missing_kernels.empty() ||
+                                         finding.cause == Cause::kNoCodeForGpu;
+                                });
   return is_about_kernels ? fmt::format("lack{} some kernels", ending)
                           : fmt::format("work{} only in part", ending);
 }

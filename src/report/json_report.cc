@@ -112,13 +112,26 @@ Json driver_json(const std::optional<Driver>& driver) {
   return driver->version ? driver->version->str() : "cuda" + driver->cuda.str();
 }
 
+Json resolution_json(const Resolution& resolution) {
+  const auto release = [](const ResolvedRelease& each) {
+    return Json{{"name", each.name},
+                {"version", or_null_if_empty(each.version)},
+                {"required_by", each.required_by}};
+  };
+  return {{"python", resolution.python.str()},
+          {"platform", resolution.platform.str()},
+          {"packages", array_of(resolution.packages, release)}};
+}
+
 Json result_json(const Result& result) {
-  return {{"target", target_json(result.target)},
-          {"verdict", name_of(result.verdict)},
-          {"assumed_driver", driver_json(result.assumed_driver)},
-          {"oldest_driver", driver_json(result.oldest_driver)},
-          {"findings", array_of(result.findings, finding_json)},
-          {"parts", array_of(result.parts, part_json)}};
+  Json json = {{"target", target_json(result.target)},
+               {"verdict", name_of(result.verdict)},
+               {"assumed_driver", driver_json(result.assumed_driver)},
+               {"oldest_driver", driver_json(result.oldest_driver)},
+               {"findings", array_of(result.findings, finding_json)},
+               {"parts", array_of(result.parts, part_json)}};
+  if (result.resolution) json["resolution"] = resolution_json(*result.resolution);
+  return json;
 }
 
 Json check_result_json(const Result& result) {

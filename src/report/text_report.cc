@@ -198,6 +198,21 @@ std::string doubts_of(const std::vector<MatrixRow>& rows, const TextStyle& style
   return findings_as_text(doubts, style) + fmt::format("\nand {} more: --json lists all\n", more);
 }
 
+std::string resolution_as_text(const Resolution& resolution) {
+  std::string text =
+      fmt::format("Resolved for Python {} on {}: {}\n", resolution.python.str(),
+                  resolution.platform.str(), counted(resolution.packages.size(), "package"));
+  for (const ResolvedRelease& each : resolution.packages) {
+    if (!each.is_for_gpu) continue;
+    const std::string needer = each.is_asked_for || each.required_by.empty()
+                                   ? ""
+                                   : ", needed by " + join_at_most(each.required_by, kNamesShown);
+    text += "  " + escape(Package{each.name, each.version}.str() + needer) +
+            (each.is_from_catalogue ? " (by the catalogue)\n" : "\n");
+  }
+  return text;
+}
+
 std::string result_as_text(const Result& result, const TextStyle& style) {
   // Beside a real fault, slow starts get one line, and notes on features none.
   std::vector<Finding> findings = result.findings;
@@ -228,8 +243,9 @@ std::string result_as_text(const Result& result, const TextStyle& style) {
                                 ? ""
                                 : fmt::format("{}: {}\n", counted(result.nodes.size(), "node"),
                                               escape(abridged_host_list(result.nodes)));
-  return headline_of(result, style) + nodes + environment + findings_as_text(findings, style) +
-         (parts.empty() ? "" : "\n" + parts);
+  return headline_of(result, style) + nodes + environment +
+         (result.resolution ? resolution_as_text(*result.resolution) : "") +
+         findings_as_text(findings, style) + (parts.empty() ? "" : "\n" + parts);
 }
 
 std::string oldest_driver_cell(const Result& result) {
@@ -284,7 +300,10 @@ std::string headline_of(const Result& result, const TextStyle& style) {
   const std::string gpu = escape(result.target.describe_gpu());
   return result.verdict == Verdict::kNoGpuCode
              ? fmt::format("{}: it holds no kernels for any NVIDIA GPU\n", word)
-             : fmt::format("{} on {}{}{}\n", word, gpu, driver_phrase(result), extent_of(result));
+             : fmt::format(
+                   "{} on {}{}{}{}\n", word, gpu, driver_phrase(result),
+                   result.readme.empty() ? "" : ", installed as " + escape(result.readme) + " says",
+                   extent_of(result));
 }
 
 std::string findings_as_text(const std::vector<Finding>& findings, const TextStyle& style) {
@@ -338,7 +357,9 @@ std::string matrix_as_text(const std::vector<MatrixRow>& rows, const TextStyle& 
                      escape(row.examples), style.paint(result.verdict, name_of(result.verdict)),
                      oldest_driver_cell(result), reason_cell(result)});
   }
-  return format_table(cells, "") + doubts_of(rows, style);
+  const std::optional<Resolution>& resolution = rows.front().result.resolution;
+  return (resolution ? resolution_as_text(*resolution) + "\n" : "") + format_table(cells, "") +
+         doubts_of(rows, style);
 }
 
 std::string host_as_text(const Host& host, const HostReport& report, const TextStyle& style) {

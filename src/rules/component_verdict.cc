@@ -44,6 +44,11 @@ Finding judge_download(const Context& context) {
   return finding;
 }
 
+bool is_note(const Component& component) {
+  const auto* gap = component.declared_as<DeclaredGap>();
+  return gap != nullptr && gap->is_note;
+}
+
 // Drops the findings that are only consequences of another.
 void drop_after_effects(std::vector<Finding>& findings) {
   const auto fails_with = [&](Cause cause) {
@@ -104,7 +109,9 @@ Part judge_component(const Context& context, Verdict of_target,
     finding.component = component.name;
     accept(finding, context.stack, context.machine.target());
   }
-  const Verdict verdict = worst_verdict(findings, needs_driver ? of_target : Verdict::kNoGpuCode);
+  const Verdict verdict =
+      is_note(component) ? Verdict::kNoGpuCode
+                         : worst_verdict(findings, needs_driver ? of_target : Verdict::kNoGpuCode);
   if (!component.is_loaded) return {component.name, verdict, false, component.package};
   for (Finding& finding : findings) {
     if (const Component* importer = context.importer();

@@ -71,7 +71,7 @@ void share_fixes(const Stack& stack, std::vector<Finding>& findings) {
 // If the GPU's capability is not known, a component that needs a driver just gets the target's own
 // verdict.
 Part pass_on_verdict(const Component& component, Verdict of_target) {
-  const bool needs_driver = component.framework || component.is_declared() ||
+  const bool needs_driver = component.framework || component.is_only_declared() ||
                             std::ranges::any_of(component.binaries, &Binary::concerns_cuda);
   return {component.name, needs_driver ? of_target : Verdict::kNoGpuCode, component.is_loaded,
           component.package};
@@ -87,10 +87,11 @@ void list_what_is_used(const Component& component, const Machine& machine, Resul
 
 // Adds to `part` what the reports need to know of one of its components.
 void add_traits(const Component& component, Verdict verdict, Part& part) {
-  if (component.is_declared()) {
+  if (part.is_declaration) {
     if (!part.where && !component.declared()->place.empty())
       part.where = component.declared()->place;
-    if (verdict == Verdict::kRuns || verdict == Verdict::kJit) part.fine.push_back(component.str());
+    if ((verdict == Verdict::kRuns || verdict == Verdict::kJit) && component.brought_by.empty())
+      part.fine.push_back(component.str());
     return;
   }
   const std::vector<Binary>& binaries = component.binaries;
@@ -116,7 +117,10 @@ void add_part(Part part, const Component& component, DeclarationParts& declarati
               std::vector<Part>& parts) {
   const Verdict verdict = part.verdict;
   std::size_t index = parts.size();
-  if (component.is_declared()) {
+  // A wheel that nothing loads says nothing about its declaration.
+  const bool is_idle = component.declared_as<ResolvedWheel>() != nullptr && !part.counts &&
+                       (component.is_loaded || !component.declared()->is_route);
+  if (component.is_declared() && !component.declared()->part.empty() && !is_idle) {
     part = {component.declared()->part, verdict, component.is_loaded, std::nullopt, true};
     index = declarations.try_emplace({part.name, part.counts}, index).first->second;
   }
@@ -131,12 +135,15 @@ void judge_components(const Stack& stack, const Machine* machine, Verdict of_tar
   const auto neighbours = std::make_shared<const Neighbours>(stack);
   std::vector<Part> parts;
   std::vector<Verdict> verdicts;
+  std::vector<std::size_t> ends;
   for (const Component& component : stack.components) {
     parts.push_back(machine != nullptr ? judge_component({component, stack, *machine, neighbours},
                                                          of_target, result.findings)
                                        : pass_on_verdict(component, of_target));
     verdicts.push_back(parts.back().verdict);
+    ends.push_back(result.findings.size());
   }
+  weigh_pythons_tried(stack, parts, ends, verdicts, result.findings);
   allow_for_pythons(stack, verdicts, result.findings);
   // Two build files may include the same list.
   std::set<std::pair<Location, std::string>> said;
@@ -149,12 +156,13 @@ void judge_components(const Stack& stack, const Machine* machine, Verdict of_tar
     if (parts[i].counts) result.verdict = std::min(result.verdict, verdicts[i]);
     add_part(std::move(parts[i]), stack.components[i], declarations, result.parts);
   }
-  if (machine == nullptr || std::min(result.verdict, of_target) < Verdict::kUnknown) return;
+  if (machine == nullptr || of_target < Verdict::kUnknown) return;
+  if (result.verdict < Verdict::kUnknown) return allow_for_other_routes(stack, verdicts, result);
   for (Finding& finding : judge_routes(stack, verdicts, *machine, neighbours)) {
     result.verdict = std::min(result.verdict, finding.verdict);
     result.findings.push_back(std::move(finding));
   }
-  if (result.verdict < Verdict::kJit) return;
+  if (result.verdict < Verdict::kJit || stack.resolution) return;
   if (std::optional<Finding> note = note_judged_builds(stack, verdicts))
     result.findings.push_back(std::move(*note));
 }
@@ -189,10 +197,12 @@ Result judge_parts(const Stack& stack, const Target& target, const Machine* mach
   Result result;
   result.target = target;
   result.verdict = Verdict::kNoGpuCode;
+  result.resolution = stack.resolution;
+  result.readme = stack.readme;
   result.environment = stack.environment;
   result.environment_is_active = stack.environment_is_active;
   judge_components(stack, machine, worst_verdict(shared, Verdict::kRuns), result);
-  if (!stack.environment.empty()) share_fixes(stack, result.findings);
+  if (!stack.environment.empty() || stack.resolution) share_fixes(stack, result.findings);
   // Findings about the target matter if there is GPU code, or an image that can be refused without
   // any.
   const auto has_demands = [](const Container& each) {

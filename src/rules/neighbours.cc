@@ -21,7 +21,7 @@ Neighbours::Neighbours(const Stack& stack) {
     for (const LoadedLibrary& library : component.loading.libraries) {
       if (!library.on_use) enter(loaders_, component, library.name);
     }
-    if (component.is_declared() || component.framework || !component.indirect_files.empty() ||
+    if (component.is_only_declared() || component.framework || !component.indirect_files.empty() ||
         std::ranges::any_of(component.binaries, &Binary::has_code))
       possible_gpu_users_.push_back(&component);
     add_files(component);

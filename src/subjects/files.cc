@@ -386,7 +386,8 @@ void read_kernel_names(Stack& stack, std::set<std::string> paths, const Request&
   };
   for (Component& component : stack.components) {
     for (Binary& binary : component.binaries) {
-      if (!paths.contains(binary.path)) continue;
+      // A wheel on an index would have to be fetched again.
+      if (!paths.contains(binary.path) || component.is_declared()) continue;
       FileFacts facts = read_again(binary);
       if (facts.binary) binary.modules = std::move(facts.binary->modules);
       if (facts.is_faulty) stack.unreadable.push_back({component.name, binary.path, facts.problem});

@@ -67,7 +67,9 @@ void Only::keep_in_image(Stack& stack) const {
 void Only::keep_declared(Stack& stack) const {
   if (!name_) return;
   std::erase_if(stack.components, [&](const Component& each) {
-    return normalise_name(each.name) != normalise_name(*name_) && each.declared()->part != *name_;
+    return normalise_name(each.name) != normalise_name(*name_) &&
+           normalise_name(each.brought_by) != normalise_name(*name_) &&
+           each.declared()->part != *name_;
   });
   for (Component& component : stack.components)
     component.is_loaded = component.is_loaded || component.declared()->part == *name_;

@@ -31,6 +31,10 @@ Subject::Kind kind_of_installation(const std::string& path, const io::DiskTree& 
 
 Subject::Kind kind_of_subject(const std::string& typed, const io::DiskTree& disk,
                               const Request& request) {
+  constexpr std::string_view kOfPip = "pip:";
+  if (typed == "-") return Subject::Input();
+  if (typed.starts_with(kOfPip) && !disk.status(typed))
+    return Subject::Name{typed.substr(kOfPip.size())};
   if (const std::optional<ImageName> image = recognise_image(typed)) return *image;
   if (io::is_url(typed)) return Subject::Archive();
   const std::string path = disk.absolute(typed);

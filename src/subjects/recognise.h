@@ -16,10 +16,15 @@ struct Subject {
   struct Files {};    // a binary, a folder, or a path that leads nowhere
   struct Archive {};  // on a disk or at an address
   struct JuliaDepot {};
+  struct Name {
+    std::string requirement;  // "vllm==0.36.0" for pip:vllm==0.36.0
+  };
+  struct Input {};  // requirements on standard input
   struct Refused {
     std::string reason;
   };
-  using Kind = std::variant<Files, Archive, JuliaDepot, PythonLayout, ImageName, Unjudged, Refused>;
+  using Kind = std::variant<Files, Archive, JuliaDepot, Name, Input, PythonLayout, ImageName,
+                            Unjudged, Refused>;
 
   std::string typed;
   std::string shown;  // without any password

@@ -22,6 +22,10 @@ struct Request {
   std::vector<std::string> excluded;  // folders within the subjects
   bool skips_documents = false;       // by their names, as suits a source project
 
+  bool asks_index = false;                   // for what projects and package names would install
+  std::vector<std::string> allowed_indexes;  // besides the user's own
+  std::string exclude_newer;
+
   bool is_listing() const { return depth != formats::Depth::kVerdict; }
   io::HttpSettings http() const { return {network_timeout, variables.variables}; }
 };

@@ -7,10 +7,12 @@
 #include "subjects/binaries/archive_volume.h"
 #include "subjects/container/image_stack.h"
 #include "subjects/files.h"
+#include "subjects/names.h"
 #include "subjects/only.h"
 #include "subjects/project/archive.h"
 #include "subjects/project/gaps.h"
 #include "subjects/project/project_stack.h"
+#include "subjects/resolver/install_project.h"
 
 namespace kernfit::subjects {
 namespace {
@@ -85,7 +87,7 @@ Contents read_projects_and_files(const std::vector<Subject>& subjects, Request r
   }
   const bool has_project = !contents.projects.empty();
   if (has_project && ((with_files.empty() && !request.python) ||
-                      (request.only && !contents.as_stack(knowledge).components.empty())))
+                      (request.only && !contents.as_stack(knowledge, &request).components.empty())))
     return contents;
   const auto read_sources = [&](const std::string& archive, bool needs_mark) {
     std::optional<FoundProject> found = find_project_in_archive(
@@ -108,6 +110,18 @@ Contents read_projects_and_files(const std::vector<Subject>& subjects, Request r
   return contents;
 }
 
+// Reads it again from its sources as they are now, which a fix may have edited.
+Project resolved(const Project& project, Resolver& resolver, const Knowledge& knowledge) {
+  FoundProject found = *project.found;
+  found.project.sources = project.sources;
+  Project again = read_project(std::move(found), knowledge, [&](Project& read) {
+    install_declarations(read, resolver, knowledge);
+  });
+  if (std::ranges::none_of(project.gaps, &ProjectGap::ends_with_build))
+    std::erase_if(again.gaps, [](const ProjectGap& each) { return each.ends_with_build; });
+  return again;
+}
+
 }  // namespace
 
 bool lies_in(const Project& project, const std::string& path) {
@@ -118,9 +132,12 @@ bool lies_in(const Project& project, const std::string& path) {
   return is_within(whole(path).string(), whole(project.sources.shown("x")).parent_path().string());
 }
 
-Stack Contents::as_stack(const Knowledge& knowledge) const {
+Stack Contents::as_stack(const Knowledge& knowledge, const Request* request) const {
   Stack stack = binaries;
-  for (const Project& project : projects) {
+  std::optional<Resolver> resolver;
+  if (request != nullptr && request->asks_index) resolver.emplace(*request, knowledge);
+  for (const Project& each : projects) {
+    const Project project = resolver ? resolved(each, *resolver, knowledge) : each;
     Stack declared = stack_of(project, 0, knowledge);
     if (const std::optional<ProjectGap> gap = find_command_gap(project, knowledge))
       add_gap(*gap, 0, declared);
@@ -135,10 +152,20 @@ Contents read_subjects(const std::vector<Subject>& subjects, const Request& requ
                        const std::optional<Platform>& image_platform, const Knowledge& knowledge) {
   std::vector<Subject> others = subjects;
   std::erase_if(others, [](const Subject& each) { return each.is_image(); });
-  const bool has_only_images = !subjects.empty() && others.empty() && !request.python;
-  Contents contents = has_only_images
-                          ? Contents()
+  std::vector<Project> typed;
+  for (FoundProject& found : take_typed_requirements(others, project_options)) {
+    Project project = read_project(std::move(found), knowledge);
+    if (request.is_listing()) {
+      std::ranges::move(wheels_asked_for(project, request, knowledge), std::back_inserter(others));
+    } else {
+      typed.push_back(std::move(project));
+    }
+  }
+  const bool has_no_files = !subjects.empty() && others.empty() && !request.python;
+  Contents contents = has_no_files
+                          ? Contents{{}, {}, request.only}
                           : read_projects_and_files(others, request, project_options, knowledge);
+  std::ranges::move(typed, std::back_inserter(contents.projects));
   for (const Subject& subject : subjects) {
     if (!subject.is_image()) continue;
     Stack image = read_image(std::get<ImageName>(subject.kind), image_platform, request, knowledge);

@@ -18,7 +18,8 @@ struct Contents {
   std::vector<Project> projects;
   std::optional<std::string> only;
 
-  Stack as_stack(const Knowledge& knowledge) const;
+  // With a `request` that allows it, the resolver is asked what the projects would install.
+  Stack as_stack(const Knowledge& knowledge, const Request* request = nullptr) const;
 };
 
 // Whether a path, as it is shown, lies in the project's folder or archive.

@@ -15,7 +15,9 @@ VERSION = subprocess.check_output([KERNFIT, "--version"], text=True).split()[1]
 
 
 def run(*command, env=None, **options):
-    variables = {"PATH": os.defpath, "PYTHONDONTWRITEBYTECODE": "1"} | (env or {})
+    variables = {"PATH": os.defpath, "PYTHONDONTWRITEBYTECODE": "1", "KERNFIT_OFFLINE": "1"} | (
+        env or {}
+    )
     options = {"capture_output": True, "text": True, "timeout": 300, "cwd": "/"} | options
     return subprocess.run(list(map(str, command)), env=variables, check=False, **options)
 

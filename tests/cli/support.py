@@ -21,7 +21,7 @@ SKIPPED = 77
 def kernfit(*arguments, env=None, cwd=ROOT, **options):
     """The developer's own variables are kept out. All JSON must fit the schema."""
     # A sanitized build must let the tests set LD_PRELOAD.
-    clean = {"PATH": os.defpath, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    clean = {"PATH": os.defpath, "ASAN_OPTIONS": "verify_asan_link_order=0", "KERNFIT_OFFLINE": "1"}
     run = subprocess.run(
         [options.pop("program", KERNFIT), *map(str, arguments)],
         env=clean | (env or {}),

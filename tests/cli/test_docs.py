@@ -75,6 +75,7 @@ class Examples(TestCase):
         self.variables = self.stand_in_machine("Tesla T4,7,5,2") | {
             "PATH": f"{self.folder}:{os.defpath}",
             "ASAN_OPTIONS": "verify_asan_link_order=0",
+            "KERNFIT_OFFLINE": "1",
         }
         self.commands_run = 0
         for page in PAGES:

@@ -44,6 +44,8 @@ class Selections(Case):
             ("uv sync --no-dev --all-extras", NO_CODE),
             ("uv sync --only-group ml", NO_CODE),
             ("uv sync --no-dev --extra $(cat which)", UNKNOWN),
+            ("uv sync && uv pip install torch==2.8.0 && uv run a.py", NO_CODE),
+            ("uv add torch==2.8.0 && uv run a.py", "runs"),
             ("pdm install --prod", "runs"),
             ("pdm sync --prod -G all", NO_CODE),
             ("pip install .", "runs"),

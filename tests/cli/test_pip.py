@@ -40,7 +40,7 @@ class Pip(WithSources):
         )
         (wheel,) = Path(output(PYTHON, "-c", find).strip()).rglob("pip-*.whl")
         options = ["--isolated", "--no-cache-dir", "--disable-pip-version-check"]
-        offline = ["--no-index", "--no-compile"] if command == "install" else []
+        offline = ["--no-index", "--no-deps", "--no-compile"] if command == "install" else []
         output(self.python, wheel / "pip", *options, command, *offline, *arguments, env=env)
 
     def assert_checks_an_environment(self, command, env=None):

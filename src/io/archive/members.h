@@ -53,6 +53,9 @@ void read_tar(const ByteSource& source, const MemberVisitor& visit);
 void read_layer(const ByteSource& source, const MemberVisitor& visit);
 Member member_of(archive_entry* entry, std::string path);
 
+// A zip file with one small member.
+std::string zip_of(const std::string& name, const std::string& text);
+
 // The rest look at a tar file as a whole.
 bool is_compressed(std::string_view head);
 // Up to `most` names, or fewer if a large member comes first.

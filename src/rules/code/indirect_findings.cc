@@ -78,7 +78,7 @@ bool is_judged_otherwise(const IndirectFile& file, const Context& context) {
   const Component& component = context.component;
   const Framework* framework = context.framework();
   const bool has_more_code = framework == nullptr && is_code(file.strongest());
-  return component.is_declared() || (framework != nullptr && !framework->gpu_files.empty()) ||
+  return component.is_only_declared() || (framework != nullptr && !framework->gpu_files.empty()) ||
          std::ranges::any_of(component.binaries, [&](const Binary& each) {
            return each.library || (each.has_code() && !has_more_code);
          });

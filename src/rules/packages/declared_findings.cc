@@ -261,11 +261,48 @@ void qualify_fault(const Context& context, Finding& finding) {
        declared.condition + (list != nullptr ? "; this is a list that it may take" : "")});
 }
 
+// Its findings are those of the installed package, and point at the line that brings it.
+void amend_for_wheel(const ResolvedWheel& wheel, const Context& context, Finding& finding) {
+  const Declared& declared = *context.component.declared();
+  finding.declaration = declared.id;
+  finding.part = declared.part;
+  if (!declared.place.empty()) {
+    if (!finding.where.empty())
+      finding.evidence.insert(finding.evidence.begin(), {"in", finding.where.str()});
+    finding.where = declared.place;
+  }
+  if (!finding.missing_kernels_complete) finding.missing_kernels.clear();  // they are only a sample
+  finding.missing_kernels_complete = true;
+  if (finding.verdict >= Verdict::kJit) return;
+  if (!wheel.required_by.empty() && context.importer() == nullptr)
+    finding.evidence.insert(
+        finding.evidence.begin(),
+        {"package", context.component.str() + ", needed by " + wheel.required_by});
+  qualify_fault(context, finding);
+}
+
+Finding explain_conflict(const DeclaredConflict& conflict) {
+  Finding finding = make_finding(Cause::kRequirementsConflict, Verdict::kFails,
+                                 "these requirements cannot be installed together");
+  finding.evidence = {{"why", conflict.reason}};
+  finding.fixes = {manual("change or remove one of these pins")};
+  return finding;
+}
+
 }  // namespace
 
 void amend_for_declaration(const Context& context, Findings& findings) {
   const Component& component = context.component;
   const Declared& declared = *component.declared();
+  if (const auto* wheel = component.declared_as<ResolvedWheel>()) {
+    if (!declared.doubt.empty())
+      findings.push_back(doubt(context, Cause::kNotChecked, declared.doubt,
+                               manual("build the image, and check that")));
+    for (Finding& finding : findings) amend_for_wheel(*wheel, context, finding);
+    return;
+  }
+  if (const auto* conflict = component.declared_as<DeclaredConflict>())
+    findings.push_back(explain_conflict(*conflict));
   if (const auto* list = component.declared_as<DeclaredList>())
     judge_list(*list, context, findings);
   if (const auto* image = component.declared_as<DeclaredImage>())
@@ -280,6 +317,7 @@ void amend_for_declaration(const Context& context, Findings& findings) {
     findings.push_back(
         doubt(context, Cause::kNotChecked, declared.doubt,
               gap != nullptr ? gap->remedy : manual("build or install it, and check the result")));
+  if (gap != nullptr && gap->is_note) findings.back().verdict = Verdict::kRuns;
   keep_first_of_each(findings);
   for (Finding& finding : findings) {
     if (finding.basis != Basis::kObserved) finding.basis = Basis::kDeclared;

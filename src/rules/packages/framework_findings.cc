@@ -44,7 +44,8 @@ std::optional<Finding> judge_cpu_build(const Context& context) {
         {"so", fmt::format("it stays on the CPU, while {} uses the GPU", user->name)});
     return finding;
   }
-  if (std::holds_alternative<FromFiles>(component.origin))
+  if (std::holds_alternative<FromFiles>(component.origin) ||
+      component.declared_as<ResolvedWheel>() != nullptr)
     finding.evidence.push_back({"why", "it has none of the libraries that hold its GPU code"});
   add_symptom(finding, context.framework()->cpu_symptom);
   finding.fixes = {advise_cuda_build(context)};

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 #include "base/text.h"
 #include "rules/component_verdict.h"
@@ -54,6 +55,83 @@ void allow_for_pythons(const Stack& stack, std::vector<Verdict>& verdicts,
   }
 }
 
+void weigh_pythons_tried(const Stack& stack, const std::vector<Part>& parts,
+                         const std::vector<std::size_t>& ends, std::vector<Verdict>& verdicts,
+                         std::vector<Finding>& findings) {
+  std::map<std::string, std::map<std::string, Verdict>> by_python;  // for each declaration
+  for (std::size_t i = 0; i < verdicts.size(); ++i) {
+    const Declared* declared = stack.components[i].declared();
+    if (declared == nullptr || declared->python_tried.empty()) continue;
+    Verdict& verdict = by_python[declared->part]
+                           .try_emplace(declared->python_tried, Verdict::kNoGpuCode)
+                           .first->second;
+    if (parts[i].counts) verdict = std::min(verdict, verdicts[i]);
+  }
+  // Backwards, so that dropping a component's findings leaves the places of the others.
+  for (std::size_t i = verdicts.size(); i-- > 0;) {
+    const Declared* declared = stack.components[i].declared();
+    if (declared == nullptr || declared->python_tried.empty()) continue;
+    const auto first = findings.begin() + static_cast<std::ptrdiff_t>(i == 0 ? 0 : ends[i - 1]);
+    const auto last = findings.begin() + static_cast<std::ptrdiff_t>(ends[i]);
+    Texts working;
+    for (const auto& [python, verdict] : by_python.at(declared->part)) {
+      if (verdict >= Verdict::kJit) working.push_back(python);
+    }
+    const auto is_of_part = [&](const Component& each) {
+      return each.is_declared() && each.declared()->part == declared->part &&
+             !each.declared()->python_tried.empty();
+    };
+    const std::string& likeliest =
+        find_first(stack.components, is_of_part)->declared()->python_tried;
+    const Verdict of_likeliest = by_python.at(declared->part).at(likeliest);
+    // Another Python's findings are news only if it fares worse.
+    if (declared->python_tried != likeliest &&
+        by_python.at(declared->part).at(declared->python_tried) >= of_likeliest) {
+      findings.erase(first, last);
+    } else if (!working.empty()) {
+      for (Finding& finding : std::span(first, last)) {
+        if (finding.verdict >= Verdict::kUnknown) continue;
+        finding.verdict = Verdict::kUnknown;
+        finding.evidence.push_back(
+            {"unknown", fmt::format("it depends on the Python, which --python-version names: this "
+                                    "is for {}, and it runs on {}",
+                                    declared->python_tried, join_in_prose(working))});
+      }
+    }
+    if (!working.empty()) verdicts[i] = std::max(verdicts[i], Verdict::kUnknown);
+  }
+}
+
+void allow_for_other_routes(const Stack& stack, const std::vector<Verdict>& verdicts,
+                            Result& result) {
+  std::map<std::string, Verdict> routes;
+  std::set<std::string> failing;
+  for (std::size_t i = 0; i < verdicts.size(); ++i) {
+    const Component& each = stack.components[i];
+    const Declared* declared = each.declared();
+    if (each.is_loaded && verdicts[i] == Verdict::kFails) {
+      // Whatever is built or lies there fails on every route.
+      if (declared == nullptr || each.declared_as<DeclaredList>() != nullptr) return;
+      failing.insert(declared->part);
+    }
+    if (declared == nullptr || each.is_loaded || !declared->is_alternative) continue;
+    Verdict& verdict = routes.try_emplace(declared->part, verdicts[i]).first->second;
+    verdict = std::min(verdict, verdicts[i]);
+  }
+  const auto* working = find_first(routes, [](const auto& each) {
+    return each.second == Verdict::kRuns || each.second == Verdict::kJit;
+  });
+  const bool is_all_read = std::ranges::none_of(stack.unreadable, &Unreadable::matters);
+  if (working == nullptr || failing.size() != 1 || !is_all_read) return;
+  result.verdict = Verdict::kPartial;
+  for (Finding& finding : result.findings) {
+    if (finding.verdict != Verdict::kFails) continue;
+    finding.verdict = Verdict::kPartial;
+    finding.evidence.push_back(
+        {"routes", fmt::format("{} fails, and {} runs", *failing.begin(), working->first)});
+  }
+}
+
 std::vector<Finding> judge_routes(const Stack& stack, const std::vector<Verdict>& verdicts,
                                   const Machine& machine,
                                   const std::shared_ptr<const Neighbours>& neighbours) {
@@ -84,11 +162,10 @@ std::vector<Finding> judge_routes(const Stack& stack, const std::vector<Verdict>
           manual("if you install from " + finding.part + ", give that file to kernfit fix")};
     if (finding.verdict == Verdict::kUnknown) continue;
     const char* extent = finding.verdict == Verdict::kPartial ? " in part" : "";
-    finding.verdict = Verdict::kUnknown;
+    finding.verdict = Verdict::kPartial;
     finding.evidence.push_back(
-        {"unknown",
-         fmt::format("{} fails{}{}; which one you install from is not known", finding.part, extent,
-                     fine.empty() ? "" : ", and " + fine + " runs")});
+        {"routes", fmt::format("{} fails{}{}", finding.part, extent,
+                               fine.empty() ? "" : ", and " + fine + " runs")});
   }
   return findings;
 }

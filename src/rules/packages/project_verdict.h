@@ -25,4 +25,14 @@ std::vector<Finding> judge_routes(const Stack& stack, const std::vector<Verdict>
 // Which builds and which Python a verdict is about. Nothing if no package was found to be fine.
 std::optional<Finding> note_judged_builds(const Stack& stack, const std::vector<Verdict>& verdicts);
 
+// Where a declaration was resolved for several Pythons, a fault counts in full only if none of them
+// runs. `ends` has the number of findings after each component was judged.
+void weigh_pythons_tried(const Stack& stack, const std::vector<Part>& parts,
+                         const std::vector<std::size_t>& ends, std::vector<Verdict>& verdicts,
+                         std::vector<Finding>& findings);
+
+// Makes a failure `partial` if the project has another way to install it that runs.
+void allow_for_other_routes(const Stack& stack, const std::vector<Verdict>& verdicts,
+                            Result& result);
+
 }  // namespace kernfit::rules

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -31,6 +32,13 @@ struct FileFacts {
   static FileFacts of_error(const ReadError& error) { return {std::nullopt, error.what(), true}; }
 };
 
+// All that is kept of a binary that cannot be read again.
+struct CodeFacts {
+  FileFacts file;
+  std::optional<formats::Symbols> symbols;
+  std::string compat_note;
+};
+
 // For one thread, which uses the other cores itself. Paths must lead to files.
 class Volume {
  public:
@@ -51,6 +59,12 @@ class Volume {
   virtual const Linkage* linkage(const std::string& path);
   // Null where they cannot be had.
   virtual const formats::Symbols* symbols(const std::string& /*path*/) { return nullptr; }
+
+  // Which of these texts the Python files below `tops` hold, where that is known without a search.
+  virtual std::optional<std::set<std::string>> known_in_sources(
+      const Texts& /*tops*/, const std::set<std::string>& /*texts*/) const {
+    return std::nullopt;
+  }
 
   const Knowledge& knowledge() const { return knowledge_; }
   const Software& software() const { return knowledge_.software(); }

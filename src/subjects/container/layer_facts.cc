@@ -3,60 +3,16 @@
 #include "subjects/container/layer_facts.h"
 
 #include <zlib.h>
-#include <zstd.h>
-
-#include <cereal/archives/binary.hpp>
-#include <cereal/types/map.hpp>
-#include <cereal/types/memory.hpp>
-#include <cereal/types/optional.hpp>
-#include <cereal/types/set.hpp>
-#include <cereal/types/string.hpp>
-#include <cereal/types/vector.hpp>
 
 #include "io/fields.h"
+#include "subjects/binaries/stored_facts.h"
 
 namespace cereal {
 
-// Binding every field by name makes a new one an error here, rather than a fact that gets lost.
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define KERNFIT_STORED(Type, ...)                          \
-  template <class Archive>                                 \
-  void serialize(Archive& archive, kernfit::Type& value) { \
-    auto& [__VA_ARGS__] = value;                           \
-    archive(__VA_ARGS__);                                  \
-  }
-// NOLINTEND(bugprone-macro-parentheses)
-
-KERNFIT_STORED(Capability, major, minor)
-KERNFIT_STORED(ToolkitVersion, major, minor)
-KERNFIT_STORED(PtxVersion, major, minor)
-KERNFIT_STORED(LibraryVersion, parts)
-KERNFIT_STORED(Platform, os, cpu)
 KERNFIT_STORED(io::Range, offset, size)
-KERNFIT_STORED(Extent, offset, size)
-KERNFIT_STORED(Arch, capability, suffix)
-KERNFIT_STORED(CodeImage, kind, arch, compression, ptx)
-KERNFIT_STORED(ImageTotals, count, stored, unpacked)
-KERNFIT_STORED(ModuleGroup, section, role, images, count, sample, has_code, toolkit, kernels,
-               complete)
-KERNFIT_STORED(IndirectUse, signs, nvenc_driver)
-KERNFIT_STORED(LibraryIdentity, name, version)
-KERNFIT_STORED(Linkage, platform, is_object, is_program, soname, needed, rpath, runpath,
-               skips_system)
-KERNFIT_STORED(subjects::FileFacts, binary, problem, is_faulty, is_of_unknown_format)
-KERNFIT_STORED(formats::Import, name, version, library)
-KERNFIT_STORED(subjects::CodeFacts, file, symbols, compat_note)
 KERNFIT_STORED(subjects::LayerEntry, member, code, block, text_offset)
 KERNFIT_STORED(subjects::MemberTotals, count, name_bytes)
 KERNFIT_STORED(subjects::LayerIndex, totals, text_blocks, entry_blocks)
-
-// Its other fields are set when it joins a stack.
-template <class Archive>
-void serialize(Archive& archive, kernfit::Binary& binary) {
-  archive(static_cast<kernfit::Linkage&>(binary), binary.format, binary.modules, binary.library,
-          binary.linked_in_library, binary.shared_runtime, binary.needed_gpu_libraries,
-          binary.compiler_release, binary.opened_parts, binary.indirect);
-}
 
 template <class Archive>
 void serialize(Archive& archive, kernfit::io::Member& member) {
@@ -80,17 +36,11 @@ std::uint32_t add_to_checksum(std::uint32_t checksum, std::string_view bytes) {
 }
 
 std::string read_block(const io::ByteSource& file, io::Range range) {
-  constexpr std::uint64_t kLargestBlock = 256 * kMiB;
   io::require_within(range, file.size(), "a block");
-  if (range.size > kLargestBlock) throw ReadError("a damaged block");
+  if (range.size > kLargestStored) throw ReadError("a damaged block");
   std::string stored(range.size, '\0');
   file.fill(range.offset, stored);
-  const auto size = ZSTD_getFrameContentSize(stored.data(), stored.size());
-  if (size > kLargestBlock) throw ReadError("a damaged block");
-  std::string bytes(size, '\0');
-  if (ZSTD_decompress(bytes.data(), size, stored.data(), stored.size()) != size)
-    throw ReadError("a damaged block");
-  return bytes;
+  return unpack_stored(stored);
 }
 
 }  // namespace
@@ -140,11 +90,8 @@ std::string LayerFacts::text(const LayerEntry& entry) const {
 }
 
 io::Range LayerFactsWriter::write_block(std::string_view bytes) {
-  std::string stored(ZSTD_compressBound(bytes.size()), '\0');
-  const std::size_t size =
-      ZSTD_compress(stored.data(), stored.size(), bytes.data(), bytes.size(), 1);
-  if (ZSTD_isError(size) != 0) throw std::bad_alloc();
-  stored.resize(size);
+  const std::string stored = pack_for_storing(bytes, 1);
+  const std::size_t size = stored.size();
   file_.write(stored);
   checksum_ = add_to_checksum(checksum_, stored);
   return {std::exchange(size_, size_ + size), size};

@@ -15,12 +15,6 @@
 
 namespace kernfit::subjects {
 
-struct CodeFacts {
-  FileFacts file;
-  std::optional<formats::Symbols> symbols;
-  std::string compat_note;
-};
-
 // An image may have a million entries, so the facts that few of them have are behind a pointer.
 struct LayerEntry {
   io::Member member;

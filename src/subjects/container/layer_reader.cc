@@ -1,21 +1,17 @@
 #include "subjects/container/layer_reader.h"
 
-#include <filesystem>
-
 #include <fstream>
+
 #include "base/text.h"
 #include "formats/host/compat_note.h"
 #include "io/digest.h"
 #include "io/file.h"
 #include "io/read_ahead.h"
-#include "os/system.h"
 #include "subjects/binaries/archive_volume.h"
 #include "subjects/container/sif.h"
 
 namespace kernfit::subjects {
 namespace {
-
-namespace fs = std::filesystem;
 
 // Hashes what is read in order, at no further cost of reading.
 class HashedSource final : public io::ByteSource {
@@ -68,38 +64,6 @@ void read_loaders_tables(const io::ByteSource& kept, const std::string& path, Co
   code.symbols = formats::Symbols::read(kept);
 }
 
-std::string cache_folder_in(const os::Environment& variables) {
-  std::string folder =
-      variables.get("HOME").value_or("").empty() ? "" : *variables.get("HOME") + "/.cache/kernfit";
-  if (!variables.get("XDG_CACHE_HOME").value_or("").empty())
-    folder = *variables.get("XDG_CACHE_HOME") + "/kernfit";
-  folder = variables.get("KERNFIT_CACHE").value_or(folder);
-  if (folder.empty()) return "";
-  folder += "/layers";
-  std::error_code error;
-  // The cache holds source files from private images, so only its owner may read it.
-  if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all, error);
-  return os::has_access(folder, os::Access::kWrite) ? folder : "";
-}
-
-void remove_unused(const std::string& folder) {
-  const auto oldest = fs::file_time_type::clock::now() - std::chrono::days(30);
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    std::error_code ignored;
-    if (entry->path().extension() == ".kernfit" && entry->last_write_time(ignored) < oldest)
-      fs::remove(entry->path(), ignored);
-  }
-}
-
-// Marks a file of the cache as used. Returns false if there is no such file.
-bool touch(const std::string& path) {
-  std::error_code error;
-  fs::last_write_time(path, fs::file_time_type::clock::now(), error);
-  return !error;
-}
-
 }  // namespace
 
 LayerReader::LayerReader(formats::Depth depth, const os::Environment& variables,
@@ -107,20 +71,9 @@ LayerReader::LayerReader(formats::Depth depth, const os::Environment& variables,
     : depth_(depth),
       knowledge_(knowledge),
       temporary_folder_(variables.get("TMPDIR").value_or("")),
-      cache_folder_(cache_folder_in(variables)) {
-  if (cache_folder_.empty()) return;
-  try {
-    const io::File own(os::own_program());
-    build_ = HashedSource(own).finish() + io::sha256(knowledge.overlay_contents()) +
-             std::to_string(static_cast<int>(depth));
-    remove_unused(cache_folder_);
-  } catch (const ReadError&) {
-    cache_folder_.clear();
-  }
-}
-
-std::string LayerReader::path_for(const std::string& key) const {
-  return cache_folder_ + "/" + io::to_hex(io::sha256(build_ + key)) + ".kernfit";
+      cache_("layers", variables,
+             knowledge.overlay_contents() + std::to_string(static_cast<int>(depth))) {
+  cache_.trim(UINT64_MAX);
 }
 
 void LayerReader::scan(const Layer& layer, io::TemporaryFile& file) const {
@@ -162,10 +115,11 @@ void LayerReader::scan(const Layer& layer, io::TemporaryFile& file) const {
 // Null if it is not there, or is damaged.
 std::unique_ptr<LayerFacts> LayerReader::read_cached(const Layer& layer,
                                                      const std::string& path) const {
-  if (!touch(path)) return nullptr;
+  if (!io::Cache::touch(path)) return nullptr;
   // A local file that has not been hashed yet could claim a cached digest falsely, so it is
   // checked.
-  if (!layer.stamp.empty() && !layer.is_squashfs && !touch(path_for(layer.digest + layer.stamp))) {
+  if (!layer.stamp.empty() && !layer.is_squashfs &&
+      !io::Cache::touch(cache_.path_for(layer.digest + layer.stamp))) {
     const std::shared_ptr<const io::ByteSource> source = layer.open();
     HashedSource hashed(*source, layer.digest);
     require_layers_digest(hashed, layer);
@@ -178,12 +132,12 @@ std::unique_ptr<LayerFacts> LayerReader::read_cached(const Layer& layer,
 }
 
 std::unique_ptr<LayerFacts> LayerReader::read(const Layer& layer) const {
-  if (cache_folder_.empty()) {
+  if (!cache_.is_usable()) {
     io::TemporaryFile file(temporary_folder_);
     scan(layer, file);
     return std::make_unique<LayerFacts>(file.finish());
   }
-  const std::string path = path_for(layer.is_squashfs ? layer.stamp : layer.digest);
+  const std::string path = cache_.path_for(layer.is_squashfs ? layer.stamp : layer.digest);
   std::unique_ptr<LayerFacts> facts = read_cached(layer, path);
   if (!facts) {
     io::TemporaryFile file = io::TemporaryFile::to_become(path);
@@ -192,7 +146,7 @@ std::unique_ptr<LayerFacts> LayerReader::read(const Layer& layer) const {
   }
   if (!layer.stamp.empty() && !layer.is_squashfs) {
     // This empty file records that the layer's file was hashed, so the next run need not.
-    const std::ofstream mark(path_for(layer.digest + layer.stamp), std::ios::app);
+    const std::ofstream mark(cache_.path_for(layer.digest + layer.stamp), std::ios::app);
   }
   return facts;
 }

@@ -1,7 +1,7 @@
 // Reads a layer in one pass, checks its digest, and keeps its facts in a cache by that digest.
 #pragma once
 
-#include "os/environment.h"
+#include "io/cache.h"
 #include "subjects/container/image.h"
 #include "subjects/container/layer_facts.h"
 
@@ -17,13 +17,11 @@ class LayerReader {
  private:
   std::unique_ptr<LayerFacts> read_cached(const Layer& layer, const std::string& path) const;
   void scan(const Layer& layer, io::TemporaryFile& file) const;
-  std::string path_for(const std::string& key) const;
 
   formats::Depth depth_;
   const Knowledge& knowledge_;
   std::string temporary_folder_;
-  std::string cache_folder_;  // empty if none can be used
-  std::string build_;         // facts depend on kernfit's code and tables
+  io::Cache cache_;
 };
 
 }  // namespace kernfit::subjects

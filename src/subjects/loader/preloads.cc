@@ -5,6 +5,17 @@
 
 namespace kernfit::subjects {
 
+Texts signs_of_opening_libraries(const Software& software) {
+  Texts signs = {"CDLL", "cdll", "load_library", "pathfinder", "dlopen"};
+  // Importing a framework loads its libraries.
+  for (const Framework& other : software.frameworks) {
+    if (other.provides.empty()) continue;
+    signs.push_back("import " + other.packages.front());
+    signs.push_back("from " + other.packages.front());
+  }
+  return signs;
+}
+
 Preloads::Preloads(const LoadContext& context) : context_(context) {
   for (const InstalledPackage& package : context.installation.packages) {
     for (const std::string& path : package.binaries) {
@@ -37,15 +48,9 @@ bool Preloads::opens_libraries(const InstalledPackage& package) {
   if (!is_new) return known->second;
   const Framework* framework = context_.software().framework_of_package(package.package.name);
   if (framework != nullptr && !framework->preload_fix.empty()) return false;
-  Texts signs = {"CDLL", "cdll", "load_library", "pathfinder", "dlopen"};
-  // Importing a framework loads its libraries.
-  for (const Framework& other : context_.software().frameworks) {
-    if (other.provides.empty()) continue;
-    signs.push_back("import " + other.packages.front());
-    signs.push_back("from " + other.packages.front());
-  }
+  const Texts signs = signs_of_opening_libraries(context_.software());
   return known->second =
-             !find_in_sources(context_.tree(), package.sources, {signs.begin(), signs.end()}, 1)
+             !find_in_sources(context_.volume, package.sources, {signs.begin(), signs.end()}, 1)
                   .empty();
 }
 

@@ -33,4 +33,7 @@ class Preloads {
   std::map<const InstalledPackage*, bool> opens_libraries_;
 };
 
+// Texts that show that Python code opens libraries itself.
+Texts signs_of_opening_libraries(const Software& software);
+
 }  // namespace kernfit::subjects

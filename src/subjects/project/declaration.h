@@ -168,6 +168,7 @@ struct Declaration {
   bool has_open_install = false;
   // What those come to, where the resolver was asked. It then stands in for most of the pins.
   std::shared_ptr<const Installed> installed;
+  bool has_gpu_wheels = false;
   std::vector<AptPin> apt_pins;
   std::vector<ArchList> lists;
   Traced julia_cuda;  // the version or the bounds of CUDA.jl
@@ -200,7 +201,8 @@ struct Declaration {
   bool is_over_limit = false;  // then it holds only that problem
 
   bool concerns_gpu() const {
-    return !image.empty() || !pins.empty() || !lists.empty() || !julia_cuda.empty();
+    return !image.empty() || !pins.empty() || !lists.empty() || !julia_cuda.empty() ||
+           has_gpu_wheels;
   }
 
   // After a hundred problems, one last entry stands for all the rest.
@@ -217,6 +219,7 @@ struct ProjectOptions {
   std::map<std::string, std::string> build_args;
   std::optional<ToolkitVersion> toolkit;
   LibraryVersion python;
+  LibraryVersion own_python;  // the one whose pip the user would type
   Platform platform{"linux", "amd64"};
   std::vector<std::string> extras;
 

@@ -1,6 +1,8 @@
 // Finds a project, the files in it that declare something, and its sources.
 #pragma once
 
+#include <functional>
+
 #include "subjects/project/project.h"
 
 namespace kernfit::subjects {
@@ -41,8 +43,14 @@ std::optional<FoundProject> find_project(const std::string& subject, const Proje
 // The same for the root folder of `sources`.
 std::optional<FoundProject> search_folder(Sources sources, const ProjectOptions& options);
 
-// Throws ReadError if the project as a whole is over a limit.
-Project read_project(FoundProject found, const Knowledge& knowledge);
+// Requirements that the user has typed. `label` stands for their file.
+FoundProject typed_project(Sources sources, const std::string& label, const std::string& text,
+                           const ProjectOptions& options);
+
+// `install` may fill in Declaration::installed. Throws ReadError if the project as a whole is over
+// a limit.
+Project read_project(FoundProject found, const Knowledge& knowledge,
+                     const std::function<void(Project&)>& install = nullptr);
 
 // By its name alone.
 std::optional<DeclarationKind> kind_of(const std::string& path);

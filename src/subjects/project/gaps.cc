@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "subjects/project/counting.h"
 #include "subjects/project/images.h"
+#include "subjects/project/installed.h"
 #include "subjects/project/resolve.h"
 #include "subjects/project/syntax/python_imports.h"
 #include "subjects/project/syntax/readme.h"
@@ -28,7 +29,8 @@ bool names_framework(const Declaration& declaration, const Knowledge& knowledge)
       (declaration.pythons & declaration.pythons_with_other_packages & ~served) == 0 ||
       !declaration.python.parts.empty();
   return !declaration.julia_cuda.empty() ||
-         (!declaration.image.empty() && image.cuda_image == nullptr) || (served != 0 && serves_all);
+         (!declaration.image.empty() && image.cuda_image == nullptr) ||
+         (is_resolved(declaration) ? declaration.has_gpu_wheels : served != 0 && serves_all);
 }
 
 Gap gap_for_other_packages(const Declaration& declaration) {
@@ -45,7 +47,7 @@ Gap gap_for_other_packages(const Declaration& declaration) {
 }
 
 void add_gaps_without_framework(const Declaration& declaration, std::vector<ProjectGap>& gaps) {
-  if (!declaration.other_packages.empty())
+  if (!declaration.other_packages.empty() && !is_resolved(declaration))
     gaps.push_back({gap_for_other_packages(declaration), declaration.path});
   if (!declaration.optional_package.empty() && gaps_in(declaration).empty())
     gaps.push_back({{declaration.optional_package.shown(), declaration.optional_package.place(),
@@ -107,7 +109,13 @@ void add_import_gaps(const Project& project, const ProjectFiles& files, const Im
                      std::vector<ProjectGap>& gaps) {
   const Texts declared = declared_names(project);
   bool needs_reason = !has_framework && !compiles && gaps.empty();
+  const auto is_installed = [&](const std::string& module) {
+    return std::ranges::any_of(project.declarations, [&](const Declaration& each) {
+      return is_resolved(each) && each.installed->sets.front().modules.contains(module);
+    });
+  };
   for (const PythonImport& each : imports.all()) {
+    if (is_installed(each.module)) continue;
     const auto framework = catalogue.framework_modules.find(each.module);
     if (framework != catalogue.framework_modules.end()) {
       const bool is_declared = std::ranges::any_of(
@@ -214,7 +222,8 @@ bool add_declaration_gaps(const Project& project, const Knowledge& knowledge,
       with_framework.insert(folder);
   }
   for (const Declaration& each : project.declarations) {
-    const bool matters = each.counts || (each.is_route && !is_for_developers(each.path));
+    const bool matters = each.counts || (each.is_route && !is_for_developers(each.path) &&
+                                         !has_readme_route(project));
     if (matters && gaps.size() < kMostGaps && !names_framework(each, knowledge) &&
         (stands_alone(each) || !with_framework.contains(sub_projects.of(each))))
       add_gaps_without_framework(each, gaps);
@@ -253,6 +262,11 @@ std::set<std::string> declared_choices(const Project& project, const Knowledge& 
   };
   for (const Declaration& each : project.declarations) {
     if (!each.counts && !each.is_route) continue;
+    if (is_resolved(each)) {
+      for (const ResolvedRelease& release : each.installed->sets.front().resolution.packages) {
+        if (release.is_for_gpu) add(release.version);
+      }
+    }
     for (const Resolved& resolved : resolve(each, project.options, knowledge)) {
       add(resolved.build ? resolved.build->version : resolved.version);
       if (!resolved.build || !resolved.build->cuda) continue;
@@ -298,7 +312,7 @@ std::vector<Gap> gaps_in(const Declaration& declaration) {
   const Pin* twin = find_first(declaration.pins, [&](const Pin& pin) {
     return pin.name == "onnxruntime-gpu" && declaration.named.contains("onnxruntime");
   });
-  if (twin != nullptr)
+  if (twin != nullptr && !is_resolved(declaration))
     gaps.push_back({"onnxruntime beside onnxruntime-gpu", twin->written_name.place(),
                     "they have the same files, so the one that is installed last decides", false,
                     "remove onnxruntime"});

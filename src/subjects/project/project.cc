@@ -258,7 +258,7 @@ void drop_included(std::vector<Declaration>& all) {
   });
 }
 
-void read_all(Project& project, ProjectFiles files, const Knowledge& knowledge) {
+void read_all(Project& project, const Knowledge& knowledge) {
   std::vector<Declaration>& all = project.declarations;
   for (const Declaration& each : all) {
     if (each.kind == DeclarationKind::kCompose && !is_aside(each.path) &&
@@ -275,10 +275,12 @@ void read_all(Project& project, ProjectFiles files, const Knowledge& knowledge) 
   for (Declaration& each : all) excuse_unrelated_script(each);
   choose_what_counts(project, knowledge);
   drop_included(all);
-  add_project_gaps(project, std::move(files), knowledge);
+}
+
+void drop_unrelated(std::vector<Declaration>& all) {
   std::erase_if(all, [](const Declaration& each) {
-    return !each.concerns_gpu() && !each.is_from_readme && each.problems.empty() &&
-           gaps_in(each).empty();
+    return !each.installed && !each.concerns_gpu() && !each.is_from_readme &&
+           each.problems.empty() && gaps_in(each).empty();
   });
 }
 
@@ -296,7 +298,6 @@ void read_one_file(Project& project, const Knowledge& knowledge) {
   }
   declaration.counts = declaration.is_main = true;
   read_again(project, knowledge);
-  add_project_gaps(project, {}, knowledge);
 }
 
 }  // namespace
@@ -305,13 +306,40 @@ const Declaration* Project::main() const {
   return find_first(declarations, [](const Declaration& each) { return each.is_main; });
 }
 
-Project read_project(FoundProject found, const Knowledge& knowledge) {
-  if (found.project.is_one_file) {
-    read_one_file(found.project, knowledge);
+bool has_readme_route(const Project& project) {
+  return std::ranges::any_of(project.declarations, [](const Declaration& each) {
+    return each.is_main && each.is_from_readme;
+  });
+}
+
+FoundProject typed_project(Sources sources, const std::string& label, const std::string& text,
+                           const ProjectOptions& options) {
+  sources.add_typed(label, text);
+  Project project{std::move(sources),
+                  options,
+                  {Declaration::of(label, DeclarationKind::kRequirements)},
+                  {},
+                  {},
+                  true};
+  project.is_typed = true;
+  return {std::move(project), {}};
+}
+
+Project read_project(FoundProject found, const Knowledge& knowledge,
+                     const std::function<void(Project&)>& install) {
+  Project project = found.project;
+  if (project.is_one_file) {
+    read_one_file(project, knowledge);
   } else {
-    read_all(found.project, std::move(found.files), knowledge);
+    read_all(project, knowledge);
   }
-  return std::move(found.project);
+  if (install) install(project);
+  // A list of ordinary packages may have turned out to bring a framework.
+  if (install && !project.is_one_file) choose_what_counts(project, knowledge);
+  add_project_gaps(project, found.files, knowledge);
+  if (!project.is_one_file) drop_unrelated(project.declarations);
+  project.found = std::make_shared<FoundProject>(std::move(found));
+  return project;
 }
 
 std::optional<Project> read_project(const std::string& subject, const ProjectOptions& options,

@@ -5,7 +5,7 @@
 // architectures. counting.cc makes the Dockerfile the main declaration, and requirements.txt is
 // dropped as a part of it. resolve.cc chooses the catalogue's build for each pin, gaps.cc names
 // what was not read and could matter, and project_stack.cc turns all that into a Stack for the
-// rules.
+// rules. Where an index may be asked, resolver/ reads the real wheels in the catalogue's place.
 #pragma once
 
 #include "model/aside.h"
@@ -20,6 +20,8 @@ struct ProjectGap {
   bool ends_with_build = false;  // it is dropped if the project has built GPU binaries
 };
 
+struct FoundProject;
+
 struct Project {
   Sources sources;
   ProjectOptions options;
@@ -32,6 +34,10 @@ struct Project {
   std::vector<ProjectGap> gaps = {};  // besides those of each declaration
   // For reading it again and again, as the search for a fix does. Its copies share it.
   std::shared_ptr<Budget> budget = std::make_shared<Budget>(UINT64_MAX);
+  bool is_typed = false;  // it is a list of requirements that no file holds
+  bool is_named = false;  // and that list is of pip: subjects
+  // As it was before it was read, for reading it with the resolver.
+  std::shared_ptr<const FoundProject> found = nullptr;
 
   // The first main declaration. Null if no declaration installs anything.
   const Declaration* main() const;
@@ -39,6 +45,9 @@ struct Project {
     return declarations.empty() && gaps.empty() && loose_installs.empty() && !is_one_file;
   }
 };
+
+// Whether the README gives the way to install it. The other routes are then only shown.
+bool has_readme_route(const Project& project);
 
 // Finds and reads a folder that is marked as a project, or one file that declares something.
 // Nothing for any other subject. Throws ReadError if the project as a whole is over a limit.

@@ -4,8 +4,10 @@
 
 #include "base/text.h"
 #include "knowledge/build_component.h"
+#include "subjects/project/counting.h"
 #include "subjects/project/gaps.h"
 #include "subjects/project/images.h"
+#include "subjects/project/installed.h"
 #include "subjects/project/resolve.h"
 #include "subjects/project/versions.h"
 
@@ -17,13 +19,6 @@ Component named_component(const std::string& name, Declared declared) {
   component.name = name;
   component.origin = std::move(declared);
   return component;
-}
-
-Component gap_component(const Gap& gap) {
-  return named_component(gap.name, {.thing = DeclaredGap{manual(gap.remedy)},
-                                    .place = gap.place,
-                                    .id = "gap " + gap.name,
-                                    .doubt = gap.reason});
 }
 
 // Null unless the project limits the version of such a package.
@@ -100,40 +95,6 @@ void use_image(const Build& build, const Declaration& declaration, const Knowled
   }
 }
 
-Component package_component(const Resolved& resolved, const Declaration& declaration,
-                            const Knowledge& knowledge) {
-  Build unknown;
-  const bool is_private = !resolved.build && !resolved.pins.empty() &&
-                          resolved.pins.front()->written_name.is_private() &&
-                          !knowledge.catalogue().built_packages.contains(resolved.name);
-  unknown.package = is_private ? "a GPU package" : resolved.name;
-  unknown.version = resolved.version;
-  Component component = component_of(resolved.build.value_or(unknown), resolved.place, knowledge);
-  Declared& declared = *component.declared();
-  DeclaredPackage& package = *component.declared_as<DeclaredPackage>();
-  declared.id = resolved.name;
-  if (resolved.is_conditional)
-    declared.condition = declaration.kind == DeclarationKind::kReadme
-                             ? "the README leaves you a choice of builds, and this is the first"
-                             : kUnknownCondition;
-  package.pythons = resolved.pythons;
-  if (!resolved.build) {
-    declared.doubt = resolved.origin;
-    if (component.framework) component.framework->lacks_cuda = false;
-    return component;
-  }
-  package.why_this_build = resolved.origin;
-  declared.doubt = resolved.doubt.empty() ? resolved.conflict : resolved.doubt;
-  if (!resolved.doubt.empty()) declared.condition = resolved.doubt;
-  declared.is_condition_the_doubt = !resolved.doubt.empty();
-  package.platform = resolved.build->cuda ? std::optional(resolved.build->platform) : std::nullopt;
-  if (resolved.brings_cuda && resolved.build->needs_system_cuda() && !resolved.pins.empty())
-    use_extra(declaration, knowledge, component);
-  if (resolved.build->cuda && !resolved.brings_cuda)
-    use_image(*resolved.build, declaration, knowledge, component);
-  return component;
-}
-
 DeclaredImage image_with(const std::string& start_check, const Location& place) {
   DeclaredImage image;
   image.container.where = place;
@@ -165,6 +126,12 @@ MainBuild main_build_of(const Declaration* main, const ProjectOptions& options,
                         const Knowledge& knowledge) {
   MainBuild build{main, std::nullopt};
   if (main == nullptr) return build;
+  if (is_resolved(*main)) {
+    for (const Component& each : main->installed->sets.front().stack.components) {
+      if (each.name == "torch" && each.declared()->condition.empty()) build.torch_cuda = each.cuda;
+    }
+    return build;
+  }
   for (const Resolved& each : resolve(*main, options, knowledge)) {
     if (each.name == "torch" && each.build && each.pythons.empty() && each.doubt.empty() &&
         each.conflict.empty() && !each.is_conditional)
@@ -252,9 +219,30 @@ Component julia_component(const Declaration& declaration, const std::string& sho
   return component;
 }
 
-std::vector<Component> components_of(const Declaration& declaration, const MainBuild& main,
-                                     const Project& project, const Knowledge& knowledge) {
+// Those of each further Python are a subject of their own, counted from 1.
+std::vector<Component> resolved_components(const Declaration& declaration) {
   std::vector<Component> components;
+  const std::vector<InstalledSet>& sets = declaration.installed->sets;
+  const std::size_t count = declaration.counts ? sets.size() : 1;
+  for (std::size_t index = 0; index < count; ++index) {
+    for (Component component : sets[index].stack.components) {
+      component.subject = index;
+      if (count > 1)
+        component.declared()->python_tried = "Python " + sets[index].resolution.python.str();
+      components.push_back(std::move(component));
+    }
+  }
+  return components;
+}
+
+std::vector<Component> package_components(const Declaration& declaration, const Project& project,
+                                          const Knowledge& knowledge) {
+  if (is_resolved(declaration)) return resolved_components(declaration);
+  std::vector<Component> components;
+  if (const Installed* failed = declaration.installed.get()) {
+    components.push_back(gap_component(*failed->failure));
+    components.back().declared_as<DeclaredGap>()->is_note = failed->failure->yields_to_framework;
+  }
   for (const Resolved& resolved : resolve(declaration, project.options, knowledge)) {
     Component& component =
         components.emplace_back(package_component(resolved, declaration, knowledge));
@@ -262,6 +250,12 @@ std::vector<Component> components_of(const Declaration& declaration, const MainB
     // A build file beside the main declaration counts for its architectures alone.
     component.declared()->is_route = declaration.counts && !declaration.is_main;
   }
+  return components;
+}
+
+std::vector<Component> components_of(const Declaration& declaration, const MainBuild& main,
+                                     const Project& project, const Knowledge& knowledge) {
+  std::vector<Component> components = package_components(declaration, project, knowledge);
   for (const Gap& gap : gaps_in(declaration)) components.push_back(gap_component(gap));
   if (!declaration.image.empty()) components.push_back(image_component(declaration, knowledge));
   if (declaration.image.empty() && !declaration.pins.empty() &&
@@ -284,11 +278,11 @@ std::vector<Component> components_of(const Declaration& declaration, const MainB
   return components;
 }
 
-void add_problems(const Declaration& declaration, bool is_subject, Stack& stack) {
+void add_problems(const Declaration& declaration, bool is_route, bool is_subject, Stack& stack) {
   const bool is_lost = is_subject && !declaration.concerns_gpu();
-  const bool could_decide = declaration.counts || declaration.is_route;
+  const bool could_decide = declaration.counts || is_route;
   for (const Problem& problem : declaration.problems) {
-    if (!could_decide && !is_lost && declaration.concerns_gpu()) continue;
+    if (!could_decide && !is_lost && (declaration.concerns_gpu() || declaration.is_route)) continue;
     stack.unreadable.push_back({declaration.path, problem.place.path, problem.reason,
                                 is_lost && problem.matters, could_decide && problem.matters,
                                 std::nullopt, problem.fix});
@@ -296,7 +290,59 @@ void add_problems(const Declaration& declaration, bool is_subject, Stack& stack)
   }
 }
 
+void add_resolution(const Declaration& declaration, Stack& stack) {
+  const InstalledSet& set = declaration.installed->sets.front();
+  if (!declaration.counts && declaration.concerns_gpu()) return;
+  std::ranges::copy(set.stack.unreadable, std::back_inserter(stack.unreadable));
+  if (declaration.is_main && !stack.resolution && !set.resolution.packages.empty())
+    stack.resolution = set.resolution;
+}
+
 }  // namespace
+
+std::string condition_in(const Declaration& declaration) {
+  return declaration.kind == DeclarationKind::kReadme
+             ? "the README leaves you a choice of builds, and this is the first"
+             : kUnknownCondition;
+}
+
+Component gap_component(const Gap& gap) {
+  return named_component(gap.name, {.thing = DeclaredGap{manual(gap.remedy)},
+                                    .place = gap.place,
+                                    .id = "gap " + gap.name,
+                                    .doubt = gap.reason});
+}
+
+Component package_component(const Resolved& resolved, const Declaration& declaration,
+                            const Knowledge& knowledge) {
+  Build unknown;
+  const bool is_private = !resolved.build && !resolved.pins.empty() &&
+                          resolved.pins.front()->written_name.is_private() &&
+                          !knowledge.catalogue().built_packages.contains(resolved.name);
+  unknown.package = is_private ? "a GPU package" : resolved.name;
+  unknown.version = resolved.version;
+  Component component = component_of(resolved.build.value_or(unknown), resolved.place, knowledge);
+  Declared& declared = *component.declared();
+  DeclaredPackage& package = *component.declared_as<DeclaredPackage>();
+  declared.id = resolved.name;
+  if (resolved.is_conditional) declared.condition = condition_in(declaration);
+  package.pythons = resolved.pythons;
+  if (!resolved.build) {
+    declared.doubt = resolved.origin;
+    if (component.framework) component.framework->lacks_cuda = false;
+    return component;
+  }
+  package.why_this_build = resolved.origin;
+  declared.doubt = resolved.doubt.empty() ? resolved.conflict : resolved.doubt;
+  if (!resolved.doubt.empty()) declared.condition = resolved.doubt;
+  declared.is_condition_the_doubt = !resolved.doubt.empty();
+  package.platform = resolved.build->cuda ? std::optional(resolved.build->platform) : std::nullopt;
+  if (resolved.brings_cuda && resolved.build->needs_system_cuda() && !resolved.pins.empty())
+    use_extra(declaration, knowledge, component);
+  if (resolved.build->cuda && !resolved.brings_cuda)
+    use_image(*resolved.build, declaration, knowledge, component);
+  return component;
+}
 
 std::string list_id(const Declaration& declaration, const ArchList& list) {
   return declaration.path + " list " + std::to_string(&list - declaration.lists.data());
@@ -318,6 +364,7 @@ void add_gap(const ProjectGap& gap, std::size_t subject, Stack& stack) {
 Stack stack_of(const Project& project, std::size_t first_subject, const Knowledge& knowledge) {
   Stack stack;
   std::size_t last_subject = first_subject;
+  const bool has_readme = has_readme_route(project);
   // Those that count in a sub-project are installed together.
   std::map<std::string, std::size_t> subjects;
   std::map<std::string, MainBuild> mains;
@@ -328,19 +375,31 @@ Stack stack_of(const Project& project, std::size_t first_subject, const Knowledg
     const std::size_t own = ++last_subject;
     const std::size_t shared =
         subjects.try_emplace(declaration.sub_project, ++last_subject).first->second;
+    const bool is_route = declaration.is_route && !has_readme;
+    const std::size_t of_other_pythons = last_subject;
     for (Component& component :
          components_of(declaration, mains[declaration.sub_project], project, knowledge)) {
       Declared& declared = *component.declared();
-      component.is_loaded = (declaration.counts && !declared.is_route) ||
-                            (declaration.is_route && !declaration.concerns_gpu());
-      component.subject = component.is_loaded ? shared : own;
-      declared.is_route = declared.is_route || declaration.is_route;
-      declared.part = declaration.path;
+      const bool counts =
+          (declaration.counts && !declared.is_route) || (is_route && !declaration.concerns_gpu());
+      declared.is_route = component.is_loaded && !has_readme && (declared.is_route || is_route);
+      declared.is_alternative =
+          declared.is_route && home_of(declaration.path) == declaration.sub_project &&
+          !is_for_developers(declaration.path) && declaration.kind < DeclarationKind::kCompose;
+      component.is_loaded = component.is_loaded && counts;
+      component.subject = component.subject > 0 ? of_other_pythons + component.subject
+                          : counts              ? shared
+                                                : own;
+      last_subject = std::max(last_subject, component.subject);
+      if (!project.is_named || !is_resolved(declaration)) declared.part = declaration.path;
       if (component.python.parts.empty())
         component.python = project.options.python_for(declaration);
       stack.components.push_back(std::move(component));
     }
-    add_problems(declaration, project.is_one_file, stack);
+    add_problems(declaration, is_route, project.is_one_file, stack);
+    if (is_resolved(declaration)) add_resolution(declaration, stack);
+    if (declaration.is_main && declaration.is_from_readme)
+      stack.readme = declaration.kind == DeclarationKind::kReadme ? declaration.path : "the README";
   }
   for (const ProjectGap& each : project.gaps) add_gap(each, first_subject, stack);
   return stack;

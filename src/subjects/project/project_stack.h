@@ -3,6 +3,7 @@
 
 #include "model/stack.h"
 #include "subjects/project/project.h"
+#include "subjects/project/resolve.h"
 
 namespace kernfit::subjects {
 
@@ -19,5 +20,12 @@ std::pair<std::optional<ToolkitVersion>, Traced> toolkit_for(const ArchList& lis
 
 // What Declared::id holds for a declaration's list.
 std::string list_id(const Declaration& declaration, const ArchList& list);
+
+// As the catalogue describes it.
+Component package_component(const Resolved& resolved, const Declaration& declaration,
+                            const Knowledge& knowledge);
+Component gap_component(const Gap& gap);
+// Why a package that it installs under a condition may turn out otherwise.
+std::string condition_in(const Declaration& declaration);
 
 }  // namespace kernfit::subjects

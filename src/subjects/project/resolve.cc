@@ -12,13 +12,6 @@
 namespace kernfit::subjects {
 namespace {
 
-std::string lead_of(const Pin& pin, const Catalogue& catalogue) {
-  if (pin.name.starts_with("jax")) return "jaxlib";
-  if (!pin.name.starts_with("torch") || pin.name == "torch") return pin.name;
-  const std::string lead = catalogue.lead_of(pin.name);
-  return lead.empty() ? pin.name : lead;
-}
-
 std::optional<Resolved> resolve_image(const Traced& reference, const Knowledge& knowledge) {
   const ImageFacts facts = identify_image(reference, knowledge);
   if (const auto& build = facts.stated_build)
@@ -85,7 +78,7 @@ std::map<std::string, Pins> group_by_lead(const Pins& step, const Catalogue& cat
   std::map<std::string, Pins> by_lead;
   for (const Pin* pin : step) {
     if (!is_cuda_pin(*pin) && pin->name != "cpuonly")
-      by_lead[lead_of(*pin, catalogue)].push_back(pin);
+      by_lead[lead_of(pin->name, catalogue)].push_back(pin);
   }
   return by_lead;
 }
@@ -169,6 +162,13 @@ bool is_same_build(const Resolved& a, const Resolved& b) {
 }
 
 }  // namespace
+
+std::string lead_of(const std::string& name, const Catalogue& catalogue) {
+  if (name.starts_with("jax")) return "jaxlib";
+  if (!name.starts_with("torch") || name == "torch") return name;
+  const std::string lead = catalogue.lead_of(name);
+  return lead.empty() ? name : lead;
+}
 
 bool is_cuda_pin(const Pin& pin) {
   return pin.installer == Installer::kConda &&

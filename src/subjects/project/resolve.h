@@ -25,6 +25,9 @@ struct Resolved {
 std::vector<Resolved> resolve(const Declaration& declaration, const ProjectOptions& options,
                               const Knowledge& knowledge);
 
+// The package whose build decides for this one: torch for torchvision, and jaxlib for jax.
+std::string lead_of(const std::string& name, const Catalogue& catalogue);
+
 // conda's cudatoolkit and its successors.
 bool is_cuda_pin(const Pin& pin);
 

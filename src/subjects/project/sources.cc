@@ -29,6 +29,7 @@ std::string Sources::locate(const std::string& path) const {
 }
 
 std::string Sources::shown(const std::string& path) const {
+  if (path == typed_) return path;
   return is_archive_ ? tree_->shown(locate(path)) : locate(path);
 }
 
@@ -73,6 +74,14 @@ std::optional<std::string> Sources::peek(const std::string& path, std::size_t mo
   } catch (const ReadError&) {
     return std::nullopt;
   }
+}
+
+void Sources::add_typed(const std::string& name, const std::string& bytes) {
+  std::string mark;
+  std::string text = io::decode_text(bytes, mark);
+  convert_cr_ends(text);
+  typed_ = name;
+  read_->files[name] = std::make_shared<SourceFile>(name, name, std::move(text), mark);
 }
 
 void Sources::replace(const SourceFile& file, std::string text) {

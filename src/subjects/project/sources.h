@@ -51,6 +51,8 @@ class Sources {
   const SourceFile* open(const std::string& path);
   // The start of a file as text, which is not kept. Nothing if it cannot be read.
   std::optional<std::string> peek(const std::string& path, std::size_t most) const;
+  // A text that no file holds. It is shown by this name alone.
+  void add_typed(const std::string& name, const std::string& bytes);
   void replace(const SourceFile& file, std::string text);
   const std::map<std::string, std::shared_ptr<const SourceFile>>& edited() const { return edited_; }
 
@@ -64,6 +66,7 @@ class Sources {
   std::shared_ptr<const io::Tree> tree_;
   std::string root_;
   bool is_archive_ = false;
+  std::optional<std::string> typed_;
   std::shared_ptr<Cache> read_ = std::make_shared<Cache>();
   Files edited_;
 };

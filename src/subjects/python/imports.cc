@@ -14,18 +14,6 @@ namespace {
 using Packages = std::vector<const InstalledPackage*>;
 using Paths = std::vector<std::string>;
 
-// How Python code may name a library. The number of an alternative is filled in at run time.
-std::vector<std::string> spellings_of(const std::string& path) {
-  const std::string choice = alternative_in_path(file_name(path)).choice;
-  std::string stem = choice.empty() ? std::string(file_name(path)) : choice;
-  stem.resize(std::min(stem.find_first_of(".*"), stem.size()));
-  const std::string bare = stem.starts_with("lib") ? stem.substr(3) : stem;
-  std::vector<std::string> spellings = {stem, '"' + bare + '"', "'" + bare + "'"};
-  // A shorter spelling would be found in every source file.
-  std::erase_if(spellings, [](const std::string& spelling) { return spelling.size() < 4; });
-  return spellings;
-}
-
 // Moves those that the package's Python code names to the front, and gives their end.
 Paths::iterator put_named_first(const LoadContext& context, const InstalledPackage& package,
                                 Paths& libraries) {
@@ -34,7 +22,7 @@ Paths::iterator put_named_first(const LoadContext& context, const InstalledPacka
     for (std::string& spelling : spellings_of(path)) spellings.insert(std::move(spelling));
   }
   const std::set<std::string> found =
-      find_in_sources(context.tree(), package.sources, spellings, spellings.size());
+      find_in_sources(context.volume, package.sources, spellings, spellings.size());
   return std::stable_partition(libraries.begin(), libraries.end(), [&](const std::string& path) {
     const std::vector<std::string> own = spellings_of(path);
     return std::any_of(own.begin(), own.end(),
@@ -269,6 +257,17 @@ void open_part(LinkMap& process, std::size_t opener, const std::string& part,
 }
 
 }  // namespace
+
+std::vector<std::string> spellings_of(const std::string& path) {
+  const std::string choice = alternative_in_path(file_name(path)).choice;
+  std::string stem = choice.empty() ? std::string(file_name(path)) : choice;
+  stem.resize(std::min(stem.find_first_of(".*"), stem.size()));
+  const std::string bare = stem.starts_with("lib") ? stem.substr(3) : stem;
+  std::vector<std::string> spellings = {stem, '"' + bare + '"', "'" + bare + "'"};
+  // A shorter spelling would be found in every source file.
+  std::erase_if(spellings, [](const std::string& spelling) { return spelling.size() < 4; });
+  return spellings;
+}
 
 bool PackageImport::has(const InstalledPackage* package) const {
   return std::find(packages.begin(), packages.end(), package) != packages.end();

@@ -49,6 +49,9 @@ struct PackageImport {
 std::deque<PackageImport> plan_imports(const LoadContext& context, Preloads& preloads,
                                        const InstalledPackage* only);
 
+// How Python code may name a library. The number of an alternative is filled in at run time.
+std::vector<std::string> spellings_of(const std::string& path);
+
 // Loads what the CUDA libraries in the process open once they are used.
 void open_parts_of_libraries(const LoadContext& context, LinkMap& process);
 

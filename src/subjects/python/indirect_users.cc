@@ -38,7 +38,7 @@ IndirectUse signs_in_sources(const LoadContext& context, const InstalledPackage&
   const std::string control("\0\0\0\0", 4);
   std::set<std::string> texts = {control};
   for (const auto& [text, sign] : signs) texts.insert(text);
-  const std::set<std::string> found = find_in_sources(context.tree(), package.sources, texts, 1);
+  const std::set<std::string> found = find_in_sources(context.volume, package.sources, texts, 1);
   IndirectUse use;
   if (found.contains(control)) return use;
   for (const std::string& text : found) use.signs.insert(signs.at(text));

@@ -107,8 +107,10 @@ std::vector<std::string> path_and_folders_above(std::string_view path) {
   return paths;
 }
 
-std::set<std::string> find_in_sources(const io::Tree& tree, const std::vector<std::string>& tops,
+std::set<std::string> find_in_sources(const Volume& volume, const std::vector<std::string>& tops,
                                       const std::set<std::string>& texts, std::size_t enough) {
+  if (auto known = volume.known_in_sources(tops, texts)) return std::move(*known);
+  const io::Tree& tree = volume.tree();
   // In bytes searched.
   std::int64_t budget = 2'000'000'000;
   constexpr std::size_t kCostOfReading = 8;

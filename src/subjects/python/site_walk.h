@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "io/tree.h"
-#include "model/stack.h"
+#include "subjects/binaries/volume.h"
 
 namespace kernfit::subjects {
 
@@ -31,7 +31,7 @@ std::vector<std::string> path_and_folders_above(std::string_view path);
 
 // Those of `texts` that the Python files at or below `tops` hold, until `enough` are found. Where
 // the files cannot all be read, or are too many, any text may be there, and all are given.
-std::set<std::string> find_in_sources(const io::Tree& tree, const std::vector<std::string>& tops,
+std::set<std::string> find_in_sources(const Volume& volume, const std::vector<std::string>& tops,
                                       const std::set<std::string>& texts, std::size_t enough);
 
 }  // namespace kernfit::subjects

@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "base/paths.h"
 #include "base/text.h"
@@ -49,28 +48,6 @@ bool makes_environment(Arguments words) {
   std::string start(file_name(words.front().str()));
   for (std::size_t i = 1; i < 3; ++i) start += " " + (i < words.size() ? words[i].str() : "");
   return RE2::FullMatch(start, kCommand);
-}
-
-std::optional<ProjectTool> project_tool_named(const std::string& program) {
-  static const std::map<std::string, ProjectTool> kTools = {{"uv", ProjectTool::kUv},
-                                                            {"poetry", ProjectTool::kPoetry},
-                                                            {"pdm", ProjectTool::kPdm},
-                                                            {"pipenv", ProjectTool::kPipenv},
-                                                            {"pixi", ProjectTool::kPixi}};
-  return kTools.contains(program) ? std::optional(kTools.at(program)) : std::nullopt;
-}
-
-// The number of words before the first that is neither an option of such a tool nor its value.
-std::size_t count_tool_options(Arguments words) {
-  static const RE2 kTakesValue(
-      "-[peC]|--((no-)?extra|(only-|no-)?group|package|python|with.*|env-file|environment|"
-      "directory|project|categories|(default-)?index|(extra-)?index-url|extra-pip-args)");
-  std::size_t count = 0;
-  while (count < words.size() && words[count][0] == '-')
-    count += !contains(words[count].str(), "=") && RE2::FullMatch(words[count].str(), kTakesValue)
-                 ? 2
-                 : 1;
-  return std::min(count, words.size());
 }
 
 class CommandReader {
@@ -370,44 +347,66 @@ class CommandReader {
 
   // False if the manifest was not found.
   bool sync(ProjectTool tool, Arguments options, bool is_frozen = false) {
-    static const RE2 kChoosesIndex(
-        "--((default-)?index|(extra-)?index-url|no-sources|resolution)(=.*)?");
     const std::optional<std::string> folder = folder_for(tool, options);
     if (!folder) return false;
-    std::string key = *folder;
+    std::string key = *folder + "/";
     for (const Traced& word : options) key += " " + word.str();
-    if (std::exchange(shell_.last_sync, key + "\n") == key + "\n" && declaration_.steps > 0)
+    if ((key == shell_.last_sync && declaration_.steps == shell_.last_sync_step) ||
+        (shell_.has_added_packages && options.empty()))
       return true;
     Selection selection = select_by_options(reading_, tool, options);
     const bool is_uv = tool == ProjectTool::kUv;
     selection.is_frozen = selection.is_frozen || is_frozen || (is_uv && is_set("UV_FROZEN"));
     if (is_uv && is_set("UV_NO_DEV")) selection.groups_left_out.insert("dev");
+    const bool is_redirected = is_uv && pass_on_uv_options(options);
     const std::size_t first = declaration_.pins.size();
     read_synced_project(reading_, *folder, selection);
-    if (declaration_.installs.empty()) return true;
-    InstallerRun& run = declaration_.installs.back();
-    run.is_conditional = command_.is_conditional;
-    const bool is_redirected =
-        is_uv && !run.is_locked && (has_word(options, kChoosesIndex) || names_makers_index());
-    if (is_redirected) run.obstacle = "kernfit does not follow the indexes that uv is given here";
+    shell_.last_sync = key;
+    shell_.last_sync_step = declaration_.steps;
+    declaration_.installs.back().is_conditional = command_.is_conditional;
     for (Pin& pin : std::span(declaration_.pins).subspan(first)) {
       pin.is_conditional = pin.is_conditional || command_.is_conditional;
-      if (is_redirected) pin.index_doubt = run.obstacle;
+      if (is_redirected && pin.locked.empty())
+        pin.index_doubt = "only the resolver follows the settings that uv is given here";
     }
     return true;
+  }
+
+  // The values of an option, and then those of the variables that stand for it.
+  std::vector<Traced> uv_setting(Arguments options, const RE2& option, const Texts& names) const {
+    std::vector<Traced> values = values_of(options, option);
+    for (const std::string& name : names) {
+      const Traced* value = variable(name);
+      for (const Traced& each : value != nullptr ? value->split(" ") : std::vector<Traced>())
+        values.push_back(each);
+    }
+    return values;
+  }
+
+  // Says whether they may choose another build than the manifest does.
+  bool pass_on_uv_options(Arguments options) {
+    static const RE2 kDefault("-i|--(default-index|index-url)");
+    static const RE2 kExtra("--(index|extra-index-url)");
+    static const RE2 kResolution("--resolution");
+    static const RE2 kDate("--exclude-newer");
+    const auto first = [](const std::vector<Traced>& all) {
+      return all.empty() ? Traced() : all.front();
+    };
+    InstallerRun& run = reading_.install();
+    run.index = first(uv_setting(options, kDefault, {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}));
+    for (const Traced& each : uv_setting(options, kExtra, {"UV_INDEX", "UV_EXTRA_INDEX_URL"}))
+      run.extra_indexes.push_back(contains(each.before("://").str(), "=") ? each.after("=") : each);
+    run.resolution = first(uv_setting(options, kResolution, {"UV_RESOLUTION"})).str();
+    run.exclude_newer = first(uv_setting(options, kDate, {"UV_EXCLUDE_NEWER"})).str();
+    if (after_word(options, "--no-sources")) run.obstacle = "kernfit does not follow --no-sources";
+    const auto has_builds = [](const Traced& index) { return is_makers_index(index.str()); };
+    return has_builds(run.index) || std::ranges::any_of(run.extra_indexes, has_builds) ||
+           !run.resolution.empty() || !run.exclude_newer.empty() || !run.obstacle.empty();
   }
 
   bool is_set(const std::string& name) const {
     const Traced* value = variable(name);
     return value != nullptr && is_true(*value);
-  }
-
-  bool names_makers_index() const {
-    return std::ranges::any_of(
-        Texts{"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"},
-        [&](const std::string& name) {
-          return variable(name) != nullptr && is_makers_index(variable(name)->str());
-        });
   }
 
   // `uv run` and `pixi run` sync first. A script that does so without options says no more than
@@ -450,8 +449,8 @@ class CommandReader {
                 *verb == "sync" && (tool == ProjectTool::kPipenv || tool == ProjectTool::kPdm)))
         add_gap(words, "kernfit did not find the manifest that it installs");
     } else if (*verb == "add" && tool == ProjectTool::kUv && !has_word(rest, kNotInstalled)) {
-      // The added packages stay, so the manifest alone must not be synced over them.
-      if (shell_.last_sync.empty()) sync(tool, {});
+      sync(tool, {});
+      shell_.has_added_packages = true;
       install(rest, *verb, Installer::kUv);
     } else if (*verb == "add" || *verb == "update" || *verb == "install") {
       add_gap(words, "kernfit does not understand this way to install");

@@ -15,8 +15,11 @@ struct Shell {
   std::vector<std::pair<std::string, std::string>> mounts;
   std::vector<Traced> conda_channels;
   std::map<std::string, Traced> pip_settings;  // from `pip config set`, by their options
-  std::string last_sync;  // the folder and the options, since `uv run` repeats it
   MadeFiles made;
+  // `uv run` syncs each time, which changes nothing unless something was installed in between.
+  std::string last_sync;  // its folder and options
+  int last_sync_step = 0;
+  bool has_added_packages = false;  // with `uv add`, so the manifest is no longer as it was read
 };
 
 // Restores the shell's variables, folder and mounts when it is destroyed.

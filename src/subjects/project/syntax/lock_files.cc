@@ -154,7 +154,7 @@ void apply_lock_file(const Reading& reading, const SourceFile& lock, const Selec
       reading.declaration.add_gap(
           Gap::of_unknown_needs("what needs NVIDIA's libraries", lock.shown));
     // Without a manifest, nothing else has named them.
-    if (lock.path.ends_with(".toml")) note_other_package(reading, package.written_name);
+    if (reading.install().requirements.empty()) note_other_package(reading, package.written_name);
   }
   std::set<std::string> stale;
   if (!selection.is_frozen || is_edited) stale = stale_names(reading, locked);

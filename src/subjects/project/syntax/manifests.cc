@@ -20,16 +20,18 @@ namespace {
 struct ToolFiles {
   ProjectTool tool;
   std::string_view manifest;
-  std::string_view sign;  // in a pyproject.toml that is meant for it
+  const char* sign;  // a pattern in a pyproject.toml that is meant for it
   std::string_view lock;
   std::string_view lock_command;
 };
 
 constexpr std::array<ToolFiles, 6> kToolFiles = {{
-    {ProjectTool::kPixi, "pixi.toml", "[tool.pixi", "pixi.lock", "pixi lock"},
-    {ProjectTool::kUv, "pyproject.toml", "tool.uv", "uv.lock", "uv lock"},
-    {ProjectTool::kPoetry, "pyproject.toml", "[tool.poetry", "poetry.lock", "poetry lock"},
-    {ProjectTool::kPdm, "pyproject.toml", "[tool.pdm", "pdm.lock", "pdm lock"},
+    {ProjectTool::kPixi, "pixi.toml", R"(\[tool\.pixi)", "pixi.lock", "pixi lock"},
+    {ProjectTool::kPoetry, "pyproject.toml", R"(tool\.poetry(\]|\.(dep|group|source)))",
+     "poetry.lock", "poetry lock"},
+    {ProjectTool::kUv, "pyproject.toml", R"(tool\.uv)", "uv.lock", "uv lock"},
+    {ProjectTool::kPdm, "pyproject.toml", R"(tool\.pdm\.(dev|source|resolution))", "pdm.lock",
+     "pdm lock"},
     {ProjectTool::kPip, "pyproject.toml", "", "", ""},
     {ProjectTool::kPipenv, "Pipfile", "", "Pipfile.lock", "pipenv lock"},
 }};
@@ -41,7 +43,7 @@ const ToolFiles& files_of(ProjectTool tool) {
 ProjectTool tool_for(const SourceFile& file) {
   const std::string name = to_lower(file_name(file.path));
   for (const ToolFiles& each : kToolFiles) {
-    if (name == "pyproject.toml" ? contains(file.text, each.sign)
+    if (name == "pyproject.toml" ? RE2::PartialMatch(file.text, RE2(each.sign, RE2::Latin1))
                                  : name == to_lower(each.manifest) || name == to_lower(each.lock))
       return each.tool;
   }

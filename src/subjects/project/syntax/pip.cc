@@ -443,7 +443,8 @@ std::vector<Pin> PipInstall::take_pins() {
     pin.indexes.insert(pin.indexes.end(), common_.indexes.begin(), common_.indexes.end());
     pin.slot = common_.slot;
     const auto is_it = [&](const Traced& name) { return normalise_name(name.str()) == pin.name; };
-    pin.upgrades = std::erase_if(reading_.declaration.uninstalled, is_it) > 0 || common_.upgrades;
+    pin.upgrades = std::erase_if(reading_.declaration.uninstalled, is_it) > 0 || common_.upgrades ||
+                   pin.upgrades;
     if (pin.index_doubt.empty()) pin.index_doubt = common_.index_doubt;
     if (pin.version_doubt.empty()) pin.version_doubt = common_.version_doubt;
     pin.is_conditional = pin.is_conditional || common_.is_conditional;

@@ -61,6 +61,8 @@ std::vector<Pin> Pyproject::read() {
     if (selection_.has_main) add_main();
     for (const std::string& group : selection_.groups) add_group(group);
   }
+  if (selection_.has_default_groups && selection_.tool == ProjectTool::kPip)
+    add_list(toml_["tool"]["hatch"]["envs"]["default"]["dependencies"]);
   add_members();
   note_unselected();
   const TomlNode uv = toml_["tool"]["uv"];

@@ -2,6 +2,8 @@
 
 #include <re2/re2.h>
 
+#include <map>
+
 #include "base/text.h"
 
 namespace kernfit::subjects {
@@ -63,6 +65,27 @@ bool Selection::has_extra(const std::string& name) const {
 bool Selection::has_group(const std::string& name, bool is_default) const {
   return (has_all_groups || groups.contains(name) || (is_default && has_default_groups)) &&
          !groups_left_out.contains(name);
+}
+
+std::optional<ProjectTool> project_tool_named(const std::string& program) {
+  static const std::map<std::string, ProjectTool> kTools = {{"uv", ProjectTool::kUv},
+                                                            {"poetry", ProjectTool::kPoetry},
+                                                            {"pdm", ProjectTool::kPdm},
+                                                            {"pipenv", ProjectTool::kPipenv},
+                                                            {"pixi", ProjectTool::kPixi}};
+  return kTools.contains(program) ? std::optional(kTools.at(program)) : std::nullopt;
+}
+
+std::size_t count_tool_options(std::span<const Traced> words) {
+  static const RE2 kTakesValue(
+      "-[peC]|--((no-)?extra|(only-|no-)?group|package|python|with.*|env-file|environment|"
+      "directory|project|categories|(default-)?index|(extra-)?index-url|extra-pip-args)");
+  std::size_t count = 0;
+  while (count < words.size() && words[count][0] == '-')
+    count += !contains(words[count].str(), "=") && RE2::FullMatch(words[count].str(), kTakesValue)
+                 ? 2
+                 : 1;
+  return std::min(count, words.size());
 }
 
 Selection select_by_options(const Reading& reading, ProjectTool tool,

@@ -33,6 +33,10 @@ struct Selection {
   bool has_group(const std::string& name, bool is_default) const;
 };
 
+std::optional<ProjectTool> project_tool_named(const std::string& program);
+// The number of words before the first that is neither an option of such a tool nor its value.
+std::size_t count_tool_options(std::span<const Traced> words);
+
 // By the options of a command such as `uv sync`.
 Selection select_by_options(const Reading& reading, ProjectTool tool,
                             std::span<const Traced> words);

@@ -1,0 +1,36 @@
+// What a declaration comes to, once the resolver has been asked and the real wheels have been read.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/stack.h"
+#include "subjects/project/declaration.h"
+
+namespace kernfit::subjects {
+
+// For one Python.
+struct InstalledSet {
+  Resolution resolution;
+  Stack stack;                    // of the wheels, and of the catalogue's builds beside them
+  std::set<std::string> modules;  // those that can then be imported
+
+  bool has_gpu_package() const {
+    return std::ranges::any_of(resolution.packages, &ResolvedRelease::is_for_gpu);
+  }
+};
+
+struct Installed {
+  // The likeliest Python's first, then any that get other GPU packages. If there are none, the
+  // catalogue judges the pins, and `failure` says why.
+  std::vector<InstalledSet> sets;
+  std::optional<Gap> failure;
+};
+
+inline bool is_resolved(const Declaration& declaration) {
+  return declaration.installed && !declaration.installed->sets.empty();
+}
+
+}  // namespace kernfit::subjects

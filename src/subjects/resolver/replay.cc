@@ -1,0 +1,391 @@
+#include "subjects/resolver/replay.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "subjects/project/build_request.h"
+#include "subjects/project/syntax/pip.h"
+
+namespace kernfit::subjects {
+namespace {
+
+// An index of public builds, such as PyTorch's or the page of JAX's releases. It has no names of a
+// project's own, so leaving it unasked sends no such name elsewhere.
+bool has_public_builds(const std::string& address, const Catalogue& catalogue) {
+  return is_makers_index(address) ||
+         std::ranges::any_of(catalogue.public_indexes, [&](const PublicIndex& row) {
+           return matches_any(row.addresses, address);
+         });
+}
+
+std::string line_for(const Wanted& wanted, const std::string& address) {
+  return wanted.name + (wanted.extras.empty() ? "" : "[" + wanted.extras + "]") +
+         (address.empty() ? wanted.specifier : " @ " + address);
+}
+
+// The names that follow "you require" in uv's reason. uv calls the project by its name too.
+std::set<std::string> required_in(const std::string& refusal) {
+  static const RE2 kClause(
+      R"((?:you require|kernfit-subject\S* depends on) (.*?)(?:, we can|\. |$))");
+  static const RE2 kName(R"((?:^|and |, )([a-z0-9][\w.-]*))");
+  std::set<std::string> names;
+  re2::StringPiece rest(refusal);
+  for (re2::StringPiece clause; RE2::FindAndConsume(&rest, kClause, &clause);) {
+    for (std::string name; RE2::FindAndConsume(&clause, kName, &name);) names.insert(name);
+  }
+  return names;
+}
+
+// uv's first step, which names the cause. The rest derives that there is no solution.
+std::string reason_in_short(const std::string& refusal) {
+  constexpr std::size_t kLongest = 300;
+  static const RE2 kFirstStep(R"(Because (.*?), we can conclude)");
+  std::string reason = refusal;
+  RE2::PartialMatch(refusal, kFirstStep, &reason);
+  return reason.size() > kLongest ? reason.substr(0, kLongest) + "..." : reason;
+}
+
+class Replayer {
+ public:
+  Replayer(const Declaration& declaration, const ProjectOptions& options, Resolver& resolver,
+           const Knowledge& knowledge)
+      : declaration_(declaration),
+        options_(options),
+        resolver_(resolver),
+        knowledge_(knowledge),
+        catalogue_(knowledge.catalogue()),
+        python_(only_python(options.python)) {
+    result_.python = options.python;
+  }
+
+  Replay run() {
+    for (Resolved& each : resolve(declaration_, options_, knowledge_)) {
+      if (is_stated(each)) pending_.push_back(std::move(each));
+    }
+    for (const InstallerRun& each : declaration_.installs) {
+      if (!result_.refusal) follow(each);
+    }
+    add_stated(INT32_MAX);
+    return std::move(result_);
+  }
+
+ private:
+  bool is_unasked(const Traced& address) const { return !resolver_.permitted(address.str()); }
+
+  bool is_stated(const Resolved& resolved) const {
+    const auto is_unasked_maker = [&](const Traced& index) {
+      return has_public_builds(index.str(), catalogue_) && is_unasked(index);
+    };
+    const auto comes_from_elsewhere = [&](const Pin* pin) {
+      if (pin->installer == Installer::kConda) return true;
+      if (!pin->url.empty()) return !contains(pin->url.str(), ".whl") || is_unasked(pin->url);
+      if (!pin->locked.empty() || !pin->has_default_index)
+        return std::ranges::any_of(pin->indexes, is_unasked_maker);
+      for (const PublicIndex& row : catalogue_.public_indexes) {
+        const auto is_it = [&](const Traced& index) {
+          return matches_any(row.addresses, index.str()) && is_unasked(index);
+        };
+        if (matches_any(row.packages, pin->name) && std::ranges::any_of(pin->indexes, is_it))
+          return true;
+      }
+      const bool has_source =
+          !pin->indexes.empty() && std::ranges::none_of(pin->indexes, is_unasked_maker);
+      const bool is_own_build =
+          resolved.name == "torch" ||
+          (resolved.build && !resolved.build->variant.empty() && !resolved.build->is_default);
+      return contains(pin->admitted, "+")
+                 ? !has_source
+                 : is_own_build && std::ranges::any_of(pin->indexes, is_unasked_maker);
+    };
+    const auto is_never_wanted = [&](const Pin* pin) {
+      return !pin->is_constraint && !is_wanted(pin->name);
+    };
+    return resolved.pins.empty() || std::ranges::any_of(resolved.pins, comes_from_elsewhere) ||
+           std::ranges::any_of(resolved.pins, is_never_wanted);
+  }
+
+  bool is_wanted(const std::string& name) const {
+    return std::ranges::any_of(declaration_.installs, [&](const InstallerRun& each) {
+      return std::ranges::count(each.requirements, name, &Wanted::name) > 0;
+    });
+  }
+
+  // With a companion such as torchvision, the stated build brings the one that goes with it.
+  void state(const Resolved& resolved) {
+    std::erase_if(result_.stated, [&](const Resolved& each) { return each.name == resolved.name; });
+    result_.stated.push_back(resolved);
+    static const RE2 kVersion(R"(\d+(\.\d+)*((a|b|rc)\d+)?(\+[a-z0-9]+(\.[a-z0-9]+)*)?)");
+    const std::string version = resolved.build ? resolved.build->full_version() : resolved.version;
+    result_.releases[resolved.name] = {
+        resolved.name, RE2::FullMatch(version, kVersion) ? version : "", Release::Form::kStated};
+    Texts companions;
+    for (const Pin* pin : resolved.pins) companions.push_back(pin->name);
+    if (resolved.pins.empty() && resolved.name == "torch")
+      companions = {"torchvision", "torchaudio"};
+    for (const std::string& name : companions) {
+      const bool is_another_build = !resolved.conflict.empty() &&
+                                    resolved.pins.front()->installer != Installer::kConda &&
+                                    resolved.pins.front()->has_default_index;
+      if (name != resolved.name && name != "jax" && !is_another_build)
+        result_.releases[name] = {name, "", Release::Form::kStated};
+    }
+  }
+
+  // Those that have come by this step. One that is only asked for again stays as it is.
+  void add_stated(int step) {
+    std::erase_if(pending_, [&](const Resolved& each) {
+      if (!each.pins.empty() && each.pins.front()->step > step) return false;
+      const auto installed = result_.releases.find(each.name);
+      const auto is_met = [&](const Pin* pin) {
+        return !pin->upgrades && pin->url.empty() && pin->installer != Installer::kConda &&
+               (pin->name != each.name || admits(specifier_of(*pin), installed->second.version));
+      };
+      if (installed == result_.releases.end() || !std::ranges::all_of(each.pins, is_met))
+        state(each);
+      return true;
+    });
+  }
+
+  // Says whether any index of public builds had to be left out.
+  bool choose_indexes(const InstallerRun& run, Indexes& indexes) const {
+    bool has_unasked = false;
+    const auto permitted = [&](const Traced& address) {
+      std::optional<std::string> found = resolver_.permitted(address.str());
+      if (!found && !has_public_builds(address.str(), catalogue_))
+        throw Unresolvable(
+            "it may take any package from the index or folder at " + address.place().str(),
+            "if kernfit may ask that index, name it with --allow-index");
+      has_unasked = has_unasked || !found;
+      return found;
+    };
+    const std::string own = indexes.main;
+    if (const std::optional<std::string> main = run.index.empty() ? "" : permitted(run.index);
+        main && !main->empty())
+      indexes.main = *main;
+    Texts extra;
+    for (const Traced& each : run.extra_indexes) {
+      const std::optional<std::string> address = permitted(each);
+      if (address) extra.push_back(!address->empty() ? *address : !own.empty() ? own : each.str());
+    }
+    indexes.extra.insert(indexes.extra.begin(), extra.begin(), extra.end());
+    for (const Traced& each : run.find_links) {
+      if (const std::string address = permitted(each).value_or(""); !address.empty())
+        indexes.find_links.push_back(address);
+    }
+    return has_unasked;
+  }
+
+  bool is_stated_name(const std::string& name) const {
+    const auto installed = result_.releases.find(name);
+    return installed != result_.releases.end() && installed->second.form == Release::Form::kStated;
+  }
+
+  // Whether the catalogue answers for it, in this run or a later one.
+  bool is_left_to_catalogue(const Wanted& wanted, const InstallerRun& run) const {
+    const auto has_it = [&](const Resolved& each) {
+      const auto is_it = [&](const Pin* pin) {
+        return pin->name == wanted.name && pin->step == run.step;
+      };
+      return std::ranges::any_of(each.pins, is_it);
+    };
+    // An earlier run may ask for a build that a later one replaces.
+    const auto replaces_it = [&](const Resolved& each) {
+      return each.name == wanted.name || catalogue_.lead_of(wanted.name) == each.name;
+    };
+    return std::ranges::any_of(pending_, replaces_it)
+               ? contains(wanted.specifier, "+")
+               : is_stated_name(wanted.name) && (std::ranges::any_of(result_.stated, has_it) ||
+                                                 contains(wanted.specifier, "+"));
+  }
+
+  // Nothing if it cannot be asked for.
+  std::optional<std::string> requirement_line(const Wanted& wanted, const InstallerRun& run,
+                                              Question& question) {
+    const bool is_known = catalogue_.is_gpu_package(wanted.name) ||
+                          catalogue_.is_plain_package(wanted.name) ||
+                          knowledge_.software().is_supplier(wanted.name) ||
+                          knowledge_.software().framework_of_package(wanted.name) != nullptr;
+    // The installer would not send this name to the default index, so nor may kernfit.
+    const bool is_withheld =
+        !is_known && wanted.index.empty() && !run.index.empty() && is_unasked(run.index);
+    const Traced& source = !wanted.url.empty() ? wanted.url
+                           : is_withheld       ? run.index
+                                               : wanted.index;
+    const std::optional<std::string> address =
+        source.empty() ? "" : resolver_.permitted(source.str());
+    const bool is_public =
+        is_known && wanted.url.empty() && has_public_builds(source.str(), catalogue_);
+    if (!address && !is_public) {
+      question.excluded.push_back(wanted.name);
+      if (!is_stated_name(wanted.name) && !catalogue_.is_plain_package(wanted.name))
+        result_.left_out.push_back({wanted.name, wanted.place,
+                                    "it comes from an address that kernfit may not ask",
+                                    !catalogue_.is_gpu_package(wanted.name),
+                                    "if kernfit may, name it with --allow-index"});
+      return std::nullopt;
+    }
+    if (wanted.url.empty() && !address.value_or("").empty())
+      question.index_of[wanted.name] = *address;
+    return line_for(wanted, wanted.url.empty() ? "" : *address);
+  }
+
+  Question question_for(const InstallerRun& run, std::vector<const Wanted*>& asked,
+                        bool& has_unasked) {
+    Question question;
+    question.indexes = resolver_.own_indexes(run.installer);
+    has_unasked = choose_indexes(run, question.indexes);
+    question.merges_indexes = run.merges_indexes;
+    question.allows_prereleases = run.allows_prereleases;
+    question.skips_needs = run.skips_needs;
+    question.resolution = run.resolution;
+    question.exclude_newer = run.exclude_newer;
+    question.python = options_.python;
+    question.platform = options_.platform;
+    for (const auto& [list, lines] : {std::pair(&run.constraints, &question.constraints),
+                                      std::pair(&run.overrides, &question.overrides)}) {
+      for (const Wanted& each : *list) {
+        if ((each.pythons & python_) != 0 && !is_stated_name(each.name))
+          lines->push_back(each.name + each.specifier);
+      }
+    }
+    for (const Wanted& each : run.requirements) {
+      if ((each.pythons & python_) == 0) continue;
+      if (!run.is_locked || !each.place.path.ends_with("lock")) result_.asked.push_back(each);
+      if (is_left_to_catalogue(each, run)) {
+        const std::string version =
+            is_stated_name(each.name) ? result_.releases.at(each.name).version : "";
+        if (!version.empty()) question.constraints.push_back(each.name + "==" + version);
+      } else if (std::optional<std::string> line = requirement_line(each, run, question)) {
+        question.requirements.push_back(std::move(*line));
+        asked.push_back(&each);
+      }
+    }
+    for (const auto& [name, release] : result_.releases) {
+      const bool is_renewed = run.upgrades && std::ranges::count(asked, name, &Wanted::name) > 0;
+      if (release.version.empty()) question.excluded.push_back(name);
+      if (!release.version.empty() && !is_renewed) question.installed.push_back(release);
+    }
+    return question;
+  }
+
+  // An ordinary requirement gives way, the plainest first. Says whether one did.
+  bool leave_one_out(const std::string& refusal, std::vector<const Wanted*>& asked,
+                     Question& question) {
+    const std::set<std::string> names = required_in(refusal);
+    std::vector<std::size_t> blamed;
+    for (std::size_t i = 0; i < asked.size(); ++i) {
+      if (names.contains(asked[i]->name)) blamed.push_back(i);
+    }
+    if (blamed.empty())
+      throw Unresolvable("uv finds no solution: " + reason_in_short(refusal), Gap::kInstallIt);
+    const auto weight = [&](std::size_t i) {
+      return std::pair(catalogue_.is_gpu_package(asked[i]->name),
+                       !catalogue_.is_plain_package(asked[i]->name));
+    };
+    const std::size_t index = std::ranges::min(blamed, {}, weight);
+    const Wanted& wanted = *asked[index];
+    const Gap gap{wanted.name, wanted.place, reason_in_short(refusal), true,
+                  "mend that requirement, and check again"};
+    static const RE2 kAboutPython("matching Python|requires Python|depends on Python");
+    const bool is_about_python = RE2::PartialMatch(refusal, kAboutPython);
+    result_.lacks_wheels =
+        result_.lacks_wheels || (is_about_python && !catalogue_.is_plain_package(wanted.name));
+    if (catalogue_.is_gpu_package(wanted.name)) {
+      result_.refusal = gap;
+      result_.is_contradiction = !is_about_python && blamed.size() > 1;
+      return false;
+    }
+    result_.left_out.push_back(gap);
+    asked.erase(asked.begin() + static_cast<std::ptrdiff_t>(index));
+    question.requirements.erase(question.requirements.begin() + static_cast<std::ptrdiff_t>(index));
+    return true;
+  }
+
+  // Nothing names torch, but something needs it, and an index of its builds was left unasked.
+  void state_needed_torch(const InstallerRun& run, std::vector<Release>& releases) {
+    const Release* torch =
+        find_first(releases, [](const Release& each) { return each.name == "torch"; });
+    if (torch == nullptr || result_.releases.contains("torch")) return;
+    Pin pin;
+    pin.name = "torch";
+    pin.installer = run.installer;
+    pin.indexes = run.extra_indexes;
+    if (!run.index.empty()) pin.indexes.push_back(run.index);
+    const Traced* makers =
+        find_first(pin.indexes, [](const Traced& each) { return is_makers_index(each.str()); });
+    if (makers == nullptr) return;
+    pin.has_default_index = run.merges_indexes && !is_makers_index(run.index.str());
+    if (pin.has_default_index) pin.admitted = "==" + torch->version;
+    Resolved resolved =
+        request_build("torch", {&pin}, {&pin}, options_.python, options_, catalogue_);
+    if (pin.has_default_index && resolved.build && resolved.build->is_default) return;
+    resolved.pins.clear();
+    resolved.place = makers->place();
+    state(resolved);
+    std::erase_if(releases, [&](const Release& each) {
+      return is_stated_name(each.name) || each.name == "triton" ||
+             knowledge_.software().is_supplier(each.name);
+    });
+  }
+
+  void follow(const InstallerRun& run) {
+    constexpr std::size_t kMostLeftOut = 30;
+    for (const std::string& name : run.removed) {
+      result_.releases.erase(name);
+      std::erase_if(result_.stated, [&](const Resolved& each) { return each.name == name; });
+    }
+    add_stated(run.step);
+    const auto is_plain = [&](const Wanted& each) {
+      return catalogue_.is_plain_package(each.name) && each.extras.empty();
+    };
+    // Such as `pip install -U pip`, which costs a request and changes nothing.
+    if (declaration_.installs.size() > 1 && std::ranges::all_of(run.requirements, is_plain)) return;
+    if (!run.obstacle.empty()) throw Unresolvable(run.obstacle, Gap::kInstallIt);
+    std::vector<const Wanted*> asked;
+    bool has_unasked = false;
+    Question question = question_for(run, asked, has_unasked);
+    if (asked.empty()) return;
+    result_.is_locked = run.is_locked;
+    Answer answer = resolver_.solve(question);
+    for (; !answer.refusal.empty(); answer = resolver_.solve(question)) {
+      if (result_.left_out.size() > kMostLeftOut)
+        throw Unresolvable("over 30 of its requirements stop the resolver", Gap::kInstallIt);
+      if (!leave_one_out(answer.refusal, asked, question)) return;
+    }
+    if (has_unasked) state_needed_torch(run, answer.releases);
+    for (Release& release : answer.releases) {
+      Release& installed = result_.releases[release.name];
+      if (installed.version == release.version) continue;
+      std::erase_if(result_.stated,
+                    [&](const Resolved& each) { return each.name == release.name; });
+      if (run.is_conditional) result_.conditional.insert(release.name);
+      installed = std::move(release);
+    }
+  }
+
+  const Declaration& declaration_;
+  const ProjectOptions& options_;
+  Resolver& resolver_;
+  const Knowledge& knowledge_;
+  const Catalogue& catalogue_;
+  Pythons python_;
+  std::vector<Resolved> pending_;
+  Replay result_;
+};
+
+}  // namespace
+
+Replay replay(const Declaration& declaration, const ProjectOptions& options, Resolver& resolver,
+              const Knowledge& knowledge) {
+  std::set<std::string> environments;
+  for (const InstallerRun& run : declaration.installs) environments.insert(run.environment);
+  environments.erase("");
+  if (environments.size() > 1)
+    throw Unresolvable("it installs into several environments", Gap::kInstallIt);
+  return Replayer(declaration, options, resolver, knowledge).run();
+}
+
+}  // namespace kernfit::subjects

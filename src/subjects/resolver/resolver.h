@@ -1,0 +1,49 @@
+// Tells what an installer would choose, and what those files hold.
+//
+// uv may build nothing, so by itself it refuses a package that has no wheel, or silently falls back
+// to an old release of whatever needs it. Take hydra-core, which needs antlr4-python3-runtime 4.9,
+// a source archive. uv's log shows that it passed over that name. The resolver asks again with the
+// name allowed from source and its needs stated as none, reads the true needs from the archive that
+// uv then chooses, and asks once more if there are any.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "subjects/request.h"
+#include "subjects/resolver/uv.h"
+
+namespace kernfit::subjects {
+
+class Resolver {
+ public:
+  Resolver(const Request& request, const Knowledge& knowledge)
+      : request_(request), knowledge_(knowledge) {}
+
+  const Request& request() const { return request_; }
+  // The rest throw IndexError. After one, they throw it again at once.
+
+  Answer solve(Question question);
+  std::vector<SharedFacts> facts_of(const std::vector<Release>& releases);
+  // The address with which kernfit may ask an index that a subject names, if it may. It is empty
+  // where that is the default index, for which the user's own stands.
+  std::optional<std::string> permitted(const std::string& address);
+  Indexes own_indexes(Installer installer);
+
+ private:
+  template <class Action>
+  auto guarded(const Action& action);
+  Answer solve_with_sources(Question& question);
+  bool learn_needs(const Answer& answer, Question& question);
+  bool may_be_source(const std::string& name, const Answer& answer) const;
+  // An index's own login goes along to its files.
+  void add_logins(const Question& question, Answer& answer) const;
+
+  Request request_;
+  const Knowledge& knowledge_;
+  std::optional<Uv> uv_;
+  std::optional<WheelStore> store_;
+  std::optional<IndexError> failure_;
+};
+
+}  // namespace kernfit::subjects

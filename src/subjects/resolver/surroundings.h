@@ -1,0 +1,41 @@
+// The CUDA libraries and compilers that lie around a project's wheels once it is installed.
+#pragma once
+
+#include "subjects/project/project.h"
+#include "subjects/resolver/replay.h"
+
+namespace kernfit::subjects {
+
+// Wheels that are installed on this machine meet its own libraries, as an environment here would.
+// In an image they meet the image's. conda, a stated build of torch and the README's own list of
+// what the user must have may each bring more.
+class Surroundings {
+ public:
+  Surroundings(const Declaration& declaration, const Project& project, const Replay& replay,
+               const Knowledge& knowledge);
+
+  bool is_this_machine() const { return is_this_machine_; }
+  // That builds packages from source, if it is known.
+  std::optional<ToolkitVersion> compiler() const { return compiler_; }
+  // Whether the files of the declaration hold any of these texts.
+  bool mentions(const Texts& texts) const;
+  // Takes from what the component lacks all that will be there.
+  void supply(Component& component) const;
+
+ private:
+  bool is_supplied(const MissingLibrary& library) const;
+
+  const Knowledge& knowledge_;
+  std::string text_;
+  bool is_this_machine_ = false;
+  bool is_unknown_ = false;       // anything may be there
+  bool is_left_to_user_ = false;  // the README says to install CUDA's libraries
+  std::optional<ToolkitVersion> compiler_;
+  std::vector<ToolkitVersion> toolkits_;   // whose libraries are there
+  std::optional<ToolkitVersion> runtime_;  // of which only the runtime is
+  bool has_cudnn_ = false;
+  LibraryVersion cudnn_;  // if it is known
+  std::set<std::string> frameworks_;
+};
+
+}  // namespace kernfit::subjects
