@@ -8,7 +8,7 @@ python_tools=build/lint-venv
 [[ -x $python_tools/bin/pip ]] || python3 -m venv "$python_tools"
 "$python_tools/bin/pip" install --quiet --disable-pip-version-check -r tools/lint-requirements.txt
 
-mapfile -t sources < <(find src tests examples -name '*.cc' -o -name '*.c' -o -name '*.h' -o -name '*.cu')
+mapfile -t sources < <(find src tests tools examples -name '*.cc' -o -name '*.c' -o -name '*.h' -o -name '*.cu')
 if [[ ${1:-} == --fix ]]; then
   clang-format -i "${sources[@]}"
   "$python_tools/bin/ruff" format .

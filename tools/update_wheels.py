@@ -89,7 +89,7 @@ def main() -> None:
             facts.unlink()
     subprocess.run([packer, "pack", folder, OUTPUT], check=True)
     size = OUTPUT.stat().st_size
-    print(f"{len(wheels)} wheels in {size:,} bytes")
+    print(f"{OUTPUT.name} has {size:,} bytes")
     if size > MOST_BYTES:
         raise SystemExit(f"that is over {MOST_BYTES:,}: take the oldest sets out")
 

@@ -42,6 +42,54 @@ void copy_fixes(const remedy::ProjectFix& plan, Finding& finding) {
                                       : "\n(kernfit fix shows the diff, and --write makes it)";
 }
 
+// Why the edited project would not install what the original does. Empty if it would.
+std::string loss_in(const Stack& before, const Stack& after) {
+  for (const Component& each : after.components) {
+    if (const auto* conflict = each.declared_as<DeclaredConflict>()) return conflict->reason;
+  }
+  if (!after.resolution) return "it does not resolve";
+  for (const std::string& name : after.resolution->left_out) {
+    if (std::ranges::count(before.resolution->left_out, name) == 0)
+      return name + " would not resolve beside it";
+  }
+  return "";
+}
+
+// Candidates come from the catalogue. Where the real wheels were read, those say whether there is a
+// fault, and whether the edit can be installed. If it can, `subjects` gets the edited project.
+std::optional<remedy::ProjectFix> plan_edits(Subjects& subjects, const std::vector<Target>& targets,
+                                             const std::vector<Result>& before,
+                                             const Knowledge& knowledge) {
+  const auto is_real = [&](const Finding& remedy) {
+    return std::ranges::any_of(before, [&](const Result& result) {
+      return std::ranges::any_of(result.findings, [&](const Finding& each) {
+        return each.verdict < Verdict::kJit && each.cause != Cause::kNotChecked &&
+               each.declaration == remedy.declaration;
+      });
+    });
+  };
+  remedy::ProjectFix plan =
+      remedy::plan_fix(subjects.contents.projects.front(), targets, knowledge);
+  const bool is_resolved = subjects.stack.resolution.has_value();
+  if (is_resolved && std::ranges::none_of(plan.remedies, is_real)) return std::nullopt;
+
+  subjects::Contents edited = subjects.contents;
+  edited.projects.front().sources = plan.project.sources;
+  subjects::read_again(edited.projects.front(), knowledge);
+  Stack after = edited.as_stack(knowledge, &subjects.request);
+  if (const std::string loss = is_resolved ? loss_in(subjects.stack, after) : ""; !loss.empty()) {
+    std::erase_if(plan.remedies, [&](const Finding& each) { return !is_real(each); });
+    for (Finding& remedy : plan.remedies) {
+      remedy.verdict = Verdict::kFails;
+      remedy.evidence = {{"no edit", "the first fix cannot be installed: " + loss}};
+    }
+    return remedy::ProjectFix{subjects.contents.projects.front(), std::move(plan.remedies), {}, {}};
+  }
+  subjects.contents = std::move(edited);
+  subjects.stack = std::move(after);
+  return plan;
+}
+
 }  // namespace
 
 FixReport fix(const FixRequest& request, const Context& context) {
@@ -54,20 +102,22 @@ FixReport fix(const FixRequest& request, const Context& context) {
   FixReport report;
   std::vector<Finding> doubts;
   if (!subjects.contents.projects.empty() && !subjects.contents.projects.front().is_typed) {
-    subjects::Project& project = subjects.contents.projects.front();
+    const subjects::Project& project = subjects.contents.projects.front();
+    const subjects::Sources original = project.sources;
     report.is_writable = !project.sources.is_archive();
     if (request.writes && !report.is_writable)
       throw UsageError(project.sources.shown("") +
                        ": --write cannot edit files in an archive; unpack it, and fix that folder");
-    remedy::ProjectFix plan = remedy::plan_fix(project, targets, context.knowledge);
-    report.diff = remedy::unified_diff(project.sources, plan.project.sources);
-    if (request.writes) remedy::write_edits(project.sources, plan.project.sources);
-    report.remedies = std::move(plan.remedies);
-    report.commands = std::move(plan.commands);
-    doubts = std::move(plan.doubts);
-    project.sources = plan.project.sources;
-    subjects::read_again(project, context.knowledge);
-    subjects.stack = subjects.contents.as_stack(context.knowledge, &subjects.request);
+    const std::vector<Result> before =
+        judge_targets(subjects.stack, targets, chosen, context.knowledge);
+    if (std::optional<remedy::ProjectFix> plan =
+            plan_edits(subjects, targets, before, context.knowledge)) {
+      report.diff = remedy::unified_diff(original, plan->project.sources);
+      if (request.writes) remedy::write_edits(original, plan->project.sources);
+      report.remedies = std::move(plan->remedies);
+      report.commands = std::move(plan->commands);
+      doubts = std::move(plan->doubts);
+    }
   } else if (request.writes) {
     throw UsageError(
         "--write edits a project's files. An environment's commands are printed, never run");

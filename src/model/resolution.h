@@ -22,6 +22,7 @@ struct Resolution {
   LibraryVersion python;
   Platform platform;
   std::vector<ResolvedRelease> packages;
+  std::vector<std::string> left_out;  // the requirements that could not be resolved
 };
 
 }  // namespace kernfit::inline model

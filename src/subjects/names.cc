@@ -49,6 +49,7 @@ std::vector<FoundProject> take_typed_requirements(std::vector<Subject>& subjects
   };
   std::erase_if(subjects, take);
   if (names.empty()) return projects;
+  if (!projects.empty()) throw UsageError("give packages either as pip:NAME or on standard input");
   // The files of the current folder have no say.
   projects.push_back(typed_project({std::make_shared<io::MemberTree>(""), "/"}, "the command line",
                                    names, options));

@@ -113,7 +113,17 @@ class Names(WithIndex):
     def test_pins_that_contradict_each_other(self):
         found = self.judge(self.index(usual()), "pip:xformers==0.0.25", "pip:torch==3.0.0")
         self.assertEqual(summary(found), "fails requirements-conflict")
-        self.assertIn("depends on torch==2.0.0", json.dumps(found["findings"][0]))
+        self.assertIn("on torch==2.0.0 and you require", json.dumps(found["findings"][0]))
+
+    def test_so_do_the_needs_of_packages_and_the_pin_of_a_stated_build(self):
+        server = self.index([*usual(), wheel("newer", "1.0", ["torch>=3"])])
+        for pins in [
+            "newer\ndetector==1.0",
+            "detector==1.0\nnewer",
+            "torch==2.7.1+cu128\nxformers",
+        ]:
+            found = self.judge(server, "-", input=pins)
+            self.assertEqual(summary(found), "fails requirements-conflict", pins)
 
 
 class Projects(WithIndex):
@@ -138,6 +148,8 @@ class Projects(WithIndex):
             ("pip install torch==2.0.0 && pip install detector", "2.0.0"),
             ("pip install torch==2.0.0 && pip install -U torch", "3.0.0"),
             ("pip install torch && pip install xformers", "2.0.0"),
+            ("pip install torch==2.0.0 && pip install -U detector", "2.0.0"),
+            ("pip install torch==2.0.0 && uv pip install -U detector", "3.0.0"),
             ("pip install 'torch<3' && pip uninstall -y torch && pip install detector", "3.0.0"),
         ]:
             root = self.project({"Dockerfile": f"FROM python:3.11\nRUN {commands}"})
@@ -202,7 +214,34 @@ class Projects(WithIndex):
             self.assertEqual(summary(self.judge(server, root, "--driver=550")), wanted, image)
 
 
+class Fixes(WithIndex):
+    def fix(self, pins, gpu, *more):
+        server = self.index([*usual(), torch("2.5.1", "sm70 cuda12"), *more])
+        root = self.project({"requirements.txt": pins, ".python-version": "3.11"})
+        return self.ask(server, "fix", root, "--gpu", gpu, "--write"), root / "requirements.txt"
+
+    def test_a_project_that_really_runs_is_left_alone(self):
+        run, file = self.fix("torch\npinner\n", "v100", wheel("pinner", "1", ["torch==2.5.1"]))
+        self.assertEqual((run.returncode, file.read_text()), (0, "torch\npinner\n"))
+
+    def test_an_edit_that_does_not_resolve_is_not_made(self):
+        files = linked(lambda venv: venv.torch("2.5.1", "12.4", code="sm80 cuda12"))
+        pinned = wheel("torch", "2.4.1", (), files, LINUX), wheel("pinner", "1", ["torch==2.4.1"])
+        run, file = self.fix("torch==2.4.1\npinner\n", "5090", *pinned)
+        self.assertEqual(file.read_text(), "torch==2.4.1\npinner\n")
+        self.assertNotIn("After the fix", run.stdout)
+
+
 class Sources(WithIndex):
+    def test_what_only_a_build_would_tell(self):
+        for files in [
+            {"k.cu": ""},
+            {"setup.py": "setup(install_requires=['torch'])"},
+            {"a.egg-info/requires.txt": "ops @ git+https://x.test/ops"},
+        ]:
+            found = self.judge(self.index([sdist("built", "1.0", files)]), "pip:built")
+            self.assertEqual(summary(found), "unknown not-checked")
+
     def test_needs_come_from_the_archive_and_nothing_falls_back(self):
         parser = sdist("parser", "2.0", {"parser.egg-info/requires.txt": "torch\n[docs]\nnone"})
         old, new = wheel("config", "1.0"), wheel("config", "2.0", ["parser>=2"])
@@ -223,6 +262,8 @@ class Sources(WithIndex):
             self.assertEqual(summary(self.judge(server, *words)), wanted)
         switch = {"CMAKE_ARGS": "-DGGML_CUDA=on"}
         self.assertEqual(summary(self.judge(server, "pip:llama-cpp-python", env=switch)), "runs")
+        off = self.judge(server, "pip:llama-cpp-python", env={"CMAKE_ARGS": "-DGGML_CUDA=off"})
+        self.assertEqual(summary(off), "fails cpu-only-build")
         other = self.judge(server, "pip:flash-attn", "--toolkit", "11.8", gpu="a100")
         self.assertIn("toolkit-mismatch", [each["cause"] for each in other["findings"]])
 

@@ -45,10 +45,34 @@ class Permission(WithIndex):
 
     def test_an_allowed_address_does_not_allow_its_neighbours(self):
         own, other = self.index(), self.index([ops()])
-        for address in (f"{other.url}-private", f"{other.url}/../private"):
+        for address in (
+            f"{other.url}-private",
+            f"{other.url}/../private",
+            f"{other.origin}/a?/../simple",
+        ):
             root = self.project({"requirements.txt": f"-i {address}\nops"})
             self.assertEqual(summary(self.judge(own, root, "--allow-index", other.url)), UNKNOWN)
         self.assertEqual(other.requests, [])
+
+    def test_no_text_of_the_project_leads_uv_elsewhere(self):
+        other = self.index([ops()])
+        away = f"{other.url}/ops-1.0-py3-none-any.whl"
+        own = self.index([ops(), wheel("front", "1.0", [f"ops @ {away}"])])
+        package = f'name = "ops @ {away}"\nversion = "1.0"'
+        for files in [
+            {"requirements.txt": f"front @ {own.url}/front-1.0-py3-none-any.whl"},
+            {"requirements.txt": f"ops @ {own.url}/ops-1.0-py3-none-any.whl?${{HOME}}"},
+            {"pylock.toml": f'lock-version = "1.0"\n[[packages]]\n{package}'},
+        ]:
+            words = [self.project(files), "--allow-index", own.url]
+            self.assertEqual(summary(self.judge(own, *words, env={"HOME": "/FAKE"})), UNKNOWN)
+        self.assertEqual((other.requests, asked_for(own, "FAKE")), ([], []))
+
+    def test_a_name_from_a_repository_is_not_sent_to_the_index(self):
+        server = self.index([ops(), wheel("user", "1.0", ["inner", "ops"])])
+        root = self.project({"requirements.txt": "user\ninner @ git+https://x.test/inner"})
+        self.assertEqual(summary(self.judge(server, root, gpu="a100")), "runs")
+        self.assertEqual(asked_for(server, "inner"), [])
 
     def test_who_asks_nothing(self):
         server = self.index([ops()])
@@ -56,6 +80,7 @@ class Permission(WithIndex):
         for words, variables in [
             (["check", root, "--offline"], {}),
             (["check", "pip:ops"], {"KERNFIT_OFFLINE": "1"}),
+            (["check", "pip:ops"], {"PIP_NO_INDEX": "1"}),
             (["check", root, "--preflight"], {}),
             (["fix", root, "--offline"], {}),
             (["explain", root / "log", "--in", root], {}),

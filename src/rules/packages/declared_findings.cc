@@ -264,7 +264,7 @@ void qualify_fault(const Context& context, Finding& finding) {
 // Its findings are those of the installed package, and point at the line that brings it.
 void amend_for_wheel(const ResolvedWheel& wheel, const Context& context, Finding& finding) {
   const Declared& declared = *context.component.declared();
-  finding.declaration = declared.id;
+  if (!declared.part.empty()) finding.declaration = declared.id;
   finding.part = declared.part;
   if (!declared.place.empty()) {
     if (!finding.where.empty())

@@ -43,6 +43,7 @@ struct InstallerRun {
   bool skips_needs = false;  // with --no-deps, or from a lock file
   bool is_locked = false;    // so its packages are not all asked for by the project
   bool upgrades = false;
+  bool upgrades_needs = false;  // too, as uv does
   bool is_conditional = false;
   std::string environment;           // as in Pin
   std::vector<std::string> removed;  // the packages that were uninstalled before it

@@ -223,10 +223,11 @@ Component julia_component(const Declaration& declaration, const std::string& sho
 std::vector<Component> resolved_components(const Declaration& declaration) {
   std::vector<Component> components;
   const std::vector<InstalledSet>& sets = declaration.installed->sets;
-  const std::size_t count = declaration.counts ? sets.size() : 1;
+  const std::size_t count = declaration.is_main ? sets.size() : 1;
   for (std::size_t index = 0; index < count; ++index) {
     for (Component component : sets[index].stack.components) {
       component.subject = index;
+      component.declared()->is_route = declaration.counts && !declaration.is_main;
       if (count > 1)
         component.declared()->python_tried = "Python " + sets[index].resolution.python.str();
       components.push_back(std::move(component));

@@ -126,10 +126,14 @@ class DeclarationInstaller {
     if (stated.parts.size() > 1 || project_.is_typed || first.refusal) return sets;
     for (const int minor : kOtherLikelyPythons) {
       if (minor == first.python.parts[1] || !is_allowed(minor) || !has_wheels(minor)) continue;
-      const Replay other = replay_for(minor);
-      if (!other.refusal && other.left_out.size() <= first.left_out.size() &&
-          gets_other_gpu_packages(sets.front(), first, other))
-        sets.push_back(read_installed_set(other, declaration_, project_, resolver_, knowledge_));
+      try {
+        const Replay other = replay_for(minor);
+        if (!other.refusal && other.left_out.size() <= first.left_out.size() &&
+            gets_other_gpu_packages(sets.front(), first, other))
+          sets.push_back(read_installed_set(other, declaration_, project_, resolver_, knowledge_));
+      } catch (const std::runtime_error&) {
+        // What stops another Python says nothing about the likeliest.
+      }
     }
     return sets;
   }

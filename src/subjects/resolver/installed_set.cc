@@ -35,7 +35,7 @@ class SetReader {
         resolver_(resolver),
         knowledge_(knowledge),
         surroundings_(declaration, project, replay, knowledge) {
-    set_.resolution = {replay.python, project.options.platform, {}};
+    set_.resolution = {replay.python, project.options.platform, {}, {}};
   }
 
   InstalledSet read() {
@@ -55,11 +55,18 @@ class SetReader {
         add_source(release, *facts_.at(name));
     }
     list_releases();
-    for (const Gap& gap : replay_.left_out) {
+    const std::size_t of_sources = gaps_.size();
+    for (Gap gap : replay_.left_out) {
+      if (project_.is_named) gap.place = {};
+      set_.resolution.left_out.push_back(gap.name);
+      gaps_.push_back(std::move(gap));
+    }
+    for (const Gap& gap : gaps_) {
+      const bool was_typed = project_.is_named && &gap >= gaps_.data() + of_sources;
       Component& component = set_.stack.components.emplace_back(gap_component(gap));
       component.declared_as<DeclaredGap>()->is_note =
           knowledge_.catalogue().is_plain_package(gap.name) ||
-          (gap.yields_to_framework && set_.has_gpu_package() && !project_.is_typed);
+          (gap.yields_to_framework && set_.has_gpu_package() && !was_typed);
     }
     for (Component& component : set_.stack.components) component.python = replay_.python;
     return std::move(set_);
@@ -145,17 +152,22 @@ class SetReader {
     set_.modules.insert(replace_all(release.name, "-", "_"));
     const bool is_gpu_package = knowledge_.catalogue().is_gpu_package(release.name);
     const Framework* framework = knowledge_.software().framework_of_package(release.name);
-    if (!is_gpu_package && framework == nullptr && !(facts.has_cuda_sources && facts.extends_torch))
+    if (!is_gpu_package && framework == nullptr &&
+        !(facts.has_cuda_sources && facts.extends_torch)) {
+      if (facts.has_cuda_sources || facts.hides_needs)
+        gaps_.push_back({release.name, project_.is_named ? Location() : requirers_[release.name].place,
+                         facts.has_cuda_sources
+                             ? "it has no wheel, and may compile its CUDA sources"
+                             : "it has no wheel, and only its build tells all that it needs",
+                         true});
       return;
+    }
     Build build;
     build.package = release.name;
     build.version = release.version;
     Component component = component_of(build, {}, knowledge_);
     const Texts switches = framework != nullptr ? framework->cuda_switches : Texts();
-    const std::string own_settings = resolver_.request().variables.get("CMAKE_ARGS").value_or("");
-    const auto is_set = [&](const std::string& each) { return contains(own_settings, each); };
-    if (!switches.empty() && !surroundings_.mentions(switches) &&
-        std::ranges::none_of(switches, is_set)) {
+    if (!switches.empty() && !surroundings_.turns_on(switches, resolver_.request().variables)) {
       add(std::move(component),
           {DeclaredPackage{"from source, and nothing turns on " + switches.front()}});
       return;
@@ -206,6 +218,7 @@ class SetReader {
   Surroundings surroundings_;
   std::map<std::string, SharedFacts> facts_;
   std::map<std::string, Requirers> requirers_;
+  std::vector<Gap> gaps_;
   InstalledSet set_;
 };
 

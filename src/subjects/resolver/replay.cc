@@ -1,6 +1,5 @@
 #include "subjects/resolver/replay.h"
 
-#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include "base/text.h"
 #include "subjects/project/build_request.h"
 #include "subjects/project/syntax/pip.h"
+#include "subjects/resolver/refusal.h"
 
 namespace kernfit::subjects {
 namespace {
@@ -26,26 +26,19 @@ std::string line_for(const Wanted& wanted, const std::string& address) {
          (address.empty() ? wanted.specifier : " @ " + address);
 }
 
-// The names that follow "you require" in uv's reason. uv calls the project by its name too.
-std::set<std::string> required_in(const std::string& refusal) {
-  static const RE2 kClause(
-      R"((?:you require|kernfit-subject\S* depends on) (.*?)(?:, we can|\. |$))");
-  static const RE2 kName(R"((?:^|and |, )([a-z0-9][\w.-]*))");
-  std::set<std::string> names;
-  re2::StringPiece rest(refusal);
-  for (re2::StringPiece clause; RE2::FindAndConsume(&rest, kClause, &clause);) {
-    for (std::string name; RE2::FindAndConsume(&clause, kName, &name);) names.insert(name);
+// uv reads options, addresses and variables in its lists, and a lock file may hold any text.
+void require_plain_lines(const Question& question) {
+  static const RE2 kLine(
+      R"([a-z0-9][a-z0-9-]*(\[[\w., -]*\])?([\w<>=!~,.*+ ()-]*| @ https?://[^\s$]+))");
+  Texts names;
+  for (const Release& each : question.installed) names.push_back(each.name + "==" + each.version);
+  for (const Texts* lines : {&question.requirements, &question.constraints, &question.overrides,
+                             &question.excluded, &std::as_const(names)}) {
+    for (const std::string& line : *lines) {
+      if (!RE2::FullMatch(line, kLine) || contains(line, " -"))
+        throw Unresolvable("it has a package whose name or version is not valid", Gap::kInstallIt);
+    }
   }
-  return names;
-}
-
-// uv's first step, which names the cause. The rest derives that there is no solution.
-std::string reason_in_short(const std::string& refusal) {
-  constexpr std::size_t kLongest = 300;
-  static const RE2 kFirstStep(R"(Because (.*?), we can conclude)");
-  std::string reason = refusal;
-  RE2::PartialMatch(refusal, kFirstStep, &reason);
-  return reason.size() > kLongest ? reason.substr(0, kLongest) + "..." : reason;
 }
 
 class Replayer {
@@ -201,6 +194,18 @@ class Replayer {
                                                  contains(wanted.specifier, "+"));
   }
 
+  // uv would follow those of a wheel that is named by its address, wherever they lead.
+  void withhold_needs_at_addresses(const Wanted& wanted, const std::string& address) {
+    const std::vector<SharedFacts> facts =
+        resolver_.facts_of({{wanted.name, "", Release::Form::kWheel, address}});
+    for (const std::string& need : facts.front()->needs) {
+      const std::string name = normalise_name(name_in_requirement(need));
+      if (contains(need, "@") && withheld_.insert(name).second)
+        result_.left_out.push_back(
+            {name, wanted.place, wanted.name + " needs it from an address", true});
+    }
+  }
+
   // Nothing if it cannot be asked for.
   std::optional<std::string> requirement_line(const Wanted& wanted, const InstallerRun& run,
                                               Question& question) {
@@ -218,8 +223,11 @@ class Replayer {
         source.empty() ? "" : resolver_.permitted(source.str());
     const bool is_public =
         is_known && wanted.url.empty() && has_public_builds(source.str(), catalogue_);
-    if (!address && !is_public) {
-      question.excluded.push_back(wanted.name);
+    // What is no wheel would have to be built. The project's own gaps name it.
+    const bool is_built =
+        wanted.url.empty() ? withheld_.contains(wanted.name) : !contains(wanted.url.str(), ".whl");
+    if (is_built || (!address && !is_public)) {
+      if (!withheld_.insert(wanted.name).second || is_built) return std::nullopt;
       if (!is_stated_name(wanted.name) && !catalogue_.is_plain_package(wanted.name))
         result_.left_out.push_back({wanted.name, wanted.place,
                                     "it comes from an address that kernfit may not ask",
@@ -227,6 +235,7 @@ class Replayer {
                                     "if kernfit may, name it with --allow-index"});
       return std::nullopt;
     }
+    if (!wanted.url.empty()) withhold_needs_at_addresses(wanted, *address);
     if (wanted.url.empty() && !address.value_or("").empty())
       question.index_of[wanted.name] = *address;
     return line_for(wanted, wanted.url.empty() ? "" : *address);
@@ -234,6 +243,7 @@ class Replayer {
 
   Question question_for(const InstallerRun& run, std::vector<const Wanted*>& asked,
                         bool& has_unasked) {
+    held_.clear();
     Question question;
     question.indexes = resolver_.own_indexes(run.installer);
     has_unasked = choose_indexes(run, question.indexes);
@@ -247,8 +257,12 @@ class Replayer {
     for (const auto& [list, lines] : {std::pair(&run.constraints, &question.constraints),
                                       std::pair(&run.overrides, &question.overrides)}) {
       for (const Wanted& each : *list) {
-        if ((each.pythons & python_) != 0 && !is_stated_name(each.name))
-          lines->push_back(each.name + each.specifier);
+        if ((each.pythons & python_) == 0 || is_stated_name(each.name)) continue;
+        if (!each.url.empty())
+          throw Unresolvable("the constraint at " + each.place.str() + " is an address",
+                             Gap::kInstallIt);
+        lines->push_back(each.name + each.specifier);
+        if (lines == &question.constraints) held_.insert(each.name);
       }
     }
     for (const Wanted& each : run.requirements) {
@@ -258,49 +272,76 @@ class Replayer {
         const std::string version =
             is_stated_name(each.name) ? result_.releases.at(each.name).version : "";
         if (!version.empty()) question.constraints.push_back(each.name + "==" + version);
+        if (!version.empty() && !exact_version(each.specifier).empty()) held_.insert(each.name);
       } else if (std::optional<std::string> line = requirement_line(each, run, question)) {
         question.requirements.push_back(std::move(*line));
         asked.push_back(&each);
       }
     }
     for (const auto& [name, release] : result_.releases) {
-      const bool is_renewed = run.upgrades && std::ranges::count(asked, name, &Wanted::name) > 0;
+      const bool is_renewed =
+          (run.upgrades && std::ranges::count(asked, name, &Wanted::name) > 0) ||
+          (run.upgrades_needs && !held_.contains(name) && release.form != Release::Form::kStated);
       if (release.version.empty()) question.excluded.push_back(name);
       if (!release.version.empty() && !is_renewed) question.installed.push_back(release);
     }
+    question.excluded.insert(question.excluded.end(), withheld_.begin(), withheld_.end());
+    std::erase(question.excluded, "");
     return question;
   }
 
-  // An ordinary requirement gives way, the plainest first. Says whether one did.
-  bool leave_one_out(const std::string& refusal, std::vector<const Wanted*>& asked,
-                     Question& question) {
-    const std::set<std::string> names = required_in(refusal);
-    std::vector<std::size_t> blamed;
-    for (std::size_t i = 0; i < asked.size(); ++i) {
-      if (names.contains(asked[i]->name)) blamed.push_back(i);
-    }
-    if (blamed.empty())
-      throw Unresolvable("uv finds no solution: " + reason_in_short(refusal), Gap::kInstallIt);
-    const auto weight = [&](std::size_t i) {
-      return std::pair(catalogue_.is_gpu_package(asked[i]->name),
-                       !catalogue_.is_plain_package(asked[i]->name));
+  // Whether the requirements, or the pins that hold a package, want different releases of one that
+  // is for the GPU.
+  bool is_contradiction(const Refusal& refusal, const std::vector<const Wanted*>& blamed) const {
+    const auto is_for_gpu = [&](const std::string& name) {
+      return catalogue_.is_gpu_package(name);
     };
-    const std::size_t index = std::ranges::min(blamed, {}, weight);
-    const Wanted& wanted = *asked[index];
-    const Gap gap{wanted.name, wanted.place, reason_in_short(refusal), true,
+    const auto is_held = [&](const std::string& name) {
+      return is_for_gpu(name) && held_.contains(name);
+    };
+    const auto is_plain = [&](const Wanted* each) {
+      return catalogue_.is_plain_package(each->name);
+    };
+    if (refusal.is_about_python || refusal.lacks_release || std::ranges::any_of(blamed, is_plain))
+      return false;
+    if (blamed.size() == 1)
+      return is_held(blamed.front()->name) || std::ranges::any_of(refusal.needed, is_held);
+    Texts others;
+    for (const Wanted* each : blamed) {
+      if (!is_for_gpu(each->name)) others.push_back(each->name);
+    }
+    // One that is itself fought over, as transformers may be, is an ordinary package.
+    const auto is_needed = [&](const std::string& name) { return refusal.needed.contains(name); };
+    return others.empty() || (std::ranges::any_of(refusal.needed, is_for_gpu) &&
+                              std::ranges::none_of(others, is_needed));
+  }
+
+  // An ordinary requirement gives way, the plainest first. Says whether one did.
+  bool leave_one_out(const Refusal& refusal, std::vector<const Wanted*>& asked,
+                     Question& question) {
+    std::vector<const Wanted*> blamed = asked;
+    std::erase_if(blamed,
+                  [&](const Wanted* each) { return !refusal.required.contains(each->name); });
+    if (blamed.empty())
+      throw Unresolvable("uv finds no solution: " + refusal.reason, Gap::kInstallIt);
+    const Wanted* wanted = std::ranges::min(blamed, {}, [&](const Wanted* each) {
+      return std::tuple(catalogue_.is_gpu_package(each->name),
+                        !catalogue_.is_plain_package(each->name),
+                        !refusal.needed.contains(each->name));
+    });
+    const Gap gap{wanted->name, wanted->place, refusal.reason, true,
                   "mend that requirement, and check again"};
-    static const RE2 kAboutPython("matching Python|requires Python|depends on Python");
-    const bool is_about_python = RE2::PartialMatch(refusal, kAboutPython);
-    result_.lacks_wheels =
-        result_.lacks_wheels || (is_about_python && !catalogue_.is_plain_package(wanted.name));
-    if (catalogue_.is_gpu_package(wanted.name)) {
+    result_.lacks_wheels = result_.lacks_wheels ||
+                           (refusal.is_about_python && !catalogue_.is_plain_package(wanted->name));
+    result_.is_contradiction = is_contradiction(refusal, blamed);
+    if (result_.is_contradiction || catalogue_.is_gpu_package(wanted->name)) {
       result_.refusal = gap;
-      result_.is_contradiction = !is_about_python && blamed.size() > 1;
       return false;
     }
     result_.left_out.push_back(gap);
-    asked.erase(asked.begin() + static_cast<std::ptrdiff_t>(index));
-    question.requirements.erase(question.requirements.begin() + static_cast<std::ptrdiff_t>(index));
+    const auto index = std::ranges::find(asked, wanted) - asked.begin();
+    asked.erase(asked.begin() + index);
+    question.requirements.erase(question.requirements.begin() + index);
     return true;
   }
 
@@ -348,12 +389,13 @@ class Replayer {
     bool has_unasked = false;
     Question question = question_for(run, asked, has_unasked);
     if (asked.empty()) return;
+    require_plain_lines(question);
     result_.is_locked = run.is_locked;
     Answer answer = resolver_.solve(question);
     for (; !answer.refusal.empty(); answer = resolver_.solve(question)) {
       if (result_.left_out.size() > kMostLeftOut)
         throw Unresolvable("over 30 of its requirements stop the resolver", Gap::kInstallIt);
-      if (!leave_one_out(answer.refusal, asked, question)) return;
+      if (!leave_one_out(Refusal(answer.refusal), asked, question)) return;
     }
     if (has_unasked) state_needed_torch(run, answer.releases);
     for (Release& release : answer.releases) {
@@ -373,6 +415,9 @@ class Replayer {
   const Catalogue& catalogue_;
   Pythons python_;
   std::vector<Resolved> pending_;
+  std::set<std::string> withheld_ = declaration_.own_packages;  // names that no index is asked for
+  std::set<std::string>
+      held_;  // in this run, by a constraint or by the exact pin of a stated build
   Replay result_;
 };
 

@@ -34,7 +34,8 @@ bool is_better_from_source(const std::string& name, const Answer& before, const 
 std::optional<io::Url> parse_address(const std::string& address) {
   try {
     io::Url url = io::Url::parse(address);
-    url.target = tidy_path(io::percent_decode(url.target));
+    url.target =
+        tidy_path(io::percent_decode(url.target.substr(0, url.target.find_first_of("?#"))));
     return url;
   } catch (const ReadError&) {
     return std::nullopt;
@@ -62,6 +63,9 @@ auto Resolver::guarded(const Action& action) {
   try {
     if (!failure_ && !uv_) {
       io::HttpSettings http = request_.http();
+      if (const std::string ban = to_lower(http.first_of({"PIP_NO_INDEX"}));
+          !ban.empty() && ban != "0" && ban != "false" && ban != "no" && ban != "off")
+        throw IndexError("PIP_NO_INDEX is set", true);
       const std::string certificates =
           user_indexes(Installer::kPip, request_.variables).certificates;
       if (!certificates.empty()) http.variables.try_emplace("SSL_CERT_FILE", certificates);
@@ -72,7 +76,7 @@ auto Resolver::guarded(const Action& action) {
   } catch (const IndexError& error) {
     failure_ = error;
   } catch (const ReadError& error) {
-    failure_.emplace(error.what(), false);
+    throw IndexError(error.what(), false);
   }
   throw IndexError(*failure_);
 }
@@ -87,7 +91,10 @@ Indexes Resolver::own_indexes(Installer installer) {
 
 std::optional<std::string> Resolver::permitted(const std::string& address) {
   const std::optional<io::Url> wanted = parse_address(address);
-  if (!wanted) return std::nullopt;
+  // uv would put the user's variables in the place of ${NAME}.
+  if (!wanted ||
+      with_login_of(wanted->origin(), address).find_first_of("$\x01 \t\n") != std::string::npos)
+    return std::nullopt;
   const auto holds_it = [&](const std::string& index) {
     const std::optional<io::Url> url = parse_address(index);
     return url && url->origin() == wanted->origin() && is_within(wanted->target, url->target);

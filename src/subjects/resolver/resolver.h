@@ -21,7 +21,7 @@ class Resolver {
       : request_(request), knowledge_(knowledge) {}
 
   const Request& request() const { return request_; }
-  // The rest throw IndexError. After one, they throw it again at once.
+  // The rest throw IndexError. Once uv has failed, they do so at once.
 
   Answer solve(Question question);
   std::vector<SharedFacts> facts_of(const std::vector<Release>& releases);

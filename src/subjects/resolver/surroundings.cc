@@ -30,20 +30,23 @@ Surroundings::Surroundings(const Declaration& declaration, const Project& projec
   static const RE2 kInstallsCuda(
       R"((?i)(apt|apt-get|dnf|yum) (.|\\\n)*(cuda-|libcublas|nvidia-cuda)|cuda_[\d._]+linux\.run|COPY .*--from=\S*cuda)",
       RE2::Latin1);
+  static const RE2 kComment(R"((?m)^[ \t]*#.*)", RE2::Latin1);
   text_ = project.sources.peek(declaration.path, kMiB).value_or("");
   for (const std::string& path : declaration.included)
     text_ += project.sources.peek(path, kMiB / 16).value_or("");
-  const bool is_image =
-      declaration.kind == DeclarationKind::kDockerfile || !declaration.image.empty();
-  is_this_machine_ = !is_image && !compiler_ &&
+  RE2::GlobalReplace(&text_, kComment, "");
+  is_image_ = declaration.kind == DeclarationKind::kDockerfile || !declaration.image.empty();
+  is_this_machine_ = !is_image_ && !compiler_ &&
                      Platform::parse(os::system_names().platform) == project.options.platform;
-  is_left_to_user_ = !is_image && !compiler_ && readme_asks_for_cuda(project);
-  if (compiler_ && !is_image) toolkits_.push_back(*compiler_);
+  is_left_to_user_ = !is_image_ && !compiler_ && readme_asks_for_cuda(project);
+  // Which CUDA this machine has says nothing about the one that the user will install.
+  is_this_machine_ = is_this_machine_ && !is_left_to_user_;
+  if (compiler_ && !is_image_) toolkits_.push_back(*compiler_);
   has_cudnn_ = !toolkits_.empty();
   const ImageFacts image = identify_image(declaration.image, knowledge);
   is_unknown_ = RE2::PartialMatch(text_, kInstallsCuda) ||
                 (!declaration.image.empty() && !image.cuda) ||
-                (!is_image && !is_this_machine_ && !compiler_);
+                (!is_image_ && !is_this_machine_ && !compiler_);
   if (image.has_compiler) compiler_ = image.cuda;
   if (image.cuda && image.has_libraries) toolkits_.push_back(*image.cuda);
   runtime_ = image.cuda;
@@ -57,7 +60,7 @@ Surroundings::Surroundings(const Declaration& declaration, const Project& projec
     if (!is_cuda_pin(pin)) continue;
     if (release.parts.size() > 1) toolkits_.push_back({release.parts[0], release.parts[1]});
     is_unknown_ = is_unknown_ || release.parts.size() < 2;
-    has_cudnn_ = has_cudnn_ || mentions({"cudnn"});
+    has_cudnn_ = has_cudnn_ || mentions("cudnn");
   }
   for (const Resolved& each : replay.stated) {
     if (const Framework* framework = knowledge.software().framework_of_package(each.name))
@@ -70,15 +73,18 @@ Surroundings::Surroundings(const Declaration& declaration, const Project& projec
   }
 }
 
-bool Surroundings::mentions(const Texts& texts) const {
-  return std::ranges::any_of(texts, [&](const std::string& each) { return contains(text_, each); });
+bool Surroundings::turns_on(const Texts& switches, const os::Environment& variables) const {
+  const RE2 is_on("(" + join(switches, "|") + R"()(:BOOL)?=["']?(?i:on|1|true|yes)\b)",
+                  RE2::Latin1);
+  return RE2::PartialMatch(text_, is_on) ||
+         (!is_image_ && RE2::PartialMatch(variables.get("CMAKE_ARGS").value_or(""), is_on));
 }
 
 bool Surroundings::is_supplied(const MissingLibrary& library) const {
   if (!library.framework.empty()) return frameworks_.contains(library.framework);
   // Whether the system's ordinary libraries are there is for the installed environment to show.
   if (library.family.empty() || is_left_to_user_) return true;
-  if (library.elsewhere && mentions({"LD_LIBRARY_PATH"})) return true;
+  if (library.elsewhere && mentions("LD_LIBRARY_PATH")) return true;
   const std::vector<const Supply*> rows = knowledge_.software().supplies_of(library.name);
   if (has_stem(library.name, {"cudnn*"})) {
     const LibraryVersion wanted = version_in_name(library.name);

@@ -1,6 +1,7 @@
 // The CUDA libraries and compilers that lie around a project's wheels once it is installed.
 #pragma once
 
+#include "base/text.h"
 #include "subjects/project/project.h"
 #include "subjects/resolver/replay.h"
 
@@ -17,16 +18,18 @@ class Surroundings {
   bool is_this_machine() const { return is_this_machine_; }
   // That builds packages from source, if it is known.
   std::optional<ToolkitVersion> compiler() const { return compiler_; }
-  // Whether the files of the declaration hold any of these texts.
-  bool mentions(const Texts& texts) const;
+  // Whether a build from source gets any of these options of CMake's.
+  bool turns_on(const Texts& switches, const os::Environment& variables) const;
   // Takes from what the component lacks all that will be there.
   void supply(Component& component) const;
 
  private:
+  bool mentions(std::string_view text) const { return contains(text_, text); }
   bool is_supplied(const MissingLibrary& library) const;
 
   const Knowledge& knowledge_;
-  std::string text_;
+  std::string text_;  // of the declaration's files, without comments
+  bool is_image_ = false;
   bool is_this_machine_ = false;
   bool is_unknown_ = false;       // anything may be there
   bool is_left_to_user_ = false;  // the README says to install CUDA's libraries

@@ -20,7 +20,8 @@
 namespace cereal {
 
 KERNFIT_STORED(subjects::WheelMember, path, size, text, code)
-KERNFIT_STORED(subjects::WheelFacts, needs, members, words, has_cuda_sources, extends_torch)
+KERNFIT_STORED(subjects::WheelFacts, needs, members, words, has_cuda_sources, extends_torch,
+               hides_needs)
 
 }  // namespace cereal
 
@@ -191,6 +192,8 @@ WheelFacts read_wheel(const io::ByteSource& source, bool reads_code, const Knowl
 WheelFacts read_source_archive(const io::ByteSource& source) {
   WheelFacts facts;
   Texts of_egg_info;
+  bool has_needs = false;
+  bool has_egg_info = false;
   std::mutex mutex;
   io::read_members(source, [&](const io::Member& member, io::ByteStream& stream) {
     const std::string& path = member.path;
@@ -202,11 +205,19 @@ WheelFacts read_source_archive(const io::ByteSource& source) {
                matches_path("/*/*/*.egg-info/requires.txt", path)) {
       of_egg_info = needs_in_egg_info(io::read_whole(stream));
     } else if (matches_path("/*/setup.py", path)) {
-      facts.extends_torch = contains(io::read_whole(stream), "CUDAExtension");
+      const std::string script = io::read_whole(stream);
+      facts.extends_torch = contains(script, "CUDAExtension");
+      has_needs = contains(script, "install_requires");
     }
+    has_egg_info = has_egg_info || contains(path, ".egg-info/");
     facts.has_cuda_sources = facts.has_cuda_sources || path.ends_with(".cu");
   });
   if (facts.needs.empty()) facts.needs = std::move(of_egg_info);
+  const auto is_at_address = [](const std::string& need) {
+    return contains(need, "://") && !contains(need, "extra ==");
+  };
+  facts.hides_needs = (has_needs && !has_egg_info && facts.needs.empty()) ||
+                      std::ranges::any_of(facts.needs, is_at_address);
   return facts;
 }
 

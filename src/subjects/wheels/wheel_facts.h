@@ -27,6 +27,7 @@ struct WheelFacts {
   // Of a source archive:
   bool has_cuda_sources = false;
   bool extends_torch = false;
+  bool hides_needs = false;  // only its setup.py has them, or one is at an address
 };
 
 // Without `reads_code`, a wheel's binaries are only listed. Both throw ReadError.

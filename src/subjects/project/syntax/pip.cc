@@ -87,12 +87,13 @@ void note_other_requirement(const Reading& reading, const Pin& pin, Pythons pyth
   if (pin.name == "onnxruntime") declaration.named.insert(pin.name);
 }
 
-// A repository or an archive at an address would have to be built, so the resolver is not told of
-// it. Nor is it told what is not known, or may be a secret.
+// The resolver is not told what is not known, or may be a secret.
 void pass_on_requirement(const Reading& reading, const Pin& pin, Pythons pythons,
                          const Location& place, RequirementRole role) {
   static const RE2 kPublicVersions(R"(([\s<>=!~,]|\d[\d.*]*(\+cu\d+|\+cpu)?)*)");
-  if (!pin.url.empty() && !contains(pin.url.str(), ".whl")) return;
+  if (!pin.url.empty() && !contains(pin.url.str(), ".whl") &&
+      (pin.name.empty() || pin.written_name.is_private()))
+    return;
   const bool is_secret =
       pin.written_name.is_private() || pin.extras.is_private() ||
       (pin.specifier.is_private() && !RE2::FullMatch(pin.admitted, kPublicVersions));
@@ -311,6 +312,8 @@ void PipInstall::add_option(const std::string& name, const Traced& value, const 
   }
   common_.upgrades =
       common_.upgrades || name == "-U" || name == "--upgrade" || name == "--force-reinstall";
+  if (name == "--force-reinstall" || value == "eager" || (is_uv && common_.upgrades))
+    reading_.install().upgrades_needs = true;
 }
 
 void PipInstall::select(const std::string& name, const Traced& value, const Locate& locate) {
