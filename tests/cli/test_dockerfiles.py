@@ -113,7 +113,34 @@ class UnlistedImages(ProjectCase):
         self.expect({"Dockerfile": "FROM someone/app:cuda12.8"}, "5090", UNKNOWN)
 
 
+class Settings(DockerCase):
+    def test_a_file_of_settings_that_is_not_read(self):
+        line = f'index-url = "{INDEX}/cu121"'
+        files = {"conf/own": line, "pyproject.toml": '[project]\ndependencies = ["torch"]'}
+        pip, uv = "\nRUN pip install torch", "\nRUN uv pip install torch"
+        for text, wanted in [
+            (f"RUN echo '{line}' >> ~/.pip/pip.conf" + pip, UNKNOWN),
+            (f"RUN echo '{line}' | tee /etc/pip.conf" + pip, UNKNOWN),
+            (f"COPY <<EOF /etc/pip.conf\n[global]\n{line}\nEOF" + pip, UNKNOWN),
+            ("COPY conf/own /home/app/.config/pip/pip.conf" + pip, UNKNOWN),
+            ("COPY conf/own /etc/uv/uv.toml" + uv, UNKNOWN),
+            ("RUN uv pip install --config-file conf/own torch", UNKNOWN),
+            ("RUN UV_CONFIG_FILE=conf/own uv sync", UNKNOWN),
+            ("RUN echo 'timeout = 60' > /etc/pip.conf" + pip, "runs"),
+            (f"RUN echo '{line}' > /etc/pip.conf" + uv, "runs"),
+        ]:
+            self.builds(PYTHON + "COPY . .\n" + text, wanted, files)
+
+
 class Compose(DockerCase):
+    def test_what_is_not_followed(self):
+        for text in [
+            "include: [base.yml]",
+            "services: {a: {extends: {file: base.yml, service: b}}}",
+            "services: {a: {build: {dockerfile_inline: FROM scratch}}}",
+        ]:
+            self.builds(PYTHON + f"RUN pip install {NEW}", UNKNOWN, {"compose.yaml": text})
+
     def test_files_and_services_are_merged(self):
         text = "FROM python:3.11\nARG V=2.8.0\nRUN pip install torch==$V"
         build = "services:\n  a:\n    build: "

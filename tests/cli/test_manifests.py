@@ -152,6 +152,33 @@ class Locks(Case):
             self.expect(whole, "4090", "runs", "--driver=550")
             self.commands(whole, (command, NO_CODE))
 
+    def test_options_that_set_it_aside(self):
+        root = package("p", "1", 'source = { virtual = "." }\ndependencies = [{ name = "torch" }]')
+        self.commands(
+            project('"torch"') | {"uv.lock": root + package("torch", "2.5.1")},
+            ("uv sync --upgrade", "runs"),
+            ("uv sync --upgrade-package torch", "unknown no-code-for-gpu"),
+            ("uv sync -P tqdm", NO_CODE),
+            ("uv sync --no-install-package torch && uv pip install torch", "runs"),
+        )
+        lock = json.dumps({"default": {"torch": {"version": "==2.5.1"}}})
+        files = {"Pipfile": '[packages]\ntorch = "*"', "Pipfile.lock": lock}
+        self.commands(files, ("pipenv install --skip-lock", "runs"))
+
+    def test_a_header_with_spaces(self):
+        text = package("numpy", "2.0", key="packages") + package("torch", "2.5.1", key=" packages ")
+        self.expect({"pylock.toml": text}, "5090", NO_CODE)
+
+    def test_a_package_without_an_index_comes_from_where_its_files_are(self):
+        for folder, name, wanted in [
+            (f"packages/ab/cd/{'0' * 60}", "torch-2.7.1", NO_CODE),
+            ("whl/cu128", "torch-2.7.1%2Bcu128", "runs"),
+        ]:
+            url = f'url = "https://files.example/{folder}/{name}-cp311-cp311-linux_x86_64.whl"'
+            for wheels in [f"[[packages.wheels]]\n{url}", f"wheels = [\n{{ {url} }},\n]"]:
+                text = package("torch", "2.7.1", wheels, key="packages")
+                self.expect({"pylock.toml": text}, "5090", wanted)
+
     def test_one_that_is_damaged(self):
         for name in ("Pipfile.lock", "pylock.toml", "pdm.lock"):
             self.expect({name: "[[package"}, "5090", "unknown unreadable")
@@ -174,6 +201,10 @@ class OtherManifests(Case):
         ]:
             self.commands(files, ("pip install .", "runs"), ("pip install .[a]", NO_CODE))
 
+    def test_a_list_on_one_line_of_setup_cfg(self):
+        for value in [f"numpy; {OLD}", f"\n  {OLD}; python_version > '3'"]:
+            self.expect({"setup.cfg": f"[options]\ninstall_requires = {value}"}, "5090", NO_CODE)
+
     def test_a_list_that_setup_py_computes(self):
         for start, wanted in [
             (f"r = ['numpy']\nr.append('{OLD}')", NO_CODE),
@@ -189,6 +220,13 @@ class OtherManifests(Case):
             (f"r = ['torch']\nif old():\n  r.append('{OLD}')", UNKNOWN),
             (f"r = ['{OLD}']\nr.remove('{OLD}')", UNKNOWN),
             (f"r = [x for x in ['{OLD}'] if wanted(x)]", UNKNOWN),
+            (f"r = ['torch']\ndef add(to):\n  to.append('{OLD}')\nadd(r)", UNKNOWN),
+            ("r = [x for x in open('pins.txt') if 'torch' not in x] + ['torch']", UNKNOWN),
+            (
+                "r = ['torch']\nfor x in open('pins.txt'):\n if 'torch' not in x:\n  r.append(x)",
+                UNKNOWN,
+            ),
+            ("r = []\nfor x in open('pins.txt'):\n if '#' not in x:\n  r.append(x)", NO_CODE),
             (f"r = ['{OLD}'] if old else ['torch']", UNKNOWN),
         ]:
             files = {"setup.py": start + "\nsetup(install_requires=r)", "pins.txt": OLD}

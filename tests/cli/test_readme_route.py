@@ -66,6 +66,50 @@ class Order(ProjectCase):
         for parts in [(first, "Or:", second), ("### With pip", first, "### With uv", second)]:
             self.expect(readme(*parts) | {"a.txt": OLD, "b.txt": NEW}, "5090", NO_CODE)
 
+    def test_a_second_line_for_torch_is_a_step_unless_a_choice_is_offered(self):
+        second = f"pip install {OLD} tqdm"
+        for first in ["pip install torch", f"pip install {NEW} --index-url {INDEX}/cu128"]:
+            self.expect(readme(block(first, second)), "5090", NO_CODE)
+            for between in ["or", "# with an old driver"]:
+                self.expect(readme(block(first, between, second)), "5090", "runs")
+
+    def test_a_list_after_the_one_for_the_gpu(self):
+        first, second = "pip install -r requirements-gpu.txt", "pip install -r requirements.txt"
+        files = {"requirements-gpu.txt": NEW, "requirements.txt": OLD}
+        self.expect(readme(block(first, second)) | files, "5090", NO_CODE)
+        self.expect(readme(block(first, "# otherwise", second)) | files, "5090", "runs")
+
+    def test_a_side_package_for_the_cpu_says_nothing_about_its_line(self):
+        text = block(f"pip install {OLD} faiss-cpu", "pip install -r requirements.txt")
+        self.expect(readme(text) | {"requirements.txt": "torch"}, "5090", NO_CODE)
+
+    def test_a_way_that_leaves_out_the_projects_files_does_not_count(self):
+        install = block("pip install -r requirements.txt")
+        for parts in [
+            ("### Install and download models", install),
+            ("To avoid issues:", install),
+            ("Tested on Windows 11:", install),
+            ("## Training", install),
+            (block("make install"),),
+        ]:
+            files = readme(block("pip install torch"), *parts) | {"requirements.txt": OLD}
+            self.expect(files, "5090", NO_CODE)
+
+    def test_a_step_for_some_gpus(self):
+        for lead, listed, other, wanted in [
+            ("For older GPUs (GTX 10 series):", NEW, OLD, "runs"),
+            ("### RTX 50 series", OLD, NEW, CHOICE),
+        ]:
+            first = block("pip install -r requirements.txt")
+            files = readme(first, lead, block(f"pip install {other}"))
+            self.expect(files | {"requirements.txt": listed}, "5090", wanted)
+
+    def test_fix_names_no_build_without_its_index(self):
+        for tool in ["uv", "poetry"]:
+            root = self.project(readme(block(f"{tool} add torch==2.7.1")))
+            kernfit("fix", root, "--gpu=5090", "--write")
+            self.assertNotIn("+cu", (root / "README.md").read_text())
+
 
 class OwnFiles(ProjectCase):
     def test_the_project_by_its_name_or_address(self):

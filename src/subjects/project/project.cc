@@ -88,6 +88,10 @@ void read_build_file(Reading& reading, const SourceFile& file) {
 void read_compose_image(Reading& reading, const SourceFile& file) {
   for (const ComposeService& service : read_compose_file(reading.sources, file, reading.budget)) {
     Declaration& declaration = reading.declaration;
+    if (!service.unread.empty())
+      declaration.add_gap({"a Compose service", service.place,
+                           "kernfit does not follow this " + service.unread, false,
+                           "check the image that it builds or runs"});
     if (!service.dockerfile.empty() || declaration.image == service.image.str()) continue;
     if (!identify_image(service.image, reading.knowledge).concerns_gpu) {
       if (service.asks_for_gpu)
@@ -291,6 +295,7 @@ void read_one_file(Project& project, const Knowledge& knowledge) {
   if (declaration.kind == DeclarationKind::kCompose) {
     project.compose_files = {path};
     for (const ComposeService& service : services_in(path, project.sources, *project.budget)) {
+      if (!service.unread.empty()) break;
       if (declaration.kind == DeclarationKind::kCompose &&
           project.sources.has_file(service.dockerfile))
         declaration = Declaration::of(service.dockerfile, DeclarationKind::kDockerfile);

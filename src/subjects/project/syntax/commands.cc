@@ -10,6 +10,7 @@
 #include "subjects/project/syntax/ini_file.h"
 #include "subjects/project/syntax/manifests.h"
 #include "subjects/project/syntax/pip.h"
+#include "subjects/project/syntax/settings_files.h"
 #include "subjects/project/syntax/shell_script.h"
 #include "subjects/project/syntax/yaml_files.h"
 
@@ -58,7 +59,9 @@ class CommandReader {
   void read() {
     for (const auto& [name, value] : command_.assignments)
       add_arch_variable(reading_, name, value, command_.is_conditional);
-    if (!command_.words.empty()) read(command_.words);
+    if (command_.words.empty()) return;
+    note_written_settings(command_, shell_);
+    read(command_.words);
   }
 
  private:
@@ -299,16 +302,23 @@ class CommandReader {
         for (const Traced& each : line.split(" ")) install.add_option(option, each, find);
       }
     }
+    if (misses_settings(is_uv)) install.doubt_index(reading_.install().obstacle = kUnreadSettings);
+  }
+
+  bool misses_settings(bool is_uv) const {
+    static const RE2 kNamesFile("--config-file(=.*)?");
     const Traced* file = variable(is_uv ? "UV_CONFIG_FILE" : "PIP_CONFIG_FILE");
-    if (file != nullptr && (is_uv || !locate(file->str())))
-      install.doubt_index(reading_.install().obstacle =
-                              "kernfit does not follow the installer's settings file");
+    if (file != nullptr && (is_uv || !locate(file->str()))) return true;
+    return has_word(command_.words, kNamesFile) ||
+           (!after_word(command_.words, "--no-config") &&
+            has_unread_settings(reading_, shell_, is_uv ? Installer::kUv : Installer::kPip));
   }
 
   void install(Arguments words, const Traced& slot, Installer installer) {
     Pin common;
     common.installer = installer;
-    common.index_slot = IndexSlot::kOption;
+    // A README's `poetry add` is read as a `pip install` that no file holds, and takes no index.
+    common.index_slot = slot.place().empty() ? IndexSlot::kNone : IndexSlot::kOption;
     common.slot = slot;
     common.is_conditional = command_.is_conditional;
     static const RE2 kElsewhere("-t|--(target|prefix|python)");
@@ -399,6 +409,7 @@ class CommandReader {
     run.resolution = first(uv_setting(options, kResolution, {"UV_RESOLUTION"})).str();
     run.exclude_newer = first(uv_setting(options, kDate, {"UV_EXCLUDE_NEWER"})).str();
     if (after_word(options, "--no-sources")) run.obstacle = "kernfit does not follow --no-sources";
+    if (misses_settings(true)) run.obstacle = kUnreadSettings;
     const auto has_builds = [](const Traced& index) { return is_makers_index(index.str()); };
     return has_builds(run.index) || std::ranges::any_of(run.extra_indexes, has_builds) ||
            !run.resolution.empty() || !run.exclude_newer.empty() || !run.obstacle.empty();

@@ -15,6 +15,7 @@ struct Shell {
   std::vector<std::pair<std::string, std::string>> mounts;
   std::vector<Traced> conda_channels;
   std::map<std::string, Traced> pip_settings;  // from `pip config set`, by their options
+  std::set<Installer> with_written_settings;   // a command wrote their pip.conf or uv.toml
   MadeFiles made;
   // `uv run` syncs each time, which changes nothing unless something was installed in between.
   std::string last_sync;  // its folder and options

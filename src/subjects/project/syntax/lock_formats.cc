@@ -9,7 +9,9 @@
 #include <deque>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <utility>
 
+#include "base/re2_text.h"
 #include "base/text.h"
 #include "subjects/project/syntax/pip.h"
 #include "subjects/project/syntax/toml_file.h"
@@ -18,12 +20,13 @@ namespace kernfit::subjects {
 namespace {
 
 // The lists of files run to megabytes, so their lines are left blank before parsing.
-std::string without_file_lists(std::string_view text) {
+std::string without_file_lists(std::string_view text, bool keeps_first) {
   std::string kept;
   bool is_in_list = false;
   for (const std::string_view whole : split(text, '\n')) {
     const std::string_view line = trim(whole);
-    if (!is_in_list || !line.starts_with('{') || !line.ends_with("},")) kept += whole;
+    const bool is_file = is_in_list && line.starts_with('{') && line.ends_with("},");
+    if (!is_file || std::exchange(keeps_first, false)) kept += whole;
     kept += '\n';
     is_in_list = line == "wheels = [" || line == "files = [" || (is_in_list && line != "]");
   }
@@ -62,7 +65,8 @@ class TomlLock {
 
  private:
   struct Table {
-    Table(SourceSpan span, Budget& budget) : toml(span, without_file_lists(span.text()), budget) {}
+    Table(SourceSpan span, bool is_pylock, Budget& budget)
+        : toml(span, without_file_lists(span.text(), is_pylock), budget) {}
     std::string text(TomlNode value) const { return toml.text(value).str(); }
 
     TomlFile toml;
@@ -74,21 +78,25 @@ class TomlLock {
   // Each package is parsed alone, since toml++ is slow on thousands of tables.
   void read_tables() {
     const std::string key = is_pylock_ ? "packages" : "package";
-    const std::string header = "\n[[" + key + "]]";
+    const RE2 header(R"((?m)^[ \t]*\[\[[ \t]*["']?)" + key + R"(["']?[ \t]*\]\])", RE2::Latin1);
     const std::string_view text = file_.text;
-    std::size_t at = text.starts_with(header.substr(1)) ? 0 : text.find(header);
-    read_head(
-        TomlFile({&file_, 0, at == std::string_view::npos ? text.size() : at + (at > 0 ? 1 : 0)},
-                 reading_.budget),
-        key);
-    while (at != std::string_view::npos) {
-      const std::size_t begin = text[at] == '\n' ? at + 1 : at;
-      at = text.find(header, begin);
-      const std::string_view whole = text.substr(begin, std::min(at, text.size() - 1) + 1 - begin);
+    const auto find_header = [&](std::size_t from) -> std::size_t {
+      re2::StringPiece found;
+      return header.Match(piece_of(text), from, text.size(), RE2::UNANCHORED, &found, 1)
+                 ? found.data() - text.data()
+                 : text.size();
+    };
+    std::size_t at = find_header(0);
+    read_head(TomlFile({&file_, 0, at}, reading_.budget), key);
+    while (at < text.size()) {
+      const std::size_t begin = std::exchange(at, find_header(at + 1));
+      const std::string_view whole = text.substr(begin, at - begin);
       const std::size_t size = std::min(whole.find("\n[metadata"), whole.size() - 1) + 1;
-      Table& table = tables_.emplace_back(SourceSpan{&file_, begin, begin + size}, reading_.budget);
+      Table& table = tables_.emplace_back(SourceSpan{&file_, begin, begin + size}, is_pylock_,
+                                          reading_.budget);
       table.node = table.toml[key][0];
       describe(table);
+      if (is_pylock_ && table.package.index.empty()) find_host(table);
       if (table.package.name.empty())
         throw SyntaxError(file_.place(begin), "a package without a name");
       by_name_[table.package.name].push_back(&table);
@@ -122,6 +130,18 @@ class TomlLock {
         if (!package.is_built) package.url = table.toml.text(origin[key]);
       }
     }
+  }
+
+  // A package of a pylock.toml need not name its index. Its files then tell where it comes from,
+  // and those of the default index are known by the shape of their paths.
+  static void find_host(Table& table) {
+    static const RE2 kOfDefaultIndex(R"(.*/packages/([0-9a-f]{2}/){2}[0-9a-f]{60}/[^/]+)");
+    const TomlNode wheel = table.node["wheels"][0];
+    const TomlNode file = wheel ? wheel : table.node["sdist"];
+    const Traced address = table.toml.text(file[file["url"] ? "url" : "path"]);
+    if (address.empty() || RE2::FullMatch(address.str(), kOfDefaultIndex)) return;
+    table.package.is_built = !wheel;
+    if (wheel) table.package.url = address;
   }
 
   Pythons holding(const Table& table, TomlNode marker) const {

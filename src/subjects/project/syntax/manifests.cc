@@ -79,6 +79,7 @@ class ProjectSync {
     const ToolFiles& files = files_of(selection_.tool);
     const SourceFile* lock = files.lock.empty() ? nullptr : open(files.lock);
     if (lock == nullptr || selection_.tool == ProjectTool::kPixi) return;
+    if (selection_.ignores_lock) return reading_.declaration.included.push_back(lock->path);
     const bool is_edited = std::ranges::any_of(reading_.sources.edited(), [&](const auto& each) {
       return file_name(each.first) == files.manifest;
     });
@@ -88,6 +89,22 @@ class ProjectSync {
       if (pin.written_name.place().path != lock->shown) continue;
       reading_.budget.charge_text(sibling_);
       pin.sibling = sibling_;
+    }
+    if (!selection_.upgraded.empty()) doubt_lock();
+  }
+
+  void leave_out_packages() {
+    const std::set<std::string>& names = selection_.packages_left_out;
+    if (names.empty()) return;
+    const auto is_left_out = [&](const auto& each) { return names.contains(each.name); };
+    const std::string doubt = "kernfit does not follow all that --no-install-package changes";
+    InstallerRun& run = reading_.install();
+    std::erase_if(run.requirements, is_left_out);
+    std::erase_if(pins_, is_left_out);
+    // Another package would bring it back, and a companion would stand for its torch.
+    if (!run.is_locked) run.obstacle = doubt;
+    for (Pin& pin : pins_) {
+      if (names.contains("torch") && pin.name.starts_with("torch")) pin.pin_doubt = doubt;
     }
   }
 
@@ -108,6 +125,16 @@ class ProjectSync {
  private:
   const SourceFile* open(std::string_view name) const {
     return reading_.open(resolve_path(folder_, name));
+  }
+
+  void doubt_lock() {
+    const std::string doubt = reading_.install().obstacle =
+        "kernfit does not follow --upgrade-package";
+    const auto is_for_gpu = [&](const std::string& name) {
+      return reading_.knowledge.catalogue().is_gpu_package(name);
+    };
+    if (std::ranges::none_of(selection_.upgraded, is_for_gpu)) return;
+    for (Pin& pin : pins_) pin.pin_doubt = doubt;
   }
 
   void read_pixi(const SourceFile* own) {
@@ -236,6 +263,7 @@ void read_synced_project(Reading& reading, const std::string& folder, const Sele
   ProjectSync sync(reading, folder, selection);
   sync.read_manifest(false);
   sync.read_lock();
+  sync.leave_out_packages();
   sync.finish();
 }
 

@@ -86,9 +86,23 @@ void add_pixi_options(const TomlFile& toml, TomlNode options, InstallerRun& run)
   if (options["dependency-overrides"]) run.obstacle = "kernfit does not follow pixi's overrides";
 }
 
+// setuptools splits at ";" a list that stands wholly on the line of its key.
+std::vector<Traced> items_of_cfg_list(const SourceFile& file, const std::vector<Traced>& lines) {
+  const std::optional<SourceSpan> span = lines.size() == 1 ? lines.front().span() : std::nullopt;
+  // What has quotes is meant as a marker.
+  if (!span || lines.front().str().find_first_of("'\"") != std::string::npos) return lines;
+  const std::size_t start = file.line_starts[file.line_of(span->begin)];
+  if (trim(SourceSpan{&file, start, span->begin}.text()).empty()) return lines;
+  std::vector<Traced> items;
+  for (const Traced& item : lines.front().split(";")) {
+    if (!item.trimmed().empty()) items.push_back(item.trimmed());
+  }
+  return items;
+}
+
 void add_cfg_list(Reading& reading, const SourceFile& file, const std::vector<Traced>& lines,
                   std::vector<Pin>& pins) {
-  for (const Traced& line : lines) {
+  for (const Traced& line : items_of_cfg_list(file, lines)) {
     if (!line.str().starts_with("file:")) {
       add_requirement_from(reading, line, {Origin()}, pins);
       continue;

@@ -32,7 +32,7 @@ bool takes_value(const std::string& option) {
       "(default-)?timeout|retries|proxy|(global|install|build)-option|config-settings?|no-binary|"
       "only-binary|"
       "upgrade-strategy|index-strategy|progress-bar|use-feature|use-deprecated|root-user-action|"
-      "link-mode|"
+      "link-mode|config-file|"
       "extra|group|prerelease|hash|log|overrides?|resolution|exclude-newer|cert|exists-action)");
   return RE2::FullMatch(option, kOptions);
 }

@@ -54,6 +54,23 @@ bool names_list_file(const Traced& text) {
   return text.str().ends_with(".txt") || text.str().ends_with(".in");
 }
 
+// Whether a test of a loop's item picks packages. Most only skip comments, options and addresses.
+bool picks_packages(const std::string& test, const std::string& item) {
+  static const RE2 kPart(R"re(["']([^"']*)["']|(\w+)(?:\.strip\(\))?( (?:not )?in\b)?)re",
+                         RE2::Latin1);
+  static const RE2 kName("^[A-Za-z]");
+  static const RE2 kAddress("^(git|http|file)");
+  bool has_item = false;
+  bool has_names = false;
+  re2::StringPiece rest(test);
+  for (std::string text, word, is_in; RE2::FindAndConsume(&rest, kPart, &text, &word, &is_in);) {
+    has_item = has_item || (!word.empty() && word == item);
+    has_names = has_names || (word == item && !is_in.empty()) ||
+                (RE2::PartialMatch(text, kName) && !RE2::PartialMatch(text, kAddress));
+  }
+  return has_item && has_names;
+}
+
 class SetupScript {
  public:
   explicit SetupScript(Budget& budget) : budget_(budget) {}
@@ -116,9 +133,13 @@ class SetupScript {
     std::string verb;
     re2::StringPiece key;
     re2::StringPiece value;
+    if (outer.starts_with("if ") || outer.starts_with("elif "))
+      is_filtering_ = is_filtering_ || picks_packages(line.str(), loop_item_);
     if (RE2::FullMatch(outer, kWith, &value, &name) ||
         RE2::FullMatch(outer, kLoop, &name, &value)) {
       scopes_.back()[name] = lines_of_file(part(value));
+      loop_item_ = name;
+      is_filtering_ = false;
     } else if (!outer.starts_with("else") && !outer.starts_with("try") &&
                (RE2::FullMatch(outer, kAssignment, &name, &key, &verb, &value) ||
                 RE2::FullMatch(outer, kAddition, &name, &key, &verb, &value))) {
@@ -134,6 +155,7 @@ class SetupScript {
     // A loop over a file's lines mostly skips its comments.
     const bool is_line = verb == "append" && value.strings.empty() && !value.is_open;
     if (is_conditional_ && !is_line) value = PythonValue::unknown();
+    value.is_filtered = value.is_filtered || (is_line && is_filtering_);
     if (verb.empty() && key.empty()) {
       scopes_.back()[name] = std::move(value);
       return;
@@ -162,7 +184,7 @@ class SetupScript {
       if (value == nullptr || (del.empty() && change.empty())) continue;
       const bool only_adds = change == "+=" || change == ".append" || change == ".extend";
       if (!only_adds) *value = {};
-      value->add(PythonValue::unknown());
+      value->add({.is_open = true, .is_filtered = is_filtering_});
     }
   }
 
@@ -240,9 +262,11 @@ class SetupScript {
     if (parts.size() != 2 || loop.size() < 2) return PythonValue::unknown();
     const std::vector<Traced> filtered = split_outer(loop[1], " if ");
     PythonValue source = evaluate(filtered.empty() ? Traced() : filtered.front());
+    const std::string& item = loop.front().str();
+    source.is_filtered =
+        source.is_filtered || picks_packages(parts.back().after(" if ").str(), item);
     if (source.strings.empty() && source.entries.empty()) return source;
     if (filtered.size() > 1 || !source.entries.empty()) return PythonValue::unknown();
-    const std::string& item = loop.front().str();
     if (parts.front() == item || parts.front() == item + ".strip()") return source;
     const bool looks_up = parts.front().after("[") == item + "]";
     return looks_up ? look_up(parts.front().before("[").str(), source) : PythonValue::unknown();
@@ -367,6 +391,8 @@ class SetupScript {
   std::vector<Scope> scopes_{1};
   std::map<std::string, Function> functions_;
   bool is_conditional_ = false;
+  std::string loop_item_;
+  bool is_filtering_ = false;  // the last loop picks among its items
   PythonValue arguments_;
   int setup_calls_ = 0;
 };
@@ -383,6 +409,7 @@ void PythonValue::add(const PythonValue& more) {
   files.insert(files.end(), more.files.begin(), more.files.end());
   entries.insert(entries.end(), more.entries.begin(), more.entries.end());
   is_open = is_open || more.is_open;
+  is_filtered = is_filtered || more.is_filtered;
 }
 
 PythonValue PythonValue::entry(const std::string& key) const {

@@ -13,8 +13,9 @@ struct PythonValue {
   std::vector<Traced> files = {};  // whose lines are in the list too
   std::vector<std::pair<std::string, PythonValue>> entries = {};
   bool is_string = false;
-  bool is_table = false;  // the requirements in `strings`, by their packages' names
-  bool is_open = false;   // it may hold more than this
+  bool is_table = false;     // the requirements in `strings`, by their packages' names
+  bool is_open = false;      // it may hold more than this
+  bool is_filtered = false;  // some packages of `files` are left out
 
   void add(const PythonValue& more);
   // Unknown if there is none.

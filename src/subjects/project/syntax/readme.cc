@@ -257,7 +257,7 @@ bool follow_page(Reading& reading, const SourceFile& file, bool is_about_install
   const InstallSection section = find_install_section(file, is_about_installing, reading);
   if (section.steps.empty()) return false;
   const OwnNames own(reading, section.title);
-  const Route route = choose_route(section.steps, own, reading.options.platform);
+  const Route route = choose_route(section, own, reading.options.platform);
   const auto first = std::ranges::find_if(
       route.steps, [](const ReadmeStep* step) { return is_install_line(step->line); });
   if (first == route.steps.end()) return false;

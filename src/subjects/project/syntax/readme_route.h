@@ -40,7 +40,6 @@ struct Route {
   bool has_other_builds = false;
 };
 
-Route choose_route(const std::vector<ReadmeStep>& steps, const OwnNames& own,
-                   const Platform& platform);
+Route choose_route(const InstallSection& section, const OwnNames& own, const Platform& platform);
 
 }  // namespace kernfit::subjects

@@ -85,6 +85,21 @@ Audience audience_of_heading(const std::string& words, const Platform& platform)
              : Audience::kEveryone;
 }
 
+bool names_some_gpus(const std::string& words) {
+  static const RE2 kGpus(
+      R"(\b((old|new)(er)?|legacy) (nvidia )?(gpu|card|graphics)|\b([rg]tx|sm) ?\d\d|\b\d0(xx|.?series)|)"
+      R"(\b(blackwell|hopper|ampere|turing|volta|pascal|maxwell|kepler|[abhpv][12]00|[1-5]0[5-9]0)s?\b)");
+  return RE2::PartialMatch(words, kGpus) && !contains(words, "tested");
+}
+
+// A sentence may also just say what the authors used.
+bool addresses_some_gpus(const std::string& words) {
+  static const RE2 kAddress(R"(\b(for|if|users|owners|only)\b|^\W*(on|with)\b)");
+  constexpr std::size_t kLongestLabel = 30;
+  return names_some_gpus(words) &&
+         (words.size() <= kLongestLabel || RE2::PartialMatch(words, kAddress));
+}
+
 bool offers_alternative(const std::string& words) {
   static const RE2 kOr(
       R"(^\W*or\b|\bor\W*$|alternativ|instead|otherwise|if you prefer|from (the )?source|manual|或者|)"
@@ -122,6 +137,7 @@ struct Section {
   bool is_alternative = false;
   // Sections on one topic that follow each other, as Requirements and Installation do, share it.
   int group = 0;
+  bool is_for_some_gpus = false;
 };
 
 class StepFinder {
@@ -135,6 +151,7 @@ class StepFinder {
   void add(const Passage& passage) {
     if (passage.kind == Passage::Kind::kCode) return add_code(passage.text);
     ++block_;
+    ++stretch_;
     comment_.clear();
     lead_.clear();
     if (passage.kind == Passage::Kind::kHeading) return enter(passage);
@@ -155,7 +172,11 @@ class StepFinder {
       // Beside blocks of code, a command within a sentence is mostly a hint.
       if (each.is_inline && !takes_inline && !each.is_instruction)
         each.step.audience = std::max(each.step.audience, Audience::kFew);
-      if (each.section.group == group) result_.steps.push_back(std::move(each.step));
+      if (each.section.group == group) {
+        result_.steps.push_back(std::move(each.step));
+      } else if (contains(each.step.line, " -r requirements.txt")) {
+        result_.has_list_elsewhere = true;
+      }
     }
     for (auto& [section, text] : remarks_) {
       if (section.group == group || section.topic == Topic::kInstalling)
@@ -200,6 +221,7 @@ class StepFinder {
         std::max(section.audience, audience_of_heading(words, reading_.options.platform));
     section.is_alternative =
         (section.is_alternative && section.topic != Topic::kOther) || names_a_way(words);
+    section.is_for_some_gpus = section.is_for_some_gpus || names_some_gpus(words);
     if (topic > section.topic || (section.topic == Topic::kOther && !words.empty()))
       section.group = topic != Topic::kOther && topic == last.topic ? last.group : section_;
     section.topic = std::max(section.topic, topic);
@@ -223,6 +245,7 @@ class StepFinder {
       lead_ = last_sentence(before) + (goes_on ? " " + lead_.substr(0, 200) : "");
       done = rest.data();
       const std::size_t first = found_.size();
+      ++stretch_;
       add_commands(prose.sub(view_of(code)), wording_of(view_of(rest).substr(0, kLongestTail)));
       for (Found& each : std::span(found_).subspan(first)) {
         each.is_inline = true;
@@ -232,8 +255,12 @@ class StepFinder {
   }
 
   void add_code(const Traced& code) {
+    static const RE2 kOr(R"((?i)\W*or\W*)");
     if (code.empty()) return comment_.clear();
-    if (code[0] == '#') {
+    const bool is_comment = code[0] == '#' || RE2::FullMatch(code.str(), kOr);
+    const bool has_comment = is_comment || contains(code.str(), " #");
+    if (has_comment) ++stretch_;
+    if (is_comment) {
       add_remark(code);
       // A command that is commented out says nothing about the next.
       if (is_install_line(std::string(trim(code.str().substr(1))))) return comment_.clear();
@@ -241,7 +268,8 @@ class StepFinder {
     } else {
       add_commands(code, wording_of(code.after(" #").str()));
     }
-    was_comment_ = code[0] == '#';
+    if (has_comment) ++stretch_;
+    was_comment_ = is_comment;
   }
 
   void add_commands(const Traced& code, std::string tail) {
@@ -254,9 +282,10 @@ class StepFinder {
 
   void add_step(const ShellCommand& command, const std::string& tail) {
     static const RE2 kRelevant(
-        R"(^$|^(pip|python|uv|poetry|pdm|pixi|conda|mamba|micromamba|git clone|cd |docker|bash|sh |source|\. |\S+\.sh))");
+        R"(^$|^(pip|python|uv|poetry|pdm|pixi|conda|mamba|micromamba|git clone|cd |docker|make |bash|sh |source|\. |\S+\.sh))");
     const Section& section = open_.back();
-    ReadmeStep step{command, "", section.audience, section.is_alternative, section_, block_};
+    ReadmeStep step{command,  "",     section.audience, section.is_alternative,
+                    section_, block_, stretch_,         section.is_for_some_gpus};
     for (const Traced& word : command.words)
       step.line += step.line.empty() ? std::string(file_name(word.str())) : " " + word.str();
     if (!RE2::PartialMatch(step.line, kRelevant)) return;
@@ -265,6 +294,7 @@ class StepFinder {
       step.audience =
           std::max(step.audience, audience_of_sentence(words, reading_.options.platform));
       step.is_alternative = step.is_alternative || offers_alternative(words);
+      step.is_for_some_gpus = step.is_for_some_gpus || addresses_some_gpus(words);
     }
     found_.push_back({std::move(step), section});
   }
@@ -282,6 +312,7 @@ class StepFinder {
   bool was_comment_ = false;
   int section_ = 0;
   int block_ = 0;
+  int stretch_ = 0;
 };
 
 }  // namespace

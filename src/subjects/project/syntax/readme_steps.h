@@ -21,12 +21,15 @@ struct ReadmeStep {
   bool is_alternative = false;  // "or", "from source", "Option 2"
   int section = 0;              // commands under one heading share it
   int block = 0;
+  int stretch = 0;                // lines of a block with no comment or "or" between them share it
+  bool is_for_some_gpus = false;  // "for older GPUs", "RTX 50 series"
 };
 
 struct InstallSection {
   std::string title;  // of the whole page
   std::vector<ReadmeStep> steps;
-  std::vector<Traced> remarks;  // prose and comments, also of a section on what is required
+  std::vector<Traced> remarks;      // prose and comments, also of a section on what is required
+  bool has_list_elsewhere = false;  // another section installs requirements.txt
 };
 
 // No steps if the page has no such section. On a page about installing, any section will do.

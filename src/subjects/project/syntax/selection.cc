@@ -19,6 +19,8 @@ void select_by_flag(const std::string& flag, Selection& selection) {
   if (flag == "--all-groups") selection.has_all_groups = true;
   if (flag == "--all-packages") selection.has_all_members = true;
   if (flag == "--frozen" || flag == "--ignore-pipfile") selection.is_frozen = true;
+  if (flag == "--skip-lock" || (is_uv && (flag == "--upgrade" || flag == "-U")))
+    selection.ignores_lock = true;
   if (flag == "--dev" || flag == "-d" || flag == "--only-dev") selection.groups.insert("dev");
   if (flag == "--no-dev") selection.groups_left_out.insert("dev");
   if (flag == "--only-dev" || flag == "--no-default") selection.has_main = false;
@@ -30,6 +32,11 @@ void select_by_flag(const std::string& flag, Selection& selection) {
 void select_by_value(const std::string& option, const Traced& value, Selection& selection) {
   if (option.starts_with("--extra") || option == "-E") return selection.add_extras(value);
   if (option == "--no-extra") return add_selected_names(value, selection.extras_left_out);
+  if (option == "--no-install-package")
+    return add_selected_names(value, selection.packages_left_out);
+  if (option == "--upgrade-package" || option == "-P")
+    return add_selected_names(value.sub(0, value.str().find_first_of("<>=!~[")),
+                              selection.upgraded);
   if (option == "--package") return add_selected_names(value, selection.members);
   if (option == "--no-group" || option == "--without")
     return add_selected_names(value, selection.groups_left_out);
@@ -45,7 +52,7 @@ void select_by_value(const std::string& option, const Traced& value, Selection& 
 }
 
 bool selects_by_value(const std::string& option, ProjectTool tool) {
-  static const RE2 kOfUv("--((no-)?extra|(only-|no-)?group|package)");
+  static const RE2 kOfUv("-P|--((no-)?extra|(only-|no-)?group|(no-install-|upgrade-)?package)");
   static const RE2 kOfPixi("-e|--environment");
   static const RE2 kOfOthers("-E|-d?G|--(extras|with|without|only|group|categories)");
   if (tool == ProjectTool::kPixi) return RE2::FullMatch(option, kOfPixi);
@@ -78,8 +85,9 @@ std::optional<ProjectTool> project_tool_named(const std::string& program) {
 
 std::size_t count_tool_options(std::span<const Traced> words) {
   static const RE2 kTakesValue(
-      "-[peC]|--((no-)?extra|(only-|no-)?group|package|python|with.*|env-file|environment|"
-      "directory|project|categories|(default-)?index|(extra-)?index-url|extra-pip-args)");
+      "-[pePC]|--((no-)?extra|(only-|no-)?group|(.*-)?package|python|with.*|(env|config)-file|"
+      "environment|directory|project|categories|(default-)?index|(extra-)?index-url|extra-pip-"
+      "args)");
   std::size_t count = 0;
   while (count < words.size() && words[count][0] == '-')
     count += !contains(words[count].str(), "=") && RE2::FullMatch(words[count].str(), kTakesValue)

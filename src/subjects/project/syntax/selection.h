@@ -18,7 +18,9 @@ struct Selection {
   std::set<std::string> groups = {};  // for pixi, the environment
   std::set<std::string> extras_left_out = {};
   std::set<std::string> groups_left_out = {};
-  std::set<std::string> members = {};       // in place of the root
+  std::set<std::string> members = {};  // in place of the root
+  std::set<std::string> packages_left_out = {};
+  std::set<std::string> upgraded = {};      // the packages for which the lock file does not count
   std::vector<Traced> written_extras = {};  // where a fix can choose another
   bool has_main = true;
   bool has_default_groups = false;
@@ -26,6 +28,7 @@ struct Selection {
   bool has_all_groups = false;
   bool has_all_members = false;
   bool is_frozen = false;  // the lock file counts, whatever the manifest says
+  bool ignores_lock = false;
 
   // From a list such as "gpu,cuda_12".
   void add_extras(const Traced& list);

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/re2_text.h"
@@ -91,6 +92,33 @@ bool note_other_strings(Reading& reading, const std::vector<Statement>& statemen
   return has_pin;
 }
 
+void collect_strings(const PythonValue& value, std::set<std::string>& strings) {
+  for (const Traced& each : value.strings) strings.insert(each.str());
+  for (const auto& [key, entry] : value.entries) collect_strings(entry, strings);
+}
+
+// A pin that reaches no argument of setup() may be added through another name for the list.
+void note_stray_pins(const Reading& reading, const std::vector<Statement>& statements,
+                     const PythonValue& arguments) {
+  static const RE2 kPin(
+      R"(([\w.-]+)(?:\[.*\])?\s*(?:[>!]\S+\s*,\s*)*(?:==|~=|<=?)\s*\d\S*\s*(?:[;,].*)?)");
+  std::set<std::string> passed;
+  collect_strings(arguments, passed);
+  const auto is_passed = [&](const Traced& text) { return passed.contains(text.str()); };
+  for (const Statement& statement : statements) {
+    // A table that the lists pick from need not be used up.
+    if (contains(statement.text.str(), "extra") ||
+        std::ranges::any_of(statement.strings, is_passed))
+      continue;
+    for (const Traced& text : statement.strings) {
+      if (std::string name; RE2::FullMatch(text.str(), kPin, &name) &&
+                            reading.knowledge.catalogue().is_gpu_package(normalise_name(name)))
+        reading.declaration.add_gap({"install_requires", text.place(),
+                                     "setup.py may add this pin to the list, and is never run"});
+    }
+  }
+}
+
 // A key may carry a marker, as in "gpu:sys_platform=='linux'". With no name, it is no extra.
 void add_chosen_extras(const Reading& reading, const PythonValue& extras,
                        const Selection& selection, PythonValue& list) {
@@ -139,11 +167,15 @@ std::vector<Pin> read_setup_requirements(Reading& reading, const SourceFile& fil
   }
   const bool has_pin = note_other_strings(reading, statements, list.strings, list.is_open);
   if (list.is_open && list.files.empty()) list.files = find_list_file(reading, folder, statements);
-  if (list.is_open && (has_pin || list.files.empty())) {
+  if (!list.is_open) note_stray_pins(reading, statements, arguments);
+  // Which of its lines are left is not known.
+  if (list.is_filtered) list.files.clear();
+  if (list.is_filtered || (list.is_open && (has_pin || list.files.empty()))) {
     const Location place =
         key == std::string::npos ? Location(file.shown) : all.sub(key, 1).place();
-    reading.declaration.add_gap(
-        {"install_requires", place, "setup.py computes this list, and is never run", !has_pin});
+    reading.declaration.add_gap({"install_requires", place,
+                                 "setup.py computes this list, and is never run",
+                                 !has_pin && !list.is_filtered});
   }
   for (const Traced& name : list.files) {
     for (Pin& pin : read_listed_requirements(reading, folder, name)) pins.push_back(std::move(pin));

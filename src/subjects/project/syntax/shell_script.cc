@@ -185,8 +185,9 @@ class Script {
     ShellCommand command;
     command.is_conditional = runs == Truth::kMaybe;
     for (const Traced& word : words) {
-      if (RE2::FullMatch(word.str(), kRedirection)) break;
-      if (command.words.empty() && is_assignment(word.str())) {
+      if (!command.redirections.empty() || RE2::FullMatch(word.str(), kRedirection)) {
+        command.redirections.push_back(word);
+      } else if (command.words.empty() && is_assignment(word.str())) {
         command.assignments[word.before("=").str()] = word.after("=");
       } else if (!command.words.empty() || !RE2::FullMatch(word.str(), kLeader)) {
         command.words.push_back(word);

@@ -11,6 +11,7 @@ struct ShellCommand {
   std::vector<Traced> words;
   std::map<std::string, Traced> assignments;  // made by it, or for it
   bool is_conditional = false;                // under a test that cannot be evaluated
+  std::vector<Traced> redirections = {};      // the words from the first "<" or ">" on
 };
 
 // Hands over each command that may run. Assignments and `export` change `variables`.

@@ -141,8 +141,11 @@ ComposeService service_of(const ComposeLayers& layers, const Variables& variable
                          value_of(layers, "runtime") == "nvidia" || !devices.empty();
   service.skips_start_check =
       is_true(settings_of(children_of(layers, "environment"), variables)["NVIDIA_DISABLE_REQUIRE"]);
+  if (!children_of(children_of(layers, "extends"), "file").empty()) service.unread = "extends";
   const ComposeLayers build = children_of(layers, "build");
-  if (build.empty()) return service;
+  const bool is_inline = !children_of(build, "dockerfile_inline").empty();
+  if (is_inline) service.unread = "dockerfile_inline";
+  if (build.empty() || is_inline) return service;
   ComposeLayers contexts;
   for (const ComposeLayer& layer : build) {
     const ComposeLayer context = layer.node.IsMap() ? layer.child("context") : layer;
@@ -228,10 +231,16 @@ std::vector<ComposeService> read_compose_file(Sources& sources, const SourceFile
       read_dot_env(sources.open(resolve_path(folder_of(file.path), ".env")), budget);
   std::deque<YamlFile> files;
   Texts names;
+  std::vector<ComposeService> services;
   std::map<std::string, ComposeLayers> layers;
   for (const SourceFile* each : files_merged_with(sources, file)) {
     const YamlFile& yaml = files.emplace_back(*each, budget);
     yaml.read([&](const YAML::Node& document) {
+      if (const YAML::Node included = yaml.child(document, "include"); included.size() > 0) {
+        ComposeService& others = services.emplace_back();
+        others.place = each->place(offset_of(*each, 0, std::max(included.Mark().line, 0), 0));
+        others.unread = "include";
+      }
       const ComposeLayer all{&yaml, yaml.child(document, "services")};
       for (const auto& entry : all.node.IsMap() ? all.node : YAML::Node()) {
         const std::string name = yaml.text(entry.first).str();
@@ -240,7 +249,6 @@ std::vector<ComposeService> read_compose_file(Sources& sources, const SourceFile
       }
     });
   }
-  std::vector<ComposeService> services;
   for (const std::string& name : names) services.push_back(service_of(layers.at(name), variables));
   return services;
 }

@@ -17,6 +17,7 @@ struct ComposeService {
   bool asks_for_gpu = false;
   bool skips_start_check = false;
   Location place;
+  std::string unread;  // a key that bears on it, and that is not followed
   // The targets and build arguments in which other services for the same Dockerfile differ from
   // this one, each with its place.
   std::map<std::string, Location> other_targets;
