@@ -47,12 +47,14 @@ std::vector<Finding> findings_left(const FixReport& report) {
 }  // namespace
 
 std::string fix_as_text(const FixReport& report, const TextStyle& style) {
-  if (report.remedies.empty()) return "Nothing to change.\n" + check_as_text(report.results, style);
+  constexpr const char* kNoFix = "kernfit has no fix that it can make for you.\n";
+  const bool has_fault = std::ranges::any_of(
+      report.results, [](const Result& each) { return each.verdict < Verdict::kUnknown; });
+  if (report.remedies.empty())
+    return (has_fault ? kNoFix : "Nothing to change.\n") + check_as_text(report.results, style);
   std::vector<Finding> remedies = without_repeats(report.remedies);
   for (Finding& remedy : remedies) remedy.verdict = Verdict::kFails;  // they are no notes
-  std::string text = report.diff.empty() && report.commands.empty()
-                         ? "kernfit has no fix that it can make for you.\n"
-                         : "";
+  std::string text = report.diff.empty() && report.commands.empty() ? kNoFix : "";
   if (text.empty()) {
     for (const Result& result : report.results)
       text += "After the fix: " + outlook_of(result, style);

@@ -117,7 +117,8 @@ bool are_alike(const Finding& a, const Finding& b) {
 
 // The name under which `other` is listed below `first`.
 std::string name_beside(const Finding& first, const Finding& other) {
-  if (other.part.empty() || other.where.empty()) return other.component;
+  if (other.part.empty() || other.where.empty() || other.where == first.where)
+    return other.component;
   return other.summary == first.summary ? other.where.str()
                                         : other.component + " in " + other.where.str();
 }

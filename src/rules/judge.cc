@@ -124,9 +124,12 @@ void add_part(Part part, const Component& component, DeclarationParts& declarati
     part = {component.declared()->part, verdict, component.is_loaded, std::nullopt, true};
     index = declarations.try_emplace({part.name, part.counts}, index).first->second;
   }
+  const bool is_in_project = is_idle && !component.declared()->part.empty();
+  if (is_in_project && verdict > Verdict::kPartial) return;
   if (index == parts.size()) parts.push_back(std::move(part));
   parts[index].verdict = std::min(parts[index].verdict, verdict);
   add_traits(component, verdict, parts[index]);
+  if (is_in_project) parts[index].is_meant_for_gpu = false;
 }
 
 // Gives the result its parts and their findings.

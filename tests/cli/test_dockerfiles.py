@@ -91,7 +91,7 @@ class Stages(DockerCase):
 class Clones(DockerCase):
     def test_only_a_clone_of_the_project_stands_for_it(self):
         remote = '[remote "origin"]\n\turl = git@code.example:fork/{}.git\n'
-        unread = "unknown no-code-for-gpu"
+        unread = "partial no-code-for-gpu"
         for options, evidence, wanted in [
             ("--depth 1", {".git/config": remote.format("demo")}, NO_CODE),
             ("", {"README.md": "# Demo: a model"}, NO_CODE),
