@@ -88,7 +88,7 @@ const std::vector<TableFile>& table_files() {
       {"declarations.toml",
        embedded::declarations_table(),
        {"index", "gpu_names", "observed_failure", "preference", "generation", "plain_names",
-        "import"}},
+        "import", "public_index"}},
       {"diagnoses.toml", embedded::diagnoses_table(), {"question", "diagnosis"}},
       {"edition.toml", embedded::edition_table(), {"edition"}},
       {"features.toml", embedded::features_table(), {"feature"}},

@@ -243,7 +243,9 @@ class Claims(Written):
             "Dockerfile": "FROM pytorch/pytorch:2.6.0-cuda12.4-cudnn9-devel\n",
             "requirements.txt": "torch==2.6.0\n",
         }
-        self.assert_in_doubt(files, "5090", "requirements.txt")
+        run = kernfit("fix", self.project(files), "--gpu=5090")
+        self.assertRegex(run.stdout, "(?s)^After the fix: PARTIAL.*requirements.txt fails.*--write")
+        self.assertEqual(run.returncode, 1)
 
     def test_the_python_of_the_readme_is_heeded(self):
         files = {

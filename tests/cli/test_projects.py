@@ -192,11 +192,12 @@ class WhatCounts(ProjectCase):
             aside, {"examples/old/requirements.txt": "fails", "scripts/for_jetson.sh": "fails"}
         )
 
-    def test_a_dockerfile_outranks_the_manifest(self):
+    def test_a_dockerfile_and_a_list_are_two_routes(self):
         docker = "FROM nvidia/cuda:12.1.1-runtime-ubuntu22.04\nRUN pip install torch==2.4.1"
         files = {"requirements.txt": "torch==2.16.0", "Dockerfile": docker}
-        self.expect(files, "5090", NO_CODE, where="Dockerfile:2")
-        self.expect(files, "3090", "unknown driver-too-old", "--driver=535")
+        self.expect(files, "5090", "partial no-code-for-gpu", where="Dockerfile:2")
+        self.expect(files, "3090", "partial driver-too-old", "--driver=535")
+        self.expect(files, "k80", NO_CODE, where="Dockerfile:2")
 
     def test_a_log_outranks_a_declaration(self):
         root = self.project({"requirements.txt": "torch==2.4.1"})

@@ -292,7 +292,8 @@ class InPipes(TestCase):
     def test_only_an_unset_logging_variable_is_added(self):
         added = set(kernfit("run", "env").stdout.splitlines())
         self.assertEqual(
-            {line.split("=")[0] for line in added}, {"PATH", "ASAN_OPTIONS", "CUDA_LOG_FILE"}
+            {line.split("=")[0] for line in added},
+            {"PATH", "ASAN_OPTIONS", "KERNFIT_OFFLINE", "CUDA_LOG_FILE"},
         )
         self.assertIn(
             "CUDA_LOG_FILE=stderr\n", kernfit("run", "env", env={"CUDA_LOG_FILE": "stderr"}).stdout

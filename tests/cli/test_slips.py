@@ -16,7 +16,7 @@ class Slips(TestCase):
             "check train.log --gpu t4": "use kernfit explain",
             "explain env": "with --in",
             "check xgboost --gpu t4": "--only xgboost",
-            "check torch==2.5.1 --gpu t4": "requirements.txt",
+            "check torch==2.5.1 --gpu t4": "pip:torch==2.5.1",
             "check env --gpu a100,t4": "--gpu a100 --gpu t4",
         }.items():
             run = kernfit(*words.split(), cwd=self.folder)

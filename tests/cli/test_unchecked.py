@@ -8,7 +8,7 @@ from projects import INDEX, LOCKED, NO_CODE, ProjectCase
 from support import ROOT, kernfit, outcome, result
 
 UNKNOWN = "unknown not-checked"
-OTHER_WAY_FAILS = "unknown no-code-for-gpu"
+OTHER_WAY_FAILS = "partial no-code-for-gpu"
 MIRROR = "https://mirror.example/simple"
 CUDA = "FROM nvidia/cuda:12.8.1-base-ubuntu24.04\nWORKDIR /app\nCOPY . .\n"
 PYTHON = "FROM python:3.11\nWORKDIR /app\nCOPY . .\n"

@@ -29,7 +29,7 @@ class RouteFollower {
       go_to_root();
     section_ = step.section;
     block_ = step.block;
-    if (step.line.starts_with("git clone ")) return clone(step.command.words);
+    if (step.line.starts_with("git clone ")) return follow_clone(step.command.words);
     if (step.line.starts_with("cd ")) return change_folder(step.command.words[1].str());
     static const RE2 kPrepares(R"(^$|\b(venv|create|config|uninstall|python pin)\b)");
     const bool installs = is_install_line(step.line);
@@ -56,7 +56,7 @@ class RouteFollower {
   }
 
   // A repository that is cloned before anything is installed is the project, under any name.
-  void clone(const std::vector<Traced>& words) {
+  void follow_clone(const std::vector<Traced>& words) {
     const auto address = std::ranges::find_if(words, [](const Traced& word) {
       return contains(word.str(), "://") || word.str().starts_with("git@");
     });
