@@ -155,11 +155,11 @@ class SetReader {
     if (!is_gpu_package && framework == nullptr &&
         !(facts.has_cuda_sources && facts.extends_torch)) {
       if (facts.has_cuda_sources || facts.hides_needs)
-        gaps_.push_back({release.name, project_.is_named ? Location() : requirers_[release.name].place,
-                         facts.has_cuda_sources
-                             ? "it has no wheel, and may compile its CUDA sources"
-                             : "it has no wheel, and only its build tells all that it needs",
-                         true});
+        gaps_.push_back(
+            {release.name, project_.is_named ? Location() : requirers_[release.name].place,
+             facts.has_cuda_sources ? "it has no wheel, and may compile its CUDA sources"
+                                    : "it has no wheel, and only its build tells all that it needs",
+             true});
       return;
     }
     Build build;
