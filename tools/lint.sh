@@ -24,7 +24,7 @@ clang-format --dry-run --Werror "${sources[@]}"
 # the sanitized build does. Its analyser looks into included sources only under this name.
 units=()
 while read -r unity; do
-  units+=("$(dirname "$unity")/UnifiedSource.${unity##*.}")
+  units+=("$(dirname "$unity")/UnifiedSource_$(basename "$unity")")
   sed -n 's|^#include .*|& // NOLINT(bugprone-suspicious-include)|p' "$unity" >"${units[-1]}"
 done < <(find build/sanitize -name 'unity_*.c' -o -name 'unity_*.cxx')
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/paths.h"
+#include "base/text.h"
 #include "subjects/binaries/archive_volume.h"
 #include "subjects/container/image_stack.h"
 #include "subjects/files.h"
@@ -105,8 +106,7 @@ Contents read_projects_and_files(const std::vector<Subject>& subjects, Request r
       contents.as_stack(knowledge).components.empty())
     Only(request.only).require_met();
   // `fix` takes the first, and can edit only one on a disk.
-  std::ranges::stable_partition(contents.projects,
-                                [](const Project& each) { return !each.sources.is_archive(); });
+  move_to_front(contents.projects, [](const Project& each) { return !each.sources.is_archive(); });
   return contents;
 }
 
@@ -142,6 +142,7 @@ Stack Contents::as_stack(const Knowledge& knowledge, const Request* request) con
     if (const std::optional<ProjectGap> gap = find_command_gap(project, knowledge))
       add_gap(*gap, 0, declared);
     Only(only).keep_declared(declared);
+    if (project.is_typed && declared.components.empty()) Only(only).require_met();
     stack.add(std::move(declared));
   }
   return stack;

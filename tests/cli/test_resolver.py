@@ -88,6 +88,11 @@ class Names(WithIndex):
         self.assertIn("sm_70", listing)
         self.assertNotIn("libtorch", listing)
 
+    def test_a_package_that_merely_can_use_a_gpu(self):
+        server = self.index([*usual(), wheel("numba", "0.68.1")])
+        self.assertEqual(summary(self.judge(server, "pip:numba")), "unknown not-checked")
+        self.assertEqual(summary(self.judge(server, "pip:numba", "pip:torch<3")), "runs")
+
     def test_an_earlier_date(self):
         server = self.index(usual())
         server.dates[f"torch-3.0.0-{LINUX}.whl"] = "2026-06-01T00:00:00Z"
@@ -98,6 +103,7 @@ class Names(WithIndex):
         server = self.index(usual())
         for words, hint in [
             (["detector"], "pip:detector"),
+            (["pip:detector", "--only", "troch"], "no such package"),
             (["pip:"], "write a package's name"),
             (["pip:-r x"], "write a package's name"),
             (["pip:torch", "--exclude-newer", "March"], "2026-03-01"),

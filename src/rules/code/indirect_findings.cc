@@ -255,7 +255,11 @@ std::vector<Finding> note_indirect_use(const Stack& stack, const Machine& machin
     if (!file || !component.is_loaded || is_asked_about(*file, context) ||
         context.software().is_supplier(component.name))
       continue;
-    notes.push_back(note_on(*file, component));
+    // A project may be resolved for several Pythons.
+    Finding note = note_on(*file, component);
+    if (component.is_declared() && std::ranges::count(notes, note.summary, &Finding::summary) > 0)
+      continue;
+    notes.push_back(std::move(note));
     together.evidence.push_back({"which", component.str() + " " + describe_use(*file)});
   }
   constexpr std::size_t kMostApart = 2;

@@ -27,6 +27,44 @@ std::string fine_declarations(const Stack& stack, const std::vector<Verdict>& ve
   return join_at_most(names, 3);
 }
 
+class PythonsTried {
+ public:
+  // The likeliest comes first.
+  void add(const std::string& python, Verdict verdict) {
+    if (verdicts_.empty()) likeliest_ = python;
+    Verdict& worst = verdicts_.try_emplace(python, verdict).first->second;
+    worst = std::min(worst, verdict);
+  }
+
+  Texts working() const {
+    Texts pythons;
+    for (const auto& [python, verdict] : verdicts_) {
+      if (verdict >= Verdict::kJit) pythons.push_back(python);
+    }
+    return pythons;
+  }
+
+  // Another Python's findings are news only if it fares worse.
+  bool is_news(const std::string& python) const {
+    return python == likeliest_ || verdicts_.at(python) < verdicts_.at(likeliest_);
+  }
+
+ private:
+  std::string likeliest_;
+  std::map<std::string, Verdict> verdicts_;
+};
+
+void blame_python(const std::string& python, const Texts& working, std::span<Finding> findings) {
+  for (Finding& finding : findings) {
+    if (finding.verdict >= Verdict::kUnknown) continue;
+    finding.verdict = Verdict::kUnknown;
+    finding.evidence.push_back(
+        {"unknown", fmt::format("it depends on the Python, which --python-version names: this is "
+                                "for {}, and it runs on {}",
+                                python, join_in_prose(working))});
+  }
+}
+
 }  // namespace
 
 void allow_for_pythons(const Stack& stack, std::vector<Verdict>& verdicts,
@@ -58,47 +96,26 @@ void allow_for_pythons(const Stack& stack, std::vector<Verdict>& verdicts,
 void weigh_pythons_tried(const Stack& stack, const std::vector<Part>& parts,
                          const std::vector<std::size_t>& ends, std::vector<Verdict>& verdicts,
                          std::vector<Finding>& findings) {
-  std::map<std::string, std::map<std::string, Verdict>> by_python;  // for each declaration
+  std::map<std::string, PythonsTried> tried;  // for each declaration
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
     const Declared* declared = stack.components[i].declared();
-    if (declared == nullptr || declared->python_tried.empty()) continue;
-    Verdict& verdict = by_python[declared->part]
-                           .try_emplace(declared->python_tried, Verdict::kNoGpuCode)
-                           .first->second;
-    if (parts[i].counts) verdict = std::min(verdict, verdicts[i]);
+    if (declared != nullptr && !declared->python_tried.empty())
+      tried[declared->part].add(declared->python_tried,
+                                parts[i].counts ? verdicts[i] : Verdict::kNoGpuCode);
   }
   // Backwards, so that dropping a component's findings leaves the places of the others.
   for (std::size_t i = verdicts.size(); i-- > 0;) {
     const Declared* declared = stack.components[i].declared();
     if (declared == nullptr || declared->python_tried.empty()) continue;
+    const PythonsTried& pythons = tried.at(declared->part);
     const auto first = findings.begin() + static_cast<std::ptrdiff_t>(i == 0 ? 0 : ends[i - 1]);
     const auto last = findings.begin() + static_cast<std::ptrdiff_t>(ends[i]);
-    Texts working;
-    for (const auto& [python, verdict] : by_python.at(declared->part)) {
-      if (verdict >= Verdict::kJit) working.push_back(python);
+    const Texts working = pythons.working();
+    if (!working.empty()) {
+      verdicts[i] = std::max(verdicts[i], Verdict::kUnknown);
+      blame_python(declared->python_tried, working, {first, last});
     }
-    const auto is_of_part = [&](const Component& each) {
-      return each.is_declared() && each.declared()->part == declared->part &&
-             !each.declared()->python_tried.empty();
-    };
-    const std::string& likeliest =
-        find_first(stack.components, is_of_part)->declared()->python_tried;
-    const Verdict of_likeliest = by_python.at(declared->part).at(likeliest);
-    // Another Python's findings are news only if it fares worse.
-    if (declared->python_tried != likeliest &&
-        by_python.at(declared->part).at(declared->python_tried) >= of_likeliest) {
-      findings.erase(first, last);
-    } else if (!working.empty()) {
-      for (Finding& finding : std::span(first, last)) {
-        if (finding.verdict >= Verdict::kUnknown) continue;
-        finding.verdict = Verdict::kUnknown;
-        finding.evidence.push_back(
-            {"unknown", fmt::format("it depends on the Python, which --python-version names: this "
-                                    "is for {}, and it runs on {}",
-                                    declared->python_tried, join_in_prose(working))});
-      }
-    }
-    if (!working.empty()) verdicts[i] = std::max(verdicts[i], Verdict::kUnknown);
+    if (!pythons.is_news(declared->python_tried)) findings.erase(first, last);
   }
 }
 

@@ -252,6 +252,15 @@ Gap gap_for(Unsearched why, const std::string& shown) {
   return gap;
 }
 
+Texts resolved_gpu_versions(const Declaration& declaration) {
+  Texts versions;
+  if (!is_resolved(declaration)) return versions;
+  for (const ResolvedRelease& release : declaration.installed->sets.front().resolution.packages) {
+    if (release.is_for_gpu) versions.push_back(release.version);
+  }
+  return versions;
+}
+
 // The releases and variants that the declarations come to, in each way of writing them.
 std::set<std::string> declared_choices(const Project& project, const Knowledge& knowledge) {
   std::set<std::string> choices;
@@ -262,11 +271,7 @@ std::set<std::string> declared_choices(const Project& project, const Knowledge& 
   };
   for (const Declaration& each : project.declarations) {
     if (!each.counts && !each.is_route) continue;
-    if (is_resolved(each)) {
-      for (const ResolvedRelease& release : each.installed->sets.front().resolution.packages) {
-        if (release.is_for_gpu) add(release.version);
-      }
-    }
+    std::ranges::for_each(resolved_gpu_versions(each), add);
     for (const Resolved& resolved : resolve(each, project.options, knowledge)) {
       add(resolved.build ? resolved.build->version : resolved.version);
       if (!resolved.build || !resolved.build->cuda) continue;

@@ -291,6 +291,24 @@ void add_problems(const Declaration& declaration, bool is_route, bool is_subject
   }
 }
 
+// Says whether the component's declaration counts for it.
+bool give_role(Component& component, const Declaration& declaration, const Project& project,
+               bool has_readme) {
+  Declared& declared = *component.declared();
+  const bool is_route = declaration.is_route && !has_readme;
+  const bool counts =
+      (declaration.counts && !declared.is_route) || (is_route && !declaration.concerns_gpu());
+  declared.is_route = component.is_loaded && !has_readme && (declared.is_route || is_route);
+  declared.is_alternative =
+      declared.is_route && home_of(declaration.path) == declaration.sub_project &&
+      !is_for_developers(declaration.path) && declaration.kind < DeclarationKind::kCompose;
+  component.is_loaded = component.is_loaded && counts;
+  // Packages that the user has named are parts of their own.
+  if (!project.is_named || !is_resolved(declaration)) declared.part = declaration.path;
+  if (component.python.parts.empty()) component.python = project.options.python_for(declaration);
+  return counts;
+}
+
 void add_resolution(const Declaration& declaration, Stack& stack) {
   const InstalledSet& set = declaration.installed->sets.front();
   if (!declaration.counts && declaration.concerns_gpu()) return;
@@ -376,28 +394,17 @@ Stack stack_of(const Project& project, std::size_t first_subject, const Knowledg
     const std::size_t own = ++last_subject;
     const std::size_t shared =
         subjects.try_emplace(declaration.sub_project, ++last_subject).first->second;
-    const bool is_route = declaration.is_route && !has_readme;
     const std::size_t of_other_pythons = last_subject;
     for (Component& component :
          components_of(declaration, mains[declaration.sub_project], project, knowledge)) {
-      Declared& declared = *component.declared();
-      const bool counts =
-          (declaration.counts && !declared.is_route) || (is_route && !declaration.concerns_gpu());
-      declared.is_route = component.is_loaded && !has_readme && (declared.is_route || is_route);
-      declared.is_alternative =
-          declared.is_route && home_of(declaration.path) == declaration.sub_project &&
-          !is_for_developers(declaration.path) && declaration.kind < DeclarationKind::kCompose;
-      component.is_loaded = component.is_loaded && counts;
+      const bool counts = give_role(component, declaration, project, has_readme);
       component.subject = component.subject > 0 ? of_other_pythons + component.subject
                           : counts              ? shared
                                                 : own;
       last_subject = std::max(last_subject, component.subject);
-      if (!project.is_named || !is_resolved(declaration)) declared.part = declaration.path;
-      if (component.python.parts.empty())
-        component.python = project.options.python_for(declaration);
       stack.components.push_back(std::move(component));
     }
-    add_problems(declaration, is_route, project.is_one_file, stack);
+    add_problems(declaration, declaration.is_route && !has_readme, project.is_one_file, stack);
     if (is_resolved(declaration)) add_resolution(declaration, stack);
     if (declaration.is_main && declaration.is_from_readme)
       stack.readme = declaration.kind == DeclarationKind::kReadme ? declaration.path : "the README";

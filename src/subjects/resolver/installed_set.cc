@@ -138,6 +138,9 @@ class SetReader {
       const Requirers& requirers = requirers_[normalise_name(each.name)];
       if (requirers.is_asked_for && !each.indirect_files.empty())
         each.interest = std::max(each.interest, Interest::kChosen);
+      if (requirers.is_asked_for && project_.is_named && replay_.asked.size() == 1 &&
+          !each.indirect_files.empty() && each.binaries.empty())
+        each.interest = Interest::kNamed;
       const Texts names(requirers.packages.begin(), requirers.packages.end());
       if (requirers.place.empty())
         requirers_[normalise_name(each.name)].place =

@@ -241,6 +241,39 @@ class Replayer {
     return line_for(wanted, wanted.url.empty() ? "" : *address);
   }
 
+  // For constraints and overrides.
+  Texts limiting_lines(const std::vector<Wanted>& limits) const {
+    Texts lines;
+    for (const Wanted& each : limits) {
+      if ((each.pythons & python_) == 0 || is_stated_name(each.name)) continue;
+      if (!each.url.empty())
+        throw Unresolvable("the constraint at " + each.place.str() + " is an address",
+                           Gap::kInstallIt);
+      lines.push_back(each.name + each.specifier);
+    }
+    return lines;
+  }
+
+  void hold_stated(const Wanted& wanted, Question& question) {
+    const std::string version =
+        is_stated_name(wanted.name) ? result_.releases.at(wanted.name).version : "";
+    if (!version.empty()) question.constraints.push_back(wanted.name + "==" + version);
+    if (!version.empty() && !exact_version(wanted.specifier).empty()) held_.insert(wanted.name);
+  }
+
+  void add_installed(const InstallerRun& run, const std::vector<const Wanted*>& asked,
+                     Question& question) const {
+    for (const auto& [name, release] : result_.releases) {
+      const bool is_renewed =
+          (run.upgrades && std::ranges::count(asked, name, &Wanted::name) > 0) ||
+          (run.upgrades_needs && !held_.contains(name) && release.form != Release::Form::kStated);
+      if (release.version.empty()) question.excluded.push_back(name);
+      if (!release.version.empty() && !is_renewed) question.installed.push_back(release);
+    }
+    question.excluded.insert(question.excluded.end(), withheld_.begin(), withheld_.end());
+    std::erase(question.excluded, "");
+  }
+
   Question question_for(const InstallerRun& run, std::vector<const Wanted*>& asked,
                         bool& has_unasked) {
     held_.clear();
@@ -254,39 +287,20 @@ class Replayer {
     question.exclude_newer = run.exclude_newer;
     question.python = options_.python;
     question.platform = options_.platform;
-    for (const auto& [list, lines] : {std::pair(&run.constraints, &question.constraints),
-                                      std::pair(&run.overrides, &question.overrides)}) {
-      for (const Wanted& each : *list) {
-        if ((each.pythons & python_) == 0 || is_stated_name(each.name)) continue;
-        if (!each.url.empty())
-          throw Unresolvable("the constraint at " + each.place.str() + " is an address",
-                             Gap::kInstallIt);
-        lines->push_back(each.name + each.specifier);
-        if (lines == &question.constraints) held_.insert(each.name);
-      }
-    }
+    question.constraints = limiting_lines(run.constraints);
+    question.overrides = limiting_lines(run.overrides);
+    for (const Wanted& each : run.constraints) held_.insert(each.name);
     for (const Wanted& each : run.requirements) {
       if ((each.pythons & python_) == 0) continue;
       if (!run.is_locked || !each.place.path.ends_with("lock")) result_.asked.push_back(each);
       if (is_left_to_catalogue(each, run)) {
-        const std::string version =
-            is_stated_name(each.name) ? result_.releases.at(each.name).version : "";
-        if (!version.empty()) question.constraints.push_back(each.name + "==" + version);
-        if (!version.empty() && !exact_version(each.specifier).empty()) held_.insert(each.name);
+        hold_stated(each, question);
       } else if (std::optional<std::string> line = requirement_line(each, run, question)) {
         question.requirements.push_back(std::move(*line));
         asked.push_back(&each);
       }
     }
-    for (const auto& [name, release] : result_.releases) {
-      const bool is_renewed =
-          (run.upgrades && std::ranges::count(asked, name, &Wanted::name) > 0) ||
-          (run.upgrades_needs && !held_.contains(name) && release.form != Release::Form::kStated);
-      if (release.version.empty()) question.excluded.push_back(name);
-      if (!release.version.empty() && !is_renewed) question.installed.push_back(release);
-    }
-    question.excluded.insert(question.excluded.end(), withheld_.begin(), withheld_.end());
-    std::erase(question.excluded, "");
+    add_installed(run, asked, question);
     return question;
   }
 

@@ -7,12 +7,23 @@
 #include "base/text.h"
 
 namespace kernfit::subjects {
+namespace {
+
+// Older metadata spells an extra with underscores.
+bool applies(std::string marker, const std::string& extra, const Platform& platform,
+             const LibraryVersion& python) {
+  static const RE2 kExtra(R"(\bextra\b)");
+  RE2::GlobalReplace(&marker, kExtra,
+                     "'" + (contains(marker, extra) ? extra : replace_all(extra, "-", "_")) + "'");
+  return trim(marker).empty() || marker_holds(marker, platform, python) != Pythons(0);
+}
+
+}  // namespace
 
 std::map<std::string, Requirers> find_requirers(const Replay& replay,
                                                 const std::map<std::string, SharedFacts>& facts,
                                                 const Platform& platform) {
   static const RE2 kNeed(R"(([\w.-]+)\s*(?:\[([^\]]*)\])?[^;]*;?(.*))");
-  static const RE2 kExtra(R"(\bextra\b)");
   std::map<std::string, Requirers> requirers;
   std::set<std::pair<std::string, std::string>> met;  // a package with one of its extras, or none
   std::deque<std::pair<std::string, std::string>> pending;
@@ -42,11 +53,7 @@ std::map<std::string, Requirers> find_requirers(const Replay& replay,
       std::string needed, extras, marker;  // NOLINT(readability-isolate-declaration)
       RE2::FullMatch(need, kNeed, &needed, &extras, &marker);
       needed = normalise_name(needed);
-      RE2::GlobalReplace(
-          &marker, kExtra,
-          "'" + (contains(marker, extra) ? extra : replace_all(extra, "-", "_")) + "'");
-      if (!replay.releases.contains(needed) ||
-          (!trim(marker).empty() && marker_holds(marker, platform, replay.python) == Pythons(0)))
+      if (!replay.releases.contains(needed) || !applies(marker, extra, platform, replay.python))
         continue;
       reach(needed, extras, Location(requirers[name].place));
       if (needed != name) requirers[needed].packages.insert(name);

@@ -17,8 +17,8 @@ namespace kernfit::subjects {
 
 class Resolver {
  public:
-  Resolver(const Request& request, const Knowledge& knowledge)
-      : request_(request), knowledge_(knowledge) {}
+  Resolver(Request request, const Knowledge& knowledge)
+      : request_(std::move(request)), knowledge_(knowledge) {}
 
   const Request& request() const { return request_; }
   // The rest throw IndexError. Once uv has failed, they do so at once.

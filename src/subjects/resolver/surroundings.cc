@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "os/system.h"
 #include "subjects/binaries/library_names.h"
-#include "subjects/project/images.h"
 
 namespace kernfit::subjects {
 namespace {
@@ -47,6 +46,12 @@ Surroundings::Surroundings(const Declaration& declaration, const Project& projec
   is_unknown_ = RE2::PartialMatch(text_, kInstallsCuda) ||
                 (!declaration.image.empty() && !image.cuda) ||
                 (!is_image_ && !is_this_machine_ && !compiler_);
+  add_image(image, declaration);
+  add_conda_toolkits(declaration);
+  add_stated_builds(replay);
+}
+
+void Surroundings::add_image(const ImageFacts& image, const Declaration& declaration) {
   if (image.has_compiler) compiler_ = image.cuda;
   if (image.cuda && image.has_libraries) toolkits_.push_back(*image.cuda);
   runtime_ = image.cuda;
@@ -54,6 +59,9 @@ Surroundings::Surroundings(const Declaration& declaration, const Project& projec
       declaration.apt_pins, [](const AptPin& pin) { return contains(pin.name.str(), "cudnn"); });
   has_cudnn_ = has_cudnn_ || installs_cudnn || !image.cudnn.parts.empty();
   if (!installs_cudnn) cudnn_ = image.cudnn;
+}
+
+void Surroundings::add_conda_toolkits(const Declaration& declaration) {
   for (const Pin& pin : declaration.pins) {
     const LibraryVersion release =
         release_of(pin.admitted.substr(std::min<std::size_t>(2, pin.admitted.size())));
@@ -62,8 +70,11 @@ Surroundings::Surroundings(const Declaration& declaration, const Project& projec
     is_unknown_ = is_unknown_ || release.parts.size() < 2;
     has_cudnn_ = has_cudnn_ || mentions("cudnn");
   }
+}
+
+void Surroundings::add_stated_builds(const Replay& replay) {
   for (const Resolved& each : replay.stated) {
-    if (const Framework* framework = knowledge.software().framework_of_package(each.name))
+    if (const Framework* framework = knowledge_.software().framework_of_package(each.name))
       frameworks_.insert(framework->name);
     if (each.name != "torch") continue;
     if (each.build && each.build->cuda) toolkits_.push_back(*each.build->cuda);

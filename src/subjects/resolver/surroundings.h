@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "subjects/project/images.h"
 #include "subjects/project/project.h"
 #include "subjects/resolver/replay.h"
 
@@ -24,6 +25,9 @@ class Surroundings {
   void supply(Component& component) const;
 
  private:
+  void add_image(const ImageFacts& image, const Declaration& declaration);
+  void add_conda_toolkits(const Declaration& declaration);
+  void add_stated_builds(const Replay& replay);
   bool mentions(std::string_view text) const { return contains(text_, text); }
   bool is_supplied(const MissingLibrary& library) const;
 

@@ -34,7 +34,7 @@ void read_pip_settings(const std::string& text, std::map<std::string, std::strin
       section = line.substr(1, line.find(']') - 1);
       key.clear();
     } else if (line.data() != whole.data() && !key.empty() &&
-               line.substr(sign == line.npos ? 0 : sign).starts_with("://")) {
+               (sign == std::string_view::npos || line.substr(sign).starts_with("://"))) {
       settings[key].append(" ").append(line);
     } else if (sign != std::string_view::npos) {
       key = section + "." + normalise_name(trim(line.substr(0, sign)));

@@ -17,7 +17,7 @@ WheelVolume::WheelVolume(const LibraryVersion& python, const Platform& platform,
   if (sees_system) system_ = std::make_unique<DiskVolume>(formats::Depth::kVerdict, knowledge);
 }
 
-void WheelVolume::install(const Release& release, SharedFacts facts) {
+void WheelVolume::install(const Release& release, const SharedFacts& facts) {
   const std::string& site = layout_.sites.front().path;
   const auto add = [&](const std::string& path, std::uint64_t size, std::string text) {
     members_.add({path, io::FileKind::kFile, size, "", nullptr}, std::move(text));

@@ -18,7 +18,7 @@ class WheelVolume final : public Volume, private io::Tree {
               const Knowledge& knowledge);
 
   // A later wheel overwrites the files of an earlier one.
-  void install(const Release& release, SharedFacts facts);
+  void install(const Release& release, const SharedFacts& facts);
   const PythonLayout& layout() const { return layout_; }
 
   const io::Tree& tree() const override { return *this; }

@@ -206,13 +206,18 @@ PipInstall::PipInstall(Reading& reading, Pin common)
 
 // For pip, an --index-url in a file replaces every index that was named before. For uv, the command
 // line and the variables come first.
-void PipInstall::pass_on_option(const std::string& name, const Traced& value) {
+void PipInstall::pass_on_main_index(const Traced& address) {
   InstallerRun& run = reading_.install();
   const bool is_uv = common_.installer == Installer::kUv;
+  if (is_in_file_ && !is_uv) run.extra_indexes.clear();
+  if (is_in_file_ ? !is_uv || run.index.empty() : is_uv || !has_index_of_file_) run.index = address;
+  has_index_of_file_ = has_index_of_file_ || is_in_file_;
+}
+
+void PipInstall::pass_on_option(const std::string& name, const Traced& value) {
+  InstallerRun& run = reading_.install();
   if (name == "-i" || name == "--index-url" || name == "--default-index") {
-    if (is_in_file_ && !is_uv) run.extra_indexes.clear();
-    if (is_in_file_ ? !is_uv || run.index.empty() : is_uv || !has_index_of_file_) run.index = value;
-    has_index_of_file_ = has_index_of_file_ || is_in_file_;
+    pass_on_main_index(value);
   } else if (name == "--extra-index-url" || name == "--index") {
     // uv's indexes may have names, as in "pytorch=https://...".
     const bool is_named = contains(value.before("://").str(), "=");

@@ -61,6 +61,7 @@ class PipInstall {
 
  private:
   void add_index(const Traced& address, bool replaces_default);
+  void pass_on_main_index(const Traced& address);
   void pass_on_option(const std::string& name, const Traced& value);
   void add_listed_file(const Traced& name, RequirementRole role, const Locate& locate);
   void select(const std::string& name, const Traced& value, const Locate& locate);

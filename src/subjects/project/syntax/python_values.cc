@@ -328,13 +328,14 @@ class SetupScript {
     std::vector<PythonValue> positional;
     PythonValue named = keywords(inner, positional);
     if (name == "dict") return positional.empty() ? named : PythonValue::unknown();
-    if (!is_setup) return call_own(functions_.at(name), positional, named);
+    // A copy, since the call may define that name again.
+    if (!is_setup) return call_own(Function(functions_.at(name)), positional, named);
     arguments_ = std::move(named);
     ++setup_calls_;
     return PythonValue::unknown();
   }
 
-  PythonValue call_own(Function function, std::span<const PythonValue> positional,
+  PythonValue call_own(const Function& function, std::span<const PythonValue> positional,
                        const PythonValue& named) {
     constexpr std::size_t kDeepestCall = 4;
     if (scopes_.size() > kDeepestCall) return PythonValue::unknown();

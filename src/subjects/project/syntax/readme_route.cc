@@ -126,12 +126,7 @@ class RouteChooser {
     const bool is_needed = !has_files() && (is_core || !installs);
     const bool is_meant = audience == kEveryone || (audience == kSome && is_needed);
     if (is_meant && !has_ended_ && !is_repeated(step, purpose)) return take(step, purpose);
-    static const RE2 kOneCuda(R"((?i)cu(da)?[-_]?\d)");
-    const bool is_other_build =
-        purpose.framework.empty() ? RE2::PartialMatch(step.line, kOneCuda) && !purpose.files.empty()
-                                  : purpose.names_build || contains(step.line, "=");
-    route_.has_other_builds =
-        route_.has_other_builds || (is_other_build && !lines_.contains(step.line));
+    if (is_other_build(step, purpose)) route_.has_other_builds = true;
   }
 
   // A few side packages are no way to install, where the main commands were all left out.
@@ -147,6 +142,14 @@ class RouteChooser {
     const ReadmeStep* step = nullptr;
     Purpose purpose;
   };
+
+  bool is_other_build(const ReadmeStep& step, const Purpose& purpose) const {
+    static const RE2 kOneCuda(R"((?i)cu(da)?[-_]?\d)");
+    if (lines_.contains(step.line)) return false;
+    return purpose.framework.empty()
+               ? RE2::PartialMatch(step.line, kOneCuda) && !purpose.files.empty()
+               : purpose.names_build || contains(step.line, "=");
+  }
 
   bool has_files() const { return !files_.empty(); }
 
