@@ -1,6 +1,8 @@
 # The short ways in. CMake does the building; CONTRIBUTING.md describes each target.
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+# Options of ctest that choose the tests of `test-sanitize`.
+SANITIZED_TESTS ?=
 # Where `test-real` and `bench` keep their downloads.
 export KERNFIT_REAL ?= $(or $(TMPDIR),/tmp)/kernfit-real
 
@@ -44,7 +46,7 @@ test: configure uv
 test-sanitize: deps uv
 	cmake --preset sanitize $(CMAKE_FLAGS)
 	cmake --build build/sanitize --parallel $(JOBS)
-	ctest --test-dir build/sanitize --parallel $(JOBS) --output-on-failure
+	ctest --test-dir build/sanitize --parallel $(JOBS) --output-on-failure $(SANITIZED_TESTS)
 
 test-real: export KERNFIT_OFFLINE = 1
 test-real: configure test-tools uv

@@ -29,9 +29,15 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST
 
 # Each file of cli/ runs the real program. Exit code 77 means that a tool which it needs is absent.
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+set(tests_of_readers bad_input clusters conda_files connections environments formats images inspect
+  readme_route remote resolver_network)
 foreach(script IN LISTS cli_tests)
   cmake_path(GET script STEM name)
   add_test(NAME cli.${name} COMMAND Python3::Interpreter -B ${script})
   set_tests_properties(cli.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT
     "KERNFIT=$<TARGET_FILE:kernfit>;KERNFIT_OFFLINE=1;STAND_IN_DRIVER=$<TARGET_FILE:stand_in_driver>;SANITIZED=$<BOOL:${KERNFIT_SANITIZE}>")
+  string(REPLACE "test_" "" topic ${name})
+  if(NOT topic IN_LIST tests_of_readers)
+    set_tests_properties(cli.${name} PROPERTIES LABELS plain)
+  endif()
 endforeach()

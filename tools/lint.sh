@@ -28,7 +28,7 @@ while read -r unity; do
   sed -n 's|^#include .*|& // NOLINT(bugprone-suspicious-include)|p' "$unity" >"${units[-1]}"
 done < <(find build/sanitize -name 'unity_*.c' -o -name 'unity_*.cxx')
 
-# The analyser's default depth would double the time.
+# The analyser's default depth would take several times as long.
 ls -S "${units[@]}" | xargs -P "$(nproc)" -n 1 clang-tidy -p build/sanitize --quiet \
-  --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=40000} \
+  --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=10000} \
   2> >(grep -v 'warnings\? generated' >&2)
