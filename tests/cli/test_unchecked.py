@@ -251,7 +251,9 @@ class Dependencies(ProjectCase):
     def test_a_marker_about_the_kernel(self):
         self.expect({"requirements.txt": 'timm; "generic" in platform_release'}, "3090", UNKNOWN)
         for marker in ('"aws" in platform_release', 'platform_release >= "5"'):
-            self.expect({"requirements.txt": f"torch==1.8.1; {marker}"}, "3090", OTHER_WAY_FAILS)
+            self.expect(
+                {"requirements.txt": f"torch==1.8.1; {marker}"}, "3090", "unknown no-code-for-gpu"
+            )
         either = "torch==1.8.1; sys_platform != 'darwin' or platform_release >= '20'"
         self.expect({"requirements.txt": either}, "3090", NO_CODE)
         jetson = {"requirements.txt": 'timm; "tegra" in platform_release'}
