@@ -195,6 +195,11 @@ std::string Catalogue::lead_of(std::string_view companion) const {
   return build != nullptr ? build->package : "";
 }
 
+std::string Catalogue::page_of(const Build& build, const std::string& package) const {
+  return replace_all(indexes.at(build.package).address, "{variant}", build.variant) + "/" +
+         package + "/";
+}
+
 bool Catalogue::is_gpu_package(const std::string& name) const {
   return built_packages.contains(name) ||
          (matches_any(gpu_packages, name) && !matches_any(other_packages, name));

@@ -112,6 +112,8 @@ struct Catalogue {
   std::vector<const Build*> builds_of(std::string_view package) const;
   // The package that this one goes with, as torchvision with torch; or empty.
   std::string lead_of(std::string_view companion) const;
+  // The page on the maker's index that has this build of a package, or of one of its companions.
+  std::string page_of(const Build& build, const std::string& package) const;
   bool is_gpu_package(const std::string& name) const;
   // Whether it is known to hold no GPU code, and to need no package that does.
   bool is_plain_package(const std::string& name) const { return plain_packages.contains(name); }

@@ -20,6 +20,7 @@ constexpr auto kCauses = std::to_array<CauseTraits>({
     {Cause::kDriverUnresponsive, "driver-unresponsive", kSoftware, kAnyGpu},
     {Cause::kRequirementsConflict, "requirements-conflict", kSoftware, kAnyGpu},
     {Cause::kCpuOnlyBuild, "cpu-only-build", kSoftware, kAnyGpu},
+    {Cause::kGlibcTooOld, "glibc-too-old", kSoftware, kAnyGpu},
     {Cause::kAbiMismatch, "abi-mismatch", kSoftware, kAnyGpu},
     {Cause::kToolkitMismatch, "toolkit-mismatch", kSoftware, kAnyGpu},
     {Cause::kLibraryMissing, "library-missing", kSoftware, kAnyGpu},

@@ -18,6 +18,7 @@ enum class Cause : std::uint8_t {
   kDriverUnresponsive,
   kCpuOnlyBuild,
   kRequirementsConflict,
+  kGlibcTooOld,
   kAbiMismatch,
   kToolkitMismatch,
   kLibraryMissing,

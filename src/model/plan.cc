@@ -17,6 +17,11 @@ std::string PlanSize::str() const {
   return kScales.at(static_cast<std::size_t>(scale)) + reason;
 }
 
+std::string_view name_of(Proof proof) {
+  if (proof == Proof::kAdvice) return "advice";
+  return proof == Proof::kExpected ? "expected" : "verified";
+}
+
 Plan manual(std::string sentence) {
   return plan_of(Manual{std::move(sentence)});
 }

@@ -18,7 +18,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -30,12 +30,15 @@
 
 namespace kernfit::inline model {
 
-// A line for a POSIX shell. The prefix and the suffix are shell syntax, and so are already quoted.
+enum class Shell : std::uint8_t { kPosix, kWindows };
+
+// A line for a shell. The prefix and the suffix are shell syntax, and so are already quoted.
 struct Command {
   std::vector<std::string> argv;
   std::string shell_prefix = {};  // "CUDAARCHS='86;90' "
   std::string shell_suffix = {};
   std::size_t wrap_at = 0;  // if not 0, a report continues on a new line at this word
+  Shell shell = Shell::kPosix;
 
   bool operator==(const Command&) const = default;
 };
@@ -121,7 +124,8 @@ struct Install {
   bool skips_dependencies = false;
   std::string channel = {};
   std::string index = {};
-  std::string extra_index = {};
+  // The pages of single packages on another index. Naming that index would offer all that it has.
+  std::vector<std::string> links = {};
   bool needs_original_index = false;  // it came from an index that is not known
 };
 
@@ -136,10 +140,11 @@ struct BuildPackage {
   std::vector<std::string> variables;  // each NAME=value
 };
 
-// Puts folders in front of a variable's value. Without any, it unsets the variable.
+// Gives a variable a value, or puts folders in front of its value. With neither, it unsets it.
 struct SetVariable {
   std::string name;
   std::vector<std::string> first_folders = {};
+  std::string value = {};
 };
 
 // Steps that edit a project's files.
@@ -186,12 +191,26 @@ struct PlanSize {
   std::string str() const;
 };
 
+// How sure it is that a plan works, from least to most.
+enum class Proof : std::uint8_t {
+  kAdvice,    // only the user can do it
+  kExpected,  // it passes, but a part of that came from the tables
+  kVerified,  // the whole set resolved, and the result was judged again
+};
+
+std::string_view name_of(Proof proof);
+
 struct Plan {
   std::vector<Step> steps = {};
   // Words before and after those of the steps, such as a condition or a hint.
   std::string preface = {};
   std::string remark = {};
   std::optional<PlanSize> size = {};  // set on a plan that is offered beside the one that was made
+  std::vector<std::string> risks = {};
+  Proof proof = Proof::kAdvice;
+  // Where its commands are to be typed, and the interpreter that they are for, if that is known.
+  Shell shell = Shell::kPosix;
+  std::string python = {};
 
   bool empty() const { return steps.empty(); }
 

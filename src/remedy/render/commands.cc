@@ -26,7 +26,7 @@ Command command_for(const Install& step) {
   if (step.skips_dependencies) argv.emplace_back("--no-deps");
   append_words(argv, step.requirements);
   if (!step.index.empty()) append_words(argv, {"--index-url", step.index});
-  if (!step.extra_index.empty()) append_words(argv, {"--extra-index-url", step.extra_index});
+  for (const std::string& page : step.links) append_words(argv, {"--find-links", page});
   return {argv, "", step.needs_original_index ? "  # from the index that it came from" : ""};
 }
 
@@ -56,6 +56,7 @@ Command command_for(const BuildPackage& step) {
 
 Command command_for(const SetVariable& step) {
   const std::string& name = step.name;
+  if (!step.value.empty()) return {{"export"}, "", " " + name + "=" + shell_quote(step.value)};
   if (step.first_folders.empty()) return {{"unset", name}};
   return {{"export"},
           "",

@@ -31,8 +31,9 @@ Install install_wheels(const Build& build, const Context& context) {
       step.requirements.push_back(other.name + "==" + version + (has_local ? local : ""));
   }
   if (!local.empty()) {
-    const MakersIndex& index = context.machine.knowledge().catalogue().indexes.at(build.package);
-    step.extra_index = replace_all(index.address, "{variant}", build.variant);
+    for (const std::string& pin : step.requirements)
+      step.links.push_back(context.machine.knowledge().catalogue().page_of(
+          build, pin.substr(0, pin.find('='))));
   } else if (release_of(build.version) == release_of(context.component.package->version)) {
     step.reinstalls = true;  // pip takes 2.4.1+cpu for 2.4.1
   }
@@ -153,7 +154,7 @@ std::optional<Plan> advise_other_release(const Context& context) {
 void add_default_index_advice(const Context& context, std::vector<Finding>& findings) {
   const auto needs_index = [](const Plan& fix) {
     const auto* step = fix.find<Install>();
-    return step != nullptr && !step->extra_index.empty();
+    return step != nullptr && !step->links.empty();
   };
   for (Finding& finding : findings) {
     if (normalise_name(context.component.name) != "torch" ||
