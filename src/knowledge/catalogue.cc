@@ -12,6 +12,17 @@ VersionRange range_of(const Row& row) {
   return {row.optional_value<LibraryVersion>("from"), row.optional_value<LibraryVersion>("before")};
 }
 
+std::vector<CodeImage> code_in(const Row& row) {
+  std::vector<CodeImage> code;
+  for (const std::string& name : row.list("archs")) {
+    code.push_back({name.starts_with("sm_") ? ImageKind::kCubin : ImageKind::kPtx,
+                    row.parsed<Arch>("archs", name),
+                    Compression::kNone,
+                    {}});
+  }
+  return code;
+}
+
 Build build_of(const Row& row) {
   Build build;
   build.package = row.text("package");
@@ -27,12 +38,7 @@ Build build_of(const Row& row) {
   build.is_default = row.flag("default", false);
   build.cudnn = release_of(row.text_or_empty("cudnn"));
   build.companions = row.list("companions");
-  for (const std::string& name : row.list("archs")) {
-    build.code.push_back({name.starts_with("sm_") ? ImageKind::kCubin : ImageKind::kPtx,
-                          row.parsed<Arch>("archs", name),
-                          Compression::kNone,
-                          {}});
-  }
+  build.code = code_in(row);
   return build;
 }
 
@@ -47,6 +53,11 @@ void read_builds(const Tables& tables, Catalogue& catalogue) {
     if (python.empty()) return;
     build.python_from = release_of(python.front());
     build.python_to = release_of(python.back());
+  });
+  tables.read("series", [&](const Row& row) {
+    catalogue.series.push_back(
+        {row.required_list("packages"), range_of(row), row.value<ToolkitVersion>("cuda"),
+         row.value<ToolkitVersion>("cuda_to"), code_in(row), row.flag("extends_torch", false)});
   });
   tables.read("cpu_default", [&](const Row& row) {
     catalogue.cpu_defaults.push_back(

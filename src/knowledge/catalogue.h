@@ -14,23 +14,23 @@
 namespace kernfit::inline knowledge {
 
 struct Build {
-  std::string package;
-  std::string version;
-  std::optional<ToolkitVersion> cuda;  // nothing for a build without CUDA
-  std::optional<ToolkitVersion> cuda_to;
-  std::string channel;  // conda's; empty for a wheel
-  std::string variant;
-  std::string extra;
-  std::string file;
+  std::string package = {};
+  std::string version = {};
+  std::optional<ToolkitVersion> cuda = {};  // nothing for a build without CUDA
+  std::optional<ToolkitVersion> cuda_to = {};
+  std::string channel = {};  // conda's; empty for a wheel
+  std::string variant = {};
+  std::string extra = {};
+  std::string file = {};
   Platform platform{"linux", "amd64"};
   bool is_plain = false;
   bool is_default = false;
-  bool is_listed = false;       // a source shows that it can be had
-  std::vector<CodeImage> code;  // empty where that is not established
-  LibraryVersion cudnn;
-  LibraryVersion python_from;
-  LibraryVersion python_to;
-  Texts companions;
+  bool is_listed = false;            // a source shows that it can be had
+  std::vector<CodeImage> code = {};  // empty where that is not established
+  LibraryVersion cudnn = {};
+  LibraryVersion python_from = {};
+  LibraryVersion python_to = {};
+  Texts companions = {};
 
   // "1.8.1+cu111".
   std::string full_version() const;
@@ -53,6 +53,15 @@ struct VersionRange {
   std::optional<LibraryVersion> before;
 
   bool holds(std::string_view version) const;
+};
+
+struct BuildSeries {
+  Texts packages;
+  VersionRange versions;
+  ToolkitVersion cuda;
+  ToolkitVersion cuda_to;
+  std::vector<CodeImage> code;
+  bool extends_torch = false;
 };
 
 struct CpuDefault {
@@ -119,6 +128,7 @@ struct Catalogue {
   bool is_plain_package(const std::string& name) const { return plain_packages.contains(name); }
 
   std::vector<Build> builds;
+  std::vector<BuildSeries> series;
   std::vector<CpuDefault> cpu_defaults;
   std::vector<ObservedFailure> observed_failures;
   std::vector<JuliaRelease> julia_releases;

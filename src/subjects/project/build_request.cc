@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "subjects/project/series_build.h"
 #include "subjects/project/syntax/pip.h"
 #include "subjects/project/versions.h"
 
@@ -59,7 +60,7 @@ class BuildRequest {
           !build->needs_system_cuda() ||
           (!extras_.empty() && !contains(extras_, "local") &&
            (!build->extra.empty() || contains(extras_, "pip") || name_ != "jaxlib"));
-    } else {
+    } else if (!take_series_build(*main_, variant, options_.platform, catalogue_, resolved)) {
       resolved.origin = why_no_build();
     }
     return resolved;

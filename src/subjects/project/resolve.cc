@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "subjects/project/build_request.h"
 #include "subjects/project/images.h"
+#include "subjects/project/series_build.h"
 #include "subjects/project/versions.h"
 
 namespace kernfit::subjects {
@@ -138,6 +139,7 @@ std::vector<Resolved> resolve_for(Pythons pythons, const LibraryVersion& python,
     }
   }
   for (Resolved& each : all) add_doubts(declaration, python, knowledge, each);
+  hold_series_against_torch(all);
   return all;
 }
 

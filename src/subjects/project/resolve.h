@@ -18,6 +18,7 @@ struct Resolved {
   std::string conflict = {};   // why it may refuse this one
   std::string pythons = {};    // the Pythons that get this build, if others get another
   LibraryVersion python = {};  // the Python that it was chosen for
+  bool needs_own_torch = false;  // so its conflict ends once the resolver has seen to its needs
 };
 
 // The results point into the declaration. If markers give different Pythons different pins, a

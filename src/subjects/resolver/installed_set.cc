@@ -80,10 +80,11 @@ class SetReader {
     for (const auto& [name, release] : replay_.releases) {
       // A stated torch stands for the libraries that it brings.
       const bool is_skipped =
-          release.form == Release::Form::kStated ||
+          release.form >= Release::Form::kStated ||
           (release.form == Release::Form::kSource && catalogue.is_plain_package(name)) ||
           (has_stated_torch && replay_.is_locked && knowledge_.software().is_supplier(name));
       if (!is_skipped) releases.push_back(release);
+      if (release.needs) facts_[name] = std::make_shared<WheelFacts>(WheelFacts{*release.needs, {}, {}});
     }
     const std::vector<SharedFacts> facts = resolver_.facts_of(releases);
     for (std::size_t i = 0; i < facts.size(); ++i) facts_[releases[i].name] = facts[i];

@@ -254,11 +254,22 @@ class Replayer {
     return lines;
   }
 
-  void hold_stated(const Wanted& wanted, Question& question) {
-    const std::string version =
-        is_stated_name(wanted.name) ? result_.releases.at(wanted.name).version : "";
-    if (!version.empty()) question.constraints.push_back(wanted.name + "==" + version);
-    if (!version.empty() && !exact_version(wanted.specifier).empty()) held_.insert(wanted.name);
+  // A stated build stays as it is. Gives its line if it has needs that can be resolved.
+  std::optional<std::string> hold_stated(const Wanted& wanted, const InstallerRun& run,
+                                         Question& question) {
+    if (!is_stated_name(wanted.name)) return std::nullopt;
+    Release& release = result_.releases.at(wanted.name);
+    if (release.version.empty()) return std::nullopt;
+    const std::string line = wanted.name + "==" + release.version;
+    question.constraints.push_back(line);
+    if (!exact_version(wanted.specifier).empty()) held_.insert(wanted.name);
+    if (!release.needs && !run.skips_needs)
+      release.needs = resolver_.needs_of_twin(release, options_.python, options_.platform);
+    if (!release.needs) return std::nullopt;
+    for (Resolved& each : result_.stated) {
+      if (each.name == wanted.name && each.needs_own_torch) each.conflict.clear();
+    }
+    return line;
   }
 
   void add_installed(const InstallerRun& run, const std::vector<const Wanted*>& asked,
@@ -293,12 +304,12 @@ class Replayer {
     for (const Wanted& each : run.requirements) {
       if ((each.pythons & python_) == 0) continue;
       if (!run.is_locked || !each.place.path.ends_with("lock")) result_.asked.push_back(each);
-      if (is_left_to_catalogue(each, run)) {
-        hold_stated(each, question);
-      } else if (std::optional<std::string> line = requirement_line(each, run, question)) {
-        question.requirements.push_back(std::move(*line));
-        asked.push_back(&each);
-      }
+      std::optional<std::string> line = is_left_to_catalogue(each, run)
+                                            ? hold_stated(each, run, question)
+                                            : requirement_line(each, run, question);
+      if (!line) continue;
+      question.requirements.push_back(std::move(*line));
+      asked.push_back(&each);
     }
     add_installed(run, asked, question);
     return question;

@@ -6,6 +6,7 @@
 
 #include "base/paths.h"
 #include "base/text.h"
+#include "subjects/project/syntax/pip.h"
 
 namespace kernfit::subjects {
 namespace {
@@ -83,6 +84,26 @@ auto Resolver::guarded(const Action& action) {
 
 std::vector<SharedFacts> Resolver::facts_of(const std::vector<Release>& releases) {
   return guarded([&] { return store_->facts_of(releases); });
+}
+
+std::optional<Texts> Resolver::needs_of_twin(const Release& build, const LibraryVersion& python,
+                                             const Platform& platform) {
+  Question question;
+  question.requirements = {build.name + "==" + build.version.substr(0, build.version.find('+'))};
+  question.indexes = own_indexes(Installer::kPip);
+  question.skips_needs = true;
+  question.python = python;
+  question.platform = platform;
+  return guarded([&]() -> std::optional<Texts> {
+    Answer answer = uv_->compile(question);
+    add_logins(question, answer);
+    if (answer.releases.empty()) return std::nullopt;
+    Texts needs = store_->needs_of(answer.releases.front());
+    std::erase_if(needs, [&](const std::string& need) {
+      return knowledge_.software().is_supplier(normalise_name(name_in_requirement(need)));
+    });
+    return needs;
+  });
 }
 
 Indexes Resolver::own_indexes(Installer installer) {

@@ -25,6 +25,10 @@ class Resolver {
 
   Answer solve(Question question);
   std::vector<SharedFacts> facts_of(const std::vector<Release>& releases);
+  // The needs of a build such as torch 2.7.1+cu128, going by the wheel of that release on the
+  // user's index, and without NVIDIA's libraries. Nothing if there is no such wheel.
+  std::optional<Texts> needs_of_twin(const Release& build, const LibraryVersion& python,
+                                     const Platform& platform);
   // The address with which kernfit may ask an index that a subject names, if it may. It is empty
   // where that is the default index, for which the user's own stands.
   std::optional<std::string> permitted(const std::string& address);

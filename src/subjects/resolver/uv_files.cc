@@ -52,6 +52,12 @@ std::string settings_for(const Question& question, bool has_stand_ins) {
     // An entry without a version serves all others, so uv never has a reason to build one.
     metadata.push_back(metadata_for(name, {}));
   }
+  for (const Release& release : question.installed) {
+    if (!release.needs) continue;
+    toml::table entry = metadata_for(release.name, *release.needs);
+    entry.insert("version", release.version);
+    metadata.push_back(std::move(entry));
+  }
   const Indexes& indexes = question.indexes;
   Texts links = indexes.find_links;
   if (has_stand_ins) links.emplace_back(".");

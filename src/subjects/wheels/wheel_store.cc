@@ -27,12 +27,11 @@ void require_sha256(const io::ByteSource& source, const std::string& expected) {
     throw ReadError("it does not have the SHA-256 that the index states");
 }
 
-WheelFacts WheelStore::read(const Release& release) {
+WheelFacts WheelStore::read(const Release& release, bool reads_code) {
   // Up to this size, asking for parts would take more requests than it saves bytes.
   constexpr std::uint64_t kSmallWheel = 512 * kKiB;
   constexpr std::uint64_t kLargestSource = 256 * kMiB;
   const bool is_source = release.form == Release::Form::kSource;
-  const bool reads_code = !knowledge_.catalogue().is_plain_package(release.name);
   const bool is_large = reads_code && (release.size == 0 || release.size > 8 * kMiB);
   if (is_large) large_reads_.acquire();
   const std::shared_ptr<void> turn(nullptr, [&](void*) { large_reads_.release(is_large ? 1 : 0); });
@@ -51,16 +50,16 @@ WheelFacts WheelStore::read(const Release& release) {
   return is_source ? read_source_archive(source) : read_wheel(source, reads_code, knowledge_);
 }
 
-SharedFacts WheelStore::find_or_read(const Release& release) {
+SharedFacts WheelStore::find_or_read(const Release& release, bool reads_code) {
   if (std::optional<WheelFacts> facts = shipped_.find(release.sha256))
     return std::make_shared<WheelFacts>(std::move(*facts));
   // Parts cannot be held against the digest, so what one server sent says nothing about another's.
-  const std::string key = release.sha256 + io::shown_url(release.address);
+  const std::string key = release.sha256 + io::shown_url(release.address) + (reads_code ? "" : " needs");
   const bool is_identified = !release.sha256.empty();
   if (const auto stored = is_identified ? cache_.load(key) : std::nullopt)
     return std::make_shared<WheelFacts>(load_wheel_facts(unpack_stored(*stored)));
   try {
-    auto facts = std::make_shared<WheelFacts>(read(release));
+    auto facts = std::make_shared<WheelFacts>(read(release, reads_code));
     if (is_identified) cache_.store(key, pack_for_storing(store_wheel_facts(*facts), 1));
     return facts;
   } catch (const ReadError& error) {
@@ -77,7 +76,9 @@ std::vector<SharedFacts> WheelStore::facts_of(const std::vector<Release>& releas
   std::vector<SharedFacts> facts(releases.size());
   for (std::size_t i = 0; i < facts.size(); ++i) facts[i] = known_[releases[i].address];
   os::concurrent_for(order.size(), kRequestsAtOnce, [&](std::size_t i) {
-    if (!facts[order[i]]) facts[order[i]] = find_or_read(releases[order[i]]);
+    const Release& release = releases[order[i]];
+    if (!facts[order[i]])
+      facts[order[i]] = find_or_read(release, !knowledge_.catalogue().is_plain_package(release.name));
   });
   for (std::size_t i = 0; i < facts.size(); ++i) known_[releases[i].address] = facts[i];
   return facts;

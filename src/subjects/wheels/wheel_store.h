@@ -19,6 +19,7 @@ struct Release {
     kWheel,
     kSource,
     kStated,  // it comes from elsewhere, and the catalogue tells what it holds
+    kInstalled,  // in the environment that a fix is tried on
   };
 
   std::string name;  // normalised
@@ -27,6 +28,7 @@ struct Release {
   std::string address = {};  // or a path
   std::string sha256 = {};   // in hex; an index need not state it
   std::uint64_t size = 0;    // likewise
+  std::optional<Texts> needs = {};  // of one that no index is asked for, if they are known
 };
 
 using SharedFacts = std::shared_ptr<const WheelFacts>;
@@ -37,10 +39,12 @@ class WheelStore {
 
   // In the same order. Throws ReadError, which names the file.
   std::vector<SharedFacts> facts_of(const std::vector<Release>& releases);
+  // Its Requires-Dist alone, which spares reading its code. Throws likewise.
+  Texts needs_of(const Release& release) { return find_or_read(release, false)->needs; }
 
  private:
-  SharedFacts find_or_read(const Release& release);
-  WheelFacts read(const Release& release);
+  SharedFacts find_or_read(const Release& release, bool reads_code);
+  WheelFacts read(const Release& release, bool reads_code);
 
   io::HttpSettings http_;
   const Knowledge& knowledge_;

@@ -178,7 +178,12 @@ std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading,
   const std::optional<Pythons> pythons =
       trim(view_of(marker)).empty() ? kAnyPython : reading.pythons_of(view_of(marker));
   pass_on_requirement(reading, pin, pythons.value_or(kAnyPython), text.place(), role);
-  if (!reading.knowledge.catalogue().is_gpu_package(pin.name)) {
+  // dgl is for the CPU, and dgl==1.0.2+cu116 is not.
+  static const RE2 kForCuda(R"(\+\w*cu\d\d)");
+  const Catalogue& catalogue = reading.knowledge.catalogue();
+  const auto has_it = [&](const BuildSeries& row) { return matches_any(row.packages, pin.name); };
+  if (!catalogue.is_gpu_package(pin.name) && !(RE2::PartialMatch(pin.admitted, kForCuda) &&
+                                               std::ranges::any_of(catalogue.series, has_it))) {
     if (pythons != Pythons(0))
       note_other_requirement(reading, pin, pythons.value_or(kAnyPython), text.place());
     return std::nullopt;
