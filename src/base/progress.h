@@ -10,6 +10,7 @@ namespace kernfit::inline base {
 struct Progress {
   std::atomic<std::uint64_t> done = 0;
   std::atomic<std::uint64_t> total = 0;
+  std::atomic<unsigned> candidates = 0;  // that the search for a fix has begun to try
 };
 
 inline Progress& reading_progress() {

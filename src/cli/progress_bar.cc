@@ -16,8 +16,10 @@ std::string current_line() {
   constexpr std::uint64_t kCells = 30;
   const std::uint64_t total = reading_progress().total;
   const std::uint64_t done = std::min<std::uint64_t>(reading_progress().done, total);
-  if (total == 0) return "Reading";
-  return fmt::format("Reading [{:<{}}] {} of {}", std::string(done * kCells / total, '#'), kCells,
+  const unsigned candidates = reading_progress().candidates;
+  std::string task = candidates == 0 ? "Reading" : fmt::format("Trying fix {}", candidates);
+  if (total == 0) return task;
+  return fmt::format("{} [{:<{}}] {} of {}", task, std::string(done * kCells / total, '#'), kCells,
                      report::format_size(done), report::format_size(total));
 }
 

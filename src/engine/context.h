@@ -24,4 +24,18 @@ struct Context {
   std::function<void(Stage)> on_stage = [](Stage) {};
 };
 
+// Tells the front end while subjects are being read, however the reading ends.
+class ReadingStage {
+ public:
+  explicit ReadingStage(const Context& context) : context_(context) {
+    context_.on_stage(Stage::kReadingSubjects);
+  }
+  ReadingStage(const ReadingStage&) = delete;
+  ReadingStage& operator=(const ReadingStage&) = delete;
+  ~ReadingStage() { context_.on_stage(Stage::kJudging); }
+
+ private:
+  const Context& context_;
+};
+
 }  // namespace kernfit::engine

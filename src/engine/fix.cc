@@ -4,10 +4,11 @@
 #include <utility>
 
 #include "base/text.h"
+#include "engine/proven_fix.h"
 #include "remedy/environment_fix.h"
 #include "remedy/output/diff.h"
 #include "remedy/output/write.h"
-#include "remedy/search.h"
+#include "remedy/releases/release_search.h"
 
 namespace kernfit::engine {
 namespace {
@@ -55,6 +56,14 @@ std::string loss_in(const Stack& before, const Stack& after) {
   return "";
 }
 
+// With these sources, and resolved as before.
+void take_sources(const subjects::Sources& sources, Subjects& subjects,
+                  const Knowledge& knowledge) {
+  subjects.contents.projects.front().sources = sources;
+  subjects::read_again(subjects.contents.projects.front(), knowledge);
+  subjects.stack = subjects.contents.as_stack(knowledge, &subjects.request);
+}
+
 // Candidates come from the catalogue. Where the real wheels were read, those say whether there is a
 // fault, and whether the edit can be installed. If it can, `subjects` gets the edited project.
 std::optional<remedy::ProjectFix> plan_edits(Subjects& subjects, const std::vector<Target>& targets,
@@ -73,11 +82,10 @@ std::optional<remedy::ProjectFix> plan_edits(Subjects& subjects, const std::vect
   const bool is_resolved = subjects.stack.resolution.has_value();
   if (is_resolved && std::ranges::none_of(plan.remedies, is_real)) return std::nullopt;
 
-  subjects::Contents edited = subjects.contents;
-  edited.projects.front().sources = plan.project.sources;
-  subjects::read_again(edited.projects.front(), knowledge);
-  Stack after = edited.as_stack(knowledge, &subjects.request);
-  if (const std::string loss = is_resolved ? loss_in(subjects.stack, after) : ""; !loss.empty()) {
+  Subjects edited = subjects;
+  take_sources(plan.project.sources, edited, knowledge);
+  if (const std::string loss = is_resolved ? loss_in(subjects.stack, edited.stack) : "";
+      !loss.empty()) {
     std::erase_if(plan.remedies, [&](const Finding& each) { return !is_real(each); });
     for (Finding& remedy : plan.remedies) {
       remedy.verdict = Verdict::kFails;
@@ -85,54 +93,187 @@ std::optional<remedy::ProjectFix> plan_edits(Subjects& subjects, const std::vect
     }
     return remedy::ProjectFix{subjects.contents.projects.front(), std::move(plan.remedies), {}, {}};
   }
-  subjects.contents = std::move(edited);
-  subjects.stack = std::move(after);
+  subjects = std::move(edited);
+  plan.whole.proof =
+      remedy::rests_on_tables(subjects.stack.resolution.value_or(Resolution()), plan.whole)
+          ? Proof::kExpected
+          : Proof::kVerified;
   return plan;
 }
+
+// What the search has ruled out is not advised after all.
+void drop_searched_fixes(const NoCure& none, std::vector<Result>& results) {
+  bool is_told = false;
+  for (Result& result : results) {
+    for (Finding& finding : result.findings) {
+      if (finding.verdict > Verdict::kPartial || finding.component.empty()) continue;
+      if (finding.cause != Cause::kRequirementsConflict) std::erase_if(finding.fixes, is_searched);
+      if (!std::exchange(is_told, true)) finding.evidence.push_back({"no fix", none.reason});
+    }
+  }
+}
+
+class Fixer {
+ public:
+  Fixer(const FixRequest& request, const Context& context)
+      : request_(request),
+        context_(context),
+        chosen_(choose_known_targets(request.targets, context)),
+        subjects_(read_subjects(request.subjects, request.targets, context, chosen_.targets)) {
+    subjects_.require_all_read();
+    targets_ = complete_targets(chosen_.targets, subjects_.stack, request.targets, context);
+  }
+
+  FixReport run() {
+    report_.results = judge(subjects_.stack);
+    report_.is_written = request_.writes;
+    const std::vector<subjects::Project>& projects = subjects_.contents.projects;
+    if (!projects.empty() && !projects.front().is_typed) {
+      edit_project();
+    } else if (request_.writes) {
+      throw UsageError(
+          "--write edits a project's files. An environment's commands are printed, never run");
+    } else if (find_proven_commands()) {
+      return finish();
+    }
+    add_commands_of_rules();
+    return finish();
+  }
+
+ private:
+  std::vector<Result> judge(const Stack& stack) const {
+    return judge_targets(stack, targets_, chosen_, context_.knowledge);
+  }
+
+  std::optional<remedy::ProjectFix> choose_edits() {
+    auto found = prove_edits(subjects_, report_.results, context_);
+    if (auto* proven = std::get_if<ProvenEdits>(&found)) {
+      take_sources(proven->fix.project.sources, subjects_, context_.knowledge);
+      report_.alternatives = std::move(proven->alternatives);
+      return std::move(proven->fix);
+    }
+    const auto* none = std::get_if<NoCure>(&found);
+    if (none == nullptr)
+      return plan_edits(subjects_, targets_, report_.results, context_.knowledge);
+    // Where the tables cannot edit it either, they know why, and what to do by hand.
+    remedy::ProjectFix plan =
+        remedy::plan_fix(subjects_.contents.projects.front(), targets_, context_.knowledge);
+    if (!plan.remedies.empty() && plan.project.sources.edited().empty()) return plan;
+    drop_searched_fixes(*none, report_.results);
+    return std::nullopt;
+  }
+
+  void edit_project() {
+    const subjects::Sources original = subjects_.contents.projects.front().sources;
+    report_.is_writable = !original.is_archive();
+    if (request_.writes && !report_.is_writable)
+      throw UsageError(original.shown("") +
+                       ": --write cannot edit files in an archive; unpack it, and fix that folder");
+    std::optional<remedy::ProjectFix> plan = choose_edits();
+    if (!plan) return;
+    report_.diff = remedy::unified_diff(original, plan->project.sources);
+    if (request_.writes) remedy::write_edits(original, plan->project.sources);
+    report_.remedies = std::move(plan->remedies);
+    report_.commands = std::move(plan->commands);
+    if (report_.diff.empty()) return;
+    report_.plan = std::move(plan->whole);
+    report_.results = judge(subjects_.stack);
+    doubts_ = std::move(plan->doubts);
+  }
+
+  bool find_proven_commands() {
+    auto found = prove_commands(subjects_, report_.results, context_);
+    if (const auto* none = std::get_if<NoCure>(&found)) {
+      drop_searched_fixes(*none, report_.results);
+      no_cure_ = none->reason;
+    }
+    auto* proven = std::get_if<ProvenCommands>(&found);
+    if (proven == nullptr) return false;
+    report_ = std::move(proven->report);
+    report_.results = judge(proven->after);
+    return true;
+  }
+
+  // For a plan that installs nothing, judging again is enough.
+  void judge_with_variables(const Plan& plan) {
+    Context changed = context_;
+    for (const Step& step : plan.steps) {
+      const auto* sentence = std::get_if<Manual>(&step);
+      if (sentence != nullptr && sentence->commands.empty()) continue;
+      const auto* variable = std::get_if<SetVariable>(&step);
+      if (variable == nullptr) return;
+      variable->apply_to(changed.environment.variables);
+    }
+    const ChosenTargets chosen = choose_known_targets(request_.targets, changed);
+    const Stack stack =
+        read_subjects(request_.subjects, request_.targets, changed, chosen.targets).stack;
+    std::vector<Result> results =
+        judge_targets(stack, complete_targets(chosen.targets, stack, request_.targets, changed),
+                      chosen, changed.knowledge);
+    report_.results = std::move(results);
+    report_.plan->proof = Proof::kVerified;
+  }
+
+  void add_commands_of_rules() {
+    remedy::EnvironmentPlan installed = remedy::plan_commands(report_.results);
+    if (!no_cure_.empty() && !installed.remedies.empty())
+      installed.remedies.front().evidence.push_back({"no fix", no_cure_});
+    std::ranges::copy(installed.remedies, std::back_inserter(report_.remedies));
+    std::ranges::copy(installed.commands, std::back_inserter(report_.commands));
+    if (installed.commands.empty()) return;
+    const bool has_edits = report_.plan.has_value();
+    if (!has_edits) report_.plan.emplace().shell = installed.whole.shell;
+    std::ranges::copy(installed.whole.steps, std::back_inserter(report_.plan->steps));
+    report_.plan->proof = Proof::kExpected;
+    if (!has_edits) judge_with_variables(installed.whole);
+  }
+
+  // Without a plan that was made, the best advice is the plan.
+  void list_other_plans() {
+    const bool has_alternatives = !report_.alternatives.empty();
+    std::vector<Finding> faults = report_.remedies;
+    if (faults.empty() && !report_.plan) faults = report_.results.front().findings;
+    if (faults.empty() || has_alternatives ||
+        (report_.remedies.empty() && faults.front().verdict > Verdict::kPartial))
+      return;
+    std::vector<Plan>& plans = faults.front().fixes;
+    if (plans.empty()) return;
+    if (!report_.plan) {
+      report_.plan = plans.front();
+      report_.plan->proof = Proof::kAdvice;
+    }
+    report_.alternatives.assign(plans.begin() + 1, plans.end());
+  }
+
+  FixReport finish() {
+    list_other_plans();
+    for (Result& result : report_.results) {
+      add_doubts(doubts_, result);
+      if (report_.plan && result.verdict < Verdict::kJit)
+        report_.plan->proof = std::min(report_.plan->proof, Proof::kExpected);
+    }
+    for (Result& result : report_.results) {
+      if (report_.plan && report_.plan->proof == Proof::kExpected &&
+          result.verdict >= Verdict::kJit)
+        result.is_expected_to_run = true;
+    }
+    return std::move(report_);
+  }
+
+  const FixRequest& request_;
+  const Context& context_;
+  ChosenTargets chosen_;
+  Subjects subjects_;
+  std::vector<Target> targets_;
+  std::vector<Finding> doubts_;
+  std::string no_cure_;
+  FixReport report_;
+};
 
 }  // namespace
 
 FixReport fix(const FixRequest& request, const Context& context) {
-  const ChosenTargets chosen = choose_known_targets(request.targets, context);
-  Subjects subjects = read_subjects(request.subjects, request.targets, context, chosen.targets);
-  subjects.require_all_read();
-  const std::vector<Target> targets =
-      complete_targets(chosen.targets, subjects.stack, request.targets, context);
-
-  FixReport report;
-  std::vector<Finding> doubts;
-  if (!subjects.contents.projects.empty() && !subjects.contents.projects.front().is_typed) {
-    const subjects::Project& project = subjects.contents.projects.front();
-    const subjects::Sources original = project.sources;
-    report.is_writable = !project.sources.is_archive();
-    if (request.writes && !report.is_writable)
-      throw UsageError(project.sources.shown("") +
-                       ": --write cannot edit files in an archive; unpack it, and fix that folder");
-    const std::vector<Result> before =
-        judge_targets(subjects.stack, targets, chosen, context.knowledge);
-    if (std::optional<remedy::ProjectFix> plan =
-            plan_edits(subjects, targets, before, context.knowledge)) {
-      report.diff = remedy::unified_diff(original, plan->project.sources);
-      if (request.writes) remedy::write_edits(original, plan->project.sources);
-      report.remedies = std::move(plan->remedies);
-      report.commands = std::move(plan->commands);
-      doubts = std::move(plan->doubts);
-    }
-  } else if (request.writes) {
-    throw UsageError(
-        "--write edits a project's files. An environment's commands are printed, never run");
-  }
-  report.results = judge_targets(subjects.stack, targets, chosen, context.knowledge);
-  remedy::EnvironmentPlan installed = remedy::plan_commands(report.results);
-  report.remedies.insert(report.remedies.end(), installed.remedies.begin(),
-                         installed.remedies.end());
-  report.commands.insert(report.commands.end(), installed.commands.begin(),
-                         installed.commands.end());
-  report.is_written = request.writes;
-  if (!doubts.empty()) {
-    for (Result& result : report.results) add_doubts(doubts, result);
-  }
-  return report;
+  return Fixer(request, context).run();
 }
 
 void add_project_fixes(const std::vector<subjects::Project>& projects,

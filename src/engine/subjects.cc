@@ -12,20 +12,6 @@
 namespace kernfit::engine {
 namespace {
 
-// Tells the front end while subjects are being read, however the reading ends.
-class ReadingStage {
- public:
-  explicit ReadingStage(const Context& context) : context_(context) {
-    context_.on_stage(Stage::kReadingSubjects);
-  }
-  ReadingStage(const ReadingStage&) = delete;
-  ReadingStage& operator=(const ReadingStage&) = delete;
-  ~ReadingStage() { context_.on_stage(Stage::kJudging); }
-
- private:
-  const Context& context_;
-};
-
 std::optional<Platform> shared_platform(const std::vector<Target>& targets) {
   const auto is_alike = [&](const Target& each) {
     return each.platform == targets.front().platform;

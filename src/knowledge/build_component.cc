@@ -70,6 +70,8 @@ Component component_of(const Build& build, const Location& place, const Knowledg
   if (!build.cuda) return component;
 
   component.stated_code = {code_built_with(build.cuda, build.code, knowledge)};
+  if (!build.library.empty())
+    component.stated_code.front().library = {build.library, release_of(build.version)};
   if (!build.cudnn.parts.empty() && !build.cuda_to)
     component.stated_code.push_back({build.cuda, {}, LibraryIdentity{"cuDNN", build.cudnn}});
   if (!component.framework) return component;

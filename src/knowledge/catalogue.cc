@@ -55,9 +55,10 @@ void read_builds(const Tables& tables, Catalogue& catalogue) {
     build.python_to = release_of(python.back());
   });
   tables.read("series", [&](const Row& row) {
-    catalogue.series.push_back(
-        {row.required_list("packages"), range_of(row), row.value<ToolkitVersion>("cuda"),
-         row.value<ToolkitVersion>("cuda_to"), code_in(row), row.flag("extends_torch", false)});
+    catalogue.series.push_back({row.required_list("packages"), range_of(row),
+                                row.value<ToolkitVersion>("cuda"),
+                                row.value<ToolkitVersion>("cuda_to"), code_in(row),
+                                row.text_or_empty("library"), row.flag("extends_torch", false)});
   });
   tables.read("cpu_default", [&](const Row& row) {
     catalogue.cpu_defaults.push_back(

@@ -31,6 +31,7 @@ struct Build {
   LibraryVersion python_from = {};
   LibraryVersion python_to = {};
   Texts companions = {};
+  std::string library = {};  // that it is, whose limits then stand for its code
 
   // "1.8.1+cu111".
   std::string full_version() const;
@@ -61,6 +62,7 @@ struct BuildSeries {
   ToolkitVersion cuda;
   ToolkitVersion cuda_to;
   std::vector<CodeImage> code;
+  std::string library;
   bool extends_torch = false;
 };
 

@@ -63,7 +63,7 @@ constexpr auto kArrayFormats = std::to_array<ArrayFormat>({
     {"preference", kLast, "package", "cuda_from"},
     {"public_index", kLast, "addresses packages", ""},
     {"question", kLast, "id", "question command"},
-    {"series", kLast, "packages from cuda", "before cuda_to archs extends_torch"},
+    {"series", kLast, "packages from cuda", "before cuda_to archs library extends_torch"},
     {"signature", kFirst, "text", "means cases weight unsure codes numbering"},
     {"soname", kFirst, "stem cuda_from number", "cuda_before pip conda"},
     {"start_check", kFirst, "versions", "brands branches also"},

@@ -22,6 +22,7 @@ struct DeclaredPackage {
   // Set if it compiles its kernels at run time, with this toolkit.
   std::optional<ToolkitVersion> run_time_toolkit = {};
   bool takes_newest_cudnn = false;
+  bool has_this_cuda_or_none = false;  // whichever build the installer takes
 };
 
 struct DeclaredImage {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,9 @@ namespace kernfit::inline model {
 struct FixReport {
   // One for each fault. Its verdict is `runs` if its first fix is in the diff or the commands.
   std::vector<Finding> remedies;
+  // What the diff and the commands carry out, or else the best advice. Nothing if all is well.
+  std::optional<Plan> plan;
+  std::vector<Plan> alternatives;
   std::string diff;
   std::vector<Command> commands;
   std::vector<Result> results;  // after the fix

@@ -17,6 +17,13 @@ std::string PlanSize::str() const {
   return kScales.at(static_cast<std::size_t>(scale)) + reason;
 }
 
+void SetVariable::apply_to(std::map<std::string, std::string>& variables) const {
+  std::vector<std::string> folders = first_folders;
+  if (!folders.empty() && !variables[name].empty()) folders.push_back(variables[name]);
+  variables[name] = value.empty() ? join(folders, ":") : value;
+  if (variables[name].empty()) variables.erase(name);
+}
+
 std::string_view name_of(Proof proof) {
   if (proof == Proof::kAdvice) return "advice";
   return proof == Proof::kExpected ? "expected" : "verified";

@@ -16,6 +16,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -145,6 +146,8 @@ struct SetVariable {
   std::string name;
   std::vector<std::string> first_folders = {};
   std::string value = {};
+
+  void apply_to(std::map<std::string, std::string>& variables) const;
 };
 
 // Steps that edit a project's files.

@@ -15,7 +15,7 @@ namespace {
 // Points an installer's command at the environment, so that it works without activating that.
 Command for_environment(Command command, const std::string& environment) {
   command.wrap_at = 0;
-  if (environment.empty()) return command;
+  if (environment.empty() || command.argv.empty()) return command;
   std::string python = environment + "/bin/python";
   if (!std::filesystem::exists(python)) python += "3";
   if (!std::filesystem::exists(python)) return command;
@@ -46,8 +46,7 @@ class CommandCollector {
   bool add(Finding remedy, const std::string& environment) {
     move_to_front(remedy.fixes, [](const Plan& fix) { return !commands_of(fix).empty(); });
     std::vector<Command> commands;
-    if (!remedy.fixes.empty()) commands = commands_of(remedy.fixes.front());
-    for (Command& each : commands) each = for_environment(each, environment);
+    if (!remedy.fixes.empty()) commands = commands_for(remedy.fixes.front(), environment);
     const bool has_commands = !commands.empty();
     std::erase_if(commands, [&](const Command& each) {
       return std::ranges::count(plan_.commands, each) > 0;
@@ -59,8 +58,11 @@ class CommandCollector {
         !replaced_.insert(remedy.component).second;
     const bool is_mended = has_commands && !is_undoing;
     const bool adds_commands = is_mended && !commands.empty();
-    if (adds_commands)
+    if (adds_commands) {
       plan_.commands.insert(plan_.commands.end(), commands.begin(), commands.end());
+      std::ranges::copy(remedy.fixes.front().steps, std::back_inserter(plan_.whole.steps));
+      plan_.whole.shell = remedy.fixes.front().shell;
+    }
     if (shown_.emplace(remedy.summary, is_mended).second || adds_commands) {
       // The evidence is left to `check`, except for an `unknown` without commands, which has
       // nothing else to show.
@@ -107,6 +109,12 @@ void expect_mended(CommandCollector& collector, Result& result) {
 }
 
 }  // namespace
+
+std::vector<Command> commands_for(const Plan& plan, const std::string& environment) {
+  std::vector<Command> commands = commands_of(plan);
+  for (Command& each : commands) each = for_environment(each, environment);
+  return commands;
+}
 
 EnvironmentPlan plan_commands(std::vector<Result>& results) {
   CommandCollector collector;

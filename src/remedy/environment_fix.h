@@ -10,7 +10,11 @@ namespace kernfit::remedy {
 struct EnvironmentPlan {
   std::vector<Finding> remedies;  // as in FixReport
   std::vector<Command> commands;
+  Plan whole;  // the steps of those commands
 };
+
+// Its commands, which work without activating the environment.
+std::vector<Command> commands_for(const Plan& plan, const std::string& environment);
 
 // For the faults of what is installed or built. `results` become what is expected afterwards.
 EnvironmentPlan plan_commands(std::vector<Result>& results);

@@ -18,21 +18,6 @@ namespace {
 using Take = std::function<bool(Move)>;
 using Scale = PlanSize::Scale;
 
-PlanSize size_of(const std::string& from, const Build& build) {
-  const std::vector<int> old = release_of(from).parts;
-  const std::vector<int> fresh = release_of(build.version).parts;
-  if (old.size() < 2 || old == fresh)
-    return PlanSize{Scale::kSmall, "the same code, built for another CUDA"};
-  if (old[0] == fresh[0] && old[1] == fresh[1]) {
-    if (old[0] > 0) return PlanSize{Scale::kSmall, "a patch release"};
-    return {Scale::kMedium,
-            fmt::format("{} release of the same series", old < fresh ? "a later" : "an earlier")};
-  }
-  const bool is_near = old[0] == fresh[0] && old[0] > 0 && std::abs(old[1] - fresh[1]) <= 2;
-  return is_near ? PlanSize{Scale::kMedium, "a neighbouring release"}
-                 : PlanSize{Scale::kLarge, "a distant release"};
-}
-
 struct Situation {
   const subjects::Project& project;
   const subjects::Declaration& declaration;
@@ -104,6 +89,10 @@ void follow_image(std::optional<ToolkitVersion> cuda, const Situation& situation
       subjects::identify_image(declaration.image, situation.knowledge).cuda;
   if (old && cuda && edit_toolkit_names(declaration, *old, *cuda, situation.project, move.edits))
     move.steps.emplace_back(RenameToolkit{*cuda});
+  if (old && cuda &&
+      edit_conda_compiler(declaration, *old, *cuda, situation.project, situation.knowledge,
+                          move.edits))
+    move.steps.emplace_back(ChangePin{"conda's CUDA " + cuda->str()});
   if (contains(declaration.image.str(), "@"))
     move.risks.emplace_back("the image is no longer pinned by a digest");
 }
@@ -208,7 +197,9 @@ std::optional<Move> move_to(const Build& build, const subjects::Resolved& presen
   if (!couple_image(build, brings_cuda, situation, move) || !couple_cupy(build, situation, move) ||
       move.steps.empty())
     return std::nullopt;
-  move.size = stays ? PlanSize{Scale::kSmall, "only the CUDA libraries"} : size_of(from, build);
+  move.needs_other_index = !stays && !build.is_default && build.extra.empty();
+  move.size = stays ? PlanSize{Scale::kSmall, "only the CUDA libraries"}
+                    : size_of_move(from, build.version);
   if (move.size.scale != Scale::kSmall)
     move.risks.push_back(
         fmt::format("code and pins that are written for {} {}", present.name, from));
@@ -278,7 +269,7 @@ void move_framework_image(const Situation& situation, const Take& take) {
     move.edits.replace(reference.sub(tagged.size()), "");
     move.steps = {ChangeImage{replace_all(tagged.shown(), present.version.str(), image.tag)}};
     follow_image(build->cuda, situation, move);
-    move.size = size_of(present.framework_image->build.version, *build);
+    move.size = size_of_move(present.framework_image->build.version, build->version);
     if (image.python != present.python) move.risks.emplace_back("the image has another Python");
     if (move.size.scale != Scale::kSmall)
       move.risks.push_back("code that is written for " + present.framework_image->build.str());
@@ -326,6 +317,29 @@ std::optional<subjects::Resolved> package_of(const subjects::Project& project, c
 }
 
 }  // namespace
+
+PlanSize size_of_move(const std::string& from, const std::string& to) {
+  const std::vector<int> old = release_of(from).parts;
+  const std::vector<int> fresh = release_of(to).parts;
+  if (old.size() < 2 || old == fresh)
+    return PlanSize{Scale::kSmall, "the same code, built for another CUDA"};
+  if (old[0] == fresh[0] && old[1] == fresh[1]) {
+    if (old[0] > 0) return PlanSize{Scale::kSmall, "a patch release"};
+    return {Scale::kMedium,
+            fmt::format("{} release of the same series", old < fresh ? "a later" : "an earlier")};
+  }
+  const bool is_near = old[0] == fresh[0] && old[0] > 0 && std::abs(old[1] - fresh[1]) <= 2;
+  return is_near ? PlanSize{Scale::kMedium, "a neighbouring release"}
+                 : PlanSize{Scale::kLarge, "a distant release"};
+}
+
+void add_move(const Move& move, Plan& plan) {
+  plan.steps.insert(plan.steps.end(), move.steps.begin(), move.steps.end());
+  if (!plan.size || plan.size->scale < move.size.scale) plan.size = move.size;
+  for (const std::string& risk : move.risks) {
+    if (std::ranges::count(plan.risks, risk) == 0) plan.risks.push_back(risk);
+  }
+}
 
 const subjects::Declaration* main_beside(const std::string& path,
                                          const subjects::Project& project) {
@@ -406,7 +420,7 @@ std::vector<Plan> other_ways(const subjects::Project& project, const Finding& fa
     Plan& way = ways.emplace_back(
         manual(fmt::format("move by hand to {}{}{}", build.str(), python,
                            needs_image ? ", in an image of CUDA " + build.cuda->str() : "")));
-    way.size = python.empty() ? size_of(version_of(*present, knowledge), build)
+    way.size = python.empty() ? size_of_move(version_of(*present, knowledge), build.version)
                               : PlanSize{Scale::kLarge, "another release and another Python"};
   }
   if (fault.cause == Cause::kNoCodeForGpu) {

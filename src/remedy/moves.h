@@ -16,7 +16,14 @@ struct Move {
   Texts risks;
   Texts listed;                   // when the catalogue last saw what the move takes
   std::vector<Command> commands;  // to run after the edits
+  bool needs_other_index = false;
 };
+
+// From one version of a package to another.
+PlanSize size_of_move(const std::string& from, const std::string& to);
+
+// Adds its steps and risks to a plan, which is as large as its largest move.
+void add_move(const Move& move, Plan& plan);
 
 // The main declaration of the sub-project that has this one, or null.
 const subjects::Declaration* main_beside(const std::string& path, const subjects::Project& project);

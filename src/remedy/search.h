@@ -12,7 +12,15 @@ struct ProjectFix {
   std::vector<Finding> remedies;
   std::vector<Command> commands;  // to run after the edits
   std::vector<Finding> doubts;    // what keeps the result from being known
+  Plan whole = {};                // all that was made, with its size and its risks
 };
+
+// With only the declarations that count.
+subjects::Project counted_part(subjects::Project project);
+
+// Adds the edits that the other routes of `whole` need, where they install an edited file.
+void mend_routes(const subjects::Project& whole, const std::vector<Target>& targets,
+                 const Knowledge& knowledge, ProjectFix& plan);
 
 // Every target must have a capability.
 ProjectFix plan_fix(const subjects::Project& project, const std::vector<Target>& targets,

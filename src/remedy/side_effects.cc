@@ -137,7 +137,10 @@ std::string obstacle_in(const Revision& revision, const subjects::Project& befor
     return "the digest at " + fresh.image.place().str() + " would keep the old image";
   for (const BuildChange& change : revision.changes) {
     for (const WrittenPin& pin : bound_pins(change, files_of(old, before))) {
-      if (rules_out(pin, change) && !is_for_other_platform(pin.whole, before))
+      // The resolver can move any pin but that of a build from elsewhere.
+      const bool can_move =
+          !before.options.trial.path.empty() && !contains(pin.specifier.text(), "+");
+      if (!can_move && rules_out(pin, change) && !is_for_other_platform(pin.whole, before))
         return fmt::format("{} goes only with {}, and must move with it", pin.str(),
                            change.old.str());
     }
@@ -157,13 +160,14 @@ class DoubtSearch {
         cuda_(subjects::identify_image(revision.fresh.image, knowledge).cuda),
         doubts_(doubts) {}
 
-  void run() {
+  void run(bool is_resolved) {
     for (const BuildChange& change : revision_.changes) {
+      if (change.fresh.cuda && change.old.cuda != change.fresh.cuda)
+        weigh_toolkits(*change.fresh.cuda);
+      if (is_resolved) continue;
       weigh_pins(change);
       weigh_readme(change.fresh);
       if (change.fresh.package == "torch") weigh_torch_needs(change);
-      if (change.fresh.cuda && change.old.cuda != change.fresh.cuda)
-        weigh_toolkits(*change.fresh.cuda);
       if (!change.is_other_release()) continue;
       weigh_unknown_pins(change.fresh);
       weigh_python(change);
@@ -171,7 +175,7 @@ class DoubtSearch {
     if (!cuda_ || !old_cuda_ || cuda_ == old_cuda_) return;
     weigh_toolkits(*cuda_);
     const subjects::Declaration& fresh = revision_.fresh;
-    if (cuda_->major != old_cuda_->major && fresh.steps > 0 && fresh.pins.empty() &&
+    if (!is_resolved && cuda_->major != old_cuda_->major && fresh.steps > 0 && fresh.pins.empty() &&
         revision_.changes.empty())
       add(fresh.image.place(), fmt::format("what is installed may need CUDA {}", old_cuda_->major),
           "the packages' own needs are not known, and they may load the image's libraries",
@@ -325,11 +329,11 @@ bool keeps_builds(const subjects::Project& after, const subjects::Project& befor
 }
 
 std::vector<Finding> doubts_about(const subjects::Project& after, const subjects::Project& before,
-                                  const Knowledge& knowledge) {
+                                  bool is_resolved, const Knowledge& knowledge) {
   std::vector<Finding> doubts;
   for (const Revision& revision : revisions_of(after, before, knowledge)) {
     if (!revision.changes.empty() || revision.old.image.str() != revision.fresh.image.str())
-      DoubtSearch(revision, after, knowledge, doubts).run();
+      DoubtSearch(revision, after, knowledge, doubts).run(is_resolved);
   }
   return doubts;
 }

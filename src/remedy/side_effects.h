@@ -19,8 +19,9 @@ std::string find_obstacle_to(const subjects::Project& after, const subjects::Pro
 bool keeps_builds(const subjects::Project& after, const subjects::Project& before,
                   const Knowledge& knowledge);
 
-// What keeps "it runs" from being known. Each is `unknown`, with the cause not-checked.
+// What keeps "it runs" from being known. Each is `unknown`, with the cause not-checked. If `after`
+// has been resolved, there is no doubt about its pins.
 std::vector<Finding> doubts_about(const subjects::Project& after, const subjects::Project& before,
-                                  const Knowledge& knowledge);
+                                  bool is_resolved, const Knowledge& knowledge);
 
 }  // namespace kernfit::remedy

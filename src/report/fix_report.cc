@@ -15,9 +15,26 @@ namespace kernfit::report {
 namespace {
 
 std::string outlook_of(const Result& result, const TextStyle& style) {
-  if (!result.is_expected_to_run) return headline_of(result, style);
+  if (!result.is_expected_to_run || result.verdict >= Verdict::kJit)
+    return headline_of(result, style);
   return fmt::format("it should run on {}, but that was not checked: run check again\n",
                      escape(result.target.describe_gpu()));
+}
+
+// What stands between "it should run" and "RUNS".
+std::string what_was_not_checked(const FixReport& report) {
+  const Result& result = report.results.front();
+  if (!result.is_expected_to_run || result.verdict < Verdict::kJit) return "";
+  std::vector<std::string> things;
+  for (const ResolvedRelease& each : result.resolution.value_or(Resolution()).packages) {
+    if (each.is_from_catalogue) things.push_back(std::string(trim(each.name + " " + each.version)));
+  }
+  if (report.plan->find<ChangeImage>() != nullptr) things.emplace_back("the image");
+  return "Not checked: " +
+         (result.resolution && !things.empty()
+              ? "the files of " + escape(join_in_prose(things)) +
+                    ", for which the tables stood in\n"
+              : "whether it resolves, and its files. The tables stood in for them\n");
 }
 
 // Two declarations may include one file, and a fault of that is told once.
@@ -50,14 +67,15 @@ std::string fix_as_text(const FixReport& report, const TextStyle& style) {
   constexpr const char* kNoFix = "kernfit has no fix that it can make for you.\n";
   const bool has_fault = std::ranges::any_of(
       report.results, [](const Result& each) { return each.verdict < Verdict::kUnknown; });
-  if (report.remedies.empty())
+  if (report.remedies.empty() && report.commands.empty())
     return (has_fault ? kNoFix : "Nothing to change.\n") + check_as_text(report.results, style);
   std::vector<Finding> remedies = without_repeats(report.remedies);
   for (Finding& remedy : remedies) remedy.verdict = Verdict::kFails;  // they are no notes
   std::string text = report.diff.empty() && report.commands.empty() ? kNoFix : "";
   if (text.empty()) {
     for (const Result& result : report.results)
-      text += "After the fix: " + outlook_of(result, style);
+      text += (remedies.empty() ? "" : "After the fix: ") + outlook_of(result, style);
+    text += what_was_not_checked(report);
   }
   text += findings_as_text(remedies, style) + findings_as_text(findings_left(report), style);
   if (!report.commands.empty()) {

@@ -50,6 +50,18 @@ Json target_json(const Target& target) {
           {"host", or_null(target.host)}};
 }
 
+Json plan_json(const Plan& plan) {
+  const auto step_json = [&](const Step& step) {
+    const Plan alone{.steps = {step}, .shell = plan.shell, .python = plan.python};
+    return Json{{"text", remedy::describe_plan(alone).text},
+                {"commands", array_of(remedy::commands_of(alone), remedy::shell_line)}};
+  };
+  return {{"steps", array_of(plan.steps, step_json)},
+          {"size", text_or_null(plan.size)},
+          {"risks", plan.risks},
+          {"proof", name_of(plan.proof)}};
+}
+
 Json finding_json(const Finding& finding) {
   Json evidence = array_of(finding.evidence,
                            [](const Evidence& item) { return item.label + ": " + item.text; });
@@ -314,7 +326,9 @@ std::string verification_as_json(const std::vector<Verification>& verifications,
 }
 
 std::string fix_as_json(const FixReport& report) {
-  return document({{"diff", report.diff},
+  return document({{"plan", report.plan ? plan_json(*report.plan) : Json(nullptr)},
+                   {"alternatives", array_of(report.alternatives, plan_json)},
+                   {"diff", report.diff},
                    {"commands", array_of(report.commands, remedy::shell_line)},
                    {"results", array_of(report.results, check_result_json)},
                    {"remedies", array_of(report.remedies, finding_json)},

@@ -297,7 +297,9 @@ std::string describe_host_gpu(const Target& target) {
 }  // namespace
 
 std::string headline_of(const Result& result, const TextStyle& style) {
-  const std::string word = style.paint(result.verdict, verdict_word(result.verdict));
+  const std::string word = result.is_expected_to_run
+                               ? "it should run"
+                               : style.paint(result.verdict, verdict_word(result.verdict));
   const std::string gpu = escape(result.target.describe_gpu());
   return result.verdict == Verdict::kNoGpuCode
              ? fmt::format("{}: it holds no kernels for any NVIDIA GPU\n", word)

@@ -110,18 +110,6 @@ Contents read_projects_and_files(const std::vector<Subject>& subjects, Request r
   return contents;
 }
 
-// Reads it again from its sources as they are now, which a fix may have edited.
-Project resolved(const Project& project, Resolver& resolver, const Knowledge& knowledge) {
-  FoundProject found = *project.found;
-  found.project.sources = project.sources;
-  Project again = read_project(std::move(found), knowledge, [&](Project& read) {
-    install_declarations(read, resolver, knowledge);
-  });
-  if (std::ranges::none_of(project.gaps, &ProjectGap::ends_with_build))
-    std::erase_if(again.gaps, [](const ProjectGap& each) { return each.ends_with_build; });
-  return again;
-}
-
 }  // namespace
 
 bool lies_in(const Project& project, const std::string& path) {
@@ -137,7 +125,7 @@ Stack Contents::as_stack(const Knowledge& knowledge, const Request* request) con
   std::optional<Resolver> resolver;
   if (request != nullptr && request->asks_index) resolver.emplace(*request, knowledge);
   for (const Project& each : projects) {
-    const Project project = resolver ? resolved(each, *resolver, knowledge) : each;
+    const Project project = resolver ? resolve_project(each, *resolver, knowledge) : each;
     Stack declared = stack_of(project, 0, knowledge);
     if (const std::optional<ProjectGap> gap = find_command_gap(project, knowledge))
       add_gap(*gap, 0, declared);

@@ -111,6 +111,26 @@ std::string edit_image(const subjects::Declaration& declaration, const CudaImage
   return shown;
 }
 
+bool edit_conda_compiler(const subjects::Declaration& declaration, ToolkitVersion from,
+                         ToolkitVersion to, const subjects::Project& project,
+                         const Knowledge& knowledge, Edits& edits) {
+  // NVIDIA's channel has a label for each full release, and its images are numbered alike.
+  std::string release;
+  for (const CudaImage& image : knowledge.catalogue().cuda_images) {
+    if (image.cuda() == to) release = image.version;
+  }
+  if (from == to || release.empty()) return false;
+  const RE2 names(R"((?:label/cuda-|[\s"':]cuda(?:-toolkit|-nvcc|-compiler)?=)()" +
+                  RE2::QuoteMeta(from.str()) + R"((?:\.\d+)?)\b)");
+  const std::vector<subjects::SourceSpan> found =
+      find_in_code(files_of(declaration, project), names);
+  for (const subjects::SourceSpan& span : found) {
+    edits.name(span);
+    edits.replace(span, line_before(span).ends_with('-') ? release : to.str());
+  }
+  return !found.empty();
+}
+
 bool edit_toolkit_names(const subjects::Declaration& declaration, ToolkitVersion from,
                         ToolkitVersion to, const subjects::Project& project, Edits& edits) {
   static const RE2 kImage(R"((?im)^\s*FROM\s.*(nvidia/|pytorch/))");

@@ -22,4 +22,9 @@ std::string edit_image(const subjects::Declaration& declaration, const CudaImage
 bool edit_toolkit_names(const subjects::Declaration& declaration, ToolkitVersion from,
                         ToolkitVersion to, const subjects::Project& project, Edits& edits);
 
+// The same for a toolkit that conda installs into the image.
+bool edit_conda_compiler(const subjects::Declaration& declaration, ToolkitVersion from,
+                         ToolkitVersion to, const subjects::Project& project,
+                         const Knowledge& knowledge, Edits& edits);
+
 }  // namespace kernfit::remedy

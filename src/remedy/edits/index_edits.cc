@@ -42,13 +42,7 @@ Texts packages_of(const subjects::Resolved& present) {
 // Another index would offer all of its packages: uv takes them first, and pip may take them for
 // private ones of the same name. A later --index-url would cancel it, too. A package's own page
 // there, as a list of links, has none of these faults.
-std::vector<Texts> options_for(const subjects::Pin& pin, const PinChange& change,
-                               const std::string& address) {
-  static const RE2 kOwnIndex(
-      R"((?m)(?:^|[\s"'])(-i\s*["']?[h$]|--(?:extra-)?index-url|--no-index|\w*INDEX_URL|\S*\.index-url))");
-  if (pin.installer != Installer::kUv &&
-      find_in_code(files_of(change.declaration, change.project), kOwnIndex).empty())
-    return {{"--extra-index-url", address}};
+std::vector<Texts> options_for(const PinChange& change, const std::string& address) {
   std::vector<Texts> options;
   for (const std::string& name : packages_of(change.present))
     options.push_back({"--find-links", fmt::format("{}/{}/", address, name)});
@@ -82,7 +76,7 @@ bool add_index(const subjects::Pin& pin, const PinChange& change, const std::str
                                                  : nullptr)
     edits.refuse(fmt::format("{} reads {}, and a line that names an index would break it",
                              packager->shown, name->file->shown));
-  for (const Texts& option : options_for(pin, change, address)) {
+  for (const Texts& option : options_for(change, address)) {
     if (pin.index_slot == subjects::IndexSlot::kOption) {
       edits.insert_words_after(pin.slot, option);
     } else if (pin.index_slot == subjects::IndexSlot::kYamlItem) {

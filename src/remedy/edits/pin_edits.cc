@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "remedy/edits/index_edits.h"
+#include "remedy/edits/requirement_edits.h"
 #include "subjects/project/versions.h"
 
 namespace kernfit::remedy {
@@ -209,19 +210,10 @@ void edit_other_extras(const PinChange& change, Edits& edits) {
   }
 }
 
-// Only the tool that reads the wheels can write their hashes.
 void refuse_hashes(const PinChange& change, Edits& edits) {
-  static const RE2 kHash(R"(\s(--hash)[=\s])");
   for (const subjects::Pin* pin : change.present.pins) {
-    const std::optional<subjects::SourceSpan> name = pin->written_name.span();
-    if (!name || find_in_code({name->file}, kHash).empty()) continue;
-    const std::string& path = name->file->path;
-    const subjects::SourceFile* source =
-        text_file(path.substr(0, path.rfind('.')) + ".in", change.project);
-    return edits.refuse(fmt::format(
-        "{} holds the hashes of the old wheels: make the change in {}, and compile it again, as "
-        "with pip-compile --generate-hashes",
-        name->file->shown, source != nullptr ? source->shown : "the file that it is made from"));
+    if (const std::optional<subjects::SourceSpan> name = pin->written_name.span())
+      refuse_hashed_file(*name->file, change.project, edits);
   }
 }
 

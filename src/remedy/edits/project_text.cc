@@ -30,6 +30,7 @@ FileSyntax syntax_of(const subjects::SourceFile& file, const subjects::Project& 
                  [&](const subjects::Declaration& each) { return each.path == file.path; });
   if (own != nullptr && own->kind == subjects::DeclarationKind::kDockerfile)
     return FileSyntax::kDockerfile;
+  if (project.is_typed) return FileSyntax::kLines;
   if (name.ends_with(".toml") || name == "pipfile") return FileSyntax::kToml;
   if (name.ends_with(".yml") || name.ends_with(".yaml")) return FileSyntax::kYaml;
   if (name.ends_with(".py")) return FileSyntax::kPython;

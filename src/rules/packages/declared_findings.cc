@@ -196,7 +196,8 @@ void judge_platform(const std::optional<Platform>& built, const Context& context
 void judge_package(const DeclaredPackage& declared, const Context& context, Findings& findings) {
   const Component& component = context.component;
   if (component.package && component.cuda) {
-    if (component.stated_code.front().images.empty()) judge_by_toolkit(declared, context, findings);
+    const StatedCode& code = component.stated_code.front();
+    if (code.images.empty() && !code.library) judge_by_toolkit(declared, context, findings);
     judge_observed_failures(context, findings);
   }
   if (declared.takes_newest_cudnn) judge_newest_cudnn(context, findings);
@@ -254,7 +255,12 @@ void qualify_fault(const Context& context, Finding& finding) {
   allow_for_compat_driver(context, finding);
   const bool is_refused_flag = list != nullptr && (finding.cause == Cause::kCompilerTooOld ||
                                                    finding.cause == Cause::kCompilerDroppedArch);
-  if (declared.condition.empty() || finding.cause == Cause::kNotChecked || is_refused_flag) return;
+  const bool fails_either_way =
+      package != nullptr && package->has_this_cuda_or_none &&
+      (finding.cause == Cause::kCompilerTooOld || finding.cause == Cause::kDriverTooOld);
+  if (declared.condition.empty() || finding.cause == Cause::kNotChecked || is_refused_flag ||
+      fails_either_way)
+    return;
   finding.verdict = Verdict::kUnknown;
   finding.evidence.push_back(
       {"unknown",

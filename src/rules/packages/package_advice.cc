@@ -32,8 +32,8 @@ Install install_wheels(const Build& build, const Context& context) {
   }
   if (!local.empty()) {
     for (const std::string& pin : step.requirements)
-      step.links.push_back(context.machine.knowledge().catalogue().page_of(
-          build, pin.substr(0, pin.find('='))));
+      step.links.push_back(
+          context.machine.knowledge().catalogue().page_of(build, pin.substr(0, pin.find('='))));
   } else if (release_of(build.version) == release_of(context.component.package->version)) {
     step.reinstalls = true;  // pip takes 2.4.1+cpu for 2.4.1
   }

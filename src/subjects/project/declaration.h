@@ -215,6 +215,18 @@ struct Declaration {
   void check_counts() const;
 };
 
+struct BaseEnvironment;
+
+// What the search for a fix changes for one trial, without editing any file.
+struct TrialOptions {
+  std::string path;       // of the only declaration that is resolved; empty for all
+  LibraryVersion python;  // is tried first where none is stated, and is enough if it resolves
+  std::map<std::string, std::string> limits;    // specifiers, in place of those that are written
+  std::vector<SetVariable> variables;           // for the shell, in order
+  std::shared_ptr<const BaseEnvironment> base;  // in which the installer runs, if not a new one
+  std::set<std::string> renewed;                // those of its packages that are uninstalled first
+};
+
 struct ProjectOptions {
   std::map<std::string, std::string> build_args;
   std::optional<ToolkitVersion> toolkit;
@@ -222,6 +234,7 @@ struct ProjectOptions {
   LibraryVersion own_python;  // the one whose pip the user would type
   Platform platform{"linux", "amd64"};
   std::vector<std::string> extras;
+  TrialOptions trial;
 
   const LibraryVersion& stated_python(const Declaration& declaration) const {
     return python.parts.empty() ? declaration.python : python;

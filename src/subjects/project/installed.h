@@ -1,6 +1,7 @@
 // What a declaration comes to, once the resolver has been asked and the real wheels have been read.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <string>
@@ -16,7 +17,15 @@ struct InstalledSet {
   Resolution resolution;
   Stack stack;                    // of the wheels, and of the catalogue's builds beside them
   std::set<std::string> modules;  // those that can then be imported
+  Texts blamed;                   // the requirements that stopped the resolver
+  // "transformers 5.0.0 needs torch>=2.4", where an extra of that name says so and is not met.
+  Texts unmet_extras;
 
+  // Null if it has none of that name.
+  const ResolvedRelease* release(const std::string& name) const {
+    const auto found = std::ranges::find(resolution.packages, name, &ResolvedRelease::name);
+    return found != resolution.packages.end() ? &*found : nullptr;
+  }
   bool has_gpu_package() const {
     return std::ranges::any_of(resolution.packages, &ResolvedRelease::is_for_gpu);
   }

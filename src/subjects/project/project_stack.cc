@@ -355,6 +355,9 @@ Component package_component(const Resolved& resolved, const Declaration& declara
   declared.doubt = resolved.doubt.empty() ? resolved.conflict : resolved.doubt;
   if (!resolved.doubt.empty()) declared.condition = resolved.doubt;
   declared.is_condition_the_doubt = !resolved.doubt.empty();
+  // conda's toolkit is pinned by itself, whatever channel the framework comes from.
+  package.has_this_cuda_or_none = !resolved.is_conditional && !resolved.build->channel.empty() &&
+                                  !resolved.pins.empty() && declaration.uninstalled.empty();
   package.platform = resolved.build->cuda ? std::optional(resolved.build->platform) : std::nullopt;
   if (resolved.brings_cuda && resolved.build->needs_system_cuda() && !resolved.pins.empty())
     use_extra(declaration, knowledge, component);

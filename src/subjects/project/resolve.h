@@ -14,10 +14,10 @@ struct Resolved {
   std::string origin;  // why this build, or why none
   bool brings_cuda = false;
   bool is_conditional = false;
-  std::string doubt = {};      // why the installer may take another build
-  std::string conflict = {};   // why it may refuse this one
-  std::string pythons = {};    // the Pythons that get this build, if others get another
-  LibraryVersion python = {};  // the Python that it was chosen for
+  std::string doubt = {};        // why the installer may take another build
+  std::string conflict = {};     // why it may refuse this one
+  std::string pythons = {};      // the Pythons that get this build, if others get another
+  LibraryVersion python = {};    // the Python that it was chosen for
   bool needs_own_torch = false;  // so its conflict ends once the resolver has seen to its needs
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "subjects/project/counting.h"
+#include "subjects/project/discovery.h"
 #include "subjects/project/images.h"
 #include "subjects/resolver/installed_set.h"
 
@@ -72,8 +73,9 @@ class DeclarationInstaller {
     if (!declaration_.image.empty() && declaration_.has_system_python)
       throw Unresolvable("the image's Python is not known", "name it with --python-version");
     std::vector<int> minors(kPythonsToTry.begin(), kPythonsToTry.end());
-    if (const std::vector<int>& own = project_.options.own_python.parts;
-        own.size() > 1 && own[0] == 3 && project_.is_typed) {
+    const LibraryVersion& first =
+        project_.is_typed ? project_.options.own_python : project_.options.trial.python;
+    if (const std::vector<int>& own = first.parts; own.size() > 1 && own[0] == 3) {
       std::erase(minors, own[1]);
       minors.insert(minors.begin(), own[1]);
     }
@@ -123,7 +125,9 @@ class DeclarationInstaller {
     const Replay first = first_that_resolves(pythons_to_try(stated));
     std::vector<InstalledSet> sets = {
         read_installed_set(first, declaration_, project_, resolver_, knowledge_)};
-    if (stated.parts.size() > 1 || project_.is_typed || first.refusal) return sets;
+    if (stated.parts.size() > 1 || project_.is_typed || first.refusal ||
+        !project_.options.trial.path.empty())
+      return sets;
     for (const int minor : kOtherLikelyPythons) {
       if (minor == first.python.parts[1] || !is_allowed(minor) || !has_wheels(minor)) continue;
       try {
@@ -144,8 +148,6 @@ class DeclarationInstaller {
   const Knowledge& knowledge_;
 };
 
-}  // namespace
-
 void install_declarations(Project& project, Resolver& resolver, const Knowledge& knowledge) {
   constexpr std::size_t kMostResolved = 8;
   // Beside the README's route the others only inform, which is not worth their wheels.
@@ -159,7 +161,9 @@ void install_declarations(Project& project, Resolver& resolver, const Knowledge&
   std::vector<Declaration*> chosen;
   for (Declaration& each : project.declarations) {
     const bool is_route = each.is_route && !has_readme && !is_for_developers(each.path);
-    if ((each.is_main || is_route) && std::ranges::any_of(each.installs, has_question))
+    const std::string& only = project.options.trial.path;
+    if ((only.empty() ? each.is_main || is_route : each.path == only) &&
+        std::ranges::any_of(each.installs, has_question))
       chosen.push_back(&each);
   }
   move_to_front(chosen, [](const Declaration* each) { return is_at_top(each->path); });
@@ -172,6 +176,20 @@ void install_declarations(Project& project, Resolver& resolver, const Knowledge&
       return set.has_gpu_package() || set.resolution.packages.empty();
     });
   }
+}
+
+}  // namespace
+
+Project resolve_project(const Project& project, Resolver& resolver, const Knowledge& knowledge) {
+  FoundProject found = *project.found;
+  found.project.sources = project.sources;
+  found.project.options = project.options;
+  Project again = read_project(std::move(found), knowledge, [&](Project& read) {
+    install_declarations(read, resolver, knowledge);
+  });
+  if (std::ranges::none_of(project.gaps, &ProjectGap::ends_with_build))
+    std::erase_if(again.gaps, [](const ProjectGap& each) { return each.ends_with_build; });
+  return again;
 }
 
 }  // namespace kernfit::subjects

@@ -1,4 +1,4 @@
-// Asks the resolver what a project's declarations would install, and for which Python.
+// Asks the resolver what a project's declarations would install.
 #pragma once
 
 #include "subjects/project/project.h"
@@ -6,7 +6,8 @@
 
 namespace kernfit::subjects {
 
-// Sets Declaration::installed of those that can decide the verdict.
-void install_declarations(Project& project, Resolver& resolver, const Knowledge& knowledge);
+// Reads it again from its sources as they are now, which a fix may have edited, and fills in
+// Declaration::installed for those that count and for the other routes.
+Project resolve_project(const Project& project, Resolver& resolver, const Knowledge& knowledge);
 
 }  // namespace kernfit::subjects

@@ -6,6 +6,8 @@
 #include "knowledge/build_component.h"
 #include "subjects/project/project_stack.h"
 #include "subjects/python/installed_stack.h"
+#include "subjects/resolver/base_environment.h"
+#include "subjects/resolver/need.h"
 #include "subjects/resolver/requirers.h"
 #include "subjects/resolver/surroundings.h"
 #include "subjects/wheels/wheel_volume.h"
@@ -36,6 +38,7 @@ class SetReader {
         knowledge_(knowledge),
         surroundings_(declaration, project, replay, knowledge) {
     set_.resolution = {replay.python, project.options.platform, {}, {}};
+    set_.blamed = replay.blamed;
   }
 
   InstalledSet read() {
@@ -55,6 +58,7 @@ class SetReader {
         add_source(release, *facts_.at(name));
     }
     list_releases();
+    list_unmet_extras();
     const std::size_t of_sources = gaps_.size();
     for (Gap gap : replay_.left_out) {
       if (project_.is_named) gap.place = {};
@@ -84,7 +88,8 @@ class SetReader {
           (release.form == Release::Form::kSource && catalogue.is_plain_package(name)) ||
           (has_stated_torch && replay_.is_locked && knowledge_.software().is_supplier(name));
       if (!is_skipped) releases.push_back(release);
-      if (release.needs) facts_[name] = std::make_shared<WheelFacts>(WheelFacts{*release.needs, {}, {}});
+      if (release.needs)
+        facts_[name] = std::make_shared<WheelFacts>(WheelFacts{*release.needs, {}, {}});
     }
     const std::vector<SharedFacts> facts = resolver_.facts_of(releases);
     for (std::size_t i = 0; i < facts.size(); ++i) facts_[releases[i].name] = facts[i];
@@ -105,10 +110,34 @@ class SetReader {
     return set_.stack.components.emplace_back(std::move(component));
   }
 
+  WheelVolume empty_volume() const {
+    const BaseEnvironment* base = project_.options.trial.base.get();
+    if (base != nullptr) return {base->layout, base->site, base->disk, knowledge_};
+    return {replay_.python, project_.options.platform, surroundings_.is_this_machine(), knowledge_};
+  }
+
+  void uninstall_replaced(const BaseEnvironment& base, WheelVolume& volume) const {
+    for (const auto& [name, member] : base.members) {
+      const auto release = replay_.releases.find(name);
+      if (release != replay_.releases.end() && release->second.form == Release::Form::kInstalled)
+        continue;
+      for (std::string& path : base.paths_of(member)) volume.hide(std::move(path));
+    }
+  }
+
+  // The variables of this shell say nothing about an image.
+  os::Environment variables_seen() const {
+    os::Environment seen;
+    if (surroundings_.is_this_machine()) seen = resolver_.request().variables;
+    for (const SetVariable& each : project_.options.trial.variables) each.apply_to(seen.variables);
+    return seen;
+  }
+
   void add_wheels() {
     const Software& software = knowledge_.software();
-    WheelVolume volume(replay_.python, project_.options.platform, surroundings_.is_this_machine(),
-                       knowledge_);
+    const BaseEnvironment* base = project_.options.trial.base.get();
+    WheelVolume volume = empty_volume();
+    if (base != nullptr) uninstall_replaced(*base, volume);
     // Which of two wheels with the same file is installed last is chance, so the smaller one, which
     // is the one without CUDA, is taken to be.
     std::vector<const Release*> wheels;
@@ -123,9 +152,7 @@ class SetReader {
       volume.install({each.name, each.build ? each.build->version : "0"},
                      facts_of_stated(each, software));
 
-    // The variables of this shell say nothing about an image.
-    const os::Environment variables =
-        surroundings_.is_this_machine() ? resolver_.request().variables : os::Environment();
+    const os::Environment variables = variables_seen();
     const LoaderSetting setting = LoaderSetting::of_root(volume.tree(), "/", variables, true);
     const Installation installation = read_packages(volume.tree(), volume.layout());
     for (const InstalledPackage& package : installation.packages) {
@@ -137,7 +164,7 @@ class SetReader {
     for (Component& each : stack.components) {
       if (std::ranges::count(replay_.stated, each.name, &Resolved::name) > 0) continue;
       const Requirers& requirers = requirers_[normalise_name(each.name)];
-      if (requirers.is_asked_for && !each.indirect_files.empty())
+      if (requirers.is_asked_for && !each.indirect_files.empty() && base == nullptr)
         each.interest = std::max(each.interest, Interest::kChosen);
       if (requirers.is_asked_for && project_.is_named && replay_.asked.size() == 1 &&
           !each.indirect_files.empty() && each.binaries.empty())
@@ -211,6 +238,21 @@ class SetReader {
                                           requirers.is_asked_for,
                                           for_gpu.contains(name),
                                           is_stated});
+    }
+  }
+
+  // transformers does not need torch, but beside one that is too old it works without any.
+  void list_unmet_extras() {
+    for (const auto& [name, facts] : facts_) {
+      for (const std::string& text : facts->needs) {
+        const Need need(text);
+        const ResolvedRelease* needed = set_.release(need.name);
+        if (needed != nullptr && needed->is_for_gpu && need.of_extra() == need.name &&
+            !needed->version.empty() && !need.is_met_by(needed->version) &&
+            need.applies(need.name, project_.options.platform, replay_.python))
+          set_.unmet_extras.push_back(name + " " + replay_.releases.at(name).version + " needs " +
+                                      need.name + need.specifier);
+      }
     }
   }
 

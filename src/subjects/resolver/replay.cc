@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "subjects/project/build_request.h"
 #include "subjects/project/syntax/pip.h"
+#include "subjects/resolver/base_environment.h"
 #include "subjects/resolver/refusal.h"
 
 namespace kernfit::subjects {
@@ -55,6 +56,7 @@ class Replayer {
   }
 
   Replay run() {
+    if (options_.trial.base) add_base(*options_.trial.base);
     for (Resolved& each : resolve(declaration_, options_, knowledge_)) {
       if (is_stated(each)) pending_.push_back(std::move(each));
     }
@@ -66,6 +68,21 @@ class Replayer {
   }
 
  private:
+  void add_base(const BaseEnvironment& base) {
+    for (const auto& [name, member] : base.members) {
+      if (options_.trial.renewed.contains(name)) continue;
+      Release& release = result_.releases[name];
+      release = {name, member.package.version, Release::Form::kInstalled};
+      release.needs = member.needs;
+    }
+  }
+
+  Wanted within_limits(Wanted wanted) const {
+    const auto limit = options_.trial.limits.find(wanted.name);
+    if (limit != options_.trial.limits.end()) wanted.specifier = limit->second;
+    return wanted;
+  }
+
   bool is_unasked(const Traced& address) const { return !resolver_.permitted(address.str()); }
 
   bool is_stated(const Resolved& resolved) const {
@@ -136,7 +153,9 @@ class Replayer {
         return !pin->upgrades && pin->url.empty() && pin->installer != Installer::kConda &&
                (pin->name != each.name || admits(specifier_of(*pin), installed->second.version));
       };
-      if (installed == result_.releases.end() || !std::ranges::all_of(each.pins, is_met))
+      if (installed == result_.releases.end() ||
+          installed->second.form == Release::Form::kInstalled ||
+          !std::ranges::all_of(each.pins, is_met))
         state(each);
       return true;
     });
@@ -238,7 +257,7 @@ class Replayer {
     if (!wanted.url.empty()) withhold_needs_at_addresses(wanted, *address);
     if (wanted.url.empty() && !address.value_or("").empty())
       question.index_of[wanted.name] = *address;
-    return line_for(wanted, wanted.url.empty() ? "" : *address);
+    return line_for(within_limits(wanted), wanted.url.empty() ? "" : *address);
   }
 
   // For constraints and overrides.
@@ -249,7 +268,7 @@ class Replayer {
       if (!each.url.empty())
         throw Unresolvable("the constraint at " + each.place.str() + " is an address",
                            Gap::kInstallIt);
-      lines.push_back(each.name + each.specifier);
+      lines.push_back(each.name + within_limits(each).specifier);
     }
     return lines;
   }
@@ -275,7 +294,13 @@ class Replayer {
   void add_installed(const InstallerRun& run, const std::vector<const Wanted*>& asked,
                      Question& question) const {
     for (const auto& [name, release] : result_.releases) {
+      // An installer takes torch 2.4.1+cpu for torch==2.4.1, so a fix uninstalls it first.
+      const auto is_replaced = [&release = release](const Wanted* each) {
+        return each->name == release.name && release.form == Release::Form::kInstalled &&
+               release.version.starts_with(exact_version(each->specifier) + "+");
+      };
       const bool is_renewed =
+          std::ranges::any_of(asked, is_replaced) ||
           (run.upgrades && std::ranges::count(asked, name, &Wanted::name) > 0) ||
           (run.upgrades_needs && !held_.contains(name) && release.form != Release::Form::kStated);
       if (release.version.empty()) question.excluded.push_back(name);
@@ -300,6 +325,9 @@ class Replayer {
     question.platform = options_.platform;
     question.constraints = limiting_lines(run.constraints);
     question.overrides = limiting_lines(run.overrides);
+    for (const auto& [name, specifier] : options_.trial.limits) {
+      if (!is_stated_name(name)) question.constraints.push_back(name + specifier);
+    }
     for (const Wanted& each : run.constraints) held_.insert(each.name);
     for (const Wanted& each : run.requirements) {
       if ((each.pythons & python_) == 0) continue;
@@ -354,6 +382,7 @@ class Replayer {
                         !catalogue_.is_plain_package(each->name),
                         !refusal.needed.contains(each->name));
     });
+    for (const Wanted* each : blamed) result_.blamed.push_back(each->name);
     const Gap gap{wanted->name, wanted->place, refusal.reason, true,
                   "mend that requirement, and check again"};
     result_.lacks_wheels = result_.lacks_wheels ||
@@ -423,6 +452,10 @@ class Replayer {
       if (!leave_one_out(Refusal(answer.refusal), asked, question)) return;
     }
     if (has_unasked) state_needed_torch(run, answer.releases);
+    std::erase_if(result_.releases, [&](const auto& each) {
+      return each.second.form == Release::Form::kInstalled &&
+             std::ranges::count(answer.releases, each.first, &Release::name) == 0;
+    });
     for (Release& release : answer.releases) {
       Release& installed = result_.releases[release.name];
       if (installed.version == release.version) continue;

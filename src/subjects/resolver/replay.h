@@ -19,6 +19,7 @@ struct Replay {
   std::set<std::string> conditional;  // the names that came from a run under a condition
   bool is_locked = false;
   std::vector<Gap> left_out;  // requirements that stopped the resolver
+  Texts blamed;               // their names, and those of the others in each conflict
   // Set if requirements of GPU packages stopped it, and nothing was resolved.
   std::optional<Gap> refusal;
   bool is_contradiction = false;  // several did, rather than one that cannot be had

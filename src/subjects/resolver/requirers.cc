@@ -1,29 +1,15 @@
 #include "subjects/resolver/requirers.h"
 
-#include <re2/re2.h>
-
 #include <deque>
 
 #include "base/text.h"
+#include "subjects/resolver/need.h"
 
 namespace kernfit::subjects {
-namespace {
-
-// Older metadata spells an extra with underscores.
-bool applies(std::string marker, const std::string& extra, const Platform& platform,
-             const LibraryVersion& python) {
-  static const RE2 kExtra(R"(\bextra\b)");
-  RE2::GlobalReplace(&marker, kExtra,
-                     "'" + (contains(marker, extra) ? extra : replace_all(extra, "-", "_")) + "'");
-  return trim(marker).empty() || marker_holds(marker, platform, python) != Pythons(0);
-}
-
-}  // namespace
 
 std::map<std::string, Requirers> find_requirers(const Replay& replay,
                                                 const std::map<std::string, SharedFacts>& facts,
                                                 const Platform& platform) {
-  static const RE2 kNeed(R"(([\w.-]+)\s*(?:\[([^\]]*)\])?[^;]*;?(.*))");
   std::map<std::string, Requirers> requirers;
   std::set<std::pair<std::string, std::string>> met;  // a package with one of its extras, or none
   std::deque<std::pair<std::string, std::string>> pending;
@@ -49,14 +35,12 @@ std::map<std::string, Requirers> find_requirers(const Replay& replay,
     }
     const auto [name, extra] = pending.front();
     pending.pop_front();
-    for (const std::string& need : facts.contains(name) ? facts.at(name)->needs : Texts()) {
-      std::string needed, extras, marker;  // NOLINT(readability-isolate-declaration)
-      RE2::FullMatch(need, kNeed, &needed, &extras, &marker);
-      needed = normalise_name(needed);
-      if (!replay.releases.contains(needed) || !applies(marker, extra, platform, replay.python))
+    for (const std::string& text : facts.contains(name) ? facts.at(name)->needs : Texts()) {
+      const Need need(text);
+      if (!replay.releases.contains(need.name) || !need.applies(extra, platform, replay.python))
         continue;
-      reach(needed, extras, Location(requirers[name].place));
-      if (needed != name) requirers[needed].packages.insert(name);
+      reach(need.name, need.extras, Location(requirers[name].place));
+      if (need.name != name) requirers[need.name].packages.insert(name);
     }
   }
   return requirers;

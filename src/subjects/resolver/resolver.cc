@@ -70,6 +70,7 @@ auto Resolver::guarded(const Action& action) {
       const std::string certificates =
           user_indexes(Installer::kPip, request_.variables).certificates;
       if (!certificates.empty()) http.variables.try_emplace("SSL_CERT_FILE", certificates);
+      http_ = http;
       uv_.emplace(http);
       store_.emplace(http, knowledge_);
     }
@@ -94,6 +95,7 @@ std::optional<Texts> Resolver::needs_of_twin(const Release& build, const Library
   question.skips_needs = true;
   question.python = python;
   question.platform = platform;
+  question.exclude_newer = request_.exclude_newer;
   return guarded([&]() -> std::optional<Texts> {
     Answer answer = uv_->compile(question);
     add_logins(question, answer);
@@ -104,6 +106,25 @@ std::optional<Texts> Resolver::needs_of_twin(const Release& build, const Library
     });
     return needs;
   });
+}
+
+const ReleaseList& Resolver::releases_of(const std::string& name, const LibraryVersion& python,
+                                         const Platform& platform) {
+  const std::string key = name + " " + python.str();
+  if (lists_.contains(key)) return lists_.at(key);
+  Indexes own = own_indexes(Installer::kPip);
+  ReleaseList releases = guarded([&] {
+    own.extra.push_back(own.main.empty() ? uv_->default_index() : own.main);
+    ReleaseList all;
+    for (const std::string& index : own.extra) {
+      if (io::is_url(index)) add_listed_releases(index, name, python, platform, http_, all);
+    }
+    return all;
+  });
+  std::erase_if(releases, [&](const auto& each) {
+    return !request_.exclude_newer.empty() && each.second.date > request_.exclude_newer;
+  });
+  return lists_[key] = std::move(releases);
 }
 
 Indexes Resolver::own_indexes(Installer installer) {

@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "subjects/request.h"
+#include "subjects/resolver/release_list.h"
 #include "subjects/resolver/uv.h"
 
 namespace kernfit::subjects {
@@ -29,6 +30,9 @@ class Resolver {
   // user's index, and without NVIDIA's libraries. Nothing if there is no such wheel.
   std::optional<Texts> needs_of_twin(const Release& build, const LibraryVersion& python,
                                      const Platform& platform);
+  // Those on the user's own indexes.
+  const ReleaseList& releases_of(const std::string& name, const LibraryVersion& python,
+                                 const Platform& platform);
   // The address with which kernfit may ask an index that a subject names, if it may. It is empty
   // where that is the default index, for which the user's own stands.
   std::optional<std::string> permitted(const std::string& address);
@@ -45,6 +49,8 @@ class Resolver {
 
   Request request_;
   const Knowledge& knowledge_;
+  io::HttpSettings http_;
+  std::map<std::string, ReleaseList> lists_;
   std::optional<Uv> uv_;
   std::optional<WheelStore> store_;
   std::optional<IndexError> failure_;

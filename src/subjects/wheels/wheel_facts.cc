@@ -28,18 +28,6 @@ KERNFIT_STORED(subjects::WheelFacts, needs, members, words, has_cuda_sources, ex
 namespace kernfit::subjects {
 namespace {
 
-Texts needs_in_metadata(std::string text) {
-  constexpr std::string_view kKey = "requires-dist:";
-  std::erase(text, '\r');
-  Texts needs;
-  for (const std::string_view line :
-       split(std::string_view(text).substr(0, text.find("\n\n")), '\n')) {
-    if (to_lower(line.substr(0, kKey.size())) == kKey)
-      needs.emplace_back(trim(line.substr(kKey.size())));
-  }
-  return needs;
-}
-
 // setuptools' own list has a section such as [gpu:python_version<"3.9"] for each extra and marker.
 Texts needs_in_egg_info(const std::string& text) {
   Texts needs;
@@ -184,6 +172,18 @@ class WheelReader {
 };
 
 }  // namespace
+
+Texts needs_in_metadata(std::string text) {
+  constexpr std::string_view kKey = "requires-dist:";
+  std::erase(text, '\r');
+  Texts needs;
+  for (const std::string_view line :
+       split(std::string_view(text).substr(0, text.find("\n\n")), '\n')) {
+    if (to_lower(line.substr(0, kKey.size())) == kKey)
+      needs.emplace_back(trim(line.substr(kKey.size())));
+  }
+  return needs;
+}
 
 WheelFacts read_wheel(const io::ByteSource& source, bool reads_code, const Knowledge& knowledge) {
   return WheelReader(source, knowledge).read(reads_code);

@@ -30,6 +30,9 @@ struct WheelFacts {
   bool hides_needs = false;  // only its setup.py has them, or one is at an address
 };
 
+// Each Requires-Dist of a METADATA or PKG-INFO.
+Texts needs_in_metadata(std::string text);
+
 // Without `reads_code`, a wheel's binaries are only listed. Both throw ReadError.
 WheelFacts read_wheel(const io::ByteSource& source, bool reads_code, const Knowledge& knowledge);
 // Nothing in it is run.

@@ -54,7 +54,8 @@ SharedFacts WheelStore::find_or_read(const Release& release, bool reads_code) {
   if (std::optional<WheelFacts> facts = shipped_.find(release.sha256))
     return std::make_shared<WheelFacts>(std::move(*facts));
   // Parts cannot be held against the digest, so what one server sent says nothing about another's.
-  const std::string key = release.sha256 + io::shown_url(release.address) + (reads_code ? "" : " needs");
+  const std::string key =
+      release.sha256 + io::shown_url(release.address) + (reads_code ? "" : " needs");
   const bool is_identified = !release.sha256.empty();
   if (const auto stored = is_identified ? cache_.load(key) : std::nullopt)
     return std::make_shared<WheelFacts>(load_wheel_facts(unpack_stored(*stored)));
@@ -78,7 +79,8 @@ std::vector<SharedFacts> WheelStore::facts_of(const std::vector<Release>& releas
   os::concurrent_for(order.size(), kRequestsAtOnce, [&](std::size_t i) {
     const Release& release = releases[order[i]];
     if (!facts[order[i]])
-      facts[order[i]] = find_or_read(release, !knowledge_.catalogue().is_plain_package(release.name));
+      facts[order[i]] =
+          find_or_read(release, !knowledge_.catalogue().is_plain_package(release.name));
   });
   for (std::size_t i = 0; i < facts.size(); ++i) known_[releases[i].address] = facts[i];
   return facts;

@@ -18,16 +18,16 @@ struct Release {
   enum class Form : std::uint8_t {
     kWheel,
     kSource,
-    kStated,  // it comes from elsewhere, and the catalogue tells what it holds
+    kStated,     // it comes from elsewhere, and the catalogue tells what it holds
     kInstalled,  // in the environment that a fix is tried on
   };
 
   std::string name;  // normalised
   std::string version;
   Form form = Form::kWheel;
-  std::string address = {};  // or a path
-  std::string sha256 = {};   // in hex; an index need not state it
-  std::uint64_t size = 0;    // likewise
+  std::string address = {};         // or a path
+  std::string sha256 = {};          // in hex; an index need not state it
+  std::uint64_t size = 0;           // likewise
   std::optional<Texts> needs = {};  // of one that no index is asked for, if they are known
 };
 

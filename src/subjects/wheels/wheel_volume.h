@@ -1,24 +1,31 @@
-// The environment that installing some wheels would make. It is one site-packages that exists only
-// in memory, so that the readers of installed environments can judge it.
+// The environment that installing some wheels would make. Their files exist only in memory, so that
+// the readers of installed environments can judge it.
 #pragma once
 
 #include <map>
 #include <memory>
 
-#include "io/archive/member_tree.h"
 #include "subjects/python/python_layout.h"
+#include "subjects/wheels/layered_tree.h"
 #include "subjects/wheels/wheel_store.h"
 
 namespace kernfit::subjects {
 
-class WheelVolume final : public Volume, private io::Tree {
+// The site-packages of a new environment, whose place is not known.
+inline constexpr const char* kNewSite = "/<environment>/lib/python/site-packages";
+
+class WheelVolume final : public Volume, private LayeredTree {
  public:
-  // With `sees_system`, this machine's own files lie around it.
+  // A new environment. With `sees_system`, this machine's own files lie around it.
   WheelVolume(const LibraryVersion& python, const Platform& platform, bool sees_system,
+              const Knowledge& knowledge);
+  // One that exists on `disk`, and whose `site` gets the wheels.
+  WheelVolume(PythonLayout layout, std::string site, std::shared_ptr<DiskVolume> disk,
               const Knowledge& knowledge);
 
   // A later wheel overwrites the files of an earlier one.
   void install(const Release& release, const SharedFacts& facts);
+  using LayeredTree::hide;
   const PythonLayout& layout() const { return layout_; }
 
   const io::Tree& tree() const override { return *this; }
@@ -29,19 +36,11 @@ class WheelVolume final : public Volume, private io::Tree {
       const Texts& tops, const std::set<std::string>& texts) const override;
 
  private:
-  std::optional<io::FileStatus> status(const std::string& path) const override;
-  std::optional<std::string> real_path(const std::string& path) const override;
-  std::vector<io::Child> list(const std::string& folder) const override;
-  std::optional<std::string> bytes(const std::string& path) const override;
-  std::optional<std::string> head(const std::string& path, std::size_t most) const override;
   std::string shown(const std::string& path) const override;
 
-  bool is_of_system(const std::string& path) const;
-  const io::Tree& tree_for(const std::string& path) const;
-
   PythonLayout layout_;
-  io::MemberTree members_{""};
-  std::unique_ptr<DiskVolume> system_;
+  std::string site_;
+  std::shared_ptr<DiskVolume> system_;
   std::map<std::string, const CodeFacts*> code_;
   std::multimap<std::string, SharedFacts> wheels_;  // by each of their top folders and modules
 };

@@ -1,0 +1,38 @@
+// The part of `fix` that asks an index: it searches real releases, and proves what it finds.
+#pragma once
+
+#include "engine/subjects.h"
+#include "model/fix_report.h"
+#include "remedy/search.h"
+
+namespace kernfit::engine {
+
+// Why a search that was made found nothing.
+struct NoCure {
+  std::string reason;
+};
+
+struct ProvenEdits {
+  remedy::ProjectFix fix;
+  std::vector<Plan> alternatives;
+};
+
+struct ProvenCommands {
+  FixReport report;  // without its results
+  Stack after;
+};
+
+// Each gives std::monostate if there is nothing that the resolver can search.
+
+std::variant<std::monostate, NoCure, ProvenEdits> prove_edits(const Subjects& subjects,
+                                                              const std::vector<Result>& before,
+                                                              const Context& context);
+
+// For packages by name or on standard input, and for an environment.
+std::variant<std::monostate, NoCure, ProvenCommands> prove_commands(
+    const Subjects& subjects, const std::vector<Result>& before, const Context& context);
+
+// Whether the search has tried it, so that it is no use as advice.
+bool is_searched(const Plan& plan);
+
+}  // namespace kernfit::engine

@@ -1,0 +1,151 @@
+#include "remedy/edits/requirement_edits.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+
+namespace kernfit::remedy {
+namespace {
+
+// As in Poetry's table or a Pipfile.
+bool is_key(const WrittenPin& pin) {
+  return pin.specifier.text().ends_with('"');
+}
+
+void rewrite(const WrittenPin& pin, const NewRequirement& wanted, Edits& edits) {
+  const subjects::SourceFile& file = *pin.whole.file;
+  const std::string_view old = pin.specifier.text();
+  if (old.empty() && (trim(line_after(pin.whole)).starts_with('=') ||
+                      trim(line_after(pin.whole)).starts_with('@') ||
+                      trim(line_after(pin.whole)).starts_with('(')))
+    return edits.refuse("kernfit cannot rewrite the requirement at " + pin.place().str());
+  edits.name(pin.whole);
+  if (!wanted.extras.empty() && !is_key(pin)) {
+    // Its other extras stay, but two for CUDA would bring two builds.
+    const std::string_view head =
+        subjects::SourceSpan{&file, pin.whole.begin, pin.specifier.begin}.text();
+    const std::size_t open = std::min(head.find('['), trim(head).size());
+    Texts extras = {wanted.extras};
+    for (const std::string_view each : split(head.substr(open), ',')) {
+      const std::string name(trim(replace_all(replace_all(each, "[", ""), "]", "")));
+      if (!name.empty() && !contains(wanted.extras, name) && !name.starts_with("cuda"))
+        extras.push_back(name);
+    }
+    edits.replace({&file, pin.whole.begin + open, pin.specifier.begin},
+                  "[" + join(extras, ",") + "]");
+  }
+  if (wanted.version.empty()) return;
+  edits.replace(pin.specifier,
+                is_key(pin) ? "= \"==" + wanted.version + "\"" : "==" + wanted.version);
+}
+
+void add_beside(const WrittenPin& anchor, const NewRequirement& wanted,
+                const subjects::Project& project, Edits& edits) {
+  const std::string text = wanted.name + (wanted.extras.empty() ? "" : "[" + wanted.extras + "]") +
+                           (wanted.version.empty() ? "" : "==" + wanted.version);
+  const subjects::Traced whole(anchor.whole);
+  const FileSyntax syntax = syntax_of(*anchor.whole.file, project);
+  const std::string_view lead = trim(line_before(anchor.whole));
+  const bool is_quoted = lead.ends_with('"') || lead.ends_with('\'');
+  if (is_key(anchor)) {
+    edits.insert_line_before(whole,
+                             fmt::format(R"({} = "{}")", wanted.name,
+                                         wanted.version.empty() ? "*" : "==" + wanted.version));
+  } else if (syntax == FileSyntax::kYaml) {
+    edits.insert_item_before(whole, text);
+  } else if (syntax == FileSyntax::kLines && lead.empty()) {
+    edits.insert_line_before(whole, text);
+  } else if (is_quoted && (syntax == FileSyntax::kToml || syntax == FileSyntax::kPython)) {
+    const std::string item = lead.back() + text + lead.back() + ",";
+    const std::size_t quote = anchor.whole.begin - 1;
+    if (lead.size() == 1) return edits.insert_line_before(whole, item);
+    edits.replace({anchor.whole.file, quote, quote}, item + " ");
+  } else {
+    edits.insert_words_after(whole, {text});
+  }
+}
+
+}  // namespace
+
+std::vector<WrittenPin> written_requirements(const std::string& name,
+                                             const subjects::Declaration& declaration,
+                                             const subjects::Project& project) {
+  std::set<Location> places;
+  for (const subjects::InstallerRun& run : declaration.installs) {
+    for (const auto* list : {&run.requirements, &run.constraints, &run.overrides}) {
+      for (const subjects::Wanted& each : *list) {
+        if (each.name == name) places.insert(each.place);
+      }
+    }
+  }
+  if (places.empty()) return {};
+  std::vector<WrittenPin> pins = find_pins(files_of(declaration, project), RE2(pin_pattern(name)));
+  std::erase_if(pins, [&](const WrittenPin& pin) {
+    return !places.contains(pin.place()) || is_for_other_platform(pin.whole, project);
+  });
+  return pins;
+}
+
+void edit_requirement(const NewRequirement& wanted, const subjects::Declaration& declaration,
+                      const subjects::Project& project, Edits& edits) {
+  const std::vector<WrittenPin> written = written_requirements(wanted.name, declaration, project);
+  for (const WrittenPin& pin : written) {
+    refuse_hashed_file(*pin.whole.file, project, edits);
+    rewrite(pin, wanted, edits);
+  }
+  if (!written.empty()) return;
+  // Without the requirement that brings it, any of the last run will do.
+  std::vector<const subjects::Wanted*> anchors;
+  for (const subjects::InstallerRun& run : declaration.installs) {
+    for (auto each = run.requirements.rbegin(); each != run.requirements.rend(); ++each)
+      anchors.insert(anchors.begin(), &*each);
+  }
+  move_to_front(anchors,
+                [&](const subjects::Wanted* each) { return each->place == wanted.beside; });
+  constexpr std::size_t kMostAnchors = 20;
+  anchors.resize(std::min(anchors.size(), kMostAnchors));
+  for (const subjects::Wanted* each : anchors) {
+    const std::vector<WrittenPin> pins = written_requirements(each->name, declaration, project);
+    const WrittenPin* pin =
+        find_first(pins, [&](const WrittenPin& own) { return own.place() == each->place; });
+    if (pin == nullptr) continue;
+    refuse_hashed_file(*pin->whole.file, project, edits);
+    return add_beside(*pin, wanted, project, edits);
+  }
+  edits.refuse(fmt::format("{} has no place for a pin of {}",
+                           project.sources.shown(declaration.path), wanted.name));
+}
+
+void edit_python(const LibraryVersion& to, const subjects::Declaration& declaration,
+                 const subjects::Project& project, Edits& edits) {
+  const std::string version =
+      fmt::format(R"(({}\.{}(?:\.\d+)?)(?:$|[\s"'-]))", declaration.python.parts.at(0),
+                  declaration.python.parts.at(1));
+  std::vector<subjects::SourceSpan> found = find_in_code(
+      files_of(declaration, project), RE2(R"((?m)(?:\bpython(?:==?|:)|--python[= ]))" + version));
+  const std::string own =
+      subjects::resolve_path(subjects::folder_of(declaration.path), ".python-version");
+  if (const subjects::SourceFile* file = found.empty() ? text_file(own, project) : nullptr)
+    found = find_in_code({file}, RE2("(?m)^" + version));
+  for (const subjects::SourceSpan& span : found) {
+    edits.name(span);
+    edits.replace(span, to.str());
+  }
+}
+
+void refuse_hashed_file(const subjects::SourceFile& file, const subjects::Project& project,
+                        Edits& edits) {
+  static const RE2 kHash(R"(\s(--hash)[=\s])");
+  if (find_in_code({&file}, kHash).empty()) return;
+  const subjects::SourceFile* source =
+      text_file(file.path.substr(0, file.path.rfind('.')) + ".in", project);
+  edits.refuse(fmt::format(
+      "{} holds the hashes of the old wheels: make the change in {}, and compile it again, as "
+      "with pip-compile --generate-hashes",
+      file.shown, source != nullptr ? source->shown : "the file that it is made from"));
+}
+
+}  // namespace kernfit::remedy

@@ -1,0 +1,247 @@
+#include "remedy/releases/prover.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/progress.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "rules/judge.h"
+#include "subjects/project/project_stack.h"
+#include "subjects/resolver/install_project.h"
+
+namespace kernfit::remedy {
+namespace {
+
+bool is_all_for_newer_gpus(const Component& component, const Target& target) {
+  for (const Binary& binary : component.binaries) {
+    for (const ModuleGroup& group : binary.modules) {
+      for (const auto& [image, totals] : group.images) {
+        if (image.arch.capability <= target.capability) return false;
+      }
+    }
+  }
+  return true;
+}
+
+// A package that the fix brings must be beyond doubt, and the driver would take most of an hour to
+// compile torch.
+bool spoils_new_package(const Finding& finding) {
+  if (finding.verdict == Verdict::kJit) return finding.component == "torch";
+  return finding.verdict == Verdict::kUnknown && finding.cause != Cause::kNotChecked &&
+         finding.cause != Cause::kUnreadable && finding.cause != Cause::kNewerThanTables;
+}
+
+// In months, for "2026-03-01".
+int month_of(const std::string& date) {
+  return 12 * parse_number(date.substr(0, 4)).value_or(0) +
+         parse_number(date.substr(5, 2)).value_or(0);
+}
+
+// The ways in which a pin can give way, from the least disruptive on.
+Texts looser_limits(const std::string& version) {
+  const LibraryVersion release = release_of(version);
+  if (release.parts.empty()) return {""};
+  return {fmt::format(">={},<{}", release.str(), release.parts.front() + 1), "<" + release.str(),
+          ""};
+}
+
+}  // namespace
+
+const subjects::Declaration& declaration_on_trial(const subjects::Project& project) {
+  static const subjects::Declaration kNone;
+  const subjects::Declaration* found = find_first(
+      project.declarations,
+      [&](const subjects::Declaration& each) { return each.path == project.options.trial.path; });
+  return found != nullptr ? *found : kNone;
+}
+
+std::string Outcome::version_of(const std::string& name) const {
+  const ResolvedRelease* release = is_resolved() ? set().release(name) : nullptr;
+  return release != nullptr ? release->version : "";
+}
+
+Prover::Prover(const subjects::Project& project, std::vector<Acceptance> accepted,
+               const std::vector<Target>& targets, subjects::Resolver& resolver,
+               const Knowledge& knowledge)
+    : accepted_(std::move(accepted)),
+      targets_(targets),
+      resolver_(resolver),
+      knowledge_(knowledge),
+      present_{project} {
+  present_ = run(project);
+  renew_budget();
+}
+
+Outcome Prover::run(const subjects::Project& project) const {
+  Outcome outcome{subjects::resolve_project(project, resolver_, knowledge_)};
+  outcome.installed = declaration_on_trial(outcome.project).installed;
+  Stack stack = subjects::stack_of(outcome.project, 0, knowledge_);
+  stack.accepted = accepted_;
+  const std::string& own = declaration_on_trial(outcome.project).sub_project;
+  std::erase_if(stack.components, [&](const Component& component) {
+    return std::ranges::any_of(outcome.project.declarations,
+                               [&](const subjects::Declaration& each) {
+                                 return each.path == component.declared()->part &&
+                                        (!each.counts || each.sub_project != own);
+                               });
+  });
+  add_faults(stack, outcome);
+  return outcome;
+}
+
+void Prover::add_faults(const Stack& stack, Outcome& outcome) const {
+  for (const Target& target : targets_) {
+    for (const Finding& finding : rules::judge(stack, target, {}, knowledge_).findings) {
+      const Component* component = find_first(stack.components, [&](const Component& each) {
+        return each.name == finding.component &&
+               (finding.declaration.empty() || each.declared()->id == finding.declaration);
+      });
+      if (component == nullptr) continue;
+      const bool is_package =
+          component->package || component->declared_as<DeclaredConflict>() != nullptr;
+      const std::string name = is_package ? normalise_name(component->name) : "";
+      const bool is_new =
+          present_.is_resolved() && outcome.version_of(name) != present_.version_of(name);
+      if (finding.verdict > Verdict::kPartial && !(is_new && spoils_new_package(finding))) continue;
+      outcome.faults.push_back({finding, name, component->declared()->id,
+                                component->declared()->place,
+                                is_all_for_newer_gpus(*component, target)});
+    }
+  }
+  // All else follows a framework, and a list follows its compiler.
+  std::ranges::stable_sort(outcome.faults, {}, [&](const RealFault& each) {
+    return std::tuple(each.package.empty(),
+                      !knowledge_.catalogue().built_packages.contains(each.root),
+                      each.package != each.root);
+  });
+}
+
+std::optional<std::string> Prover::find_blocker(const Outcome& outcome,
+                                                const Candidate& candidate) const {
+  const Texts& before = present_.set().resolution.left_out;
+  Texts names = outcome.set().resolution.left_out;
+  names.insert(names.end(), outcome.set().blamed.rbegin(), outcome.set().blamed.rend());
+  const std::string* found = find_first(names, [&](const std::string& name) {
+    return !candidate.moved.contains(name) && std::ranges::count(before, name) == 0;
+  });
+  return found != nullptr ? std::optional(*found) : std::nullopt;
+}
+
+std::string Prover::conflict_in(const Outcome& outcome) const {
+  if (!outcome.is_resolved())
+    return outcome.installed ? outcome.installed->failure->reason : "it is no longer resolved";
+  const Texts& before = present_.set().resolution.left_out;
+  for (const Component& each : outcome.set().stack.components) {
+    if (const auto* conflict = each.declared_as<DeclaredConflict>()) return conflict->reason;
+    if (std::ranges::count(outcome.set().resolution.left_out, each.name) >
+        std::ranges::count(before, each.name))
+      return each.declared()->doubt;
+  }
+  return "";
+}
+
+// Every package of an environment is asked for, but most are only there for another.
+bool Prover::is_users_own(const ResolvedRelease& release) const {
+  return release.is_asked_for &&
+         (!present_.project.options.trial.base || release.required_by.empty() ||
+          knowledge_.catalogue().built_packages.contains(release.name));
+}
+
+bool Prover::is_years_older(const std::string& name, const std::string& version) {
+  constexpr int kMostMonths = 24;
+  constexpr std::ptrdiff_t kMostUndated = 30;
+  const ResolvedRelease* now = present_.set().release(name);
+  if (now == nullptr || !is_users_own(*now) ||
+      !is_older(release_of(version), release_of(now->version)))
+    return false;
+  const subjects::ReleaseList& list = resolver_.releases_of(name, present_.set().resolution.python,
+                                                            present_.project.options.platform);
+  const auto older = list.find(subjects::key_of_release(version));
+  const auto newer = list.find(subjects::key_of_release(now->version));
+  if (older == list.end() || newer == list.end()) return false;
+  if (older->second.date.empty() || newer->second.date.empty())
+    return std::distance(older, newer) > kMostUndated;
+  return month_of(newer->second.date) - month_of(older->second.date) > kMostMonths;
+}
+
+std::string Prover::loss_in(const Outcome& outcome) {
+  const subjects::InstalledSet& set = outcome.set();
+  for (const ResolvedRelease& old : present_.set().resolution.packages) {
+    const ResolvedRelease* fresh = set.release(old.name);
+    if (fresh == nullptr || fresh->version.empty() || fresh->version == old.version) continue;
+    if (old.is_for_gpu && !fresh->is_for_gpu)
+      return fmt::format("{} {} does not use the GPU", old.name, fresh->version);
+    if (is_years_older(old.name, fresh->version))
+      return fmt::format("{} would fall back by years, from {} to {}", old.name, old.version,
+                         fresh->version);
+  }
+  if (present_.set().has_gpu_package() && !set.has_gpu_package())
+    return "nothing would use the GPU";
+  if (set.unmet_extras.size() > present_.set().unmet_extras.size()) return set.unmet_extras.back();
+  return "";
+}
+
+std::optional<Outcome> Prover::confirm(const Candidate& candidate) {
+  Outcome outcome = run(candidate.project);
+  std::string obstacle = conflict_in(outcome);
+  if (obstacle.empty()) obstacle = loss_in(outcome);
+  note_obstacle(obstacle);
+  return obstacle.empty() ? std::optional(std::move(outcome)) : std::nullopt;
+}
+
+std::optional<Outcome> Prover::attempt(Candidate& candidate) {
+  constexpr int kMostRounds = 24;
+  ++attempts_;
+  ++reading_progress().candidates;
+  std::map<std::string, Texts> untried;
+  std::string first_conflict;
+  for (int round = 0; round < kMostRounds; ++round) {
+    Outcome outcome = run(candidate.project);
+    const std::string conflict = conflict_in(outcome);
+    if (conflict.empty()) {
+      const std::string loss = loss_in(outcome);
+      note_obstacle(loss);
+      return loss.empty() ? std::optional(std::move(outcome)) : std::nullopt;
+    }
+    if (first_conflict.empty()) first_conflict = conflict;
+    const std::optional<std::string> blocker =
+        outcome.is_resolved() ? find_blocker(outcome, candidate) : std::nullopt;
+    if (!blocker) break;
+    Texts& limits =
+        untried.try_emplace(*blocker, looser_limits(present_.version_of(*blocker))).first->second;
+    if (limits.empty()) break;
+    candidate.project.options.trial.limits[*blocker] = limits.front();
+    limits.erase(limits.begin());
+  }
+  note_obstacle(first_conflict);
+  return std::nullopt;
+}
+
+Texts Prover::releases_of(const std::string& name) {
+  Texts versions;
+  for (const auto& [key, release] : resolver_.releases_of(name, present_.set().resolution.python,
+                                                          present_.project.options.platform)) {
+    if (release.has_wheel && !is_years_older(name, release.version))
+      versions.push_back(release.version);
+  }
+  return versions;
+}
+
+void Prover::note_obstacle(const std::string& reason) {
+  if (obstacle_.empty()) obstacle_ = reason;
+}
+
+bool Prover::is_spent() const {
+  constexpr unsigned kMostAttempts = 60;
+  constexpr std::uint64_t kMostBytes = 8ULL * 1024 * kMiB;
+  return attempts_ >= kMostAttempts || reading_progress().done - bytes_at_start_ > kMostBytes;
+}
+
+void Prover::renew_budget() {
+  attempts_ = 0;
+  bytes_at_start_ = reading_progress().done;
+}
+
+}  // namespace kernfit::remedy
