@@ -78,7 +78,15 @@ void Knowledge::read_toolkits() {
     if (row.text("codec") != "zstd") row.fail("codec", "must be \"zstd\"");
     zstd_floor_ = row.value<ToolkitVersion>("cuda");
   };
+  const auto compat_driver = [&](const Row& row) {
+    std::vector<int> branches;
+    for (const std::string& each : row.required_list("branches"))
+      branches.push_back(row.parsed<DriverVersion>("branches", each).branch());
+    compat_drivers_.push_back({row.value<ToolkitVersion>("cuda"), branches,
+                               row.required_list("brands"), row.required_list("cpus")});
+  };
   tables_->read("toolkit", toolkit);
+  tables_->read("forward_compatibility", compat_driver);
   tables_->read("minor_version_compatibility", compatibility);
   tables_->read("compression", compression);
 }

@@ -40,6 +40,14 @@ struct MinorVersionCompatibility {
   DriverFloor driver;
 };
 
+// A release of NVIDIA's user-space driver that runs over older kernel modules.
+struct ForwardCompatibility {
+  ToolkitVersion cuda;
+  std::vector<int> branches;
+  std::vector<std::string> brands;
+  std::vector<std::string> cpus;
+};
+
 struct Architecture {
   Capability capability;
   std::optional<Capability> former_capability;
@@ -116,6 +124,7 @@ class Knowledge {
   const std::vector<Toolkit>& toolkits() const { return toolkits_; }
   const std::vector<Architecture>& architectures() const { return architectures_; }
 
+  const std::vector<ForwardCompatibility>& compat_drivers() const { return compat_drivers_; }
   const std::vector<Library>& libraries() const { return libraries_; }
   const std::vector<LibraryLimit>& limits() const { return limits_; }
   const std::vector<Gpu>& gpus() const;
@@ -147,6 +156,7 @@ class Knowledge {
   std::shared_ptr<const Tables> tables_;
   std::vector<Toolkit> toolkits_;
   std::vector<MinorVersionCompatibility> compatibilities_;
+  std::vector<ForwardCompatibility> compat_drivers_;
   ToolkitVersion zstd_floor_;
   std::vector<Architecture> architectures_;
   std::vector<Library> libraries_;

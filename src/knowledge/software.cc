@@ -43,6 +43,13 @@ Supply supply_of(const Row& row, std::string_view name_key) {
           row.text_or_empty("conda")};
 }
 
+std::vector<ToolkitVersion> toolkits_of(const Row& row, std::string_view key) {
+  std::vector<ToolkitVersion> toolkits;
+  for (const std::string& each : row.list(key))
+    toolkits.push_back(row.parsed<ToolkitVersion>(key, each));
+  return toolkits;
+}
+
 void read_frameworks(const Tables& tables, Software& software) {
   tables.read("framework", [&](const Row& row) {
     software.frameworks.push_back({
@@ -71,6 +78,8 @@ void read_frameworks(const Tables& tables, Software& software) {
         .cuda_switches = row.list("cuda_switches"),
         .preload_fix = read_written_fix(row.text_or_empty("preload_fix")),
         .preloads_on_request = row.flag("preloads_on_request", false),
+        .wsl_from = row.optional_value<LibraryVersion>("wsl_from"),
+        .windows_cuda = toolkits_of(row, "windows_cuda"),
     });
   });
   tables.read("load", [&](const Row& row) {
@@ -167,8 +176,22 @@ bool Releases::hold(std::string_view name, std::string_view version) const {
   return (!from || !is_older(release, *from)) && (!before || is_older(release, *before));
 }
 
+std::optional<FlagPlace> FlagPlace::parse(std::string_view place) {
+  const std::vector<std::string_view> words = split(place.substr(0, place.find('}')), ':');
+  if (words.size() != 3 || words.front() != "{flag") return std::nullopt;
+  return FlagPlace{std::string(words[1]), std::string(words[2]) + "="};
+}
+
 std::string Supply::soname(ToolkitVersion cuda) const {
   return "lib" + name + ".so." + replace_all(number, "{cuda}", cuda.str());
+}
+
+// The wheels whose names state no CUDA major share one folder for each.
+std::string Supply::wheel_folder() const {
+  if (!cuda_major_in_name(pip))
+    return "nvidia/cu" + std::to_string(toolkits.from.value_or(ToolkitVersion{}).major);
+  const std::string stem = pip.substr(0, pip.rfind('-'));
+  return "nvidia/" + replace_all(stem.substr(stem.find('-') + 1), "-", "_");
 }
 
 Software Software::read(const Tables& tables) {

@@ -64,6 +64,8 @@ struct Framework {
   Texts cuda_switches;
   Plan preload_fix;
   bool preloads_on_request = false;
+  std::optional<LibraryVersion> wsl_from;
+  std::vector<ToolkitVersion> windows_cuda;
 };
 
 struct FrameworkLoad {
@@ -118,6 +120,14 @@ struct CompilerRow {
   std::string too_old_symptom;
 };
 
+// The start of a place such as "{flag:XLA_FLAGS:--xla_gpu_cuda_data_dir}/bin".
+struct FlagPlace {
+  std::string variable;
+  std::string lead;  // the option with its "="
+
+  static std::optional<FlagPlace> parse(std::string_view place);
+};
+
 struct Feature {
   Releases releases;
   std::string name;
@@ -149,6 +159,8 @@ struct Supply {
 
   // "libcublas.so.12".
   std::string soname(ToolkitVersion cuda) const;
+  // Where its wheel installs, below the folder of packages: "nvidia/cublas" or "nvidia/cu13".
+  std::string wheel_folder() const;
 };
 
 struct Opens {

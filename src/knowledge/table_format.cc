@@ -36,10 +36,12 @@ constexpr auto kArrayFormats = std::to_array<ArrayFormat>({
     {"family", kFirst, "name",
      "stems symbols together dispatcher mixed_symptom never_older accessory driver"},
     {"feature", kFirst, "framework name from", "before min_capability required symptom fix"},
+    {"forward_compatibility", kLast, "cuda", "branches brands cpus"},
     {"framework", kFirst, "name",
      "packages gpu_files gpu_plugin cpu_symptom cuda_file cuda_key modules optional variants "
      "nearest_variant_from variant_variable extends same_cuda same_minor_before abi_symptom "
-     "provides symbols on_demand pip conda rebuild cuda_switches preload_fix preloads_on_request"},
+     "provides symbols on_demand pip conda rebuild cuda_switches preload_fix preloads_on_request "
+     "wsl_from windows_cuda"},
     {"generation", kLast, "name", "archs"},
     {"gpu", kFirst, "name", "capability brand pci aliases first_driver platform"},
     {"gpu_names", kLast, "packages except images", ""},
@@ -109,7 +111,7 @@ const std::vector<TableFile>& table_files() {
       {"signatures_frameworks.toml", embedded::signatures_frameworks_table(), {"signature"}},
       {"toolkits.toml",
        embedded::toolkits_table(),
-       {"toolkit", "minor_version_compatibility", "compression"}},
+       {"toolkit", "minor_version_compatibility", "forward_compatibility", "compression"}},
   };
   return kFiles;
 }

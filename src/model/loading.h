@@ -67,6 +67,14 @@ struct MissingSymbols {
   std::optional<LoadedLibrary> library;
 };
 
+// A file asks for a version of glibc that the loaded one does not define.
+struct GlibcShortfall {
+  std::string file;
+  std::string library;  // the path of libc or of one of its siblings
+  LibraryVersion needed;
+  LibraryVersion present;
+};
+
 // Two packages install one file.
 struct Overwrite {
   std::string path;
@@ -85,6 +93,12 @@ struct CompilerChoice {
   bool is_in_fork = false;  // of the framework, which may differ from what the row says
   // Set where no file was read: the line of a project that decides which compiler it will get.
   Location declared_at = {};
+  // The index of the row's place that had it. Nothing if it was found in another way.
+  std::optional<std::size_t> place = std::nullopt;
+  // The installed packages that hold this tool, whether or not it is taken from them.
+  std::vector<Package> holders = {};
+  // What else is set in the variable of the row's "{flag:...}" place.
+  std::vector<std::string> other_flags = {};
 
   bool is_found() const { return copy || release; }
   Location where() const { return copy ? copy->path : declared_at; }
@@ -97,6 +111,15 @@ struct Loading {
   std::vector<Overwrite> overwritten;
   std::vector<CompilerChoice> compilers;
   std::vector<std::size_t> absent_companions;  // rows of frameworks.toml
+  std::optional<GlibcShortfall> glibc;         // the greatest
+  // The CUDA versions among which it chooses by that of its base.
+  std::vector<ToolkitVersion> variants;
+
+  // Where an installer would put a wheel, and a conda package. Both are empty for a lone package.
+  std::string site;
+  std::string prefix;
+  // Its own code would load a missing library from a wheel, once that is installed.
+  bool opens_wheels = false;
 };
 
 }  // namespace kernfit::inline model

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "rules/code/image_fit.h"
 #include "rules/packages/package_advice.h"
 
 namespace kernfit::rules {
@@ -15,12 +16,15 @@ bool is_pytorch_extension(const Binary& binary) {
 }
 
 // The newest toolkit that the GPU and its driver both allow. Nothing while neither sets a limit.
-std::optional<ToolkitVersion> newest_toolkit(const Machine& machine) {
+// Machine code runs on any driver of its major, but PTX only on one that is as new.
+std::optional<ToolkitVersion> newest_toolkit(const Machine& machine, bool needs_ptx) {
   const Architecture* architecture = machine.architecture();
   const bool is_retired = architecture != nullptr && architecture->last_toolkit;
   if (machine.driver_is_assumed() && !machine.last_cuda() && !is_retired) return std::nullopt;
   ToolkitVersion newest = machine.driver().cuda;
   newest = std::min(newest, machine.last_cuda().value_or(newest));
+  if (!needs_ptx)
+    newest = std::max(newest, newest_usable_cuda(machine, newest.major).value_or(newest));
   if (is_retired) newest = std::min(newest, *architecture->last_toolkit);
   // No toolkit was released for CUDA 12.7.
   if (machine.knowledge().toolkit_up_to(newest).driver_only) --newest.minor;
@@ -63,6 +67,14 @@ std::set<CodeImage> images_of(const CodeContext& code) {
   return images;
 }
 
+bool has_only_ptx_for_gpu(const CodeContext& code) {
+  std::set<ImageKind> kinds;
+  for (const CodeImage& image : images_of(code)) {
+    if (fits_gpu(image, code.context.machine)) kinds.insert(image.kind);
+  }
+  return kinds.contains(ImageKind::kPtx) && !kinds.contains(ImageKind::kCubin);
+}
+
 // Later releases drop old GPUs and add new ones, so the code that it has shows which way to go.
 ChangeBuild::Wanted release_with_gpu(const CodeContext& code) {
   const Machine& machine = code.context.machine;
@@ -94,20 +106,24 @@ bool pins(const Component& importer, const Context& library) {
           satisfies(package->version, wanted->specifier, kWhole) != false);
 }
 
-Plan advise_install(const CodeContext& code) {
-  const Context& context = code.context;
-  ChangeBuild step{.product = product_of(code), .gpu = context.machine.capability()};
+// A build that the tables do not know. A library that is pinned moves only with its importer.
+Plan advise_unlisted(ChangeBuild step, const Context& context) {
   if (const Component* importer = context.importer();
       importer != nullptr && pins(*importer, context)) {
     step.wanted = ChangeBuild::Wanted::kReleaseOfImporter;
     step.other.name = importer->name;
-    return plan_of(step);
   }
+  return advise_search(std::move(step), context);
+}
+
+Plan advise_install(const CodeContext& code) {
+  const Context& context = code.context;
+  ChangeBuild step{.product = product_of(code), .gpu = context.machine.capability()};
   // These have one build for each release. Other packages may have several.
   if (!nvidias_product(code).empty() || may_lack_source(context))
     step.wanted = release_with_gpu(code);
   if (unfit_toolkit(code)) step.toolkits = toolkits_for(context.machine);
-  return plan_of(step);
+  return advise_unlisted(step, context);
 }
 
 Plan advise_rebuild(const CodeContext& code, const std::optional<BuildPackage>& command) {
@@ -137,7 +153,7 @@ ToolkitSpan toolkits_for(const Architecture& architecture) {
 ToolkitSpan toolkits_for(const Machine& machine) {
   const Architecture* architecture = machine.architecture();
   if (architecture == nullptr) return {};
-  const std::optional<ToolkitVersion> newest = newest_toolkit(machine);
+  const std::optional<ToolkitVersion> newest = newest_toolkit(machine, false);
   if (newest && *newest < architecture->first_toolkit) return toolkits_for(*architecture);
   return {architecture->first_toolkit, newest};
 }
@@ -185,17 +201,19 @@ std::optional<Plan> advise_older_build(const CodeContext& code) {
   if (auto release = advise_other_release(code.context)) return *release;
   const Machine& machine = code.context.machine;
   const Architecture* architecture = machine.architecture();
-  const ToolkitVersion newest = newest_toolkit(machine).value_or(machine.driver().cuda);
+  const ToolkitVersion newest =
+      newest_toolkit(machine, has_only_ptx_for_gpu(code)).value_or(machine.driver().cuda);
   if (architecture != nullptr && newest < architecture->first_toolkit) return std::nullopt;
   ToolkitSpan toolkits{.newest = newest};
   if (architecture != nullptr) toolkits.oldest = architecture->first_toolkit;
   const bool is_nvidias = !nvidias_product(code).empty();
   if (!is_nvidias && !code.library && !code.context.component.package)
     return plan_of(Rebuild{.wanted = Rebuild::Wanted::kWithToolkit, .toolkits = toolkits});
-  return plan_of(ChangeBuild{
-      .wanted = is_nvidias ? ChangeBuild::Wanted::kOlderRelease : ChangeBuild::Wanted::kOtherBuild,
-      .product = product_of(code),
-      .toolkits = toolkits});
+  return advise_unlisted(
+      {.wanted = is_nvidias ? ChangeBuild::Wanted::kOlderRelease : ChangeBuild::Wanted::kOtherBuild,
+       .product = product_of(code),
+       .toolkits = toolkits},
+      code.context);
 }
 
 }  // namespace kernfit::rules

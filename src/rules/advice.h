@@ -11,7 +11,7 @@ namespace kernfit::rules {
 
 // The toolkits that can build for this architecture.
 ToolkitSpan toolkits_for(const Architecture& architecture);
-// Of those, the ones that the machine's driver implements in full, unless there are none.
+// Of those, the ones whose machine code the machine's driver runs, unless there are none.
 ToolkitSpan toolkits_for(const Machine& machine);
 bool can_build_for(const Architecture& architecture, ToolkitVersion toolkit);
 

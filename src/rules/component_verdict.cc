@@ -11,9 +11,11 @@
 #include "rules/code/device_links.h"
 #include "rules/code/file_findings.h"
 #include "rules/code/indirect_findings.h"
+#include "rules/fix_order.h"
 #include "rules/packages/compiler_findings.h"
 #include "rules/packages/declared_findings.h"
 #include "rules/packages/framework_findings.h"
+#include "rules/packages/glibc_findings.h"
 #include "rules/packages/library_conflicts.h"
 #include "rules/packages/missing_libraries.h"
 #include "rules/packages/package_advice.h"
@@ -84,6 +86,7 @@ Part judge_component(const Context& context, Verdict of_target,
     std::move(more.begin(), more.end(), std::back_inserter(findings));
   };
   const bool is_idle = is_idle_on_this_gpu(context);
+  add(judge_glibc(context));
   add(judge_missing_libraries(context));
   add(judge_library_conflicts(context));
   add(judge_framework(context));
@@ -95,6 +98,7 @@ Part judge_component(const Context& context, Verdict of_target,
   drop_after_effects(findings);
   if (component.is_declared()) amend_for_declaration(context, findings);
   add_default_index_advice(context, findings);
+  add_wsl_advice(context, findings);
 
   bool needs_driver = awaits_download || indirect.counts ||
                       component.declared_as<DeclaredList>() != nullptr ||
@@ -107,6 +111,7 @@ Part judge_component(const Context& context, Verdict of_target,
   }
   for (Finding& finding : findings) {
     finding.component = component.name;
+    order_fixes(finding);
     accept(finding, context.stack, context.machine.target());
   }
   const Verdict verdict =

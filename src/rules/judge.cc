@@ -302,6 +302,7 @@ Result judge(const Stack& stack, const Target& target, const std::vector<Finding
   for (Finding& note : notes_for(stack, machine)) result.findings.push_back(std::move(note));
   for (const Component& component : stack.components) list_what_is_used(component, machine, result);
   for (Finding& finding : result.findings) {
+    for (Plan& fix : finding.fixes) fix.shell = machine.is_windows() ? Shell::kWindows : fix.shell;
     if (stack.origins.contains(finding.where.path))
       finding.evidence.insert(finding.evidence.begin(),
                               {"layer", stack.origins.at(finding.where.path)});

@@ -2,9 +2,12 @@
 
 import unittest
 
+from images import Image
 from in_venv import InVenv
 from stand_ins import Venv, compiler, conda_record, link, record, skip_unless_amd64, write
 from support import BIN, TestCase, kernfit, outcome, report, result
+
+IF_ANY = ", if there is one"
 
 
 def fixes(subject, gpu, *arguments):
@@ -18,9 +21,9 @@ def fixes(subject, gpu, *arguments):
 class Ranges(TestCase):
     def test_two_findings_name_the_same_toolkits(self):
         for gpu, driver, toolkits in (
-            ("k80", "470", "6.5 to 11.4"),
-            ("1080ti", "470", "8.0 to 11.4"),
-            ("1080ti", "565", "8.0 to 12.6"),  # there is no toolkit 12.7
+            ("k80", "470", "6.5 to 11.8"),
+            ("1080ti", "470", "8.0 to 11.8"),
+            ("1080ti", "565", "8.0 to 12.9"),
         ):
             with self.subTest(gpu=gpu, driver=driver):
                 self.assertEqual(
@@ -32,6 +35,20 @@ class Ranges(TestCase):
                         "driver-too-old": [f"rebuild it with CUDA {toolkits}"],
                     },
                 )
+
+    def test_ptx_needs_a_toolkit_that_the_driver_implements_in_full(self):
+        library = link(self.folder / "libops.so", code="sm70 cuda12")
+        for gpu, toolkits in (("v100", "9.0 to 11.8"), ("a100", "11.0 to 11.4")):
+            self.assertEqual(
+                fixes(library, gpu, "--driver", "470")["driver-too-old"][-1],
+                "rebuild it with CUDA " + toolkits,
+            )
+
+    def test_no_deleted_image_is_proposed(self):
+        image = self.project(Image({"a": b""}, env=["NVIDIA_REQUIRE_CUDA=cuda>=12.8"]).files())
+        for driver, wanted in (("470", ["build on an image for CUDA 11.0 to 11.4"]), ("440", [])):
+            found = fixes(image, "1080ti", "--driver", driver)["driver-too-old"]
+            self.assertEqual([fix for fix in found if "an image" in fix], wanted)
 
     def test_a_newer_toolkit_must_suit_the_driver(self):
         cubin = BIN / "sm90a_cuda12.cubin"
@@ -61,8 +78,8 @@ class Ranges(TestCase):
         self.assertEqual(
             fixes(runtime, "1080ti", "--driver", "535")["driver-too-old"],
             [
+                "install an older release of CUDA runtime for CUDA 8.0 to 12.9",
                 "upgrade the driver to 580, the last for this GPU",
-                "install an older release of CUDA runtime for CUDA 8.0 to 12.2",
             ],
         )
 
@@ -78,22 +95,25 @@ class NvidiasFiles(TestCase):
             with self.subTest(name):
                 self.assertEqual(
                     fixes(link(self.folder / name, code="sm80 cuda12"), "t4")["no-code-for-gpu"],
-                    [f"install an older release of {product} that includes sm_75"],
+                    [f"install an older release of {product} that includes sm_75" + IF_ANY],
                 )
 
     def test_the_device_runtime(self):
         found = fixes(self.copy("sm80_sm86.a", "libcudadevrt.a"), "1080ti", "--driver", "535")
-        release = "install an older release of CUDA device runtime for CUDA 8.0 to 12.2"
+        release = "install an older release of CUDA device runtime for CUDA 8.0 to 12.9"
         self.assertEqual(
             found,
-            {"no-code-for-gpu": [release + " that includes sm_61"], "driver-too-old": [release]},
+            {
+                "no-code-for-gpu": [release + " that includes sm_61" + IF_ANY],
+                "driver-too-old": [release],
+            },
         )
 
     def test_a_newer_gpu_takes_a_newer_release(self):
         library = link(self.folder / "libnvjpeg2k.so.0", code="sm70 cuda12")
         self.assertEqual(
             fixes(library, "h100")["jit-compile"],
-            ["install a newer release of nvJPEG2000 that includes sm_90"],
+            ["install a newer release of nvJPEG2000 that includes sm_90" + IF_ANY],
         )
 
 
@@ -107,7 +127,7 @@ class ReadyBuiltWheels(InVenv):
         self.assertEqual(
             fixes(self.venv.prefix, "t4")["no-code-for-gpu"],
             [
-                "install an older release of ops that includes sm_75",
+                "install an older release of ops that includes sm_75" + IF_ANY,
                 "if its source is published, rebuild it for this GPU:",
             ],
         )
@@ -142,7 +162,7 @@ class ReadyBuiltWheels(InVenv):
         self.install("ops", needs=[library], imports=["_ZN3c104goneEv"])
         self.assertEqual(
             fixes(self.venv.prefix, "a100")["abi-mismatch"],
-            ["install a build of ops for torch 2.4.1 and CUDA 12.1"],
+            ["install a build of ops for torch 2.4.1 and CUDA 12.1" + IF_ANY],
         )
 
 

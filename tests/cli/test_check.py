@@ -87,7 +87,7 @@ class Verdicts(TestCase):
 
     def test_no_upgrade_is_advised_for_a_toolkit_that_dropped_the_gpu(self):
         findings = result(BIN / "sm80.so", "1080ti", "--driver", "535")["findings"]
-        self.assertEqual(findings[1]["fixes"], ["rebuild it with CUDA 8.0 to 12.2"])
+        self.assertEqual(findings[1]["fixes"], ["rebuild it with CUDA 8.0 to 12.9"])
 
     def test_the_drivers_age(self):
         self.expect(

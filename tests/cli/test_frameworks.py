@@ -18,7 +18,8 @@ class WithFindings(InVenv):
         return result(self.venv.prefix, gpu, *arguments, env=env)["findings"][0]
 
     def command(self, gpu, *arguments):
-        return self.finding(gpu, *arguments)["fixes"][-1].split("\n", 1)[1]
+        fixes = [fix for fix in self.finding(gpu, *arguments)["fixes"] if "\n" in fix]
+        return fixes[-1].split("\n", 1)[1]
 
 
 class PyTorch(WithFindings):
@@ -131,7 +132,9 @@ class CpuBuilds(WithFindings):
 
     def test_beside_a_framework_that_uses_the_gpu_it_is_a_note(self):
         self.venv.jax(ptxas=None)
-        self.assertEqual(self.command("v100"), "pip install 'jax[cuda12]'")
+        self.assertEqual(
+            self.command("v100"), "pip install 'jax[cuda12]' 'nvidia-cudnn-cu12>=9,<9.11'"
+        )
         self.assertEqual(self.command("a100"), "pip install 'jax[cuda13]'")
         self.venv.torch(code="sm80 cuda12")
         found = result(self.venv.prefix, "a100")

@@ -33,9 +33,9 @@ class Libraries(InImage):
         link(provider, code="sm80 cuda13", runpath="$ORIGIN")
         self.venv.install("onnxruntime-gpu", "1.32.0", provider, link(folder / "libcufft.so.12"))
         self.assertEqual(self.outcome("a100"), MISSING)
-        self.assertEqual(
-            self.finding("a100")["fixes"], ["pip install 'onnxruntime-gpu[cudnn]==1.32.0'"]
-        )
+        install, variable = self.finding("a100")["fixes"][0].splitlines()
+        self.assertEqual(install, "pip install 'onnxruntime-gpu[cudnn]==1.32.0'")
+        self.assertIn(f"LD_LIBRARY_PATH={self.venv.site}/nvidia/cudnn/lib$", variable)
         self.venv.nvidia("nvidia-cudnn-cu13", "9.19.0", "cudnn/lib/libcudnn.so.9")
         self.assertEqual(self.outcome("a100"), "unknown library-missing")
         link(folder / "libcudnn.so.9")

@@ -132,7 +132,7 @@ TEST(Driver, IsNeverAdvisedPastTheGpusLast) {
   const Result result = result_of(stack_of("sm_35", "12.0"), "k80");
   ASSERT_EQ(outcome(result), "fails driver-too-old");
   EXPECT_EQ(remedy::describe_plans(result.findings[0].fixes),
-            std::vector<std::string>{"rebuild it with CUDA 6.5 to 11.4"});
+            std::vector<std::string>{"rebuild it with CUDA 6.5 to 11.8"});
 }
 
 TEST(Driver, ALaterMinorReleaseOnAJetsonIsUnknown) {

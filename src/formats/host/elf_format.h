@@ -42,6 +42,7 @@ enum : std::uint32_t {
 // Symbols, and their versions.
 enum : std::uint8_t { kSttNotype = 0, kSttObject = 1, kSttFunc = 2, kSttSection = 3 };
 enum : std::uint8_t { kStbGlobal = 1, kStvInternal = 1, kVerNdxGlobal = 1, kVerFlgBase = 1 };
+enum : std::uint8_t { kVerFlgWeak = 2 };
 
 // The sizes of records. `wide` is true for a 64-bit file.
 constexpr std::size_t segment_size(bool wide) {

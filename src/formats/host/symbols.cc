@@ -40,14 +40,14 @@ void read_defined_versions(std::string_view table, std::string_view names, Versi
   }
 }
 
-void read_needed_versions(std::string_view table, std::string_view names, Versions& versions) {
+template <class Visit>
+void for_each_need(std::string_view table, Visit visit) {
   for (std::size_t at = 0, seen = 0; at < table.size() && seen < kMostVersions; ++seen) {
     const auto record = io::field<elf::Verneed>(table, at);
     std::size_t item_at = at + record.vn_aux;
     for (int i = 0; i < record.vn_cnt && seen < kMostVersions; ++i, ++seen) {
       const auto item = io::field<elf::Vernaux>(table, item_at);
-      versions[item.vna_other] = {io::text_at(names, item.vna_name, kLongestVersion),
-                                  io::text_at(names, record.vn_file, kLongestVersion)};
+      visit(record, item);
       item_at += item.vna_next;
     }
     if (record.vn_next == 0) break;
@@ -55,11 +55,51 @@ void read_needed_versions(std::string_view table, std::string_view names, Versio
   }
 }
 
+void read_needed_versions(std::string_view table, std::string_view names, Versions& versions) {
+  for_each_need(table, [&](const elf::Verneed& record, const elf::Vernaux& item) {
+    versions[item.vna_other] = {io::text_at(names, item.vna_name, kLongestVersion),
+                                io::text_at(names, record.vn_file, kLongestVersion)};
+  });
+}
+
 const ElfSection* section_of_type(const ElfFile& file, std::uint32_t type) {
   return find_first(file.sections(), [&](const ElfSection& each) { return each.type == type; });
 }
 
 }  // namespace
+
+std::optional<SystemNeeds> SystemNeeds::read(const io::ByteSource& source) {
+  if (source.head(kElfMagic.size()) != kElfMagic) return std::nullopt;
+  const ElfFile file(source);
+  const std::string loader = file.section_bytes(".interp");
+  SystemNeeds needs{loader.substr(0, loader.find('\0')), {}};
+  const ElfSection* section = section_of_type(file, elf::kShtGnuVerneed);
+  if (section == nullptr || section->link >= file.sections().size() ||
+      section->range.size > io::kLargestTable)
+    return needs;
+  // The table of names can take megabytes, so only the few that are needed are read.
+  const std::string table = source.read(section->range, "the table of needed versions");
+  const io::Range names = file.sections()[section->link].range;
+  const auto name_at = [&](std::uint64_t at) {
+    if (at >= names.size) return std::string();
+    const std::string bytes = source.read(
+        {names.offset + at, std::min<std::uint64_t>(kLongestVersion, names.size - at)}, "a name");
+    return bytes.substr(0, bytes.find('\0'));
+  };
+  for_each_need(table, [&](const elf::Verneed& record, const elf::Vernaux& item) {
+    if ((item.vna_flags & elf::kVerFlgWeak) == 0)
+      needs.versions.emplace(name_at(record.vn_file), name_at(item.vna_name));
+  });
+  return needs;
+}
+
+SystemNeeds Symbols::needs() const {
+  SystemNeeds needs;
+  for (const Import& each : imports_) {
+    if (!each.version.empty()) needs.versions.emplace(each.library, each.version);
+  }
+  return needs;
+}
 
 std::optional<Symbols> Symbols::read(const io::ByteSource& source) {
   if (source.head(kElfMagic.size()) != kElfMagic) return std::nullopt;

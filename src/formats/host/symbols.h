@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "io/bytes.h"
@@ -17,6 +18,16 @@ struct Import {
   std::string library;
 };
 
+// What a file asks of the system before any of its code runs.
+struct SystemNeeds {
+  std::string loader;  // of a program, if that is known
+  // Each is a library with a version that it must define.
+  std::set<std::pair<std::string, std::string>> versions;
+
+  // Reads far less than Symbols does. Nothing for a file that is not an ELF.
+  static std::optional<SystemNeeds> read(const io::ByteSource& source);
+};
+
 class Symbols {
  public:
   // Nothing for a file that is not a 64-bit ELF with a section for its dynamic symbols.
@@ -25,6 +36,9 @@ class Symbols {
   // Weak ones are left out, since they may stay undefined.
   const std::vector<Import>& imports() const { return imports_; }
   bool defines(const Import& wanted) const;
+  const std::set<std::string>& defined_versions() const { return versions_; }
+  // As far as its imports show them.
+  SystemNeeds needs() const;
   // About as much memory as it takes.
   std::uint64_t bytes() const;
 

@@ -15,6 +15,9 @@ struct StepText {
   std::string code = {};
 };
 
+// Ends a sentence about a build that no table lists.
+constexpr std::string_view kIfAny = ", if there is one";
+
 std::string framework_and_cuda(const Package& framework, const std::string& cuda) {
   return framework.str() + (cuda.empty() ? "" : " and CUDA " + cuda);
 }
@@ -24,8 +27,9 @@ StepText word_step(const ChangeBuild& step) {
   std::string_view what = "a build";
   switch (step.wanted) {
     case kReleaseOfImporter:
-      return {fmt::format("install a release of {} whose {} includes {}; this one pins it",
-                          step.other.name, step.product, sm_name(*step.gpu))};
+      return {fmt::format(
+          "install a release of {} whose {} {}{}; this one pins it", step.other.name, step.product,
+          step.gpu ? "includes " + sm_name(*step.gpu) : "suits this machine", kIfAny)};
     case kRequiredByImporter:
       return {fmt::format("install the release that {} asks for", step.other.name)};
     case kForCuda:
@@ -49,9 +53,12 @@ StepText word_step(const ChangeBuild& step) {
     case kOtherBuild:
       break;
   }
-  return {fmt::format("install {} of {}{}{}", what, step.product,
+  // Only NVIDIA's own libraries are sure to have a release for each toolkit.
+  const bool is_sure = step.wanted == kOlderRelease && !step.gpu;
+  return {fmt::format("install {} of {}{}{}{}", what, step.product,
                       step.toolkits ? " for " + step.toolkits->str() : "",
-                      step.gpu ? " that includes " + sm_name(*step.gpu) : "")};
+                      step.gpu ? " that includes " + sm_name(*step.gpu) : "",
+                      is_sure ? "" : kIfAny)};
 }
 
 StepText word_step(const Rebuild& step) {
@@ -158,6 +165,10 @@ PlanText describe_plan(const Plan& plan) {
     separator = "\n";
     follows_sentence = false;
   }
+  const auto* goal = plan.steps.size() == 1 ? plan.find<ChangeBuild>() : nullptr;
+  if (goal != nullptr && goal->wanted == ChangeBuild::Wanted::kForFramework &&
+      !goal->needs_other_index)
+    whole.text += kIfAny;
   if (plan.size) whole.text += " (" + plan.size->str() + ")";
   whole.text += plan.remark;
   return whole;

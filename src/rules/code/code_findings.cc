@@ -10,6 +10,7 @@
 #include "rules/advice.h"
 #include "rules/code/deciding_modules.h"
 #include "rules/code/device_links.h"
+#include "rules/host/compat_advice.h"
 
 namespace kernfit::rules {
 namespace {
@@ -141,17 +142,23 @@ void explain_ptx_too_new(const Case& c, Finding& finding) {
   add_symptom(finding, driver.cuda < ToolkitVersion{11, 1}
                            ? "a PTX JIT compilation failed"
                            : "the provided PTX was compiled with an unsupported toolchain");
+  std::vector<Plan> builds;
+  if (c.code.file == nullptr || c.code.file->format != Format::kPtx) {
+    builds = advise_build_for_gpu(c.code);
+  } else if (const std::optional<Plan> older = advise_older_build(c.code)) {
+    builds = {*older};
+  }
   if (const Toolkit* toolkit = c.machine.knowledge().toolkit_with_ptx(needed)) {
-    add_fix(finding, advise_newer_driver(c.machine, toolkit->version,
-                                         c.machine.driver_for(toolkit->version)));
+    add_driver_fixes(finding, c.code.context, toolkit->version,
+                     c.machine.driver_for(toolkit->version));
   } else if (!c.machine.last_cuda()) {
-    finding.fixes.push_back(manual("upgrade to the newest driver"));
+    finding.fixes.push_back(plan_of(ChangeDriver{c.machine.is_tegra()}));
+    finding.fixes.back().remark = ", to the newest";
   }
-  if (c.code.file != nullptr && c.code.file->format == Format::kPtx) {
-    add_fix(finding, advise_older_build(c.code));
-    return;
+  for (Plan& fix : builds) {
+    const bool is_install = fix.find<Install>() != nullptr;
+    finding.fixes.insert(is_install ? finding.fixes.begin() : finding.fixes.end(), std::move(fix));
   }
-  for (Plan& fix : advise_build_for_gpu(c.code)) finding.fixes.push_back(std::move(fix));
 }
 
 void explain_codec(const Case& c, Finding& finding) {
@@ -164,7 +171,7 @@ void explain_codec(const Case& c, Finding& finding) {
                    c.chosen().arch_name(), floor.str(), c.machine.driver().str(),
                    c.machine.driver().cuda.str())});
   add_symptom(finding, "device kernel image is invalid");
-  add_fix(finding, advise_newer_driver(c.machine, floor, c.machine.driver_for(floor)));
+  add_driver_fixes(finding, c.code.context, floor, c.machine.driver_for(floor));
   if (!comes_ready_built(c.code))
     finding.fixes.push_back(manual("rebuild it with nvcc --compress-mode=speed"));
 }

@@ -12,6 +12,7 @@
 #include "rules/code/device_links.h"
 #include "rules/code/library_limits.h"
 #include "rules/host/driver_findings.h"
+#include "rules/packages/cudnn_advice.h"
 #include "rules/packages/package_advice.h"
 
 namespace kernfit::rules {
@@ -49,7 +50,9 @@ std::vector<Finding> judge_piece(const CodeContext& code) {
     findings.push_back(std::move(*too_old));
   }
   if (std::optional<Finding> limit = judge_library_limits(code)) {
-    if (auto release = advise_other_release(code.context)) limit->fixes = {std::move(*release)};
+    std::optional<Plan> release = advise_older_cudnn(code);
+    if (!release) release = advise_other_release(code.context);
+    if (release) limit->fixes = {std::move(*release)};
     const auto no_code = std::ranges::find_if(findings, lacks_code);
     if (no_code == findings.end()) {
       findings.push_back(std::move(*limit));

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "knowledge/evident_use.h"
 #include "rules/advice.h"
+#include "rules/host/compat_advice.h"
 #include "rules/packages/framework_findings.h"
 
 namespace kernfit::rules {
@@ -140,8 +141,14 @@ std::optional<Finding> judge_stated_cuda(const IndirectFile& file, const Context
   finding.basis = Basis::kDeclared;
   finding.evidence = {{"why", fmt::format("{}, and {} implements CUDA {}", why,
                                           machine.driver().str(), machine.driver().cuda.str())}};
-  add_fix(finding, advise_newer_driver(machine, cuda, machine.driver_for(cuda)));
-  finding.fixes.push_back(manual("install an older build of " + context.component.name));
+  // cuda-compat has no NVENC.
+  if (file.row != nullptr && file.row->nvenc) {
+    add_fix(finding, advise_newer_driver(machine, cuda, machine.driver_for(cuda)));
+  } else {
+    add_driver_fixes(finding, context, cuda, machine.driver_for(cuda));
+  }
+  finding.fixes.push_back(
+      manual("install an older build of " + context.component.name + ", if there is one"));
   return finding;
 }
 

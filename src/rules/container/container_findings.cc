@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "rules/advice.h"
 #include "rules/container/requirement.h"
@@ -10,6 +11,17 @@
 
 namespace kernfit::rules {
 namespace {
+
+// NVIDIA deletes old tags, so an old driver may be left with none.
+std::optional<Plan> advise_older_image(const Machine& machine) {
+  std::set<ToolkitVersion> toolkits;
+  for (const CudaImage& image : machine.knowledge().catalogue().cuda_images) {
+    if (!image.is_deleted && image.cuda() <= machine.driver().cuda) toolkits.insert(image.cuda());
+  }
+  if (toolkits.empty()) return std::nullopt;
+  return manual("build on an image for " +
+                ToolkitSpan{*toolkits.begin(), *toolkits.rbegin()}.str());
+}
 
 std::optional<Finding> judge_requirement(const std::string& name, const std::string& expression,
                                          const Container& container, const Machine& machine) {
@@ -42,8 +54,7 @@ std::optional<Finding> judge_requirement(const std::string& name, const std::str
   if (const auto cuda = first.starts_with(kLead) ? ToolkitVersion::parse(first.substr(kLead.size()))
                                                  : std::nullopt) {
     add_fix(finding, advise_newer_driver(machine, *cuda, machine.driver_for(*cuda)));
-    finding.fixes.push_back(
-        manual("build on an image for CUDA " + machine.driver().cuda.str() + " or earlier"));
+    add_fix(finding, advise_older_image(machine));
   }
   finding.fixes.push_back(
       manual("skip the check, if nothing else here fails: docker run -e NVIDIA_DISABLE_REQUIRE=1"));

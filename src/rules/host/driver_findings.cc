@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "rules/advice.h"
+#include "rules/host/compat_advice.h"
 
 namespace kernfit::rules {
 namespace {
@@ -122,8 +123,12 @@ std::optional<Finding> judge_driver_for_toolkit(const CodeContext& code) {
                              ? "CUDA driver version is insufficient for CUDA runtime version"
                              : "device kernel image is invalid");
   }
-  add_fix(finding, advise_newer_driver(machine, cuda, floor));
-  add_fix(finding, advise_older_build(code));
+  // A newer driver is less work than a rebuild, and more than an install.
+  const std::optional<Plan> older = advise_older_build(code);
+  const bool is_rebuild = older && older->find<Rebuild>() != nullptr;
+  if (!is_rebuild) add_fix(finding, older);
+  add_driver_fixes(finding, code.context, cuda, floor);
+  if (is_rebuild) add_fix(finding, older);
   return finding;
 }
 

@@ -5,68 +5,12 @@
 #include <set>
 
 #include "base/text.h"
-#include "rules/advice.h"
+#include "rules/host/compat_advice.h"
+#include "rules/packages/compiler_advice.h"
 #include "rules/packages/missing_libraries.h"
-#include "rules/packages/package_advice.h"
 
 namespace kernfit::rules {
 namespace {
-
-struct CompilerCase {
-  const CompilerChoice& choice;
-  const CompilerRow& row;
-  const Context& context;
-
-  // "ptxas 12.1".
-  std::string name() const { return row.tool + " " + choice.release->str(); }
-};
-
-// The releases that suit the framework, the GPU and the driver.
-std::optional<std::pair<ToolkitVersion, ToolkitVersion>> usable_releases(const CompilerCase& c) {
-  const Machine& machine = c.context.machine;
-  const std::optional<ToolkitVersion> own = c.context.component.cuda;
-  auto newest = newest_usable_cuda(machine, own ? std::optional(own->major) : std::nullopt);
-  if (!newest) return std::nullopt;
-  if (c.row.emits_ptx) newest = std::min(*newest, machine.driver().cuda);
-  const ToolkitVersion oldest =
-      std::max({machine.architecture()->first_toolkit, ToolkitVersion{newest->major, 0},
-                c.row.least_cuda.value_or(ToolkitVersion{})});
-  return oldest <= newest ? std::optional(std::pair(oldest, *newest)) : std::nullopt;
-}
-
-Plan advise_compiler(const CompilerCase& c) {
-  const Component& component = c.context.component;
-  const auto usable = usable_releases(c);
-  if (c.row.bundled) {
-    return advise_other_release(c.context).value_or(manual(fmt::format(
-        "take a build of {} for {}", component.name, toolkits_for(c.context.machine).str())));
-  }
-  if (!usable) {
-    return advise_other_release(c.context).value_or(
-        manual(fmt::format("move {} and its {} together to {}", component.name, c.row.tool,
-                           toolkits_for(c.context.machine).str())));
-  }
-  const auto [oldest, newest] = *usable;
-  const std::string wanted =
-      fmt::format("the {} of {}", c.row.tool, ToolkitSpan{oldest, newest}.str());
-  if (!c.row.variable.empty()) return manual(fmt::format("set {} to {}", c.row.variable, wanted));
-  const std::optional<Copy>& copy = c.choice.copy;
-  const Package& package = copy && copy->package ? *copy->package : *component.package;
-  const Supply* supply = c.context.software().tool(c.row.tool, newest);
-  const bool is_conda = package.installer == Installer::kConda;
-  const auto is_in_packages = [](const std::string& place) { return place.starts_with("{site}"); };
-  const bool looks_there =
-      is_conda || (package.is_from_wheel() && find_first(c.row.search, is_in_packages) != nullptr);
-  if (supply == nullptr || !looks_there || (is_conda ? supply->conda : supply->pip).empty()) {
-    return manual(fmt::format("install {}, where {} looks first", wanted, component.name));
-  }
-  const std::string range =
-      fmt::format(">={},<{}.{}", oldest.str(), newest.major, newest.minor + 1);
-  const bool is_outside = copy && !copy->package;
-  return plan_of(
-      Manual{"install " + wanted + (is_outside ? ", and keep that copy from coming first" : "")},
-      Install{package.installer, {(is_conda ? supply->conda : supply->pip) + range}});
-}
 
 Finding explain(const CompilerCase& c, Cause cause, Verdict verdict, std::string summary,
                 const std::string& why) {
@@ -146,8 +90,7 @@ std::optional<Finding> judge_against_driver(const CompilerCase& c) {
   const ToolkitVersion needed = c.row.emits_ptx ? release : ToolkitVersion{release.major, 0};
   const auto floor =
       c.row.emits_ptx ? machine.driver_for(release) : machine.driver_for_programs_of(release);
-  if (const auto upgrade = advise_newer_driver(machine, needed, floor))
-    finding.fixes.insert(finding.fixes.begin(), *upgrade);
+  add_driver_fixes(finding, c.context, needed, floor);
   return finding;
 }
 

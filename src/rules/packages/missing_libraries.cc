@@ -6,7 +6,9 @@
 #include <map>
 #include <set>
 
+#include "base/paths.h"
 #include "base/text.h"
+#include "rules/packages/cudnn_advice.h"
 #include "rules/packages/framework_findings.h"
 #include "rules/packages/package_advice.h"
 
@@ -51,22 +53,63 @@ std::string loaders_message(const MissingLibrary& library) {
                                  : library.symptom;
 }
 
-// "nvidia-cudnn-cu12==8.*", for the installer of this package.
-std::optional<std::string> package_holding(const MissingLibrary& library, const Context& context) {
+// Null where the tables do not tell which of NVIDIA's packages has it.
+const Supply* supply_of(const MissingLibrary& library, const Context& context) {
   const std::vector<const Supply*> rows = context.software().supplies_of(library.name);
   const std::optional<ToolkitVersion> cuda = context.component.cuda;
   const auto* suited =
       find_first(rows, [&](const Supply* row) { return cuda && row->toolkits.holds(*cuda); });
-  if (suited == nullptr && rows.size() != 1) return std::nullopt;
-  const Supply& row = suited != nullptr ? **suited : *rows.front();
+  if (suited != nullptr) return *suited;
+  return rows.size() == 1 ? rows.front() : nullptr;
+}
+
+// "nvidia-cudnn-cu12==8.*", for the installer of this package.
+std::optional<std::string> package_holding(const MissingLibrary& library, const Context& context) {
+  const Supply* row = supply_of(library, context);
+  if (row == nullptr) return std::nullopt;
+  const std::optional<ToolkitVersion> cuda = context.component.cuda;
   const bool is_conda = context.component.package->installer == Installer::kConda;
-  const std::string& name = is_conda ? row.conda : row.pip;
+  const std::string& name = is_conda ? row->conda : row->pip;
   if (name.empty()) return std::nullopt;
-  if (row.name == "cudnn") return fmt::format("{}=={}.*", name, row.number);
+  if (row->name == "cudnn")
+    return name + cudnn_range(context.machine, parse_number(row->number).value_or(0))
+                      .value_or("==" + row->number + ".*");
   if (name == "cudatoolkit")
-    return suited != nullptr ? std::optional(name + "=" + cuda->str()) : std::nullopt;
+    return cuda && row->toolkits.holds(*cuda) ? std::optional(name + "=" + cuda->str())
+                                              : std::nullopt;
   const Requirement* pin = context.component.package->requirement(name);
   return pin != nullptr ? name + pin->specifier : name;
+}
+
+// The folder that its wheel would install it in, unless the package would look there by itself.
+std::optional<std::string> unsearched_folder(const MissingLibrary& library,
+                                             const Context& context) {
+  const Component& component = context.component;
+  const Supply* row = supply_of(library, context);
+  if (row == nullptr || !component.package->is_from_wheel() || component.is_declared() ||
+      component.loading.site.empty() || component.loading.opens_wheels)
+    return std::nullopt;
+  const std::string folder = "/" + row->wheel_folder() + "/lib";
+  const auto is_that_folder = [&](const SearchedPlace& each) {
+    const std::size_t at = each.place.rfind("/nvidia/");
+    return at != std::string::npos && matches_path(each.place.substr(at), folder);
+  };
+  if (std::ranges::any_of(library.searched, is_that_folder)) return std::nullopt;
+  return component.loading.site + folder;
+}
+
+// conda has one name for all CUDA majors, so that name alone may change nothing.
+std::optional<std::string> conda_major(const MissingLibrary& library, const Context& context) {
+  const Supply& row = *supply_of(library, context);
+  const auto has_that_name = [&](const Component& other) {
+    return other.package && other.package->conda_name == row.conda;
+  };
+  constexpr int kFirstWithCudaVersion = 12;
+  const int major = row.toolkits.from.value_or(ToolkitVersion{}).major;
+  if (context.component.package->installer != Installer::kConda || row.name == "cudnn" ||
+      major < kFirstWithCudaVersion || context.find_neighbour(has_that_name) == nullptr)
+    return std::nullopt;
+  return fmt::format("cuda-version={}", major);
 }
 
 Plan advise_supply(const Libraries& libraries, const Context& context) {
@@ -84,6 +127,8 @@ Plan advise_supply(const Libraries& libraries, const Context& context) {
     } else if (const auto holder =
                    has_installer ? package_holding(*library, context) : std::nullopt) {
       wanted.insert(*holder);
+      if (const auto major = conda_major(*library, context)) wanted.insert(*major);
+      if (const auto folder = unsearched_folder(*library, context)) folders.insert(*folder);
     } else {
       others.push_back(library);
     }
@@ -144,10 +189,16 @@ Finding explain_absent_for_some(const Libraries& libraries, const Context& conte
   const Package& package = *context.component.package;
   if (extras.contains("") || !package.is_from_wheel() || !package.source_folder.empty())
     return finding;
-  finding.fixes = {
-      plan_of(Install{package.installer,
-                      {fmt::format("{}[{}]=={}", package.name,
-                                   join({extras.begin(), extras.end()}, ","), package.version)}})};
+  // The extra takes the place of the single packages, and needs the same variable.
+  Install install{package.installer,
+                  {fmt::format("{}[{}]=={}", package.name,
+                               join({extras.begin(), extras.end()}, ","), package.version)}};
+  if (extras.contains("cudnn") && context.component.cuda)
+    bound_cudnn(install, context, package.version, *context.component.cuda);
+  Plan plan = plan_of(install);
+  if (const auto* variable = finding.fixes.back().find<SetVariable>())
+    plan.steps.emplace_back(*variable);
+  finding.fixes = {plan};
   return finding;
 }
 
@@ -162,7 +213,8 @@ Finding explain_companion(const Companion& row, const Context& context) {
   add_symptom(finding, row.symptom);
   const std::optional<ToolkitVersion> cuda =
       context.base() != nullptr ? context.base()->cuda : context.component.cuda;
-  finding.fixes = {manual(fmt::format("install a release of {} that is not empty", row.package))};
+  finding.fixes = {manual(
+      fmt::format("install a release of {} that is not empty, if there is one", row.package))};
   const auto& indexes = context.machine.knowledge().catalogue().indexes;
   if (indexes.contains(row.index) && cuda && context.component.package->is_from_wheel()) {
     finding.fixes = {

@@ -7,7 +7,8 @@
 
 #include "base/text.h"
 #include "rules/advice.h"
-#include "rules/packages/build_choice.h"
+#include "rules/packages/cudnn_advice.h"
+#include "rules/packages/release_advice.h"
 
 namespace kernfit::rules {
 namespace {
@@ -15,59 +16,32 @@ namespace {
 // The frameworks' own packages for older majors are no longer released.
 constexpr int kOldestOfferedMajor = 12;
 
-bool is_in_builds(const Context& context) {
-  const std::string name = normalise_name(context.component.name);
-  return name == "torch" || (name.starts_with("torch") &&
-                             context.machine.knowledge().catalogue().lead_of(name) == "torch");
+bool needs_wsl(const Context& context) {
+  const Framework* framework = context.component.package
+                                   ? context.software().framework_of_package(context.component.name)
+                                   : nullptr;
+  return context.machine.is_windows() && framework != nullptr && framework->wsl_from &&
+         Releases{framework->name, framework->wsl_from, std::nullopt}.hold(
+             framework->name, context.component.package->version);
 }
 
-Install install_wheels(const Build& build, const Context& context) {
-  const std::string local = build.full_version().substr(build.version.size());
-  Install step{context.component.package->installer, {build.package + "==" + build.full_version()}};
-  for (const Component& other : context.stack.components) {
-    const std::string version = build.companion(normalise_name(other.name));
-    const bool has_local = other.name != "torchaudio" || !is_older(release_of(version), {{0, 10}});
-    if (!version.empty() && other.subject == context.component.subject)
-      step.requirements.push_back(other.name + "==" + version + (has_local ? local : ""));
-  }
-  if (!local.empty()) {
-    for (const std::string& pin : step.requirements)
-      step.links.push_back(context.machine.knowledge().catalogue().page_of(
-          build, pin.substr(0, pin.find('='))));
-  } else if (release_of(build.version) == release_of(context.component.package->version)) {
-    step.reinstalls = true;  // pip takes 2.4.1+cpu for 2.4.1
-  }
-  return step;
-}
-
-// The least disruptive build of the catalogue that the rules pass.
-std::optional<Plan> advise_build(const Context& context, bool only_default) {
-  const Package& package = *context.component.package;
-  const bool is_conda = package.installer == Installer::kConda;
-  if (!package.has_install_command()) return std::nullopt;
-  const Platform platform = context.machine.target().platform.value_or(Platform{"linux", "amd64"});
-  std::vector<const Build*> builds = context.machine.knowledge().catalogue().builds_of("torch");
-  std::erase_if(builds, [&](const Build* build) {
-    const bool can_be_named = build->is_default || (!only_default && !build->is_plain);
-    return build->platform != platform || build->channel != (is_conda ? "conda-forge" : "") ||
-           !can_be_named || !build->has_wheel_for(context.component.python);
-  });
-  sort_by_disruption(builds, package.version, context.component.cuda);
-  const auto* chosen = find_first(builds, [&](const Build* build) {
-    return verdict_of(*build, context.machine) == Verdict::kRuns;
-  });
-  if (chosen == nullptr) return std::nullopt;
-  const Build& build = **chosen;
-  // If the installed build is the one that passes, another build cannot cure the fault.
-  if (release_of(build.version) == release_of(package.version) &&
-      context.component.cuda == build.cuda)
+// A package with a library for each CUDA release takes the one for its torch, so it is cured with
+// torch if it has that library.
+std::optional<Plan> advise_following_base(const Context& context) {
+  const std::vector<ToolkitVersion>& variants = context.component.loading.variants;
+  const Component* base = context.base();
+  if (variants.empty() || base == nullptr || !base->package || !is_of_torch(context.of(*base)))
     return std::nullopt;
-  const ChangeBuild goal{.wanted = ChangeBuild::Wanted::kForCuda, .cuda = build.cuda->str()};
-  if (!is_conda) return plan_of(goal, install_wheels(build, context));
-  return plan_of(goal, Install{.installer = Installer::kConda,
-                               .requirements = {fmt::format("pytorch={}=cuda{}*", build.version,
-                                                            build.cuda->packed())},
-                               .channel = "conda-forge"});
+  const Build* build = choose_torch(context.of(*base), false);
+  const std::optional<LibraryVersion>& nearest_from = context.framework()->nearest_variant_from;
+  const bool takes_nearest =
+      nearest_from && !is_older(release_of(context.component.package->version), *nearest_from);
+  const auto serves = [&](ToolkitVersion variant) {
+    return takes_nearest ? variant.major == build->cuda->major : variant == build->cuda;
+  };
+  if (build == nullptr || build->cuda == base->cuda || std::ranges::none_of(variants, serves))
+    return std::nullopt;
+  return advise_torch(context.of(*base), false);
 }
 
 // For a framework with a package for each CUDA major.
@@ -80,16 +54,14 @@ std::optional<Plan> advise_other_major(const Context& context) {
       context.component.cuda->major == cuda->major) {
     return std::nullopt;
   }
-  std::vector<std::string> old;
-  for (const Package& member : context.component.framework->packages) {
-    if (cuda_major_in_name(normalise_name(member.name))) old.push_back(member.name);
-  }
   Plan plan = plan_of(
       ChangeBuild{.wanted = ChangeBuild::Wanted::kForCuda, .cuda = std::to_string(cuda->major)});
-  if (!old.empty()) plan.steps.emplace_back(Uninstall{package.installer, old});
-  plan.steps.emplace_back(Install{.installer = package.installer,
-                                  .requirements = {*context.software().fill(framework->pip, cuda)},
-                                  .upgrades = true});
+  if (const auto removal = remove_other_majors(context, *cuda)) plan.steps.emplace_back(*removal);
+  Install install{.installer = package.installer,
+                  .requirements = {*context.software().fill(framework->pip, cuda)},
+                  .upgrades = true};
+  if (contains(framework->pip, "[")) bound_cudnn(install, context, "", *cuda);
+  plan.steps.emplace_back(std::move(install));
   return plan;
 }
 
@@ -147,8 +119,32 @@ std::optional<Plan> advise_other_release(const Context& context) {
     if (auto advice = advise_other_release(context.of(*importer))) return advice;
     return advise_pinned_release(*importer, *context.component.package);
   }
-  if (!is_in_builds(context)) return advise_other_major(context);
-  return advise_build(context.base() != nullptr ? context.of(*context.base()) : context, false);
+  if (is_of_torch(context))
+    return advise_torch(context.base() != nullptr ? context.of(*context.base()) : context, false);
+  if (auto advice = advise_following_base(context)) return advice;
+  if (auto advice = advise_listed_build(context)) return advice;
+  return advise_other_major(context);
+}
+
+Plan advise_search(ChangeBuild step, const Context& context) {
+  Plan plan = plan_of(std::move(step));
+  const std::optional<Package>& package = context.component.package;
+  if (package && package->is_from_wheel() && context.stack.containers.empty())
+    plan.remark = "\n(kernfit fix searches the releases, unless it is offline)";
+  return plan;
+}
+
+void add_wsl_advice(const Context& context, std::vector<Finding>& findings) {
+  if (!needs_wsl(context)) return;
+  for (Finding& finding : findings) {
+    const bool has_no_build =
+        finding.cause == Cause::kCpuOnlyBuild ||
+        (finding.cause == Cause::kNotChecked && context.component.is_only_declared());
+    if (has_no_build && finding.verdict < Verdict::kJit)
+      finding.fixes = {plan_of(Manual{
+          context.component.name + " has no build with CUDA for Windows, so install it in WSL 2",
+          "wsl --install"})};
+  }
 }
 
 void add_default_index_advice(const Context& context, std::vector<Finding>& findings) {
@@ -160,7 +156,8 @@ void add_default_index_advice(const Context& context, std::vector<Finding>& find
     if (normalise_name(context.component.name) != "torch" ||
         std::ranges::none_of(finding.fixes, needs_index))
       continue;
-    if (const auto advice = advise_build(context, true))
+    if (const auto advice = advise_torch(context, true);
+        advice && advice->find<Install>() != nullptr)
       finding.fixes.emplace_back(*advice).preface = "from the default index, ";
   }
 }
@@ -178,13 +175,21 @@ std::optional<BuildPackage> rebuild_for_gpu(const Context& context) {
   const auto names_gpu = [](const std::string& setting) { return contains(setting, "{"); };
   const bool is_prebuilt =
       (framework != nullptr && find_first(framework->rebuild, names_gpu) == nullptr) ||
-      is_in_builds(context) || context.software().is_supplier(component.name) ||
+      is_of_torch(context) || context.software().is_supplier(component.name) ||
       may_lack_source(context) ||
       (framework == nullptr && context.software().framework_of_package(component.name) != nullptr);
   if (!component.package || !component.package->is_from_wheel() ||
       (is_prebuilt && component.package->source_folder.empty()))
     return std::nullopt;
   return BuildPackage{*component.package, build_settings(context)};
+}
+
+std::optional<BuildPackage> rebuild_from_source(const Context& context) {
+  const Framework* framework = context.framework();
+  if (framework == nullptr || framework->extends.empty() || framework->rebuild.empty() ||
+      is_of_torch(context) || !context.component.package->is_from_wheel())
+    return rebuild_for_gpu(context);
+  return BuildPackage{*context.component.package, build_settings(context)};
 }
 
 Plan advise_cuda_build(const Context& context) {
@@ -194,10 +199,10 @@ Plan advise_cuda_build(const Context& context) {
   if (package.installer == Installer::kConda)
     return framework.conda.empty() ? plan_of(goal)
                                    : plan_of(goal, Install{package.installer, {framework.conda}});
-  if (is_in_builds(context)) {
+  if (is_of_torch(context)) {
     if (context.base() != nullptr) return advise_matching_build(context);
     goal.needs_other_index = true;
-    return advise_build(context, false).value_or(plan_of(goal));
+    return advise_torch(context, false).value_or(plan_of(goal));
   }
   if (framework.pip.empty()) {
     const std::optional<BuildPackage> command = rebuild_for_gpu(context);
@@ -206,10 +211,12 @@ Plan advise_cuda_build(const Context& context) {
   const std::optional<ToolkitVersion> cuda = newest_usable_cuda(context.machine, std::nullopt);
   const std::optional<std::string> wanted = context.software().fill(framework.pip, cuda);
   if (!wanted || !cuda || cuda->major < kOldestOfferedMajor || !package.is_from_wheel() ||
-      context.machine.is_windows()) {
+      (context.machine.is_windows() && framework.wsl_from)) {
     return plan_of(goal);
   }
-  const Install install{package.installer, {*wanted}};
+  Install install{package.installer, {*wanted}};
+  // A plug-in is added to the release that is there; any other package is installed anew.
+  bound_cudnn(install, context, framework.gpu_plugin ? package.version : "", *cuda);
   return framework.gpu_plugin
              ? plan_of(goal, install)
              : plan_of(goal, Uninstall{package.installer, {package.name}}, install);
@@ -220,7 +227,7 @@ Plan advise_matching_build(const Context& context) {
   const Package& package = *context.component.package;
   ChangeBuild goal{ChangeBuild::Wanted::kForFramework, package.name, *base.package,
                    base.cuda ? base.cuda->str() : ""};
-  if (is_in_builds(context)) {
+  if (is_of_torch(context)) {
     const Build* build =
         find_first(context.machine.knowledge().catalogue().builds, [&](const Build& each) {
           return each.package == base.name && each.is_default &&
@@ -239,7 +246,7 @@ Plan advise_matching_build(const Context& context) {
                                  .reinstalls = true,
                                  .skips_dependencies = true});
   }
-  if (may_lack_source(context) || !package.is_from_wheel()) return plan_of(goal);
+  if (may_lack_source(context) || !package.is_from_wheel()) return advise_search(goal, context);
   return plan_of(
       Rebuild{.wanted = Rebuild::Wanted::kForFramework, .framework = goal.other, .cuda = goal.cuda},
       BuildPackage{package, build_settings(context)});

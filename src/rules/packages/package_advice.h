@@ -12,6 +12,12 @@ namespace kernfit::rules {
 // driver. Nothing where the tables know none.
 std::optional<Plan> advise_other_release(const Context& context);
 
+// For a build that the tables do not know, and that may not exist.
+Plan advise_search(ChangeBuild step, const Context& context);
+
+// On Windows, replaces the fixes for a framework that has no build with CUDA there.
+void add_wsl_advice(const Context& context, std::vector<Finding>& findings);
+
 // Where a fix needs its maker's own index, which a mirror may lack, adds one that does not.
 void add_default_index_advice(const Context& context, std::vector<Finding>& findings);
 
@@ -21,6 +27,9 @@ bool may_lack_source(const Context& context);
 
 // The step that builds it for this GPU. Nothing for a package that users do not build.
 std::optional<BuildPackage> rebuild_for_gpu(const Context& context);
+
+// The same, or the step for an extension whose build serves every GPU anyway.
+std::optional<BuildPackage> rebuild_from_source(const Context& context);
 
 // How to get a framework with CUDA.
 Plan advise_cuda_build(const Context& context);

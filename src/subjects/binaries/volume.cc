@@ -76,6 +76,12 @@ const Linkage* Volume::linkage(const std::string& path) {
   return is_loadable ? &*binary : nullptr;
 }
 
+const formats::SystemNeeds* Volume::system_needs(const std::string& path) {
+  std::optional<formats::SystemNeeds>& needs = system_needs_[path];
+  if (const formats::Symbols* all = needs ? nullptr : symbols(path)) needs = all->needs();
+  return needs ? &*needs : nullptr;
+}
+
 const std::string& Volume::real(const std::string& path) const {
   const auto [entry, is_new] = real_paths_.try_emplace(path);
   if (is_new) entry->second = tree().real_path(path).value_or(path);
@@ -136,6 +142,10 @@ const Linkage* DiskVolume::linkage(const std::string& path) {
 
 const formats::Symbols* DiskVolume::symbols(const std::string& path) {
   return read_once(symbols_, path, formats::Symbols::read);
+}
+
+const formats::SystemNeeds* DiskVolume::system_needs(const std::string& path) {
+  return read_once(system_needs_, path, formats::SystemNeeds::read);
 }
 
 }  // namespace kernfit::subjects

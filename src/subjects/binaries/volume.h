@@ -59,6 +59,8 @@ class Volume {
   virtual const Linkage* linkage(const std::string& path);
   // Null where they cannot be had.
   virtual const formats::Symbols* symbols(const std::string& /*path*/) { return nullptr; }
+  // Likewise. On a disk this costs much less than symbols().
+  virtual const formats::SystemNeeds* system_needs(const std::string& path);
 
   // Which of these texts the Python files below `tops` hold, where that is known without a search.
   virtual std::optional<std::set<std::string>> known_in_sources(
@@ -75,6 +77,7 @@ class Volume {
 
  protected:
   std::map<std::string, FileFacts> facts_;  // by real path
+  std::map<std::string, std::optional<formats::SystemNeeds>> system_needs_;
 
  private:
   LibraryVersion version_from_siblings(const std::string& path, const LibraryIdentity& library);
@@ -91,6 +94,7 @@ class DiskVolume final : public Volume {
   void prepare(const std::vector<std::string>& paths) override;
   const Linkage* linkage(const std::string& path) override;
   const formats::Symbols* symbols(const std::string& path) override;
+  const formats::SystemNeeds* system_needs(const std::string& path) override;
 
  private:
   FileFacts read(const std::string& path, const std::string& real_path) const;

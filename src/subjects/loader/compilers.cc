@@ -13,7 +13,7 @@ std::optional<ToolkitVersion> release_of_file(const LoadContext& context, const 
 
 std::optional<Found> locate(const LoadContext& context, const PackageImport& import,
                             const CompilerRow& row, const std::string& file,
-                            std::vector<SearchedPlace>& searched) {
+                            CompilerChoice& choice) {
   const std::string named = context.variables.get(row.variable).value_or("");
   if (!named.empty() && context.tree().is_file(join_path(context.setting.current_folder, named))) {
     return Found{join_path(context.setting.current_folder, named), row.variable};
@@ -35,9 +35,41 @@ std::optional<Found> locate(const LoadContext& context, const PackageImport& imp
     if (!passed_over) passed_over = {path, "the only kind that is there"};
     return false;
   };
-  const std::optional<Found> found = search_places(
-      context, import.process, {row.search, file, import.cuda, std::nullopt, accepts}, searched);
-  return found ? found : passed_over;
+  for (std::size_t index = 0; index < row.search.size(); ++index) {
+    const Texts place = {row.search[index]};
+    if (auto found =
+            search_places(context, import.process,
+                          {place, file, import.cuda, std::nullopt, accepts}, choice.searched)) {
+      choice.place = index;
+      return found;
+    }
+  }
+  return passed_over;
+}
+
+std::vector<Package> holders_of(const LoadContext& context, const std::string& tool) {
+  std::set<std::string> names;
+  for (const Supply& row : context.software().tools) {
+    if (row.name == tool) names.insert({row.pip, row.conda});
+  }
+  std::vector<Package> holders;
+  for (const InstalledPackage& each : context.installation.packages) {
+    if (names.contains(normalise_name(each.package.name))) holders.push_back(each.package);
+  }
+  return holders;
+}
+
+Texts other_flags(const LoadContext& context, const CompilerRow& row) {
+  Texts others;
+  for (const std::string& place : row.search) {
+    const std::optional<FlagPlace> flag = FlagPlace::parse(place);
+    if (!flag) continue;
+    const std::string value = context.variables.get(flag->variable).value_or("");
+    for (const std::string_view word : split(value, ' ')) {
+      if (!word.empty() && !word.starts_with(flag->lead)) others.emplace_back(word);
+    }
+  }
+  return others;
 }
 
 }  // namespace
@@ -58,12 +90,14 @@ std::vector<CompilerChoice> find_compilers(const LoadContext& context,
     };
     if (find_first(choices, replaces_it) != nullptr) continue;
     CompilerChoice choice{index, row.tool, std::nullopt, std::nullopt, "", {}};
-    if (const std::optional<Found> found = locate(context, import, row, *file, choice.searched)) {
+    if (const std::optional<Found> found = locate(context, import, row, *file, choice)) {
       choice.copy = context.copy_at(found->path);
       choice.release = release_of_file(context, found->path);
       if (!choice.release && row.bundled) choice.release = import.cuda;
       choice.found_by = found->found_by;
     }
+    choice.holders = holders_of(context, row.tool);
+    choice.other_flags = other_flags(context, row);
     if (choice.copy || context.is_complete()) choices.push_back(std::move(choice));
   }
   return choices;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "subjects/binaries/library_names.h"
 #include "subjects/loader/compilers.h"
+#include "subjects/loader/glibc.h"
 
 namespace kernfit::subjects {
 namespace {
@@ -45,10 +46,33 @@ class Describer {
     }
     loading_.compilers = find_compilers(context_, import_);
     if (import_.framework != nullptr && context_.is_complete()) check_companions();
+    loading_.glibc = find_glibc_shortfall(context_, import_);
+    if (import_.framework != nullptr) add_variants(*import_.framework);
+    if (import_.main() != nullptr && context_.is_complete()) add_folders(*import_.main());
     return std::move(loading_);
   }
 
  private:
+  void add_variants(const Framework& framework) {
+    if (framework.variants.empty() || context_.variables.get(framework.variant_variable)) return;
+    for (const Toolkit& toolkit : context_.volume.knowledge().toolkits()) {
+      const auto is_there = [&](const std::string& pattern) {
+        const std::string digits = std::to_string(toolkit.version.packed());
+        return !context_.in_sites(replace_all(pattern, "{cuda}", digits)).empty();
+      };
+      if (std::ranges::any_of(framework.variants, is_there))
+        loading_.variants.push_back(toolkit.version);
+    }
+  }
+
+  void add_folders(const InstalledPackage& package) {
+    if (!package.site.empty()) loading_.site = context_.volume.real(package.site);
+    loading_.prefix = context_.installation.layout.prefix;
+    const auto is_cudas = [](const MissingLibrary& each) { return !each.family.empty(); };
+    loading_.opens_wheels =
+        std::ranges::any_of(loading_.missing, is_cudas) && preloads_.opens_libraries(package);
+  }
+
   // Its metadata is no proof: a package may be an empty placeholder.
   void check_companions() {
     const std::vector<Companion>& rows = context_.software().companions;

@@ -33,10 +33,8 @@ std::vector<std::string> folders_in(const LoadContext& context, const std::strin
   return folders;
 }
 
-// "XLA_FLAGS:--xla_gpu_cuda_data_dir".
-Roots roots_of_flag(const LoadContext& context, std::string_view what) {
-  const std::string variable(what.substr(0, what.find(':')));
-  const std::string lead = std::string(what.substr(variable.size() + 1)) + "=";
+Roots roots_of_flag(const LoadContext& context, const FlagPlace& flag) {
+  const auto& [variable, lead] = flag;
   const std::string value = context.variables.get(variable).value_or("");
   Roots roots{{}, variable};
   for (const std::string_view word : split(value, ' ')) {
@@ -56,7 +54,7 @@ Roots roots_of(const LoadContext& context, std::string_view start) {
             variable == "LD_LIBRARY_PATH" ? SearchRoute::kLibraryPath : SearchRoute::kOther};
   }
   const std::string_view word = start.substr(1, start.size() - 2);
-  if (word.starts_with("flag:")) return roots_of_flag(context, word.substr(5));
+  if (const auto flag = FlagPlace::parse(start)) return roots_of_flag(context, *flag);
   if (word == "prefix") return {{context.installation.layout.prefix}, "the environment"};
   Roots roots{{}, "the installed packages", SearchRoute::kInstalledPackages};
   for (const Site& site : context.installation.layout.sites) {

@@ -43,7 +43,7 @@ const std::string* Preloads::find(const std::string& name, const InstalledPackag
   return required != nullptr ? copies.by_package.at(required) : copies.by_package.begin()->second;
 }
 
-bool Preloads::opens_libraries(const InstalledPackage& package) {
+bool Preloads::opens_libraries(const InstalledPackage& package) const {
   const auto [known, is_new] = opens_libraries_.try_emplace(&package);
   if (!is_new) return known->second;
   const Framework* framework = context_.software().framework_of_package(package.package.name);

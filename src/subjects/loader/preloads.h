@@ -18,6 +18,8 @@ class Preloads {
 
   // A file of this name anywhere in the environment, preferably in `near`. Null if there is none.
   const std::string* find(const std::string& name, const InstalledPackage* near) const;
+  // Whether its Python code may load the libraries of other packages.
+  bool opens_libraries(const InstalledPackage& package) const;
 
  private:
   // The files of one name, each the first of its package. Packages compare by their order.
@@ -26,11 +28,9 @@ class Preloads {
     std::map<std::string, const InstalledPackage*> packages;  // by normalised name
   };
 
-  bool opens_libraries(const InstalledPackage& package);
-
   const LoadContext& context_;
   std::map<std::string, Copies> by_name_;
-  std::map<const InstalledPackage*, bool> opens_libraries_;
+  mutable std::map<const InstalledPackage*, bool> opens_libraries_;
 };
 
 // Texts that show that Python code opens libraries itself.
