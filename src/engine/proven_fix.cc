@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "io/archive/member_tree.h"
+#include "remedy/edits/requirement_edits.h"
 #include "remedy/environment_fix.h"
 #include "remedy/moves.h"
 #include "remedy/releases/install_steps.h"
@@ -78,7 +79,7 @@ std::vector<Plan> alternatives_to(const std::vector<remedy::Cure>& cures,
   }
   if (faults.empty() || faults.front().cause == Cause::kRequirementsConflict) return plans;
   for (const Plan& advice : faults.front().fixes) {
-    if (!is_searched(advice)) plans.push_back(advice);
+    if (!is_searched(advice) && advice.find<Rebuild>() == nullptr) plans.push_back(advice);
   }
   return plans;
 }
@@ -233,6 +234,7 @@ std::variant<std::monostate, NoCure, ProvenEdits> search_project(const Subjects&
       });
     };
     if (!main.is_main || !has_fault(before, is_its_own)) continue;
+    if (!remedy::can_be_edited(main, whole)) return std::monostate();
     subjects::Project part = proven.fix.project;
     part.options.trial.path = main.path;
     remedy::Prover prover(part, subjects.stack.accepted, targets, resolver, knowledge);

@@ -160,7 +160,7 @@ void add_risks_of(const Build& build, const subjects::Resolved& present, const S
   const bool loses_a_python =
       !build.python_from.parts.empty() &&
       (!build.has_wheel_for(old.python_from) || !build.has_wheel_for(old.python_to));
-  if (situation.python().parts.empty() && loses_a_python)
+  if (situation.python().parts.empty() && loses_a_python && !situation.project.is_typed)
     move.risks.push_back(
         fmt::format("it needs Python {} to {}", build.python_from.str(), build.python_to.str()));
   const auto is_before_volta = [](const Target& each) {

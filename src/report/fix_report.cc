@@ -40,7 +40,11 @@ std::string what_was_not_checked(const FixReport& report) {
 // Two declarations may include one file, and a fault of that is told once.
 std::vector<Finding> without_repeats(std::vector<Finding> findings) {
   std::set<std::tuple<std::string, Location, std::vector<std::string>>> told;
+  std::set<std::pair<std::string, std::string>> made;  // one plan may cure several faults
   std::erase_if(findings, [&](const Finding& each) {
+    if (each.verdict == Verdict::kRuns && !each.fixes.empty() &&
+        !made.emplace(each.part, remedy::describe_plan(each.fixes.front()).text).second)
+      return true;
     return !told.emplace(each.summary, each.where, remedy::describe_plans(each.fixes)).second;
   });
   return findings;

@@ -306,7 +306,7 @@ std::string headline_of(const Result& result, const TextStyle& style) {
              : fmt::format(
                    "{} on {}{}{}{}\n", word, gpu, driver_phrase(result),
                    result.readme.empty() ? "" : ", installed as " + escape(result.readme) + " says",
-                   extent_of(result));
+                   result.is_expected_to_run ? "" : extent_of(result));
 }
 
 std::string findings_as_text(const std::vector<Finding>& findings, const TextStyle& style) {

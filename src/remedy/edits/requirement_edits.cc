@@ -148,4 +148,11 @@ void refuse_hashed_file(const subjects::SourceFile& file, const subjects::Projec
       file.shown, source != nullptr ? source->shown : "the file that it is made from"));
 }
 
+bool can_be_edited(const subjects::Declaration& declaration, const subjects::Project& project) {
+  Edits edits;
+  for (const subjects::SourceFile* file : files_of(declaration, project))
+    refuse_hashed_file(*file, project, edits);
+  return edits.refusal().empty();
+}
+
 }  // namespace kernfit::remedy

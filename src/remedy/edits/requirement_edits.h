@@ -29,4 +29,7 @@ void edit_python(const LibraryVersion& to, const subjects::Declaration& declarat
 void refuse_hashed_file(const subjects::SourceFile& file, const subjects::Project& project,
                         Edits& edits);
 
+// False if no pin of the declaration can be changed, for that reason.
+bool can_be_edited(const subjects::Declaration& declaration, const subjects::Project& project);
+
 }  // namespace kernfit::remedy

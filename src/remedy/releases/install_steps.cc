@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "subjects/project/resolve.h"
 #include "subjects/resolver/base_environment.h"
+#include "subjects/resolver/need.h"
 #include "subjects/wheels/wheel_volume.h"
 
 namespace kernfit::remedy {
@@ -80,10 +81,16 @@ std::vector<Step> install_steps(const Cure& cure, const Outcome& present, Instal
     const bool has_moved = base != nullptr
                                ? base->members.contains(each.name)
                                : each.is_for_gpu && !knowledge.software().is_supplier(each.name) &&
+                                     each.required_by != Texts{"torch"} &&
                                      each.version != present.version_of(each.name);
     if (has_moved && !each.version.empty()) add(each.name, "", each.version);
   }
 
+  // What the user asked about comes first.
+  move_to_front(install.requirements, [&](const std::string& text) {
+    const ResolvedRelease* old = present.set().release(subjects::Need(text).name);
+    return old != nullptr && old->is_asked_for;
+  });
   std::vector<Step> steps;
   if (const Texts old = base != nullptr ? names_to_uninstall(*base, outcome, names) : Texts();
       !old.empty())

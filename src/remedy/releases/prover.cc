@@ -7,7 +7,9 @@
 #include "base/progress.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "remedy/releases/own_libraries.h"
 #include "rules/judge.h"
+#include "rules/packages/build_choice.h"
 #include "subjects/project/project_stack.h"
 #include "subjects/resolver/install_project.h"
 
@@ -99,8 +101,8 @@ void Prover::add_faults(const Stack& stack, Outcome& outcome) const {
                (finding.declaration.empty() || each.declared()->id == finding.declaration);
       });
       if (component == nullptr) continue;
-      const bool is_package =
-          component->package || component->declared_as<DeclaredConflict>() != nullptr;
+      const bool is_package = !component->brought_by.empty() || component->package ||
+                              component->declared_as<DeclaredConflict>() != nullptr;
       const std::string name = is_package ? normalise_name(component->name) : "";
       const bool is_new =
           present_.is_resolved() && outcome.version_of(name) != present_.version_of(name);
@@ -108,6 +110,8 @@ void Prover::add_faults(const Stack& stack, Outcome& outcome) const {
       outcome.faults.push_back({finding, name, component->declared()->id,
                                 component->declared()->place,
                                 is_all_for_newer_gpus(*component, target)});
+      if (const auto own = advise_own_libraries(*component, stack, knowledge_))
+        outcome.faults.back().fixes.push_back(*own);
     }
   }
   // All else follows a framework, and a list follows its compiler.
@@ -219,11 +223,26 @@ std::optional<Outcome> Prover::attempt(Candidate& candidate) {
   return std::nullopt;
 }
 
-Texts Prover::releases_of(const std::string& name) {
+bool Prover::fails_by_tables(const std::string& name, const std::string& version) const {
+  const std::vector<const Build*> builds = knowledge_.catalogue().builds_of(name);
+  const auto* build = find_first(builds, [&](const Build* each) {
+    return (each->is_default || !each->extra.empty()) && each->version == version &&
+           each->platform == present_.project.options.platform;
+  });
+  return build != nullptr && std::ranges::any_of(targets_, [&](const Target& target) {
+           return rules::verdict_of(**build, rules::Machine(target, knowledge_)) <=
+                  Verdict::kPartial;
+         });
+}
+
+Texts Prover::releases_of(const std::string& name, const std::string& present) {
+  // Reading a framework takes a minute, so tables that are right about this release are believed.
+  const bool trusts_tables = fails_by_tables(name, present);
   Texts versions;
   for (const auto& [key, release] : resolver_.releases_of(name, present_.set().resolution.python,
                                                           present_.project.options.platform)) {
-    if (release.has_wheel && !is_years_older(name, release.version))
+    if (release.has_wheel && !is_years_older(name, release.version) &&
+        !(trusts_tables && fails_by_tables(name, release.version)))
       versions.push_back(release.version);
   }
   return versions;
@@ -234,8 +253,8 @@ void Prover::note_obstacle(const std::string& reason) {
 }
 
 bool Prover::is_spent() const {
-  constexpr unsigned kMostAttempts = 60;
-  constexpr std::uint64_t kMostBytes = 8ULL * 1024 * kMiB;
+  constexpr unsigned kMostAttempts = 48;
+  constexpr std::uint64_t kMostBytes = 4ULL * 1024 * kMiB;
   return attempts_ >= kMostAttempts || reading_progress().done - bytes_at_start_ > kMostBytes;
 }
 

@@ -55,8 +55,8 @@ class Prover {
   // The same for a candidate whose pins are all written, so nothing may give way.
   std::optional<Outcome> confirm(const Candidate& candidate);
 
-  // The package's releases that have a wheel, and that are recent enough to take, oldest first.
-  Texts releases_of(const std::string& name);
+  // Those that could take the place of a package's present release, oldest first.
+  Texts releases_of(const std::string& name, const std::string& present);
 
   // Keeps the first reason why a candidate was dropped.
   void note_obstacle(const std::string& reason);
@@ -72,6 +72,7 @@ class Prover {
   std::optional<std::string> find_blocker(const Outcome& outcome, const Candidate& candidate) const;
   std::string conflict_in(const Outcome& outcome) const;
   std::string loss_in(const Outcome& outcome);
+  bool fails_by_tables(const std::string& name, const std::string& version) const;
   bool is_years_older(const std::string& name, const std::string& version);
   bool is_users_own(const ResolvedRelease& release) const;
 

@@ -135,7 +135,7 @@ class ReleaseSearch {
     Texts older;
     Texts newer;
     const std::vector<int> own = subjects::key_of_release(present->version);
-    for (const std::string& version : prover_.releases_of(name)) {
+    for (const std::string& version : prover_.releases_of(name, present->version)) {
       if (subjects::key_of_release(version) < own) older.insert(older.begin(), version);
       if (subjects::key_of_release(version) > own) newer.push_back(version);
     }
@@ -144,9 +144,16 @@ class ReleaseSearch {
       const auto with = [&](const std::string& version) {
         return with_release(candidate, outcome, name, version);
       };
-      const std::size_t first = find_nearest_without(fault, with, *versions);
-      std::rotate(versions->begin(), versions->begin() + static_cast<std::ptrdiff_t>(first),
-                  versions->end());
+      // Past the nearest, only the next few are worth reading. A short list is read to its end.
+      constexpr std::size_t kShortList = 8;
+      constexpr std::size_t kMostAfterNearest = 4;
+      if (versions->size() > kShortList) {
+        const std::optional<std::size_t> nearest = find_nearest_without(fault, with, *versions);
+        versions->erase(
+            versions->begin(),
+            versions->begin() + static_cast<std::ptrdiff_t>(nearest.value_or(versions->size())));
+        versions->resize(std::min(versions->size(), kMostAfterNearest));
+      }
       for (const std::string& version : *versions) {
         if (std::optional<Cure> cure = follow(with(version), &fault, depth + 1)) return cure;
       }
@@ -158,7 +165,8 @@ class ReleaseSearch {
   // Releases that do not resolve are taken out of the list, and so are those that are seen to have
   // the fault.
   template <class With>
-  std::size_t find_nearest_without(const RealFault& fault, const With& with, Texts& versions) {
+  std::optional<std::size_t> find_nearest_without(const RealFault& fault, const With& with,
+                                                  Texts& versions) {
     std::size_t low = 0;
     std::optional<std::size_t> high;  // the nearest that is known to be without it
     for (std::size_t step = 0; low < high.value_or(versions.size()) && !prover_.is_spent();) {
@@ -172,9 +180,9 @@ class ReleaseSearch {
       versions.erase(versions.begin() + static_cast<std::ptrdiff_t>(at));
       if (high) --*high;
       if (outcome) low = at;
-      if (outcome) step = 2 * step + 1;
+      step = 2 * step + 1;
     }
-    return high.value_or(0);
+    return high;
   }
 
   Prover& prover_;
@@ -242,7 +250,9 @@ std::vector<Cure> find_cures(Prover& prover) {
   std::vector<Cure> cures;
   std::optional<Cure> first = search_from(start, starts_wide, prover);
   if (!first && !starts_wide) first = search_from(start, true, prover);
-  if (!first && !present.faults.empty()) first = search_with_newer_python(start, prover);
+  if (!first && !present.faults.empty() &&
+      present.faults.front().package == present.faults.front().root)
+    first = search_with_newer_python(start, prover);
   if (!first) return cures;
   cures.push_back(std::move(*first));
   const ResolvedRelease* torch = cures.front().outcome.set().release("torch");

@@ -64,7 +64,7 @@ std::optional<CompilerSource> source_of(const CompilerCase& c, const ToolkitSpan
   source.place = place_of(c, is_conda ? "{prefix}/" : "{site}" + folder + "/", newest);
   if (is_conda && !source.place) source.place = c.row.search.size();
   // A project's wheels lie in no real folder.
-  if (!component.is_declared() && !component.loading.site.empty())
+  if (!component.loading.site.empty())
     source.root = is_conda ? component.loading.prefix : component.loading.site + folder;
   return source;
 }

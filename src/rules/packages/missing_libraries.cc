@@ -86,8 +86,8 @@ std::optional<std::string> unsearched_folder(const MissingLibrary& library,
                                              const Context& context) {
   const Component& component = context.component;
   const Supply* row = supply_of(library, context);
-  if (row == nullptr || !component.package->is_from_wheel() || component.is_declared() ||
-      component.loading.site.empty() || component.loading.opens_wheels)
+  if (row == nullptr || !component.package->is_from_wheel() || component.loading.site.empty() ||
+      component.loading.opens_wheels)
     return std::nullopt;
   const std::string folder = "/" + row->wheel_folder() + "/lib";
   const auto is_that_folder = [&](const SearchedPlace& each) {

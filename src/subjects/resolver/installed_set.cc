@@ -163,6 +163,8 @@ class SetReader {
     set_.stack.unreadable = std::move(stack.unreadable);
     for (Component& each : stack.components) {
       if (std::ranges::count(replay_.stated, each.name, &Resolved::name) > 0) continue;
+      // Only a fix can say where a new environment will be.
+      if (project_.options.trial.path.empty() || !project_.is_typed) each.loading.site.clear();
       const Requirers& requirers = requirers_[normalise_name(each.name)];
       if (requirers.is_asked_for && !each.indirect_files.empty() && base == nullptr)
         each.interest = std::max(each.interest, Interest::kChosen);
