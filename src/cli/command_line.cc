@@ -181,7 +181,6 @@ void add_explain_options(CLI::App& explain, Options& options) {
 
 void add_fix_options(CLI::App& fix, Options& options) {
   add_subjects(fix, options);
-  fix.get_option("SUBJECT")->expected(0, 1);
   add_project_options(fix, options);
   add_index_options(fix, options);
   add_targets(fix, options);

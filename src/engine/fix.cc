@@ -8,7 +8,7 @@
 #include "remedy/environment_fix.h"
 #include "remedy/output/diff.h"
 #include "remedy/output/write.h"
-#include "remedy/releases/release_search.h"
+#include "remedy/releases/install_steps.h"
 
 namespace kernfit::engine {
 namespace {
@@ -135,6 +135,8 @@ class Fixer {
           "--write edits a project's files. An environment's commands are printed, never run");
     } else if (find_proven_commands()) {
       return finish();
+    } else if (!projects.empty() && no_cure_.empty()) {
+      mend_list_by_tables();
     }
     add_commands_of_rules();
     return finish();
@@ -192,6 +194,22 @@ class Fixer {
     report_ = std::move(proven->report);
     report_.results = judge(proven->after);
     return true;
+  }
+
+  // Requirements that were typed are edited like a file, and the result is the command.
+  void mend_list_by_tables() {
+    std::optional<remedy::ProjectFix> plan =
+        plan_edits(subjects_, targets_, report_.results, context_.knowledge);
+    if (!plan) return;
+    report_.remedies = std::move(plan->remedies);
+    if (plan->project.sources.edited().empty()) return;
+    const Install install = remedy::install_of_list(plan->project.declarations.front(),
+                                                    own_installer(context_.environment));
+    report_.plan = std::move(plan->whole);
+    report_.plan->steps.emplace_back(install);
+    report_.commands = remedy::commands_for(plan_of(install), "");
+    report_.results = judge(subjects_.stack);
+    doubts_ = std::move(plan->doubts);
   }
 
   // For a plan that installs nothing, judging again is enough.
@@ -273,6 +291,10 @@ class Fixer {
 }  // namespace
 
 FixReport fix(const FixRequest& request, const Context& context) {
+  const std::vector<std::string>& paths = request.subjects.paths;
+  const auto is_name = [](const std::string& each) { return each.starts_with("pip:"); };
+  if (paths.size() > 1 && !std::ranges::all_of(paths, is_name))
+    throw UsageError("fix takes one subject, or several packages as pip:NAME");
   return Fixer(request, context).run();
 }
 

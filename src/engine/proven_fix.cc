@@ -123,14 +123,6 @@ subjects::Project project_for(const subjects::PythonLayout& layout, const Platfo
   return subjects::read_project(std::move(found), knowledge);
 }
 
-Installer own_installer(const os::Environment& variables) {
-  try {
-    return subjects::installer_of(subjects::find_python(io::DiskTree(), std::nullopt, variables));
-  } catch (const UsageError&) {
-    return Installer::kPip;
-  }
-}
-
 std::optional<subjects::Project> list_to_mend(const Subjects& subjects,
                                               const std::vector<Result>& before,
                                               const Knowledge& knowledge) {
@@ -254,6 +246,14 @@ std::variant<std::monostate, NoCure, ProvenEdits> search_project(const Subjects&
 }
 
 }  // namespace
+
+Installer own_installer(const os::Environment& variables) {
+  try {
+    return subjects::installer_of(subjects::find_python(io::DiskTree(), std::nullopt, variables));
+  } catch (const UsageError&) {
+    return Installer::kPip;
+  }
+}
 
 bool is_searched(const Plan& plan) {
   const auto* install = plan.find<Install>();

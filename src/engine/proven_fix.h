@@ -32,6 +32,9 @@ std::variant<std::monostate, NoCure, ProvenEdits> prove_edits(const Subjects& su
 std::variant<std::monostate, NoCure, ProvenCommands> prove_commands(
     const Subjects& subjects, const std::vector<Result>& before, const Context& context);
 
+// That of the active environment.
+Installer own_installer(const os::Environment& variables);
+
 // Whether the search has tried it, so that it is no use as advice.
 bool is_searched(const Plan& plan);
 

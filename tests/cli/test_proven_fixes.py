@@ -7,6 +7,7 @@ import subprocess
 import sys
 import unittest
 from itertools import product
+from pathlib import Path
 
 from indexes import UV, WithIndex, skip_without_uv, summary, wheel
 from stand_ins import skip_unless_amd64
@@ -38,7 +39,7 @@ class Fixing(WithIndex):
         """Runs the lines as a user of that environment would, with pip or uv."""
         variables = os.environ | self.variables(server) | {"VIRTUAL_ENV": str(env)}
         variables |= {"UV_DEFAULT_INDEX": server.url, "UV_NO_CACHE": "1", "PIP_NO_CACHE_DIR": "1"}
-        variables["PATH"] = f"{env}/bin:{os.path.dirname(UV)}:{variables['PATH']}"
+        variables["PATH"] = f"{env}/bin:{Path(UV).parent}:{variables['PATH']}"
         variables["PIP_DISABLE_PIP_VERSION_CHECK"] = "1"
         script = "\n".join(["set -e", *lines])
         done = subprocess.run(["sh", "-c", script], env=variables, capture_output=True, text=True)
@@ -73,7 +74,7 @@ class Names(Fixing):
         found = self.fix(server, "pip:engine")
         self.assertEqual(found["commands"], ["pip install engine==1.13"])
         self.assertEqual(found["results"][0]["verdict"], "runs")
-        read = {each.path for each in server.requests if "/engine-" in each.path}
+        read = {path for path, _ in server.requests if "/engine-" in path}
         self.assertLess(len(read), 15)
 
     def test_a_package_follows_the_framework_that_it_pins(self):
@@ -152,10 +153,10 @@ class Projects(Fixing):
         )
 
     def test_pins_that_contradict_each_other_are_brought_together(self):
-        addons = [extension("xformers", f"0.{n}", OLD, f"torch=={n}.0.0") for n in (3, 4)]
-        app = self.project(requirements_txt="torch==3.0.0\nxformers==0.4\n")
+        addons = [extension("xformers", f"0.0.2{n}", OLD, f"torch=={n}.0.0") for n in (3, 4)]
+        app = self.project(requirements_txt="torch==3.0.0\nxformers==0.0.24\n")
         found = self.fix(self.index(basics() + addons), app)
-        self.assertIn("+xformers==0.3\n", found["diff"])
+        self.assertIn("+xformers==0.0.23\n", found["diff"])
 
     def test_nothing_is_written_where_no_release_works(self):
         app = self.project(requirements_txt="engine==2.0\n")

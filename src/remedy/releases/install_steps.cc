@@ -101,4 +101,15 @@ std::vector<Step> install_steps(const Cure& cure, const Outcome& present, Instal
   return steps;
 }
 
+Install install_of_list(const subjects::Declaration& list, Installer installer) {
+  Install install{installer};
+  for (const subjects::InstallerRun& run : list.installs) {
+    for (const subjects::Wanted& each : run.requirements)
+      install.requirements.push_back(
+          each.name + (each.extras.empty() ? "" : "[" + each.extras + "]") + each.specifier);
+    for (const subjects::Traced& page : run.find_links) install.links.push_back(page.str());
+  }
+  return install;
+}
+
 }  // namespace kernfit::remedy

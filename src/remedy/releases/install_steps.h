@@ -10,4 +10,7 @@ namespace kernfit::remedy {
 std::vector<Step> install_steps(const Cure& cure, const Outcome& present, Installer installer,
                                 const Knowledge& knowledge);
 
+// The command for a list as it is written, where nothing was resolved.
+Install install_of_list(const subjects::Declaration& list, Installer installer);
+
 }  // namespace kernfit::remedy

@@ -161,8 +161,10 @@ void install_declarations(Project& project, Resolver& resolver, const Knowledge&
   std::vector<Declaration*> chosen;
   for (Declaration& each : project.declarations) {
     const bool is_route = each.is_route && !has_readme && !is_for_developers(each.path);
+    // A setup.py may be all that there is.
+    const bool may_decide = each.is_main || is_route || (each.counts && project.main() == nullptr);
     const std::string& only = project.options.trial.path;
-    if ((only.empty() ? each.is_main || is_route : each.path == only) &&
+    if ((only.empty() ? may_decide : each.path == only) &&
         std::ranges::any_of(each.installs, has_question))
       chosen.push_back(&each);
   }
