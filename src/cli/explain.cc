@@ -29,7 +29,9 @@ int run_explain(const Invocation& invocation) {
   } else {
     print(report::explanation_as_text(explanation, seen, no_log, invocation.style));
   }
-  return explanation.findings.empty() ? kExitUnknown : kExitFine;
+  const bool has_cause =
+      !explanation.findings.empty() && explanation.findings.front().cause != Cause::kNotChecked;
+  return has_cause ? kExitFine : kExitUnknown;
 }
 
 }  // namespace kernfit::cli

@@ -85,8 +85,7 @@ int run_command(const Invocation& invocation) {
     return error.exit_code();
   }
   const os::Exit exit = exit_of(watched);
-  const bool may_matter = watched.record.ending.is_failure() ||
-                          (watched.output && watched.output->may_show("cpu-fallback"));
+  const bool may_matter = engine::may_need_explanation(watched, invocation.context);
   if (!may_matter && !report.is_open()) os::exit_like(exit);
   // In a child, so that no fault of kernfit's can change the command's exit status.
   os::Process::fork([&] {

@@ -53,11 +53,8 @@ ExplainReport explain(const ExplainRequest& request, const Context& context) {
     here = examine_host(context);
     diagnose::assume_host(here->host, here->report, seen);
   }
-  if (!named.empty()) {
-    seen.gpus = named;
-    seen.gpus_are_printed = true;
-  }
-  seen.machine = complete_target(seen.machine, subjects.stack, options, context);
+  diagnose::assume_options(named, options.driver.has_value(),
+                           complete_target(seen.machine, subjects.stack, options, context), seen);
   if (!options.here) seen.machine.jit = {};
 
   report.explanation = diagnose::explain(

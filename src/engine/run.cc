@@ -103,6 +103,15 @@ diagnose::WatchedRun watch(const RunRequest& request, const Context& context) {
   return diagnose::watch_command(request.command, context.environment, context.knowledge);
 }
 
+bool may_need_explanation(const diagnose::WatchedRun& watched, const Context& context) {
+  if (watched.record.ending.is_failure()) return true;
+  // Another job may be busy on a GPU that this one was not given.
+  RunRecord run = watched.record;
+  keep_visible_gpus(context.environment, run);
+  return diagnose::has_left_gpu_idle(run, context.knowledge) ||
+         (watched.output && watched.output->may_show("cpu-fallback"));
+}
+
 RunReport explain_run(diagnose::WatchedRun& watched, const RunRequest& request,
                       const Context& context) {
   const Knowledge& knowledge = context.knowledge;

@@ -29,6 +29,9 @@ std::optional<Result> find_obstacle(const RunRequest& request, const Context& co
 // Throws diagnose::CannotStart, and nothing once the command runs.
 diagnose::WatchedRun watch(const RunRequest& request, const Context& context);
 
+// A quick test, so that a healthy run ends at once.
+bool may_need_explanation(const diagnose::WatchedRun& watched, const Context& context);
+
 // Completes `watched.record` too.
 RunReport explain_run(diagnose::WatchedRun& watched, const RunRequest& request,
                       const Context& context);

@@ -14,14 +14,16 @@
 
 namespace kernfit::inline knowledge {
 
-// Conditions joined by "+", each a clue, "!" and a clue, or a comparison such as "gpu>=8.0".
+// Conditions joined by "+", each a clue, "!" and a clue, a comparison such as "gpu>=8.0", or
+// "caller=" and the start of a module's name.
 using Condition = std::string;
 
 // The clues that diagnose/causes/failure.cc works out from facts. All other clues are table rows.
-inline constexpr std::array<std::string_view, 9> kDerivedClues = {
+inline constexpr std::array<std::string_view, 12> kDerivedClues = {
     "memory-full",   "memory-free", "memory-held-by-others",
     "size-large",    "size-absurd", "size-over-total",
-    "driver-behind", "other-arch",  "extension"};
+    "driver-behind", "other-arch",  "extension",
+    "amd",           "on-windows",  "driver-suffices"};
 
 // One way in which a cause comes about.
 struct Diagnosis {

@@ -104,7 +104,7 @@ class MessageChecker {
   }
 
   void check_term(const Row& row, std::string_view key, std::string_view term) const {
-    static const RE2 kComparison(R"([\w.-]+[<>]=?\d+(\.\d+)*)");
+    static const RE2 kComparison(R"([\w.-]+[<>]=?\d+(\.\d+)*|caller=\w+)");
     const std::string plain(term.substr(term.starts_with('!') ? 1 : 0));
     if (!clues_.contains(plain) && !RE2::FullMatch(plain, kComparison))
       row.fail(key, "has \"" + plain + "\", which is neither a clue nor a comparison");

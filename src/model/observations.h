@@ -48,10 +48,25 @@ struct MemoryFigures {
   std::optional<double> wanted;
 };
 
+// The Python that wrote the log. Each is empty where the log does not tell.
+struct LoggedPython {
+  std::string interpreter;
+  std::string packages_folder;
+};
+
+// What --gpu and --driver say. They outrank the log.
+struct Overruling {
+  bool names_gpu = false;
+  bool names_driver = false;
+  std::optional<Capability> logged_gpu;  // if it is not the named one
+  std::optional<ToolkitVersion> logged_driver_cuda;
+};
+
 struct Observations {
   std::string name;                     // of the log
   std::vector<Occurrence> occurrences;  // in the log's order
   std::map<std::string, LogLine> clues;
+  std::map<std::string, std::string> clue_values;  // by placeholder
 
   Target machine;                 // all but the GPU
   std::vector<Target> gpus;       // one for each capability that is named; only the GPU's fields
@@ -62,6 +77,9 @@ struct Observations {
   std::optional<ToolkitVersion> runtime;     // the one that the program loaded
   std::optional<ToolkitVersion> typed_cuda;  // the log does not say which of these it is
 
+  Overruling options;
+
+  LoggedPython python;
   std::vector<LoggedPackage> packages;
   std::vector<Arch> archs;           // that the program says it was built for
   std::optional<Arch> compiled_for;  // on a compiler's command line

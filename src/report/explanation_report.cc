@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "remedy/render/sentences.h"
 #include "report/markdown.h"
@@ -17,7 +19,10 @@ constexpr std::string_view kIncomplete =
 std::string outcome_of(const Explanation& explanation) {
   if (explanation.findings.empty()) return "No GPU error found";
   if (explanation.certain) return "Cause found";
-  return explanation.findings.size() == 1 ? "Likely cause" : "Possible causes, likeliest first";
+  const auto causes = std::ranges::count_if(
+      explanation.findings, [](const Finding& each) { return each.cause != Cause::kNotChecked; });
+  if (causes == 0) return "Not judged";
+  return causes == 1 ? "Likely cause" : "Possible causes, likeliest first";
 }
 
 std::vector<std::string> facts_of(const Explanation& explanation, const Observations& seen) {
@@ -66,7 +71,9 @@ std::string finding_as_markdown(const Finding& finding, const PrivateNames& name
   if (!lines.empty()) text += as_code_block(join(lines, "\n"));
   if (!points.empty()) text += points + "\n";
   for (const Plan& whole : finding.fixes) {
-    const std::string fix = redact(remedy::describe_plan(whole).text, names);
+    Plan anywhere = whole;
+    anywhere.python.clear();  // its path is private
+    const std::string fix = redact(remedy::describe_plan(anywhere).text, names);
     const std::size_t end = fix.find('\n');
     text += fmt::format("**{}:** {}\n\n", &whole == finding.fixes.data() ? "Fix" : "Or",
                         as_prose(fix.substr(0, end)));

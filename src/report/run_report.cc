@@ -59,9 +59,12 @@ std::string memory_chart(const GpuMemory& gpu, double seconds, bool has_blocks) 
   return text + fmt::format("        0{:>{}}\n", duration(seconds), kWidth - 1);
 }
 
-std::string ending_of(const RunRecord& run) {
+std::string ending_of(const RunRecord& run, const Observations& seen) {
   const Ending& ending = run.ending;
-  if (ending.exit_code == 0) return "exited with 0, but it fell back to the CPU";
+  if (ending.exit_code == 0) {
+    return seen.has("cpu-fallback") ? "exited with 0, but it fell back to the CPU"
+                                    : "exited with 0, but it never used the GPU";
+  }
   const std::string how = ending.signal ? fmt::format("was ended by signal {}", *ending.signal)
                                         : fmt::format("exited with {}", ending.exit_code);
   return how + " after " + duration(run.seconds);
@@ -136,9 +139,14 @@ std::string run_as_text(const RunRecord& run, const RunExplanation& whole, const
                         const TextStyle& style, bool has_blocks) {
   constexpr std::size_t kLongestLine = 160;
   constexpr int kLeastCharted = 10;
-  std::string text =
-      fmt::format("\nkernfit: the command {}\n", ending_of(run)) +
-      explanation_as_text(whole.explanation, seen, "", {style.colour, style.verbose, false});
+  std::string text = fmt::format("\nkernfit: the command {}\n", ending_of(run, seen));
+  if (run.ending.exit_code == 0 && whole.explanation.findings.empty()) {
+    return text +
+           "kernfit finds no fault that would keep it from the GPU, so see which device the "
+           "program "
+           "is set to use.\nIf it is meant for the CPU, set CUDA_VISIBLE_DEVICES to nothing.\n";
+  }
+  text += explanation_as_text(whole.explanation, seen, "", {style.colour, style.verbose, false});
   if (!run.driver_log.empty()) text += "\nThe driver's last errors:\n";
   for (const std::string& line : run.driver_log)
     text += "  " + escape(without_secrets(line).substr(0, kLongestLine)) + "\n";

@@ -82,6 +82,10 @@ void assess_driver(const Failure& failure, Assessments& assessments) {
   const std::optional<ToolkitVersion> ceiling = failure.driver_cuda();
   const std::optional<ProgramCuda>& cuda = failure.program_cuda();
   if (!ceiling) return;
+  for (const Cause cause : {Cause::kDriverTooOld, Cause::kPtxTooNew}) {
+    Support& support = assessments[cause].support;
+    if (support == Support::kOpen && failure.holds("driver-suffices")) support = Support::kUnlikely;
+  }
   if (cuda && cuda->version > *ceiling) {
     conclude_if_open(assessments[Cause::kPtxTooNew], Support::kLikely,
                      fmt::format("the driver implements CUDA {}, and the log shows CUDA {}",

@@ -13,4 +13,9 @@ Explanation explain(const Observations& seen, const DirectFacts& direct,
 // may have been changed since.
 void assume_host(const Host& host, const HostReport& report, Observations& seen);
 
+// Puts what the options say in place of what the log says. `machine` is the log's, with the options
+// applied.
+void assume_options(const std::vector<Target>& gpus, bool names_driver, Target machine,
+                    Observations& seen);
+
 }  // namespace kernfit::diagnose

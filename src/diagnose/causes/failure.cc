@@ -35,6 +35,10 @@ std::optional<bool> memory_clue(const std::string& clue, const MemoryFigures& me
 
 }  // namespace
 
+bool is_from_amd(const Observations& seen) {
+  return seen.has("rocm") && seen.gpus.empty() && !seen.machine.driver && !seen.machine.driver_cuda;
+}
+
 Target target_with(const Observations& seen, const Target& gpu) {
   Target target = seen.machine;
   target.gpu = gpu.gpu;
@@ -96,6 +100,40 @@ std::optional<Arch> Failure::compiled_for() const {
   return Arch{*target_.capability};
 }
 
+std::string Failure::stated(const std::string& name) const {
+  const Occurrence* giver = find_first(
+      seen_.occurrences, [&](const Occurrence& each) { return each.values.contains(name); });
+  return giver != nullptr ? giver->value(name) : "";
+}
+
+bool Failure::is_linux() const {
+  return target_.platform ? !target_.platform->is_windows() : seen_.has("linux");
+}
+
+Installer Failure::installer() const {
+  return seen_.has("uv") ? Installer::kUv : Installer::kPip;
+}
+
+Plan Failure::new_plan() const {
+  Plan plan;
+  plan.shell = machine_.is_windows() ? Shell::kWindows : Shell::kPosix;
+  plan.python = seen_.python.interpreter;
+  return plan;
+}
+
+// Whether --driver contradicts a message that the driver is too old.
+bool Failure::named_driver_suffices() const {
+  const std::optional<ToolkitVersion> ceiling = driver_cuda();
+  if (!seen_.options.names_driver || !ceiling) return false;
+  if (const auto needed = DriverVersion::parse(stated("needed_driver")); needed && target_.driver)
+    return target_.driver->at_least(*needed);
+  if (const auto needed = ToolkitVersion::parse(stated("needed_cuda"))) return ceiling >= needed;
+  if (program_cuda_ && program_cuda_->is_sure) return program_cuda_->version <= *ceiling;
+  const std::optional<ToolkitVersion>& logged = seen_.options.logged_driver_cuda;
+  return ceiling == knowledge().toolkits().back().version ||
+         (logged && logged->major < ceiling->major);
+}
+
 bool Failure::has_clue(const std::string& clue) const {
   if (const std::optional<bool> of_memory = memory_clue(clue, seen_.memory)) return *of_memory;
   if (clue == "driver-behind")
@@ -106,6 +144,9 @@ bool Failure::has_clue(const std::string& clue) const {
            (target_.driver && target_.driver_cuda && !machine_.is_tegra() &&
             target_.driver_cuda > knowledge().toolkit_of_driver(*target_.driver).version);
   }
+  if (clue == "amd") return is_from_amd(seen_);
+  if (clue == "on-windows") return machine_.is_windows();
+  if (clue == "driver-suffices") return named_driver_suffices();
   if (clue == "other-arch")
     return target_.capability && compiled_for()->capability != target_.capability;
   if (clue == "extension")
@@ -115,6 +156,7 @@ bool Failure::has_clue(const std::string& clue) const {
 
 bool Failure::holds_term(std::string_view term) const {
   if (term.starts_with('!')) return !holds_term(term.substr(1));
+  if (term.starts_with("caller=")) return lead_.caller.starts_with(term.substr(term.find('=') + 1));
   const std::size_t sign = term.find_first_of("<>");
   if (sign == std::string_view::npos) return has_clue(std::string(term));
   const std::string_view subject = term.substr(0, sign);

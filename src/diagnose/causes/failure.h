@@ -41,11 +41,21 @@ class Failure {
   // The architecture that a compiler was asked for.
   std::optional<Arch> compiled_for() const;
 
+  // The first value that any message gives for a placeholder, or empty.
+  std::string stated(const std::string& name) const;
+
+  // False also where the log does not tell.
+  bool is_linux() const;
+  Installer installer() const;
+  // An empty plan for the log's shell and Python.
+  Plan new_plan() const;
+
   bool holds(const Condition& condition) const;
 
  private:
   std::optional<ProgramCuda> find_program_cuda() const;
   bool holds_term(std::string_view term) const;
+  bool named_driver_suffices() const;
   bool has_clue(const std::string& clue) const;
 
   const Observations& seen_;
@@ -55,6 +65,9 @@ class Failure {
   rules::Machine machine_;
   std::optional<ProgramCuda> program_cuda_;
 };
+
+// Whether the log is from a machine with AMD's GPUs, and none of NVIDIA's.
+bool is_from_amd(const Observations& seen);
 
 // The log's machine with this GPU.
 Target target_with(const Observations& seen, const Target& gpu);

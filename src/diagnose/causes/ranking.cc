@@ -207,6 +207,8 @@ class Ranker {
     const Cause cause = first.diagnosis->cause;
     const Signature& signature =
         failure_.knowledge().messages().signatures[first.occurrences.front()->signature];
+    // Such a line is a fact about the software, and need not be what the user came about.
+    if (lead_.signature.weight == Weight::kWarning && lead_.signature.is_unsure) return false;
     std::set<Cause> settled = proven_;
     settled.insert(rivals_.begin(), rivals_.end());
     if (signature.weight == Weight::kRoot && settled.contains(cause) && !signature.is_unsure) {

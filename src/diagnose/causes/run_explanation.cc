@@ -110,9 +110,31 @@ void mark_as_loaded(const RunRecord& run, Finding& finding) {
 
 }  // namespace
 
+// In a container or under WSL, NVML cannot tell whose memory it is. So the memory must have stayed
+// level too: a context alone takes more than this.
+bool has_left_gpu_idle(const RunRecord& run, const Knowledge& knowledge) {
+  constexpr int kLeastContextMib = 32;
+  constexpr std::size_t kLeastSamples = 20;  // a second's
+  const auto is_idle = [](const GpuMemory& gpu) {
+    return !gpu.is_used && gpu.samples >= kLeastSamples &&
+           gpu.peak_mib() - gpu.first.used_mib < kLeastContextMib;
+  };
+  if (run.ending.exit_code != 0 || run.is_meant_for_cpu || run.gpus.empty() ||
+      !std::ranges::all_of(run.gpus, is_idle))
+    return false;
+  const std::set<std::string> names = loaded_names(run);
+  return std::ranges::any_of(knowledge.messages().facts, [&](const FactRow& fact) {
+    const auto shows_it = [&](const std::string& name) {
+      return matches_any(fact.libraries, name);
+    };
+    return fact.clue == "gpu-program" && std::ranges::any_of(names, shows_it);
+  });
+}
+
 bool deserves_explanation(const RunRecord& run, const Observations& seen,
                           const Knowledge& knowledge) {
-  if (!run.ending.is_failure()) return has_fallen_back(run, seen);
+  if (!run.ending.is_failure())
+    return has_fallen_back(run, seen) || has_left_gpu_idle(run, knowledge);
   return host_ran_out(run) || find_lead(seen, knowledge) != nullptr || seen.has("gpu-error") ||
          !run.driver_log.empty() || !seen.has("python");
 }

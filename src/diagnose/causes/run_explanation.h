@@ -6,6 +6,9 @@
 
 namespace kernfit::diagnose {
 
+// Whether a program that is made for the GPU succeeded without ever using one.
+bool has_left_gpu_idle(const RunRecord& run, const Knowledge& knowledge);
+
 // Whether there may be something to say. Only then is it worth reading the machine and the files.
 bool deserves_explanation(const RunRecord& run, const Observations& seen,
                           const Knowledge& knowledge);

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "diagnose/logs/gpu_mentions.h"
+#include "diagnose/logs/python_paths.h"
 #include "knowledge/gpu_names.h"
 
 namespace kernfit::diagnose {
@@ -78,8 +79,7 @@ class FactReader {
       if (!is_number || claimed_.insert(span.begin).second) values[name] = log_.at(span);
     }
     if (row != nullptr && row->is_typed && is_hypothetical(log_, match.span)) return;
-    if (row != nullptr && !row->clue.empty() && !seen_.has(row->clue))
-      seen_.clues[row->clue] = log_.quote(match.span);
+    if (row != nullptr && !row->clue.empty() && !seen_.has(row->clue)) read_clue(row->clue, match);
     for (const auto& [name, text] : values) {
       read_version(name, text);
       read_architecture(name, text);
@@ -95,7 +95,18 @@ class FactReader {
     }
   }
 
+  void read_python(const PythonPaths& paths) {
+    seen_.python = paths.python;
+    if (!paths.version.empty()) read_package("python", paths.version, "");
+  }
+
  private:
+  void read_clue(const std::string& clue, const Match& match) {
+    seen_.clues[clue] = log_.quote(match.span);
+    for (const auto& [name, span] : match.values)
+      seen_.clue_values.try_emplace(name, log_.at(span));
+  }
+
   void read_version(const std::string& name, const std::string& text) {
     constexpr int kOldestBranch = 300;
     std::optional<DriverVersion> driver = DriverVersion::parse(text);
@@ -177,11 +188,13 @@ class FactReader {
   std::set<std::size_t> claimed_;
 };
 
-void complete_machine(Observations& seen) {
+// A folder of packages shows the system better than any word does.
+void complete_machine(std::optional<bool> has_windows_paths, Observations& seen) {
   Target& machine = seen.machine;
   if (!machine.driver) machine.driver = machine.kernel_driver;
   machine.driver_sees_gpu = seen.has("gpu-listed");
-  if (seen.has("windows") && !seen.has("wsl") && !seen.has("container")) {
+  if (has_windows_paths.value_or(seen.has("windows") && !seen.has("wsl") &&
+                                 !seen.has("container"))) {
     machine.platform = Platform{"windows", "amd64"};
   } else if (seen.has("arm")) {
     machine.platform = Platform{"linux", "arm64"};
@@ -204,7 +217,9 @@ void read_facts(const LogText& log, const std::vector<Match>& in_messages,
   std::ranges::stable_sort(matches, {}, &Match::row);
   for (const Match& match : matches) reader.read(match, &messages.facts[match.row]);
   read_gpu_mentions(log, knowledge, observations);
-  complete_machine(observations);
+  const PythonPaths paths = read_python_paths(log);
+  reader.read_python(paths);
+  complete_machine(paths.is_windows, observations);
 }
 
 }  // namespace kernfit::diagnose

@@ -63,7 +63,14 @@ bool look_up_code(Match& match, const LogText& log, const Messages& messages) {
 std::string caller_of(const Match& match, const LogText& log) {
   static const RE2 kLastPackage(R"((?s).*(?:site|dist)-packages[/\\]+(\w+))", RE2::Latin1);
   std::string package;
-  RE2::PartialMatch(std::string(log.before(match.span.begin, 600)), kLastPackage, &package);
+  // An extension has torch load its library, so the package at fault stands one frame higher.
+  static const RE2 kLoading(R"(packages[/\\]+torch[/\\]+_ops.py[^\n]*load_library)", RE2::Latin1);
+  std::string above(log.before(match.span.begin, 600));
+  if (RE2::PartialMatch(above, kLoading)) {
+    above = log.before(match.span.begin, 1200);
+    RE2::GlobalReplace(&above, kLoading, "");
+  }
+  RE2::PartialMatch(above, kLastPackage, &package);
   return package;
 }
 

@@ -1,5 +1,8 @@
 #include "remedy/render/commands.h"
 
+#include <algorithm>
+#include <cctype>
+
 #include "base/text.h"
 
 namespace kernfit::remedy {
@@ -54,6 +57,23 @@ Command command_for(const BuildPackage& step) {
   return command;
 }
 
+// cmd and PowerShell share no way to set a variable for the session. To cmd, the second form is a
+// comment.
+Command windows_setting(const SetVariable& step) {
+  const std::string& name = step.name;
+  std::string in_cmd = step.value;
+  std::string in_powershell = "'" + replace_all(step.value, "'", "''") + "'";
+  if (!step.first_folders.empty()) {
+    const std::string folders = join(step.first_folders, ";") + ";";
+    in_cmd = folders + "%" + name + "%";
+    in_powershell = "'" + replace_all(folders, "'", "''") + "'+$env:" + name;
+  }
+  return {
+      {"set"},
+      "",
+      " \"" + name + "=" + in_cmd + "\" & rem In PowerShell: $env:" + name + "=" + in_powershell};
+}
+
 Command command_for(const SetVariable& step) {
   const std::string& name = step.name;
   if (!step.value.empty()) return {{"export"}, "", " " + name + "=" + shell_quote(step.value)};
@@ -64,21 +84,73 @@ Command command_for(const SetVariable& step) {
               name + "}"};
 }
 
-}  // namespace
+// Windows has no variables for a single command, and no line continuation that both shells take.
+std::vector<Command> windows_build(const BuildPackage& step) {
+  std::vector<Command> commands;
+  for (const std::string& variable : step.variables) {
+    const std::size_t sign = variable.find('=');
+    commands.push_back(
+        windows_setting({.name = variable.substr(0, sign), .value = variable.substr(sign + 1)}));
+  }
+  commands.emplace_back(command_for(BuildPackage{step.package, {}})).wrap_at = 0;
+  return commands;
+}
 
-std::vector<Command> commands_of(const Step& step) {
-  if (const auto* each = std::get_if<Install>(&step)) return {command_for(*each)};
+std::vector<Command> plain_commands(const Step& step, Shell shell) {
+  const bool is_windows = shell == Shell::kWindows;
+  if (const auto* each = std::get_if<Install>(&step)) {
+    Command command = command_for(*each);
+    if (is_windows) command.shell_suffix.clear();  // cmd has no "#"
+    return {command};
+  }
   if (const auto* each = std::get_if<Uninstall>(&step)) return {command_for(*each)};
-  if (const auto* each = std::get_if<BuildPackage>(&step)) return {command_for(*each)};
-  if (const auto* each = std::get_if<SetVariable>(&step)) return {command_for(*each)};
+  if (const auto* each = std::get_if<BuildPackage>(&step))
+    return is_windows ? windows_build(*each) : std::vector{command_for(*each)};
+  if (const auto* each = std::get_if<SetVariable>(&step))
+    return {is_windows ? windows_setting(*each) : command_for(*each)};
   if (const auto* each = std::get_if<Manual>(&step)) return each->commands;
   return {};
+}
+
+void aim_at_python(const std::string& python, Command& command) {
+  Argv& argv = command.argv;
+  if (python.empty() || argv.empty()) return;
+  if (argv.front() == "pip") {
+    argv.insert(argv.begin(), {python, "-m"});
+  } else if (argv.front() == "uv" && argv.size() >= 3) {
+    argv.insert(argv.begin() + 3, {"--python", python});
+  } else {
+    return;
+  }
+  if (command.wrap_at > 0) command.wrap_at += 2;
+}
+
+// PowerShell takes a line that starts with a quote for a string, so a program's path is quoted
+// only after its drive.
+std::string windows_quote(const std::string& word, bool is_program) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || contains("_-+=./:\\", std::string(1, letter));
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+  const std::size_t drive = is_program && word.find(":\\") == 1 ? 3 : 0;
+  return word.substr(0, drive) + "\"" + replace_all(word.substr(drive), "\"", "\"\"") + "\"";
+}
+
+}  // namespace
+
+std::vector<Command> commands_of(const Step& step, const Plan& within) {
+  std::vector<Command> commands = plain_commands(step, within.shell);
+  for (Command& command : commands) {
+    aim_at_python(within.python, command);
+    command.shell = within.shell;
+  }
+  return commands;
 }
 
 std::vector<Command> commands_of(const Plan& plan) {
   std::vector<Command> commands;
   for (const Step& step : plan.steps) {
-    for (Command& command : commands_of(step)) commands.push_back(std::move(command));
+    for (Command& command : commands_of(step, plan)) commands.push_back(std::move(command));
   }
   return commands;
 }
@@ -87,7 +159,9 @@ std::string shell_line(const Command& command) {
   Argv words;
   for (const std::string& word : command.argv) {
     const bool wraps = command.wrap_at > 0 && words.size() == command.wrap_at;
-    words.push_back((wraps ? "\\\n    " : "") + shell_quote(word));
+    words.push_back(command.shell == Shell::kWindows
+                        ? windows_quote(word, words.empty())
+                        : (wraps ? "\\\n    " : "") + shell_quote(word));
   }
   return command.shell_prefix + join(words, " ") + command.shell_suffix;
 }

@@ -8,11 +8,12 @@
 
 namespace kernfit::remedy {
 
-// None for a step that is a goal, an edit or advice.
-std::vector<Command> commands_of(const Step& step);
+// None for a step that is a goal, an edit or advice. `within` gives the shell and the interpreter.
+std::vector<Command> commands_of(const Step& step, const Plan& within = {});
 std::vector<Command> commands_of(const Plan& plan);
 
-// Quoted for a POSIX shell.
+// Quoted for its shell. On Windows that is cmd, in a form that PowerShell takes too where one
+// exists.
 std::string shell_line(const Command& command);
 
 }  // namespace kernfit::remedy

@@ -133,8 +133,16 @@ StepText word_step(const EditArchList& step) {
 
 // Every other step is a command, and needs no sentence.
 template <class Kind>
-StepText word_step(const Kind& step) {
-  return {"", shell_line(commands_of(Step(step)).at(0))};
+StepText word_step(const Kind& /*step*/) {
+  return {};
+}
+
+StepText text_of(const Step& step, const Plan& plan) {
+  StepText text = std::visit([](const auto& each) { return word_step(each); }, step);
+  if (!text.sentence.empty() || !text.code.empty()) return text;
+  std::vector<std::string> lines;
+  std::ranges::transform(commands_of(step, plan), std::back_inserter(lines), shell_line);
+  return {"", join(lines, "\n")};
 }
 
 }  // namespace
@@ -144,8 +152,7 @@ PlanText describe_plan(const Plan& plan) {
   std::string_view separator;
   bool follows_sentence = false;
   for (const Step& step : plan.steps) {
-    const auto [sentence, code] =
-        std::visit([](const auto& each) { return word_step(each); }, step);
+    const auto [sentence, code] = text_of(step, plan);
     if (!sentence.empty()) {
       whole.text.append(separator).append(sentence);
       separator = plan.size ? ", and " : ";\n";

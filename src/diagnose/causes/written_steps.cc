@@ -1,0 +1,73 @@
+#include "diagnose/causes/written_steps.h"
+
+#include <re2/re2.h>
+
+#include "base/text.h"
+#include "knowledge/written_fix.h"
+
+namespace kernfit::diagnose {
+namespace {
+
+std::vector<std::string> unquoted_words(const std::string& text) {
+  std::vector<std::string> words;
+  for (const std::string_view word : split(trim(text), ' '))
+    words.push_back(replace_all(word, "'", ""));
+  return words;
+}
+
+// Options that Install has no field for keep their place among the requirements.
+Install install_of(const std::vector<std::string>& words, Installer installer) {
+  Install step{installer};
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (*word == "--upgrade") {
+      step.upgrades = true;
+    } else if (*word == "--force-reinstall") {
+      step.reinstalls = true;
+    } else if (*word == "--no-deps") {
+      step.skips_dependencies = true;
+    } else if (*word == "--find-links" && word + 1 != words.end()) {
+      step.links.push_back(*++word);
+    } else {
+      step.requirements.push_back(*word);
+    }
+  }
+  return step;
+}
+
+Step step_of_line(const std::string& line, Installer installer) {
+  static const RE2 kPip(R"(pip (install|uninstall -y)((?: [\w.=+/:@-]+| '[^' ]+')+))");
+  static const RE2 kExport(R"(export (\w+)=([\w.=+/:%-]+|'[^']+'))");
+  static const RE2 kUnset(R"(unset (\w+))");
+  std::string first;
+  std::string rest;
+  if (RE2::FullMatch(line, kPip, &first, &rest)) {
+    if (first == "install") return install_of(unquoted_words(rest), installer);
+    return Uninstall{installer, unquoted_words(rest)};
+  }
+  if (RE2::FullMatch(line, kExport, &first, &rest))
+    return SetVariable{.name = first, .value = replace_all(rest, "'", "")};
+  if (RE2::FullMatch(line, kUnset, &first)) return SetVariable{first};
+  return Manual{"", line};
+}
+
+}  // namespace
+
+std::optional<Plan> plan_of_text(std::string_view text, const Failure& failure) {
+  static const RE2 kPosixOnly(R"(^(sudo|export|unset|curl) |\$\()");
+  const Plan written = read_written_fix(text);
+  const auto* whole = written.find<Manual>();
+  if (whole == nullptr) return std::nullopt;
+  Plan plan = failure.new_plan();
+  plan.steps.emplace_back(Manual{whole->sentence});
+  for (const std::string_view line : split(whole->code, '\n')) {
+    if (line.empty()) continue;
+    const Step& step =
+        plan.steps.emplace_back(step_of_line(std::string(line), failure.installer()));
+    if (plan.shell == Shell::kWindows && std::holds_alternative<Manual>(step) &&
+        RE2::PartialMatch(std::string(line), kPosixOnly))
+      return std::nullopt;
+  }
+  return plan;
+}
+
+}  // namespace kernfit::diagnose
