@@ -173,8 +173,10 @@ class Reasoning(TestCase):
     def test_the_rules_of_check_give_the_fix(self):
         finding = explain(NO_IMAGE + "torch 2.8.0+cu128, GTX 1080")["findings"][0]
         self.assertEqual((finding["component"], finding["where"]), ("torch", "-:1"))
-        self.assertIn("pip install torch==2.8.0+cu126 --extra-index-url", finding["fixes"][0])
-        self.assertTrue(finding["fixes"][1].endswith("pip install torch==2.7.1"))
+        self.assertIn(
+            "pip install torch==2.8.0+cu126 torchvision==0.23.0+cu126", finding["fixes"][0]
+        )
+        self.assertRegex(finding["fixes"][1], r"pip install torch==2.7.1 \S+ torchaudio==2.7.1$")
 
     def test_no_driver_is_advised_past_the_last_for_the_gpu(self):
         log = "the provided PTX was compiled with an unsupported toolchain\nTesla K80, driver 470"

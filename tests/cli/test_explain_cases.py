@@ -19,6 +19,31 @@ LOGS = ROOT / "tests/logs"
 MISSES = ["conda-d1", "gorgonia-b1", "odm-b1", "popos-e1", "wsl-d2"]
 
 
+# What the first fix must hold for each log in advice/.
+CURES = {
+    "comfy-docker-1080ti": r"/comfy/mnt/venv/bin/python -m pip install torch==\S+\+cu126 ",
+    "comfydesktop-cpu-torch": r"pip install torch==\S+\+cu128 torchvision\S+ torchaudio",
+    "ffmpeg-docker-video-cap": "NVIDIA_DRIVER_CAPABILITIES=compute,video,utility",
+    "flashattn-glibc": r"pip install .* flash-attn==2\.7\.4\.post1",
+    "flashinfer-5090-sm75": r"CUDA 12\.9 or later",
+    "jellyfin-qnap-nvenc": r"upgrade the driver to 520\.56\.06 or later",
+    "llamacpp-win-no-toolset": r"xcopy .*v12\.5.*MSBuildExtensions.*\(x86\).*2022.BuildTools.*v170",
+    "look-comfy-fbgemm": r"pip install torch==2\.4\.1",
+    "look-nccl-shm": "--shm-size=1g",
+    "nccl-2x5090": r"nvidia-nccl-cu12>=2\.26\.2",
+    "ollama-no-backends": r"install\.sh",
+    "paddle-5070ti": r"pip install paddlepaddle-gpu==\S+ --find-links \S+/cu129/",
+    "realtimestt-win-cublas": r'nvidia-cublas-cu12\nset "PATH=C:\S+cublas.bin;%PATH%"',
+    "rocm-kfd-permission": "usermod -a -G render,video",
+    "rocm-rocalution-gfx1031": r"HSA_OVERRIDE_GFX_VERSION=10\.3\.0",
+    "rvc-win-5090": r"E:.RVC1006Nvidia.runtime.python\.exe -m pip install torch==2\.7\.1\+cu128 ",
+    "sage-win-dll-fused": r"python_embeded.python\.exe -m pip install .*torch2\.8\.0",
+    "spark-whisperlivekit-ptxas": "export TRITON_PTXAS_PATH=/usr/local/cuda/bin/ptxas",
+    "splat-fltmax": r"simple_knn\.cu.*\n#include <cfloat>",
+    "tf-rtx50-invalid-ptx": "docker run --gpus all .*nvidia/tensorflow:",
+}
+
+
 def gist(log):
     answer = report("explain", log)
     causes = [finding["cause"] for finding in answer["findings"]]
@@ -36,6 +61,16 @@ class Cases(TestCase):
         self.assertEqual(sum(each.certain_and_wrong for each in scores), 0)
         missed = [miss.split(":")[0] for each in scores for miss in each.misses]
         self.assertEqual(sorted(missed), MISSES)
+
+    def test_every_log_about_advice_gets_its_cure(self):
+        logs = sorted((LOGS / "advice").glob("*.log"))
+        self.assertEqual({log.stem for log in logs}, set(CURES))
+        for log in logs:
+            fixes = report("explain", log)["findings"][0]["fixes"]
+            with self.subTest(log.stem):
+                self.assertRegex(fixes[0], CURES[log.stem])
+                self.assertEqual(len(fixes), len(set(fixes)))
+                self.assertNotRegex(" ".join(fixes), r"\bNAME\b|XY\b|X\.Y|--extra-index-url")
 
     def test_the_five_failures(self):
         for line in (LOGS / "five/cases.jsonl").read_text().splitlines():

@@ -195,6 +195,31 @@ class Success(Watched):
         self.assertEqual(self.job("900 $$ 800", error=self.FALLBACK, ending="exit 0"), [])
 
 
+class IdleGpu(Watched):
+    def program(self, library, *uses, **variables):
+        """Runs a shell that has this library loaded, and that sets the memory to each of `uses`."""
+        loaded = link(self.folder / library)
+        steps = [
+            f'echo "{use}" >{self.memory}.new; mv {self.memory}.new {self.memory}' for use in uses
+        ]
+        script = "; ".join(["sleep 1", *steps, "sleep 2", "true"])
+        self.watch("env", f"LD_PRELOAD={loaded}", "sh", "-c", script, **variables)
+        self.assertEqual(self.ran.returncode, 0)
+        return self.ran.stderr
+
+    def test_a_gpu_program_that_never_used_it_is_told_so(self):
+        self.assertIn("exited with 0, but it never used the GPU", self.program("libtorch_cpu.so"))
+
+    def test_other_programs_are_not(self):
+        self.assertEqual(self.program("libwork.so"), "")
+
+    def test_nor_one_that_was_meant_for_the_cpu(self):
+        self.assertEqual(self.program("libtorch_cpu.so", CUDA_VISIBLE_DEVICES=""), "")
+
+    def test_nor_one_whose_memory_nvml_cannot_attribute(self):
+        self.assertEqual(self.program("libtorch_cpu.so", "900"), "")
+
+
 class Preflight(Watched):
     def test_a_program_that_would_fail_is_not_started(self):
         program = link(self.folder / "app", code="sm80 cuda12", program=True)

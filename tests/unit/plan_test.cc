@@ -36,6 +36,33 @@ TEST(Plan, RendersAsASentenceAndItsCommands) {
             (Lines{"uv", "pip", "install", "--upgrade", "jax[cuda12]"}));
 }
 
+TEST(Plan, IsAimedAtItsPython) {
+  Plan plan = plan_of(Uninstall{Installer::kPip, {"a"}}, Install{Installer::kUv, {"b"}},
+                      Install{Installer::kConda, {"c"}});
+  plan.python = "/my env/bin/python";
+  EXPECT_EQ(remedy::describe_plan(plan).text,
+            "'/my env/bin/python' -m pip uninstall -y a\n"
+            "uv pip install --python '/my env/bin/python' b\nconda install c");
+}
+
+TEST(Plan, IsQuotedForWindows) {
+  Plan plan =
+      plan_of(Install{Installer::kPip, {"a[b,c]<=2", "d==1+cu128"}},
+              SetVariable{"PATH", {"C:\\x", "C:\\y"}}, BuildPackage{{"e", "1"}, {"ARCHS=8.6;9.0"}});
+  plan.shell = Shell::kWindows;
+  plan.python = "C:\\my env\\python.exe";
+  Lines lines;
+  for (const Command& command : remedy::commands_of(plan))
+    lines.push_back(remedy::shell_line(command));
+  ASSERT_EQ(lines.size(), 4);
+  EXPECT_EQ(lines[0], R"(C:\"my env\python.exe" -m pip install "a[b,c]<=2" d==1+cu128)");
+  EXPECT_EQ(lines[1],
+            R"(set "PATH=C:\x;C:\y;%PATH%" & rem In PowerShell: $env:PATH='C:\x;C:\y;'+$env:PATH)");
+  EXPECT_TRUE(lines[2].starts_with(R"(set "ARCHS=8.6;9.0")"));
+  EXPECT_TRUE(
+      lines[3].ends_with("--no-build-isolation --force-reinstall --no-deps --no-binary e e==1"));
+}
+
 TEST(Plan, ASentenceIsNeverACommand) {
   EXPECT_EQ(commands_for_faults({manual("pip install it again, from another index")}), Lines());
 }

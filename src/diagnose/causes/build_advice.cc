@@ -20,7 +20,7 @@ namespace kernfit::diagnose {
 namespace {
 
 // PyTorch builds these for Linux only: pytorch/test-infra#8164, and CUDA_ARCHES_NO_WINDOWS there.
-constexpr std::array<ToolkitVersion, 2> kNotForWindows = {{{12, 9}, {13, 4}}};
+constexpr std::array<ToolkitVersion, 2> kLinuxOnly = {{{12, 9}, {13, 4}}};
 
 struct BuildQuery {
   const Failure& failure;
@@ -39,7 +39,7 @@ struct BuildQuery {
     return !traits_of(cause).holds_on_any_gpu || cause == Cause::kDriverTooOld;
   }
   bool is_present_release(const Build& build) const {
-    return release_of(build.version) == release_of(version());
+    return !version().empty() && release_of(build.version) == release_of(version());
   }
 };
 
@@ -49,14 +49,15 @@ bool can_be_installed(const Build& build, const BuildQuery& query) {
   if (!build.cuda || !build.channel.empty() || !build.has_wheel_for(query.python) ||
       (build.platform.cpu == "arm64") != is_arm)
     return false;
-  if (query.framework == "cupy") return build.package.starts_with("cupy-") && build.is_default;
+  if (query.framework == "cupy") return build.cuda_to && build.package.ends_with('x');  // 12x
   if (build.package != query.framework) return false;
   if (query.framework == "onnxruntime-gpu")
     return build.is_default && !is_older(release_of(build.version), {{1, 21}});  // has the extras
-  if (!query.is_torch()) return build.extra == "and-cuda" || build.extra.size() == 6;  // cuda12
+  if (!query.is_torch())
+    return build.extra == "and-cuda" || build.extra == fmt::format("cuda{}", build.cuda->major);
   if (query.only_default) return build.is_default;
-  return !build.is_plain &&
-         (query.failure.is_linux() || std::ranges::count(kNotForWindows, *build.cuda) == 0);
+  const bool is_present = query.is_present_release(build) && query.logged()->cuda == build.cuda;
+  return !build.is_plain && (is_present || std::ranges::count(kLinuxOnly, *build.cuda) == 0);
 }
 
 bool suits(const Build& build, Capability gpu, const BuildQuery& query) {
@@ -78,7 +79,8 @@ bool suits(const Build& build, Capability gpu, const BuildQuery& query) {
          machine.runs_programs_of(*build.cuda) == rules::Answer::kYes;
 }
 
-// PyTorch prints its architectures, and not its version. The newest build that has just those.
+// PyTorch prints its architectures, and not its version. This is the newest build with the same
+// oldest and newest one; those between differ from system to system.
 std::string version_by_archs(const BuildQuery& query) {
   std::set<Capability> logged;
   for (const Arch& arch : query.failure.seen().archs) logged.insert(arch.capability);
@@ -88,7 +90,9 @@ std::string version_by_archs(const BuildQuery& query) {
     for (const CodeImage& image : build->code) {
       if (image.kind == ImageKind::kCubin) own.insert(image.arch.capability);
     }
-    if (!own.empty() && own == logged && build->channel.empty()) version = build->version;
+    if (!own.empty() && !logged.empty() && *own.begin() == *logged.begin() &&
+        *own.rbegin() == *logged.rbegin() && build->channel.empty())
+      version = build->version;
   }
   return version;
 }
@@ -123,10 +127,18 @@ const Build* choose_build(const BuildQuery& query) {
   return chosen != nullptr ? *chosen : nullptr;
 }
 
-bool is_installed_already(const Build& build, const BuildQuery& query) {
-  if (!query.needs_other_build() || !query.is_present_release(build)) return false;
-  const LoggedPackage& logged = *query.logged();
-  return logged.cuda ? logged.cuda == build.cuda : build.is_default && !logged.lacks_cuda;
+// Whether the build that is probably installed suits as well, so that another would cure nothing.
+bool is_no_better(const BuildQuery& query) {
+  const LoggedPackage* logged = query.logged();
+  if (!query.needs_other_build() || logged == nullptr || logged->lacks_cuda ||
+      query.failure.holds("torch-unfit"))
+    return false;
+  return std::ranges::any_of(query.catalogue().builds_of(query.framework), [&](const Build* build) {
+    const auto suits_it = [&](Capability gpu) { return suits(*build, gpu, query); };
+    return query.is_present_release(*build) && build->channel.empty() &&
+           (logged->cuda ? logged->cuda == build->cuda : build->is_default) &&
+           std::ranges::all_of(query.gpus, suits_it);
+  });
 }
 
 // The companions come too, since a log does not show which are installed, and each needs one torch.
@@ -155,7 +167,7 @@ std::vector<std::string> rivals_of(const Build& build, const BuildQuery& query) 
   std::set<std::string> names;
   for (const Build& other : query.catalogue().builds) {
     if (!can_be_installed(other, query) || other.cuda->major == build.cuda->major) continue;
-    if (query.framework == "cupy" && other.package.ends_with('x')) names.insert(other.package);
+    if (query.framework == "cupy") names.insert(other.package);
     if (query.framework == "jaxlib" && query.needs_other_build())
       names.insert({"jax-" + other.extra + "-plugin", "jax-" + other.extra + "-pjrt"});
   }
@@ -173,14 +185,24 @@ Install other_wheels(const Build& build, const BuildQuery& query) {
           .upgrades = !is_exact};
 }
 
+std::string goal_of_build(const Build& build, const BuildQuery& query) {
+  const Failure& failure = query.failure;
+  std::string goal =
+      query.is_torch()
+          ? fmt::format("install torch {} for CUDA {}", build.version, build.cuda->str())
+          : fmt::format("install {} with the libraries of CUDA {}",
+                        query.framework == "jaxlib" ? "jax" : query.framework, build.cuda->major);
+  const std::optional<DriverVersion> driver = failure.machine().driver_for_programs_of(*build.cuda);
+  if (driver && !failure.driver_cuda() &&
+      build.cuda->major == failure.knowledge().toolkits().back().version.major)
+    goal += fmt::format(", which needs driver {} or later", driver->branch());
+  return goal;
+}
+
 Plan plan_for_build(const Build& build, const BuildQuery& query) {
   Plan plan = query.failure.new_plan();
   plan.proof = Proof::kExpected;
-  const std::string product = query.framework == "jaxlib" ? "jax" : query.framework;
-  plan.steps.emplace_back(Manual{
-      query.is_torch()
-          ? fmt::format("install torch {} for CUDA {}", build.version, build.cuda->str())
-          : fmt::format("install {} with the libraries of CUDA {}", product, build.cuda->major)});
+  plan.steps.emplace_back(Manual{goal_of_build(build, query)});
   if (std::vector<std::string> rivals = rivals_of(build, query); !rivals.empty())
     plan.steps.emplace_back(Uninstall{query.failure.installer(), std::move(rivals)});
   plan.steps.emplace_back(query.is_torch() ? torch_wheels(build, query)
@@ -189,18 +211,21 @@ Plan plan_for_build(const Build& build, const BuildQuery& query) {
 }
 
 std::vector<Plan> plans_for_query(BuildQuery query) {
+  if (is_no_better(query)) return {};
   const Build* build = choose_build(query);
   if (build == nullptr && !query.python.parts.empty()) {
     query.python = {};
     build = choose_build(query);
-    if (build == nullptr || is_installed_already(*build, query)) return {};
+    if (build == nullptr) return {};
     Plan plan = plan_for_build(*build, query);
     plan.python.clear();
+    std::erase_if(plan.steps,
+                  [](const Step& step) { return std::holds_alternative<Uninstall>(step); });
     plan.preface = fmt::format("in a new environment with Python {} to {}, ",
                                build->python_from.str(), build->python_to.str());
     return {plan};
   }
-  if (build == nullptr || is_installed_already(*build, query)) return {};
+  if (build == nullptr) return {};
   std::vector<Plan> plans = {plan_for_build(*build, query)};
   if (plans.front().find<Install>()->links.empty() || !query.needs_other_build() ||
       query.failure.holds("on-windows") || query.version().empty() ||
@@ -218,9 +243,9 @@ struct GpuGroup {
   std::vector<Capability> gpus;
 };
 
-// Those that the log's driver can drive. A release that is known to be wanted is not given up for
-// the sake of the newest GPUs, so those are a group of their own then.
-std::vector<GpuGroup> gpu_groups(const BuildQuery& query) {
+// Those that the log's driver can drive. The installed release or Python is not given up for the
+// sake of the newest GPUs, so those may be a group of their own.
+std::vector<GpuGroup> gpu_groups(BuildQuery query) {
   const Failure& failure = query.failure;
   const auto is_possible = [&](Capability gpu) {
     return !failure.driver_cuda() ||
@@ -229,9 +254,10 @@ std::vector<GpuGroup> gpu_groups(const BuildQuery& query) {
   std::vector<GpuGroup> groups = {{"RTX 20 to 40", {{7, 5}, {8, 9}}},
                                   {"RTX 50", {{7, 5}, {12, 0}}},
                                   {"GTX 9 to 10", {{5, 2}, {6, 1}}}};
+  query.gpus = groups[1].gpus;
   if (!is_possible({12, 0})) {
     groups.erase(groups.begin() + 1);
-  } else if (query.version().empty()) {
+  } else if (query.version().empty() && choose_build(query) != nullptr) {
     groups.erase(groups.begin());
     groups.front().name = "RTX 20 to 50";
   }
@@ -292,7 +318,7 @@ std::vector<Plan> advise_builds(const std::string& framework, Cause cause, const
     return plans_for_query(query);
   }
   // Only its companions have to move.
-  if (!query.needs_other_build() && query.logged() != nullptr && query.logged()->cuda)
+  if (!query.needs_other_build() && !query.version().empty() && query.logged()->cuda)
     return plans_for_query(query);
   if (query.is_torch()) return plans_for_any_gpu(query);
   query.gpus = {{7, 5}};

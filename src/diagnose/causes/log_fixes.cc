@@ -56,6 +56,8 @@ void add_target_values(const Failure& failure, Values& values) {
     options = "--gpu " + sm_name(*gpu);
     if (failure.target().driver) options += " --driver " + failure.target().driver->str();
   }
+  const Architecture* own = failure.machine().architecture();
+  if (own != nullptr && own->last_driver) values["last_driver"] = own->last_driver->str();
   values.erase("driver_cuda");
   if (failure.driver_cuda()) values["driver_cuda"] = failure.driver_cuda()->str();
   if (const std::optional<Arch> arch = failure.compiled_for()) {
@@ -178,8 +180,12 @@ std::vector<Plan> Wording::fixes() const {
   std::set<std::string> used;
   std::vector<Plan> fixes;
   for (const std::string& text : texts) {
-    if (fixes.size() < kMostFixes && used.insert(text).second)
-      std::ranges::move(plans_from(text), std::back_inserter(fixes));
+    if (fixes.size() >= kMostFixes || !used.insert(text).second) continue;
+    std::vector<Plan> plans = plans_from(text);
+    // Several rows may lead to the catalogue, which is asked once.
+    const auto is_from_catalogue = [](const Plan& plan) { return plan.proof == Proof::kExpected; };
+    if (std::ranges::any_of(fixes, is_from_catalogue)) std::erase_if(plans, is_from_catalogue);
+    std::ranges::move(plans, std::back_inserter(fixes));
   }
   fixes.resize(std::min(fixes.size(), kMostFixes));
   return fixes;

@@ -1,0 +1,234 @@
+"""The commands in which `explain` ends, and the kinds of log that need their own advice."""
+
+import subprocess
+import unittest
+
+from support import TestCase, kernfit, report
+
+NO_IMAGE = "RuntimeError: CUDA error: no kernel image is available for execution on the device\n"
+NO_CUDA = "AssertionError: Torch not compiled with CUDA enabled\n"
+OLD_DRIVER = "RuntimeError: The NVIDIA driver on your system is too old (found version 11040).\n"
+NO_JAX = "a CUDA-enabled jaxlib is not installed. Falling back to cpu.\n"
+
+
+def explain(log, *arguments):
+    return report("explain", *arguments, input=log)
+
+
+def fixes(log, *arguments):
+    return explain(log, *arguments)["findings"][0]["fixes"]
+
+
+def frame(folder, module="torch"):
+    return f'  File "{folder}/{module}/__init__.py", line 5, in <module>\n'
+
+
+LINUX = "/srv/env/lib/python3.11/site-packages"
+WINDOWS = r"D:\app\venv\Lib\site-packages"
+
+
+class Interpreter(TestCase):
+    def test_the_command_names_the_python_of_the_log(self):
+        for log, start in {
+            frame(LINUX): "/srv/env/bin/python -m pip install ",
+            frame("/usr/local/lib/python3.10/dist-packages"): "python3.10 -m pip install ",
+            frame(WINDOWS): r"D:\app\venv\Scripts\python.exe -m pip install ",
+            frame(r"F:\conda\envs\venv\lib\site-packages"): r"F:\conda\envs\venv\python.exe -m ",
+            frame(r"C:\My Tools\python_embeded\Lib\site-packages"): r"C:\"My Tools\python_embeded",
+            'venv "G:\\ui\\env2\\Scripts\\Python.exe"\n': r"G:\ui\env2\Scripts\Python.exe -m pip ",
+            "$ uv run x.py\n" + frame(LINUX): "uv pip install --python /srv/env/bin/python ",
+        }.items():
+            self.assertIn(":\n" + start, fixes(log + NO_CUDA, "--gpu", "4090")[0], log)
+
+    def test_a_path_that_cannot_be_trusted_is_left_out(self):
+        for folder in (
+            "/srv/$(reboot)/lib/python3.11/site-packages",
+            "../env/lib/python3.11/site-packages",
+            "/home/.../env/lib/python3.11/site-packages",
+            r"C:\a&calc\venv\Lib\site-packages",
+            r"C:\unknown\Lib\site-packages",
+        ):
+            self.assertIn(":\npip install ", fixes(frame(folder) + NO_CUDA, "--gpu", "4090")[0])
+
+    def test_a_report_to_post_does_not_show_it(self):
+        text = kernfit("explain", "--format", "markdown", input=frame(WINDOWS) + NO_CUDA).stdout
+        self.assertIn("\npip install torch==", text)
+        self.assertNotIn("Scripts", text)
+
+    def test_windows_gets_no_posix_commands(self):
+        for error in (
+            NO_IMAGE,
+            "CUDA error: device-side assert triggered\n",
+            "no CUDA GPUs are available\n",
+        ):
+            findings = explain(frame(WINDOWS) + error)["findings"]
+            text = "\n".join(fix for finding in findings for fix in finding["fixes"])
+            self.assertNotRegex(text, r"(?m)^(export|unset|sudo) ")
+            self.assertIn('\nset "', text)
+
+
+class Builds(TestCase):
+    def test_torch_suits_the_gpu_the_driver_and_the_python(self):
+        for log, options, wanted in (
+            ("torch 2.4.1+cu121\n" + NO_IMAGE, ["--gpu", "5090"], "torch==2.7.1+cu128 "),
+            ("torch 2.9.1+cu128\n" + NO_IMAGE, ["--gpu", "1080"], "torch==2.9.1+cu126 "),
+            ("torch 2.6.0\n" + OLD_DRIVER, ["--gpu", "t4"], "torch==2.6.0+cu118 "),
+            ("Python 3.8.10\n" + NO_CUDA, ["--gpu", "3090"], "torch==2.4.1+cu12"),
+            ("Python 3.8.10\n" + NO_IMAGE, ["--gpu", "5090"], "in a new environment with Python"),
+        ):
+            self.assertIn(wanted, fixes(log, *options)[0], log)
+
+    def test_windows_never_takes_the_default_wheel(self):
+        fix = fixes(frame(WINDOWS) + "torch 2.8.0+cpu\n" + NO_CUDA, "--gpu", "5070")[0]
+        self.assertIn("torch==2.8.0+cu128 torchvision==0.23.0+cu128 torchaudio==2.8.0+cu128", fix)
+        self.assertEqual(fix.count("--find-links"), 3)
+
+    def test_a_torch_that_has_the_gpu_is_not_replaced(self):
+        for version in ("2.8.0+cu128", "2.8.0"):
+            log = f"torch {version}\n" + frame(LINUX, "gsplat") + NO_IMAGE
+            offered = fixes(log, "--gpu", "4090")
+            self.assertIn("export TORCH_CUDA_ARCH_LIST=8.9\n", offered[0])
+            self.assertNotIn("torch==", " ".join(offered))
+
+    def test_companions_move_to_the_installed_torch(self):
+        log = "torch 2.5.1+cu121\nRuntimeError: operator torchvision::nms does not exist\n"
+        self.assertIn("torch==2.5.1+cu121 torchvision==0.20.1+cu121", fixes(log)[0])
+
+    def test_the_other_frameworks(self):
+        for log, options, wanted in (
+            (frame(LINUX, "jax") + NO_JAX, ["--gpu", "1080"], "'jax[cuda12]==0.10.2'"),
+            (frame(WINDOWS, "jax") + NO_JAX, [], "WSL 2"),
+            ("tensorflow 2.17.0\nCannot dlopen some GPU libraries.\n", [], "[and-cuda]==2.17.0"),
+            (frame(WINDOWS, "vllm") + "No module named 'vllm._C'\n", [], "WSL 2"),
+            (
+                frame(LINUX, "onnxruntime") + "Failed to create CUDAExecutionProvider.\n",
+                ["--gpu", "t4", "--driver", "535"],
+                "'onnxruntime-gpu[cuda,cudnn]==1.26.0'",
+            ),
+            (
+                frame(LINUX, "cupy") + "cupy.cuda: cudaErrorInsufficientDriver\n",
+                ["--gpu", "t4", "--driver", "535"],
+                "install 'cupy-cuda12x[ctk]==",
+            ),
+        ):
+            self.assertIn(wanted, fixes(log, *options)[0], log)
+
+
+class Libraries(TestCase):
+    CUDNN = "Unable to load any of {libcudnn_ops.so.9.1.0, libcudnn_ops.so.9, libcudnn_ops.so}\n"
+
+    def test_the_folder_is_that_of_the_environment(self):
+        lines = fixes(frame(LINUX, "faster_whisper") + self.CUDNN)[0].splitlines()
+        self.assertEqual(lines[1], "/srv/env/bin/python -m pip install 'nvidia-cudnn-cu12==9.*'")
+        self.assertIn(f":{LINUX}/nvidia/cudnn/lib", lines[2])
+
+    def test_a_shell_finds_the_folder_that_the_log_does_not_give(self):
+        (self.folder / "nvidia").mkdir()
+        script = "\n".join([*fixes(self.CUDNN)[0].splitlines()[2:], 'echo "$LD_LIBRARY_PATH"'])
+        env = {"PATH": "/usr/bin:/bin", "PYTHONPATH": str(self.folder)}
+        path = subprocess.check_output(["sh", "-ec", script], env=env, text=True).strip()
+        self.assertEqual(path, f"{self.folder}/nvidia/cublas/lib:{self.folder}/nvidia/cudnn/lib")
+
+    def test_cudnn_8_does_not_replace_the_one_that_torch_needs(self):
+        log = frame(LINUX) + "libcudnn_ops_infer.so.8: cannot open shared object file\n"
+        self.assertIn("--target cuda12 'nvidia-cudnn-cu12==8.*'", fixes(log)[0])
+
+    def test_all_that_are_missing_decide_the_release(self):
+        log = "".join(
+            f"Could not load dynamic library '{name}'; dlerror: {name}: cannot open shared object\n"
+            for name in ("libcudart.so.11.0", "libcufft.so.10", "libcudnn.so.8")
+        )
+        self.assertIn("runtime-cu11 'nvidia-cudnn-cu11==8.*' nvidia-cufft-cu11", fixes(log)[0])
+
+    def test_none_is_offered_that_the_driver_cannot_run(self):
+        log = "libcudart.so.13: cannot open shared object file\n"
+        self.assertIn("nvidia-cuda-runtime\n", fixes(log, "--driver", "580")[0])
+        self.assertNotIn("pip install", " ".join(fixes(log, "--driver", "535")))
+
+
+class Doubts(TestCase):
+    def test_options_overrule_a_message(self):
+        for log, options in (
+            (OLD_DRIVER, ["--driver", "580"]),
+            ("unsatisfied condition: cuda>=12.4\n", ["--driver", "570"]),
+            ("ValueError: Bfloat16 is only supported on GPUs with compute\n", ["--gpu", "a100"]),
+        ):
+            self.assertTrue(explain(log)["certain"])
+            answer = explain(log, *options)
+            self.assertFalse(answer["certain"])
+            self.assertRegex(" ".join(answer["findings"][0]["evidence"]), f"but: .*{options[0]}")
+            self.assertNotIn("upgrade the driver", " ".join(answer["findings"][0]["fixes"]))
+
+    def test_options_that_agree_change_nothing(self):
+        self.assertTrue(explain(OLD_DRIVER, "--driver", "470")["certain"])
+
+    def test_cublas_fails_to_allocate_after_a_bad_index_too(self):
+        answer = explain("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate`\n")
+        self.assertFalse(answer["certain"])
+        causes = [finding["cause"] for finding in answer["findings"]]
+        self.assertEqual(causes, ["out-of-memory", "not-compatibility"])
+
+    def test_amd_gets_no_advice_for_nvidia(self):
+        log = "Radeon RX 6800\nRuntimeError: Found no NVIDIA driver on your system\n"
+        run = kernfit("explain", input=log)
+        self.assertEqual(run.returncode, 3)
+        self.assertIn("kernfit does not judge AMD GPUs", run.stdout)
+        self.assertNotRegex(run.stdout, "nvidia-smi|  fix ")
+
+    def test_a_radeon_beside_a_geforce_is_no_amd_log(self):
+        log = "AMD Radeon Graphics\nGPU 0: NVIDIA GeForce RTX 4060\n" + NO_CUDA
+        self.assertNotIn("AMD GPU", kernfit("explain", input=log).stdout)
+
+
+class Kinds(TestCase):
+    def test_each_gets_its_cause_and_fix(self):
+        for log, cause, wanted in (
+            ("pytorch version: 2.8.0+cpu", "cpu-only-build", "torch==2.8.0+cu12"),
+            ("Python-3.11.9 torch-2.3.1+cpu CPU (Intel)", "cpu-only-build", "torch==2.3.1+cu121"),
+            ("FP16 is not supported on CPU; using FP32 instead", "cpu-only-build", "torch=="),
+            ("RuntimeError: Torch is not able to use GPU; add", "cpu-only-build", "torch=="),
+            ("Applied providers: ['CPUExecutionProvider'], with", "cpu-only-build", "runtime-gpu"),
+            (
+                "llama_cpp/llama.py\nWASM_SIMD = 0 | BLAS = 0 | SSE3 = 1",
+                "cpu-only-build",
+                "GGML_CUDA",
+            ),
+            (
+                r"load_backend: loaded CPU backend from C:\l\ggml-cpu.dll",
+                "library-missing",
+                "cudart",
+            ),
+            ('msg="inference compute" id=cpu library=cpu compute=""', "gpu-hidden", "nvidia_uvm"),
+            ("llm_load_tensors: offloaded 0/33 layers to GPU", "not-compatibility", "-ngl 99"),
+            ("[hevc @ 0x5] Cannot load libnvcuvid.so.1", "library-missing", "compute,video"),
+            ("libstdc++.so.6: version `GLIBCXX_3.4.30' not found", "glibc-too-old", "libstdcxx-ng"),
+            ("unsupported GNU version! gcc versions later than 12 are", "host-compiler", "g++-12"),
+            (
+                frame(WINDOWS, "torchaudio")
+                + f'  File "{WINDOWS}\\torch\\_ops.py", line 1295, in load_library\n'
+                + "OSError: [WinError 127] The specified procedure could not be found",
+                "abi-mismatch",
+                "torchaudio==",
+            ),
+        ):
+            finding = explain(log + "\n")["findings"][0]
+            with self.subTest(log):
+                self.assertIn(cause, finding["cause"])
+                self.assertIn(wanted, finding["fixes"][0])
+
+    def test_a_version_line_alone_is_never_certain(self):
+        self.assertFalse(explain("torch 2.8.0+cpu\nRTX 4070\n")["certain"])
+
+    def test_lines_of_a_healthy_run_say_nothing(self):
+        for log in (
+            "load_backend: loaded CUDA backend from x\nload_backend: loaded CPU backend from y",
+            "msg=system CPU.0.SSE3=1 CPU.0.LLAMAFILE=1 CUDA.0.ARCHS=860 compiler=cgo(gcc)",
+            "Applied providers: ['CUDAExecutionProvider', 'CPUExecutionProvider'], with options",
+            "ImportError: DLL load failed while importing _ssl: The specified module",
+            "ModuleNotFoundError: No module named 'resource'",
+        ):
+            self.assertEqual(explain(log + "\n")["findings"], [], log)
+
+
+if __name__ == "__main__":
+    unittest.main()
