@@ -196,7 +196,7 @@ class Messages(TestCase):
             "OSError: Could not find compatible tinycudann extension for compute capability 61.\n"
         )
         self.assertEqual(finding["cause"], "no-code-for-gpu")
-        self.assertEqual(finding["fixes"][0].splitlines()[1], "TCNN_CUDA_ARCHITECTURES=61")
+        self.assertEqual(finding["fixes"][0].splitlines()[1], "export TCNN_CUDA_ARCHITECTURES=61")
 
     def test_gsplat(self):
         finding = self.first_finding("gsplat: No CUDA toolkit found. gsplat will be disabled.\n")

@@ -95,7 +95,9 @@ class Cases(TestCase):
         self.assertIn("nvidia-smi --query-gpu", kernfit("explain", log).stdout)
         answer = report("explain", log, "--gpu", "3090")
         self.assertEqual(answer["missing"], [])
-        self.assertIn("sm_86", answer["findings"][0]["fixes"][0])
+        self.assertIn(
+            "python3.6 -m pip install torch==1.10.1+cu113", answer["findings"][0]["fixes"][0]
+        )
 
     def test_every_form_gives_the_same_answer(self):
         logs = sorted(LOGS.glob("*/*.log"))

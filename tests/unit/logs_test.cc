@@ -19,6 +19,13 @@ std::string example_of(std::string text) {
                                                      {"build", "cuda118"},
                                                      {"capability", "8.6"},
                                                      {"code", "2"},
+                                                     {"cpu_build", " 2.8.0"},
+                                                     {"last_gcc", "12"},
+                                                     {"needed_driver", "520.56"},
+                                                     {"needed_glibc", "2.32"},
+                                                     {"program_files", "Program Files"},
+                                                     {"source_file", "knn.cu"},
+                                                     {"vs_edition", "Community"},
                                                      {"driver", "535.54"},
                                                      {"driver_library", "libcuda.so.1"},
                                                      {"edge", " "},
@@ -95,7 +102,7 @@ TEST(Messages, ConditionsNameKnownClues) {
   const auto expect_known = [&](const Condition& condition) {
     for (std::string_view term : split(condition, '+')) {
       if (term.starts_with('!')) term.remove_prefix(1);
-      const bool compares = term.find_first_of("<>") != std::string_view::npos;
+      const bool compares = term.find_first_of("<>=") != std::string_view::npos;
       EXPECT_TRUE(compares || known.contains(std::string(term))) << condition;
     }
   };
@@ -123,6 +130,8 @@ TEST(Explain, AnyMessagesGiveAWellFormedAnswer) {
     if (pick(0, 2) == 0) seen.runtime = toolkits[pick(0, toolkits.size())].version;
     if (pick(0, 2) == 0)
       seen.gpus.emplace_back().capability = architectures[pick(0, architectures.size())].capability;
+    if (pick(0, 3) == 0) seen.machine.platform = Platform{"windows", "amd64"};
+    seen.clues.erase("rocm");  // such a log gets neither tests nor, mostly, fixes
 
     const Explanation explanation = diagnose::explain(seen, {}, built_in_knowledge());
     RC_ASSERT(explanation.findings.size() <= (explanation.certain ? 1U : 3U));

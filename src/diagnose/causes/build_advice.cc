@@ -72,11 +72,14 @@ bool suits(const Build& build, Capability gpu, const BuildQuery& query) {
   Target target = failure.target();
   target.capability = gpu;
   const rules::Machine machine(target, failure.knowledge());
-  if (!build.cuda_to) return rules::verdict_of(build, machine) == Verdict::kRuns;
-  // CuPy compiles its kernels with the toolkit that it finds.
-  return machine.architecture() != nullptr &&
-         rules::can_build_for(*machine.architecture(), *build.cuda_to) &&
-         machine.runs_programs_of(*build.cuda) == rules::Answer::kYes;
+  const bool compiles_for_gpu =
+      machine.architecture() != nullptr &&
+      rules::can_build_for(*machine.architecture(), build.cuda_to.value_or(*build.cuda));
+  // CuPy has no code to judge: it compiles its kernels with the toolkit that it finds.
+  if (build.cuda_to)
+    return compiles_for_gpu && machine.runs_programs_of(*build.cuda) == rules::Answer::kYes;
+  return (compiles_for_gpu || query.cause != Cause::kCompilerTooOld) &&
+         rules::verdict_of(build, machine) == Verdict::kRuns;
 }
 
 // PyTorch prints its architectures, and not its version. This is the newest build with the same
@@ -294,12 +297,14 @@ std::string failed_framework(const Failure& failure) {
        {"tensorflow", "tensorflow"},
        {"cupy", "cupy"},
        {"onnxruntime", "onnxruntime-gpu"}}};
+  if (failure.holds("torch-unfit") || contains(failure.lead().line.text, "Torch")) return "torch";
   for (const auto& [clue, package] : others) {
     const bool is_alone = failure.holds(clue) && !failure.holds("pytorch");
-    if (!failure.holds("torch-unfit") && (is_alone || failure.holds("caller=" + clue)))
-      return package;
+    if (is_alone || failure.holds("caller=" + clue)) return package;
   }
-  return failure.holds("pytorch") || failure.holds("torch-program") ? "torch" : "";
+  const bool has_torch =
+      failure.torch() != nullptr || failure.holds("pytorch") || failure.holds("torch-program");
+  return has_torch ? "torch" : "";
 }
 
 std::vector<Plan> advise_builds(const std::string& framework, Cause cause, const Failure& failure) {

@@ -29,16 +29,19 @@ std::vector<Evidence> quoted_lines(const Candidate& candidate, const Failure& fa
 }
 
 // The rules see a log's software only in part: they do not know its companions, its system, or
-// whether the user can rebuild it. So the table's fixes replace theirs, unless only the rules have
-// a command or name a product.
+// whether the user can rebuild it. So their fixes stand only where they name the part at fault and
+// the table has no command for that part. vLLM pins its torch, which the rules would move alone.
 void choose_fixes(std::vector<Plan> of_table, const Failure& failure, Finding& finding) {
-  const auto installs = [](const Plan& plan) { return plan.find<Install>() != nullptr; };
-  const auto is_from_catalogue = [](const Plan& plan) { return plan.proof == Proof::kExpected; };
-  const bool rules_know_more =
-      !finding.fixes.empty() && !finding.component.empty() &&
-      (finding.component != "torch" || std::ranges::none_of(of_table, is_from_catalogue)) &&
-      (std::ranges::any_of(finding.fixes, installs) || std::ranges::none_of(of_table, installs));
-  if (!rules_know_more) {
+  const auto names_part = [part = to_lower(finding.component)](const std::string& requirement) {
+    return contains(requirement, part);
+  };
+  const auto installs_part = [&](const Plan& plan) {
+    const auto* step = plan.find<Install>();
+    return step != nullptr && std::ranges::any_of(step->requirements, names_part);
+  };
+  if (finding.fixes.empty() || finding.component.empty() ||
+      std::ranges::any_of(of_table, installs_part) ||
+      (finding.component == "torch" && failure.holds("vllm"))) {
     finding.fixes = std::move(of_table);
     return;
   }

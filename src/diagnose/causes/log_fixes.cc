@@ -7,6 +7,7 @@
 #include "diagnose/causes/build_advice.h"
 #include "diagnose/causes/library_advice.h"
 #include "diagnose/causes/written_steps.h"
+#include "knowledge/written_fix.h"
 #include "rules/advice.h"
 
 namespace kernfit::diagnose {
@@ -187,6 +188,9 @@ std::vector<Plan> Wording::fixes() const {
     if (std::ranges::any_of(fixes, is_from_catalogue)) std::erase_if(plans, is_from_catalogue);
     std::ranges::move(plans, std::back_inserter(fixes));
   }
+  // Commands for another system say more than nothing.
+  const std::optional<std::string> general = fill(diagnosis.fixes.front());
+  if (fixes.empty() && !is_amd && general) fixes.push_back(read_written_fix(*general));
   fixes.resize(std::min(fixes.size(), kMostFixes));
   return fixes;
 }
