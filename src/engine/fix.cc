@@ -207,7 +207,8 @@ class Fixer {
                                                     own_installer(context_.environment));
     report_.plan = std::move(plan->whole);
     report_.plan->steps.emplace_back(install);
-    report_.commands = remedy::commands_for(plan_of(install), "");
+    if (plan->project.options.platform.is_windows()) report_.plan->shell = Shell::kWindows;
+    report_.commands = remedy::commands_for(*report_.plan, "");
     report_.results = judge(subjects_.stack);
     doubts_ = std::move(plan->doubts);
   }
@@ -265,6 +266,9 @@ class Fixer {
 
   FixReport finish() {
     list_other_plans();
+    const std::string python = remedy::python_of(subjects_.stack.environment);
+    if (report_.plan) report_.plan->python = python;
+    for (Plan& each : report_.alternatives) each.python = python;
     for (Result& result : report_.results) {
       add_doubts(doubts_, result);
       if (report_.plan && result.verdict < Verdict::kJit)

@@ -49,7 +49,7 @@ std::vector<Finding> remedies_for(const std::vector<Finding>& faults, const Plan
     remedy.verdict = Verdict::kRuns;
     remedy.evidence.clear();
     remedy.missing_kernels.clear();
-    remedy.fixes = {Plan{cure.steps}};
+    remedy.fixes = {Plan{.steps = cure.steps, .shell = cure.shell}};
   }
   if (remedies.empty()) return remedies;
   Finding& first = remedies.front();
@@ -158,6 +158,7 @@ void word_as_commands(remedy::Cure& cure, const remedy::Outcome& present, Instal
                       const Knowledge& knowledge) {
   const std::vector<Step> commands = remedy::install_steps(cure, present, installer, knowledge);
   std::vector<Step>& steps = cure.candidate.plan.steps;
+  if (present.project.options.platform.is_windows()) cure.candidate.plan.shell = Shell::kWindows;
   steps.insert(steps.end(), commands.begin(), commands.end());
 }
 

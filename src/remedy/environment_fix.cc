@@ -12,24 +12,6 @@
 namespace kernfit::remedy {
 namespace {
 
-// Points an installer's command at the environment, so that it works without activating that.
-Command for_environment(Command command, const std::string& environment) {
-  command.wrap_at = 0;
-  if (environment.empty() || command.argv.empty()) return command;
-  std::string python = environment + "/bin/python";
-  if (!std::filesystem::exists(python)) python += "3";
-  if (!std::filesystem::exists(python)) return command;
-  std::vector<std::string>& argv = command.argv;
-  if (argv.front() == "uv") {
-    argv.insert(argv.begin() + 3, {"--python", python});
-  } else if (argv.front() == "conda") {
-    argv.insert(argv.begin() + 2, {"--prefix", environment});
-  } else if (argv.front() == "pip") {
-    argv.insert(argv.begin(), {python, "-m"});
-  }
-  return command;
-}
-
 // Whether the command installs or removes that package itself.
 bool names_package(const Command& command, std::string_view package) {
   const auto names_it = [&](std::string_view word) {
@@ -110,9 +92,22 @@ void expect_mended(CommandCollector& collector, Result& result) {
 
 }  // namespace
 
-std::vector<Command> commands_for(const Plan& plan, const std::string& environment) {
+std::string python_of(const std::string& environment) {
+  for (const char* name : {"/bin/python", "/bin/python3"}) {
+    if (!environment.empty() && std::filesystem::exists(environment + name))
+      return environment + name;
+  }
+  return "";
+}
+
+std::vector<Command> commands_for(Plan plan, const std::string& environment) {
+  plan.python = python_of(environment);
   std::vector<Command> commands = commands_of(plan);
-  for (Command& each : commands) each = for_environment(each, environment);
+  for (Command& each : commands) {
+    each.wrap_at = 0;
+    if (!plan.python.empty() && each.argv.size() > 1 && each.argv.front() == "conda")
+      each.argv.insert(each.argv.begin() + 2, {"--prefix", environment});
+  }
   return commands;
 }
 

@@ -13,8 +13,11 @@ struct EnvironmentPlan {
   Plan whole;  // the steps of those commands
 };
 
+// Empty if it has none.
+std::string python_of(const std::string& environment);
+
 // Its commands, which work without activating the environment.
-std::vector<Command> commands_for(const Plan& plan, const std::string& environment);
+std::vector<Command> commands_for(Plan plan, const std::string& environment);
 
 // For the faults of what is installed or built. `results` become what is expected afterwards.
 EnvironmentPlan plan_commands(std::vector<Result>& results);
