@@ -143,7 +143,7 @@ class Libraries(TestCase):
     def test_none_is_offered_that_the_driver_cannot_run(self):
         log = "libcudart.so.13: cannot open shared object file\n"
         self.assertIn("nvidia-cuda-runtime\n", fixes(log, "--driver", "580")[0])
-        self.assertNotIn("pip install", " ".join(fixes(log, "--driver", "535")))
+        self.assertIn("first upgrade the driver to 580", fixes(log, "--driver", "535")[0])
 
 
 class Doubts(TestCase):
@@ -176,7 +176,7 @@ class Doubts(TestCase):
         self.assertNotRegex(run.stdout, "nvidia-smi|  fix ")
 
     def test_a_radeon_beside_a_geforce_is_no_amd_log(self):
-        log = "AMD Radeon Graphics\nGPU 0: NVIDIA GeForce RTX 4060\n" + NO_CUDA
+        log = "AMD Radeon RX 6400\nGPU 0: NVIDIA GeForce RTX 4060\n" + NO_CUDA
         self.assertNotIn("AMD GPU", kernfit("explain", input=log).stdout)
 
 
@@ -200,6 +200,17 @@ class Kinds(TestCase):
             ),
             ('msg="inference compute" id=cpu library=cpu compute=""', "gpu-hidden", "nvidia_uvm"),
             ("llm_load_tensors: offloaded 0/33 layers to GPU", "not-compatibility", "-ngl 99"),
+            ("cuBLAS failed with status CUBLAS_STATUS_NOT_SUPPORTED", "feature", "type float16"),
+            (
+                "Requested float16 compute type, but the target device or backend do not support",
+                "feature",
+                "type float32",
+            ),
+            (
+                "torch 2.9.1+cu130\nreturned cudaErrorNotSupported, likely using older driver",
+                "driver-too-old",
+                "upgrade the driver to 580",
+            ),
             ("[hevc @ 0x5] Cannot load libnvcuvid.so.1", "library-missing", "compute,video"),
             ("libstdc++.so.6: version `GLIBCXX_3.4.30' not found", "glibc-too-old", "libstdcxx-ng"),
             ("unsupported GNU version! gcc versions later than 12 are", "host-compiler", "g++-12"),

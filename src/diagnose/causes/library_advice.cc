@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "rules/advice.h"
 
 namespace kernfit::diagnose {
 namespace {
@@ -172,8 +173,14 @@ std::optional<Plan> advise_libraries(const Failure& failure) {
   const std::vector<ToolkitVersion> toolkits = toolkits_with_libraries(failure);
   if (toolkits.empty()) return std::nullopt;
   const ToolkitVersion cuda = likeliest_toolkit(toolkits, failure);
-  if (failure.machine().is_tegra() || !failure.machine().may_run_programs_of(cuda))
-    return std::nullopt;
+  const rules::Machine& machine = failure.machine();
+  if (machine.is_tegra()) return std::nullopt;
+  if (!machine.may_run_programs_of(cuda)) {
+    std::optional<Plan> upgrade =
+        rules::advise_newer_driver(machine, cuda, machine.driver_for_programs_of(cuda));
+    if (upgrade) upgrade->preface = fmt::format("it belongs to CUDA {}, so first ", cuda.major);
+    return upgrade;
+  }
   std::vector<const Supply*> rows;
   for (const LoggedLibrary& library : missing_libraries_of(failure))
     rows.push_back(supply_in(cuda, library, failure.knowledge().software()));

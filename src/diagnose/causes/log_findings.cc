@@ -39,9 +39,13 @@ void choose_fixes(std::vector<Plan> of_table, const Failure& failure, Finding& f
     const auto* step = plan.find<Install>();
     return step != nullptr && std::ranges::any_of(step->requirements, names_part);
   };
-  if (finding.fixes.empty() || finding.component.empty() ||
-      std::ranges::any_of(of_table, installs_part) ||
-      (finding.component == "torch" && failure.holds("vllm"))) {
+  const bool is_part_known = !finding.fixes.empty() && !finding.component.empty() &&
+                             !(finding.component == "torch" && failure.holds("vllm"));
+  if (!is_part_known || std::ranges::any_of(of_table, installs_part)) {
+    // The table's other fixes are guesses at another part.
+    std::erase_if(of_table, [&](const Plan& plan) {
+      return is_part_known && !installs_part(plan) && plan.find<ChangeDriver>() == nullptr;
+    });
     finding.fixes = std::move(of_table);
     return;
   }

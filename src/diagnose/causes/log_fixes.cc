@@ -36,6 +36,9 @@ std::optional<Plan> driver_upgrade(const Failure& failure) {
   }
   if (const std::optional<ToolkitVersion> needed = needed_cuda(failure))
     return rules::advise_newer_driver(machine, *needed, machine.driver_for(*needed));
+  if (const std::optional<ProgramCuda>& cuda = failure.program_cuda();
+      cuda && cuda->is_sure && !failure.driver_cuda())
+    return rules::advise_newer_driver(machine, cuda->version, machine.driver_for(cuda->version));
   if (machine.is_tegra()) return plan_of(ChangeDriver{true});
   if (!machine.last_cuda()) {
     Plan newest = plan_of(ChangeDriver{});
