@@ -148,6 +148,7 @@ struct SetVariable {
   std::string value = {};
 
   void apply_to(std::map<std::string, std::string>& variables) const;
+  bool operator==(const SetVariable&) const = default;
 };
 
 // Steps that edit a project's files.

@@ -204,7 +204,8 @@ std::optional<Move> move_to(const Build& build, const subjects::Resolved& presen
     move.risks.push_back(
         fmt::format("code and pins that are written for {} {}", present.name, from));
   add_risks_of(build, present, situation, move);
-  if (!brings_cuda && situation.declaration.image.empty())
+  if (!brings_cuda && situation.declaration.image.empty() &&
+      situation.project.options.trial.path.empty())
     move.risks.push_back(
         fmt::format("it needs the libraries of CUDA {} on the machine", build.cuda->str()));
   move.listed.insert(

@@ -103,12 +103,16 @@ class StepTaker {
 
   // A project's files have no say in the user's shell.
   bool operator()(const SetVariable& step) {
-    const auto is_same = [&](const SetVariable& each) {
-      return each.name == step.name && each.first_folders == step.first_folders &&
-             each.value == step.value;
-    };
     std::vector<SetVariable>& variables = project_.options.trial.variables;
-    if (std::ranges::none_of(variables, is_same)) variables.push_back(step);
+    SetVariable* same = find_first(variables, [&](const SetVariable& each) {
+      return each.name == step.name && each.first_folders.empty() == step.first_folders.empty();
+    });
+    if (same == nullptr) same = &variables.emplace_back(step);
+    same->value = step.value;
+    for (const std::string& folder : step.first_folders) {
+      if (std::ranges::count(same->first_folders, folder) == 0)
+        same->first_folders.push_back(folder);
+    }
     return project_.is_typed;
   }
 
@@ -262,7 +266,9 @@ std::optional<Candidate> with_pins_written(Candidate candidate, const Outcome& o
         write_requirement({each.name, each.version}, project, prover.knowledge());
     prover.note_obstacle(refusal);
     if (!refusal.empty()) return std::nullopt;
-    candidate.plan.steps.emplace_back(ChangePin{each.name + " " + each.version});
+    // A command lists NVIDIA's libraries anyway.
+    if (!project.is_typed || !prover.knowledge().software().is_supplier(each.name))
+      candidate.plan.steps.emplace_back(ChangePin{each.name + " " + each.version});
     add_lock_command(candidate);
   }
   return candidate;

@@ -100,8 +100,7 @@ class ReleaseSearch {
       const subjects::TrialOptions& old = candidate.project.options.trial;
       const subjects::TrialOptions& fresh = next->project.options.trial;
       // Installing a library may leave it where the loader does not look, which is the same fault.
-      const bool is_new = old.limits != fresh.limits ||
-                          old.variables.size() != fresh.variables.size() ||
+      const bool is_new = old.limits != fresh.limits || old.variables != fresh.variables ||
                           old.renewed != fresh.renewed;
       if (std::optional<Cure> cure =
               is_new ? follow(std::move(*next), nullptr, depth + 1) : std::nullopt)

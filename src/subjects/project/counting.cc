@@ -58,7 +58,8 @@ auto rank_of(const Declaration& declaration, const ProjectOptions& options,
 bool installs(const Declaration& declaration) {
   const bool declares = declaration.concerns_gpu() || !declaration.problems.empty();
   return declares && !is_aside(declaration.path) && declaration.kind != DeclarationKind::kReadme &&
-         (declaration.kind < DeclarationKind::kScript || !declaration.pins.empty());
+         (declaration.kind < DeclarationKind::kScript || !declaration.pins.empty() ||
+          declaration.has_gpu_wheels);
 }
 
 bool has_own_torch(const Declaration& declaration, const Platform& platform) {
