@@ -32,7 +32,7 @@ CURES = {
     "look-nccl-shm": "--shm-size=1g",
     "nccl-2x5090": r"nvidia-nccl-cu12>=2\.26\.2",
     "ollama-no-backends": r"install\.sh",
-    "paddle-5070ti": r"pip install paddlepaddle-gpu==\S+ --find-links \S+/cu129/",
+    "paddle-5070ti": r"paddlepaddle-gpu \S+ for CUDA 12.9",
     "realtimestt-win-cublas": r'nvidia-cublas-cu12\nset "PATH=C:\S+cublas.bin;%PATH%"',
     "rocm-kfd-permission": "usermod -a -G render,video",
     "rocm-rocalution-gfx1031": r"HSA_OVERRIDE_GFX_VERSION=10\.3\.0",

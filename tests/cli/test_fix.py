@@ -66,7 +66,7 @@ class Fix(TestCase):
             "ENV TORCH=1.8.1+cu111\nENV VISION=0.9.1+cu111\n",
             "CUDNN=8.0.5.39-1+cuda11.1 NCCL=2.8.4-1+cuda11.1\nARG python=3.6\n",
             "libcudnn8=${CUDNN}",
-            "/cu111 pandas \\\n    torch==${TORCH} \\\n",
+            "/cu111/torchvision/ pandas \\\n    torch==${TORCH} \\\n",
             "Kepler+Tesla;8.6\n",
         ]:
             self.assertIn(part, after["docker/Dockerfile"])
@@ -137,7 +137,7 @@ class Fix(TestCase):
             self.assertEqual(after.decode(encoding).encode(encoding), after)
             self.assertRegex(
                 after.decode(encoding),
-                r"^--extra-index-url \S+\r\ntorch==1\.8\.1\+cu111  # ünchanged\r\nnumpy$",
+                r"^--find-links \S+\r\ntorch==1\.8\.1\+cu111  # ünchanged\r\nnumpy$",
             )
 
     def test_check_shows_the_same_fix(self):

@@ -9,7 +9,7 @@ from support import ROOT, TestCase, kernfit, report
 from test_fix import contents
 
 INDEX = re.search(r'address = "(.*)/{variant}"', (ROOT / "data/declarations.toml").read_text())[1]
-CU128 = f"--extra-index-url {INDEX}/cu128"
+CU128 = f"--find-links {INDEX}/cu128/torch/"
 DIGEST = "@sha256:" + "a" * 64
 
 
@@ -89,7 +89,7 @@ class FrozenNeeds(Written):
     def test_the_toolkit_of_a_frozen_torch_goes(self):
         text = "cuda-toolkit==13.2.2\nnvidia-cublas==13.4.3.11\ntorch==2.16.0\n"
         after = self.write({"requirements.txt": text}, "1080ti", "--driver=535")
-        self.assertRegex(after["requirements.txt"], r"^--extra\S+ \S+\ntorch==\S+\+cu126\n$")
+        self.assertRegex(after["requirements.txt"], r"^--find-links \S+\ntorch==\S+\+cu126\n$")
 
 
 class Edits(Written):
@@ -98,7 +98,7 @@ class Edits(Written):
         after = self.write({"Dockerfile": text}, "3090")["Dockerfile"]
         self.assertEqual(
             json.loads(after.partition("RUN ")[2]),
-            ["pip", "install", "--extra-index-url", f"{INDEX}/cu111", "torch==1.8.1+cu111"],
+            ["pip", "install", "--find-links", f"{INDEX}/cu111/torch/", "torch==1.8.1+cu111"],
         )
         self.assert_runs()
 
@@ -108,7 +108,7 @@ class Edits(Written):
             after = self.write({"Dockerfile": f"{head}torch==$V\n{use}\n"}, "3090")
             self.assertEqual(
                 after["Dockerfile"],
-                f"{head}--extra-index-url {INDEX}/cu111 torch==1.8.1+cu111\n{use}\n",
+                f"{head}--find-links {INDEX}/cu111/torch/ torch==1.8.1+cu111\n{use}\n",
             )
 
     def test_a_variable_that_the_image_shares_is_refused(self):
@@ -169,7 +169,9 @@ class Edits(Written):
     def test_a_companion_with_its_own_command_gets_the_index_too(self):
         text = "FROM python:3.11\nRUN pip install torch==2.5.1{0}\nRUN pip install torchvision{0}\n"
         after = self.write({"Dockerfile": text.format("")}, "5090")["Dockerfile"]
-        self.assertIn(f"RUN pip install {CU128} torchvision==0.22.1+cu128\n", after)
+        self.assertIn(
+            f"RUN pip install {CU128} {CU128[:-1]}vision/ torchvision==0.22.1+cu128\n", after
+        )
         after = self.write({"Dockerfile": text.format(f" -i {INDEX}/cu121")}, "5090")["Dockerfile"]
         self.assertIn(f"RUN pip install torchvision==0.22.1 -i {INDEX}/cu128\n", after)
 
@@ -233,10 +235,12 @@ class Claims(Written):
         )
         self.assert_runs()
 
-    def test_an_old_compiler_is_named(self):
+    def test_an_old_compiler_moves_with_the_image_or_is_named(self):
         text = "FROM pytorch/pytorch:2.1.2-cuda12.1-cudnn8-runtime\n"
         text += "RUN conda install -y -c nvidia/label/cuda-12.1.1 cuda\n"
-        self.assert_in_doubt({"Dockerfile": text}, "5090", "CUDA 12.1 is still installed")
+        self.assertIn("/cuda-12.8.1 cuda\n", self.write({"Dockerfile": text}, "5090")["Dockerfile"])
+        text = text.replace("12.1.1 cuda", "12.2.0 cuda")
+        self.assert_in_doubt({"Dockerfile": text}, "5090", "CUDA 12.2 is still installed")
 
     def test_another_route_that_fails_is_named(self):
         files = {

@@ -120,7 +120,8 @@ class Installs(InVenv):
             parts(found), {"py-ops": "no-gpu-code", "libkernels": "fails", "llama.cpp": "runs"}
         )
         self.assertEqual(
-            found["findings"][0]["fixes"], ["install a build of libkernels that includes sm_75"]
+            found["findings"][0]["fixes"],
+            ["install a build of libkernels that includes sm_75, if there is one"],
         )
         self.assertEqual(
             found["parts"][-1]["package"],
@@ -145,7 +146,7 @@ class Installs(InVenv):
         record(site, "torch", "2.4.1", [module])
         found = result(self.folder / "win", "a100")
         self.assertEqual(found["target"]["platform"], "windows/amd64")
-        self.assertIn("its makers' own package index", found["findings"][0]["fixes"][0])
+        self.assertIn("torch==2.4.1+cu121 --find-links", found["findings"][0]["fixes"][0])
 
     def test_broken_metadata_is_named_and_the_files_are_still_judged(self):
         self.venv.extension("ops", code="sm80 cuda12")

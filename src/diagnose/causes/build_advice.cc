@@ -19,9 +19,6 @@
 namespace kernfit::diagnose {
 namespace {
 
-// PyTorch builds these for Linux only: pytorch/test-infra#8164, and CUDA_ARCHES_NO_WINDOWS there.
-constexpr std::array<ToolkitVersion, 2> kLinuxOnly = {{{12, 9}, {13, 4}}};
-
 struct BuildQuery {
   const Failure& failure;
   std::string framework;
@@ -57,7 +54,11 @@ bool can_be_installed(const Build& build, const BuildQuery& query) {
     return build.extra == "and-cuda" || build.extra == fmt::format("cuda{}", build.cuda->major);
   if (query.only_default) return build.is_default;
   const bool is_present = query.is_present_release(build) && query.logged()->cuda == build.cuda;
-  return !build.is_plain && (is_present || std::ranges::count(kLinuxOnly, *build.cuda) == 0);
+  // A log need not tell its system, so a new CUDA release counts only if Windows has it too.
+  const std::vector<ToolkitVersion>& shared =
+      query.failure.knowledge().software().framework_of_package("torch")->windows_cuda;
+  return !build.is_plain && (is_present || shared.empty() || *build.cuda < shared.front() ||
+                             std::ranges::count(shared, *build.cuda) > 0);
 }
 
 bool suits(const Build& build, Capability gpu, const BuildQuery& query) {

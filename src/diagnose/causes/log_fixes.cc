@@ -73,6 +73,8 @@ void add_target_values(const Failure& failure, Values& values) {
 }
 
 void add_torch_values(const Failure& failure, Values& values) {
+  values["torch_index"] =
+      replace_all(failure.knowledge().catalogue().indexes.at("torch").address, "/{variant}", "");
   const LoggedPackage* torch = failure.seen().package("torch");
   if (torch == nullptr) return;
   const std::string& version = torch->package.version;
