@@ -170,11 +170,14 @@ def resolver_races(kernfit: Path, real: Path) -> list[Race]:
     cache, target = real / "cache", real / "installed"
     os.environ["KERNFIT_CACHE"] = str(cache)
     by_name: Command = ["check", "pip:ultralytics", "--gpu", "t4", "--python-version", PYTHON]
+    fix: Command = ["fix", "pip:ultralytics", "--gpu", "1080ti", "--driver", "535"]
+    fix = [*fix, "--python-version", PYTHON]
     install: Command = [kernfit.with_name("uv"), "pip", "install", "--no-cache", "ultralytics"]
     install = [*install, "--python", sys.executable, "--target", target]
     first: Command = ["rm", "-rf", cache, target]
     return [
         Race("ultralytics, uv pip install", by_name, [install], 5, 256, 1, 0, 3, first),
+        Race("fix for ultralytics, the same", fix, [install], 1, 256, 1, 0, 3, first),
         Race(
             "ultralytics again, the same",
             by_name,
