@@ -160,9 +160,10 @@ class Fixer {
     // Where the tables cannot edit it either, they know why, and what to do by hand.
     remedy::ProjectFix plan =
         remedy::plan_fix(subjects_.contents.projects.front(), targets_, context_.knowledge);
-    if (!plan.remedies.empty() && plan.project.sources.edited().empty()) return plan;
     drop_searched_fixes(*none, report_.results);
-    return std::nullopt;
+    if (plan.remedies.empty() || !plan.project.sources.edited().empty()) return std::nullopt;
+    plan.remedies.front().evidence.push_back({"no fix", none->reason});
+    return plan;
   }
 
   void edit_project() {
@@ -193,7 +194,18 @@ class Fixer {
     if (proven == nullptr) return false;
     report_ = std::move(proven->report);
     report_.results = judge(proven->after);
+    if (!proven->after.environment.empty()) add_rebuilds();
     return true;
+  }
+
+  // What still fails in an environment is the user's own build, for which the rules have commands.
+  void add_rebuilds() {
+    for (Result& result : report_.results) {
+      for (Finding& finding : result.findings) {
+        if (finding.verdict <= Verdict::kPartial) finding.declaration.clear();
+      }
+    }
+    add_commands_of_rules();
   }
 
   // Requirements that were typed are edited like a file, and the result is the command.
@@ -203,8 +215,8 @@ class Fixer {
     if (!plan) return;
     report_.remedies = std::move(plan->remedies);
     if (plan->project.sources.edited().empty()) return;
-    const Install install = remedy::install_of_list(plan->project.declarations.front(),
-                                                    own_installer(context_.environment));
+    const Install install = remedy::install_of_list(
+        plan->project, own_installer(context_.environment), context_.knowledge);
     report_.plan = std::move(plan->whole);
     report_.plan->steps.emplace_back(install);
     if (plan->project.options.platform.is_windows()) report_.plan->shell = Shell::kWindows;

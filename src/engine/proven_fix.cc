@@ -8,6 +8,7 @@
 #include "remedy/environment_fix.h"
 #include "remedy/moves.h"
 #include "remedy/releases/install_steps.h"
+#include "remedy/releases/other_installs.h"
 #include "remedy/side_effects.h"
 #include "subjects/project/discovery.h"
 #include "subjects/project/project_stack.h"
@@ -82,18 +83,6 @@ std::vector<Plan> alternatives_to(const std::vector<remedy::Cure>& cures,
     if (!is_searched(advice) && advice.find<Rebuild>() == nullptr) plans.push_back(advice);
   }
   return plans;
-}
-
-NoCure no_cure(const remedy::Prover& prover) {
-  const std::vector<remedy::RealFault>& faults = prover.present().faults;
-  const std::string name =
-      faults.empty() || faults.front().package.empty() ? "" : faults.front().root;
-  std::string reason = name.empty()        ? "no change that was tried works"
-                       : prover.is_spent() ? "no release of " + name +
-                                                 " that was tried works, and the search has a limit"
-                                           : "no release of " + name + " works";
-  return {reason +
-          (prover.obstacle().empty() ? "" : "; the nearest fix fails, since " + prover.obstacle())};
 }
 
 std::optional<subjects::PythonLayout> lone_environment(const Subjects& subjects) {
@@ -174,7 +163,7 @@ std::variant<std::monostate, NoCure, ProvenCommands> search_list(subjects::Proje
   remedy::Prover prover(list, subjects.stack.accepted, targets, resolver, knowledge);
   if (!prover.present().is_resolved()) return std::monostate();
   std::vector<remedy::Cure> cures = remedy::find_cures(prover);
-  if (cures.empty()) return no_cure(prover);
+  if (cures.empty()) return NoCure{prover.reason_for_none()};
   const Installer installer =
       base != nullptr ? base->installer : own_installer(context.environment);
   for (remedy::Cure& cure : cures) word_as_commands(cure, prover.present(), installer, knowledge);
@@ -183,8 +172,11 @@ std::variant<std::monostate, NoCure, ProvenCommands> search_list(subjects::Proje
   proven.after.accepted = subjects.stack.accepted;
   proven.after.environment = subjects.stack.environment;
   proven.after.environment_is_active = subjects.stack.environment_is_active;
-  const std::vector<Finding> faults =
+  std::vector<Finding> faults =
       base != nullptr ? installed_faults(before) : root_faults(prover.present());
+  std::erase_if(faults, [&](const Finding& each) {
+    return cures.front().outcome.to_rebuild.contains(normalise_name(each.component));
+  });
   FixReport& report = proven.report;
   report.plan = cures.front().candidate.plan;
   if (faults.empty()) report.plan->size.reset();
@@ -220,6 +212,7 @@ std::variant<std::monostate, NoCure, ProvenEdits> search_project(const Subjects&
       subjects::resolve_project(subjects.contents.projects.front(), resolver, knowledge);
   ProvenEdits proven{{whole, {}, {}, {}}, {}};
   proven.fix.whole.proof = Proof::kVerified;
+  LibraryVersion python;
   for (const subjects::Declaration& main : whole.declarations) {
     const auto is_its_own = [&](const Finding& finding) {
       return std::ranges::any_of(whole.declarations, [&](const subjects::Declaration& each) {
@@ -233,8 +226,9 @@ std::variant<std::monostate, NoCure, ProvenEdits> search_project(const Subjects&
     remedy::Prover prover(part, subjects.stack.accepted, targets, resolver, knowledge);
     if (!prover.present().is_resolved() || prover.present().faults.empty()) return std::monostate();
     const std::vector<remedy::Cure> cures = remedy::find_cures(prover);
-    if (cures.empty()) return no_cure(prover);
+    if (cures.empty()) return NoCure{prover.reason_for_none()};
     add_cure(cures, prover.present(), proven);
+    python = cures.front().outcome.set().resolution.python;
   }
   if (proven.fix.remedies.empty()) return std::monostate();
   subjects::Project original = remedy::counted_part(whole);
@@ -243,6 +237,9 @@ std::variant<std::monostate, NoCure, ProvenEdits> search_project(const Subjects&
   subjects::read_again(proven.fix.project, knowledge);
   remedy::mend_routes(whole, targets, knowledge, proven.fix);
   proven.fix.doubts = remedy::doubts_about(proven.fix.project, original, true, knowledge);
+  std::ranges::copy(
+      remedy::find_broken_routes(proven.fix.project.sources, whole, python, resolver, knowledge),
+      std::back_inserter(proven.fix.doubts));
   return proven;
 }
 

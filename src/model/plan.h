@@ -127,7 +127,8 @@ struct Install {
   std::string index = {};
   // The pages of single packages on another index. Naming that index would offer all that it has.
   std::vector<std::string> links = {};
-  bool needs_original_index = false;  // it came from an index that is not known
+  bool needs_original_index = false;      // it came from an index that is not known
+  std::vector<std::string> options = {};  // of a list that the user typed
 };
 
 struct Uninstall {

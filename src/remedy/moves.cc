@@ -410,8 +410,15 @@ std::vector<Plan> other_ways(const subjects::Project& project, const Finding& fa
 
   const Situation situation{project, *main_beside(fault.part, project), targets, knowledge};
   const std::vector<const Build*> builds = builds_for(*present, situation);
-  if (const auto* nearest =
-          find_first(builds, [&](const Build* each) { return situation.passes(*each); })) {
+  const auto cures = [&](const Build* each) {
+    const auto compiles_for = [&](const Target& target) {
+      const Architecture* row = rules::Machine(target, knowledge).architecture();
+      return row != nullptr && each->cuda && row->first_toolkit <= *each->cuda;
+    };
+    return situation.passes(*each) &&
+           (fault.cause != Cause::kCompilerTooOld || std::ranges::all_of(targets, compiles_for));
+  };
+  if (const auto* nearest = find_first(builds, cures)) {
     const Build& build = **nearest;
     const std::string python = build.has_wheel_for(situation.python())
                                    ? ""
@@ -423,6 +430,8 @@ std::vector<Plan> other_ways(const subjects::Project& project, const Finding& fa
                            needs_image ? ", in an image of CUDA " + build.cuda->str() : "")));
     way.size = python.empty() ? size_of_move(version_of(*present, knowledge), build.version)
                               : PlanSize{Scale::kLarge, "another release and another Python"};
+    if (version_of(*present, knowledge).empty() && !situation.declaration.image.empty())
+      way.size = {Scale::kLarge, "another release than the image has"};
   }
   if (fault.cause == Cause::kNoCodeForGpu) {
     Texts archs;

@@ -210,8 +210,9 @@ class Search {
     });
     if (remedy.fixes.empty()) {
       remedy.evidence.push_back(
-          {"why", refused ? refused->edits.refusal()
-                          : "no edit of the project's files can mend this safely"});
+          {"why", refused            ? refused->edits.refusal()
+                  : project.is_typed ? "the tables have no install command that mends this"
+                                     : "no edit of the project's files can mend this safely"});
     } else if (refused && !refused->steps.empty()) {
       remedy.fixes.push_back({{refused->steps.front()},
                               "by hand, ",

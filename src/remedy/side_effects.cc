@@ -125,6 +125,16 @@ bool rules_out(const WrittenPin& pin, const BuildChange& change) {
                                        (pins_torch && !subjects::exact_version(specifier).empty()));
 }
 
+// A README has more commands than those of its way to install, as for an optional environment.
+bool is_installed_by(const subjects::Declaration& declaration, const WrittenPin& pin) {
+  if (declaration.kind != subjects::DeclarationKind::kReadme ||
+      pin.whole.file->path != declaration.path)
+    return true;
+  return std::ranges::any_of(declaration.installs, [&](const subjects::InstallerRun& run) {
+    return std::ranges::count(run.requirements, pin.place(), &subjects::Wanted::place) > 0;
+  });
+}
+
 std::string obstacle_in(const Revision& revision, const subjects::Project& before) {
   const subjects::Declaration& old = revision.old;
   const subjects::Declaration& fresh = revision.fresh;
@@ -140,7 +150,8 @@ std::string obstacle_in(const Revision& revision, const subjects::Project& befor
       // The resolver can move any pin but that of a build from elsewhere.
       const bool can_move =
           !before.options.trial.path.empty() && !contains(pin.specifier.text(), "+");
-      if (!can_move && rules_out(pin, change) && !is_for_other_platform(pin.whole, before))
+      if (!can_move && rules_out(pin, change) && is_installed_by(old, pin) &&
+          !is_for_other_platform(pin.whole, before))
         return fmt::format("{} goes only with {}, and must move with it", pin.str(),
                            change.old.str());
     }
@@ -164,6 +175,7 @@ class DoubtSearch {
     for (const BuildChange& change : revision_.changes) {
       if (change.fresh.cuda && change.old.cuda != change.fresh.cuda)
         weigh_toolkits(*change.fresh.cuda);
+      weigh_rewrite(change);
       if (is_resolved) continue;
       weigh_pins(change);
       weigh_readme(change.fresh);
@@ -202,6 +214,15 @@ class DoubtSearch {
     add(pin.place(),
         fmt::format("{} may not go with {}", subjects::Traced(pin.whole).shown(), build.str()), why,
         "take a release of it that does, and install to see");
+  }
+
+  void weigh_rewrite(const BuildChange& change) {
+    const auto is_first_major = [](const Build& each) { return each.version.starts_with("1."); };
+    if (family_of(change.fresh.package) == "tensorflow" && is_first_major(change.old) &&
+        !is_first_major(change.fresh))
+      add(after_.sources.shown(revision_.fresh.path), "the code is written for TensorFlow 1",
+          "TensorFlow 2 has neither tf.Session nor tf.contrib",
+          "port it, as with tf_upgrade_v2, or take NVIDIA's build of TensorFlow 1.15");
   }
 
   void weigh_pins(const BuildChange& change) {

@@ -45,6 +45,7 @@ Target target_with(const Observations& seen, const Target& gpu) {
   target.capability = gpu.capability;
   target.brand = gpu.brand;
   target.board_first_driver = gpu.board_first_driver;
+  if (!target.platform) target.platform = gpu.platform;
   if (gpu.memory_mib) target.memory_mib = gpu.memory_mib;
   return target;
 }

@@ -66,13 +66,11 @@ ToolkitVersion likeliest_toolkit(const std::vector<ToolkitVersion>& toolkits,
   return toolkits.front();
 }
 
-// Below nvidia/. From CUDA 13 on, the wheels without a major in their name share one folder.
-std::string wheel_folder(const Supply& row, ToolkitVersion cuda, bool is_windows) {
-  static const RE2 kName(R"(nvidia-(.*)-cu\d+)");
-  std::string name;
-  if (RE2::FullMatch(row.pip, kName, &name))
-    return replace_all(name, "-", "_") + (is_windows ? "\\bin" : "/lib");
-  return "cu" + std::to_string(cuda.major) + (is_windows ? "\\bin\\x86_64" : "/lib");
+// Below nvidia/.
+std::string wheel_folder(const Supply& row, bool is_windows) {
+  const std::string folder(file_name(row.wheel_folder()));
+  if (!is_windows) return folder + "/lib";
+  return folder + (cuda_major_in_name(row.pip) ? "\\bin" : "\\bin\\x86_64");
 }
 
 struct LibraryWheels {
@@ -96,12 +94,11 @@ LibraryWheels wheels_for(const std::vector<const Supply*>& rows, ToolkitVersion 
     const bool is_cudnn = row->name == "cudnn";
     wheels.requirements.insert(is_cudnn ? fmt::format("{}=={}.*", row->pip, row->number)
                                         : row->pip);
-    wheels.folders.insert(wheel_folder(*row, cuda, is_windows));
+    wheels.folders.insert(wheel_folder(*row, is_windows));
     wheels.has_old_cudnn = wheels.has_old_cudnn || (is_cudnn && row->number == "8");
     // cuDNN's wheel brings cuBLAS, which it loads.
     const Supply* cublas = supply_in(cuda, {"cublas", {}}, failure.knowledge().software());
-    if (is_cudnn && cublas != nullptr)
-      wheels.folders.insert(wheel_folder(*cublas, cuda, is_windows));
+    if (is_cudnn && cublas != nullptr) wheels.folders.insert(wheel_folder(*cublas, is_windows));
   }
   return wheels;
 }

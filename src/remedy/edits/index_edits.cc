@@ -51,16 +51,26 @@ std::vector<Texts> options_for(const PinChange& change, const std::string& addre
 
 void add_uv_tables(const subjects::SourceFile& file, const subjects::Resolved& present,
                    const std::string& address, Edits& edits) {
-  std::string tables = fmt::format(
-      "\n[[tool.uv.index]]\nname = \"pytorch\"\nurl = \"{}\"\nexplicit = "
-      "true\n\n[tool.uv.sources]\n",
-      address);
+  static const RE2 kSources(R"((?m)^\[tool\.uv\.sources\][^\n]*(\n))");
+  const std::string name =
+      contains(file.text, "\"pytorch\"") ? "pytorch-" + std::string(file_name(address)) : "pytorch";
+  std::string sources;
   for (const subjects::Pin* each : present.pins) {
-    if (!contains(tables, "\n" + each->name + " =") && each->sibling.empty())
-      tables += each->name + " = { index = \"pytorch\" }\n";
+    if (!contains("\n" + sources, "\n" + each->name + " =") && each->sibling.empty())
+      sources += fmt::format("{} = {{ index = \"{}\" }}\n", each->name, name);
   }
-  edits.replace(subjects::SourceSpan{&file, file.text.size(), file.text.size()},
-                replace_all((file.text.ends_with('\n') ? "" : "\n") + tables, "\n", file.line_end));
+  const auto insert = [&](std::size_t at, const std::string& text) {
+    edits.replace(subjects::SourceSpan{&file, at, at}, replace_all(text, "\n", file.line_end));
+  };
+  std::string tables =
+      fmt::format("{}\n[[tool.uv.index]]\nname = \"{}\"\nurl = \"{}\"\nexplicit = true\n",
+                  file.text.ends_with('\n') ? "" : "\n", name, address);
+  if (const auto found = find_in_code({&file}, kSources); !found.empty()) {
+    insert(found.front().end, sources);
+  } else {
+    tables += "\n[tool.uv.sources]\n" + sources;
+  }
+  insert(file.text.size(), tables);
 }
 
 bool add_index(const subjects::Pin& pin, const PinChange& change, const std::string& address,

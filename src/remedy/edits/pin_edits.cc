@@ -164,7 +164,13 @@ bool edit_pip_pin(const subjects::Pin& pin, const PinChange& change, const std::
   // torchaudio has had local versions only since 0.10.
   const bool has_local =
       pin.name != "jax" && !(pin.name == "torchaudio" && is_older(release_of(version), {{0, 10}}));
-  const std::string own_local = has_local ? local : "";
+  // A manifest that a list installs keeps the plain version, since it cannot name the index itself.
+  const bool leans_on_list =
+      pin.index_slot == subjects::IndexSlot::kNone && !contains(pin.admitted, "+") &&
+      std::ranges::any_of(present.pins, [&](const subjects::Pin* each) {
+        return each->name == pin.name && each->index_slot == subjects::IndexSlot::kLine;
+      });
+  const std::string own_local = has_local && !leans_on_list ? local : "";
   const bool is_first = &pin == present.pins.front() || is_own;
   // An unpinned companion would get its newest release, which is built for another torch or CUDA.
   const bool is_companion = !is_own && build.package == "torch" && !is_repeated(pin, present);

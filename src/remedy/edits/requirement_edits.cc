@@ -119,21 +119,31 @@ void edit_requirement(const NewRequirement& wanted, const subjects::Declaration&
                            project.sources.shown(declaration.path), wanted.name));
 }
 
-void edit_python(const LibraryVersion& to, const subjects::Declaration& declaration,
+bool edit_python(const LibraryVersion& to, const subjects::Declaration& declaration,
                  const subjects::Project& project, Edits& edits) {
-  const std::string version =
-      fmt::format(R"(({}\.{}(?:\.\d+)?)(?:$|[\s"'-]))", declaration.python.parts.at(0),
-                  declaration.python.parts.at(1));
-  std::vector<subjects::SourceSpan> found = find_in_code(
-      files_of(declaration, project), RE2(R"((?m)(?:\bpython(?:==?|:)|--python[= ]))" + version));
+  const SourceFiles files = files_of(declaration, project);
+  const std::string minor =
+      fmt::format(R"({}\.{})", declaration.python.parts.at(0), declaration.python.parts.at(1));
+  const std::string version = "(" + minor + R"((?:\.\d+)?)(?:$|[\s"'@-]))";
+  std::vector<subjects::SourceSpan> found =
+      find_in_code(files, RE2(R"((?m)(?:\bpython(?:==?|:)|--python[= ]))" + version));
   const std::string own =
       subjects::resolve_path(subjects::folder_of(declaration.path), ".python-version");
   if (const subjects::SourceFile* file = found.empty() ? text_file(own, project) : nullptr)
     found = find_in_code({file}, RE2("(?m)^" + version));
-  for (const subjects::SourceSpan& span : found) {
-    edits.name(span);
-    edits.replace(span, to.str());
-  }
+  const auto replace_each = [&](const std::vector<subjects::SourceSpan>& spans,
+                                const std::string& text) {
+    for (const subjects::SourceSpan& span : spans) {
+      edits.name(span);
+      edits.replace(span, text);
+    }
+  };
+  replace_each(found, to.str());
+  // A digest would outrank the tag.
+  replace_each(find_in_code(files, RE2(R"(\bpython:)" + minor + R"([\w.-]*(@sha256:\w+))")), "");
+  // Commands and folders such as python3.8 go with the old one.
+  replace_each(find_in_code(files, RE2(R"(\b(?:python|pip)()" + minor + R"()\b)")), to.str());
+  return !find_in_code(files, RE2(R"(\b(python:))" + minor + R"(\b)")).empty();
 }
 
 void refuse_hashed_file(const subjects::SourceFile& file, const subjects::Project& project,

@@ -22,7 +22,8 @@ void edit_requirement(const NewRequirement& wanted, const subjects::Declaration&
                       const subjects::Project& project, Edits& edits);
 
 // Changes the Python that the declaration states, as in "python=3.7".
-void edit_python(const LibraryVersion& to, const subjects::Declaration& declaration,
+// Says whether it is that of an image.
+bool edit_python(const LibraryVersion& to, const subjects::Declaration& declaration,
                  const subjects::Project& project, Edits& edits);
 
 // Only the tool that reads the wheels can write their hashes.

@@ -1,5 +1,7 @@
 #include "remedy/releases/changes.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -216,7 +218,8 @@ std::optional<Candidate> with_python(Candidate candidate, const LibraryVersion& 
   move.steps = {ChangePin{"Python " + python.str()}};
   move.size = {PlanSize::Scale::kLarge, "another Python"};
   move.risks = {"code and pins that are written for Python " + declaration.python.str()};
-  edit_python(python, declaration, candidate.project, move.edits);
+  if (edit_python(python, declaration, candidate.project, move.edits))
+    move.steps = {ChangeImage{"python:" + python.str()}};
   std::optional<subjects::Project> edited = move.edits.apply(candidate.project, knowledge);
   if (!edited || declaration_on_trial(*edited).python != python) return std::nullopt;
   candidate.project = std::move(*edited);
@@ -264,8 +267,11 @@ std::optional<Candidate> with_pins_written(Candidate candidate, const Outcome& o
     if (is_written || is_found_anyway) continue;
     const std::string refusal =
         write_requirement({each.name, each.version}, project, prover.knowledge());
-    prover.note_obstacle(refusal);
-    if (!refusal.empty()) return std::nullopt;
+    if (!refusal.empty()) {
+      prover.note_unwritten(
+          fmt::format("it would run with {} {}, but {}", each.name, each.version, refusal));
+      return std::nullopt;
+    }
     // A command lists NVIDIA's libraries anyway.
     if (!project.is_typed || !prover.knowledge().software().is_supplier(each.name))
       candidate.plan.steps.emplace_back(ChangePin{each.name + " " + each.version});

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "remedy/edits/project_text.h"
 #include "subjects/project/resolve.h"
+#include "subjects/project/syntax/pip.h"
 #include "subjects/resolver/base_environment.h"
 #include "subjects/resolver/need.h"
 #include "subjects/wheels/wheel_volume.h"
@@ -43,6 +45,44 @@ Texts names_to_uninstall(const subjects::BaseEnvironment& base, const Outcome& o
   return names;
 }
 
+// The options and requirements of a typed list, as they are written. A name alone would not say
+// where its package comes from.
+Install install_as_typed(const subjects::Project& project, Installer installer) {
+  Install install{installer};
+  const subjects::SourceFile* file = text_file(project.declarations.front().path, project);
+  for (const subjects::Traced& whole : subjects::logical_lines(*file)) {
+    const subjects::Traced line = whole.trimmed();
+    if (line.empty()) continue;
+    if (line[0] != '-') {
+      install.requirements.push_back(subjects::without_options(line).str());
+      continue;
+    }
+    for (const subjects::Traced& word : line.split(" \t")) {
+      if (word.str() != "--require-hashes") install.options.push_back(word.str());
+    }
+  }
+  return install;
+}
+
+// torch==2.9.1+cu126 is only on its makers' index.
+void add_pages_of_builds(Install& install, const Catalogue& catalogue) {
+  for (const std::string& text : install.requirements) {
+    const subjects::Need need(text);
+    const std::string version = subjects::exact_version(need.specifier);
+    const std::string variant = version.substr(std::min(version.find('+'), version.size()));
+    const auto names_it = [&](const std::string& word) {
+      return contains(word, "/" + variant.substr(1));
+    };
+    if (variant.empty() || std::ranges::any_of(install.options, names_it)) continue;
+    const std::vector<const Build*> builds =
+        catalogue.builds_of(subjects::lead_of(need.name, catalogue));
+    const auto* build = find_first(builds, [&](const Build* each) {
+      return "+" + each->variant == variant && catalogue.indexes.contains(each->package);
+    });
+    if (build != nullptr) install.links.push_back(catalogue.page_of(**build, need.name));
+  }
+}
+
 }  // namespace
 
 std::vector<Step> install_steps(const Cure& cure, const Outcome& present, Installer installer,
@@ -55,7 +95,8 @@ std::vector<Step> install_steps(const Cure& cure, const Outcome& present, Instal
                ? base->members.at(name).package.version
                : "";
   };
-  Install install{installer};
+  Install install = install_as_typed(outcome.project, installer);
+  const Texts typed = std::exchange(install.requirements, {});
   Texts names;
   const auto add = [&](const std::string& name, const std::string& extras,
                        const std::string& version) {
@@ -66,16 +107,17 @@ std::vector<Step> install_steps(const Cure& cure, const Outcome& present, Instal
     install.requirements.push_back(name + (extras.empty() ? "" : "[" + extras + "]") +
                                    (version.empty() ? "" : "==" + version));
   };
-  for (const subjects::InstallerRun& run : declaration_on_trial(outcome.project).installs) {
-    for (const subjects::Wanted& each : run.requirements) {
-      std::string version = outcome.version_of(each.name);
-      if (version.empty()) version = subjects::exact_version(each.specifier);
-      const bool has_old_extra = base != nullptr && base->members.contains(each.name) &&
-                                 base->members.at(each.name).extra == each.extras;
-      add(each.name, has_old_extra && version == installed_version(each.name) ? "" : each.extras,
-          version);
+  for (const std::string& text : typed) {
+    const subjects::Need need(text);
+    const std::string version = outcome.version_of(need.name);
+    if (version.empty() || contains(text, "/") || contains(text, "@")) {
+      names.push_back(need.name);
+      install.requirements.push_back(text);
+      continue;
     }
-    for (const subjects::Traced& page : run.find_links) install.links.push_back(page.str());
+    const bool keeps_its_extra =
+        version == installed_version(need.name) && base->members.at(need.name).extra == need.extras;
+    add(need.name, keeps_its_extra ? "" : need.extras, version);
   }
   for (const ResolvedRelease& each : outcome.set().resolution.packages) {
     const bool has_moved = base != nullptr
@@ -91,6 +133,7 @@ std::vector<Step> install_steps(const Cure& cure, const Outcome& present, Instal
     const ResolvedRelease* old = present.set().release(subjects::Need(text).name);
     return old != nullptr && old->is_asked_for;
   });
+  add_pages_of_builds(install, knowledge.catalogue());
   std::vector<Step> steps;
   if (const Texts old = base != nullptr ? names_to_uninstall(*base, outcome, names) : Texts();
       !old.empty())
@@ -101,14 +144,10 @@ std::vector<Step> install_steps(const Cure& cure, const Outcome& present, Instal
   return steps;
 }
 
-Install install_of_list(const subjects::Declaration& list, Installer installer) {
-  Install install{installer};
-  for (const subjects::InstallerRun& run : list.installs) {
-    for (const subjects::Wanted& each : run.requirements)
-      install.requirements.push_back(
-          each.name + (each.extras.empty() ? "" : "[" + each.extras + "]") + each.specifier);
-    for (const subjects::Traced& page : run.find_links) install.links.push_back(page.str());
-  }
+Install install_of_list(const subjects::Project& list, Installer installer,
+                        const Knowledge& knowledge) {
+  Install install = install_as_typed(list, installer);
+  add_pages_of_builds(install, knowledge.catalogue());
   return install;
 }
 

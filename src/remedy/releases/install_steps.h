@@ -11,6 +11,7 @@ std::vector<Step> install_steps(const Cure& cure, const Outcome& present, Instal
                                 const Knowledge& knowledge);
 
 // The command for a list as it is written, where nothing was resolved.
-Install install_of_list(const subjects::Declaration& list, Installer installer);
+Install install_of_list(const subjects::Project& list, Installer installer,
+                        const Knowledge& knowledge);
 
 }  // namespace kernfit::remedy

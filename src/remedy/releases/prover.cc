@@ -3,14 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/progress.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "remedy/releases/other_installs.h"
 #include "remedy/releases/own_libraries.h"
 #include "rules/judge.h"
 #include "rules/packages/build_choice.h"
 #include "subjects/project/project_stack.h"
+#include "subjects/resolver/base_environment.h"
 #include "subjects/resolver/install_project.h"
 
 namespace kernfit::remedy {
@@ -93,6 +96,29 @@ Outcome Prover::run(const subjects::Project& project) const {
   return outcome;
 }
 
+// No release takes the place of a package that the user has built, so its fault must not keep the
+// others from being mended. A fix may cause such a fault only where it can give the command too.
+bool Prover::needs_rebuilding(const Finding& finding, const std::string& name) const {
+  constexpr std::array kOfItsBuild = {Cause::kNoCodeForGpu, Cause::kAbiMismatch,
+                                      Cause::kToolkitMismatch, Cause::kDriverTooOld,
+                                      Cause::kPtxTooNew};
+  const subjects::BaseEnvironment* base = present_.project.options.trial.base.get();
+  if (base == nullptr || !base->members.contains(name) || !base->members.at(name).is_fixed ||
+      std::ranges::count(kOfItsBuild, finding.cause) == 0)
+    return false;
+  return !present_.is_resolved() || present_.to_rebuild.contains(name) ||
+         !base->members.at(name).package.source_folder.empty();
+}
+
+// A project's files have no say in the libraries of the machine, as a command's variables have.
+bool Prover::is_machines(const Component& component, const std::string& name) const {
+  const bool is_systems = !component.brought_by.empty() && !component.binaries.empty() &&
+                          !(component.package && component.package->is_from_wheel());
+  return is_systems && !present_.project.is_typed &&
+         (!present_.is_resolved() ||
+          std::ranges::count(present_.faults, name, &RealFault::package) > 0);
+}
+
 void Prover::add_faults(const Stack& stack, Outcome& outcome) const {
   for (const Target& target : targets_) {
     for (const Finding& finding : rules::judge(stack, target, {}, knowledge_).findings) {
@@ -107,16 +133,20 @@ void Prover::add_faults(const Stack& stack, Outcome& outcome) const {
       const bool is_new =
           present_.is_resolved() && outcome.version_of(name) != present_.version_of(name);
       if (finding.verdict > Verdict::kPartial && !(is_new && spoils_new_package(finding))) continue;
-      outcome.faults.push_back({finding, name, component->declared()->id,
-                                component->declared()->place,
-                                is_all_for_newer_gpus(*component, target)});
+      if (needs_rebuilding(finding, component->declared()->id)) {
+        outcome.to_rebuild.insert(component->declared()->id);
+        continue;
+      }
+      outcome.faults.push_back(
+          {finding, name, component->declared()->id, component->declared()->place,
+           is_all_for_newer_gpus(*component, target), is_machines(*component, name)});
       if (const auto own = advise_own_libraries(*component, stack, knowledge_))
         outcome.faults.back().fixes.push_back(*own);
     }
   }
   // All else follows a framework, and a list follows its compiler.
   std::ranges::stable_sort(outcome.faults, {}, [&](const RealFault& each) {
-    return std::tuple(each.package.empty(),
+    return std::tuple(each.is_of_machine, each.package.empty(),
                       !knowledge_.catalogue().built_packages.contains(each.root),
                       each.package != each.root);
   });
@@ -160,8 +190,7 @@ bool Prover::is_years_older(const std::string& name, const std::string& version)
   if (now == nullptr || !is_users_own(*now) ||
       !is_older(release_of(version), release_of(now->version)))
     return false;
-  const subjects::ReleaseList& list = resolver_.releases_of(name, present_.set().resolution.python,
-                                                            present_.project.options.platform);
+  const subjects::ReleaseList& list = resolver_.releases_of(name, present_.set());
   const auto older = list.find(subjects::key_of_release(version));
   const auto newer = list.find(subjects::key_of_release(now->version));
   if (older == list.end() || newer == list.end()) return false;
@@ -191,6 +220,9 @@ std::optional<Outcome> Prover::confirm(const Candidate& candidate) {
   Outcome outcome = run(candidate.project);
   std::string obstacle = conflict_in(outcome);
   if (obstacle.empty()) obstacle = loss_in(outcome);
+  if (obstacle.empty())
+    obstacle = find_broken_extra(outcome.project, present_.project, outcome.set().resolution.python,
+                                 resolver_, knowledge_);
   note_obstacle(obstacle);
   return obstacle.empty() ? std::optional(std::move(outcome)) : std::nullopt;
 }
@@ -235,12 +267,11 @@ bool Prover::fails_by_tables(const std::string& name, const std::string& version
          });
 }
 
-Texts Prover::releases_of(const std::string& name, const std::string& present) {
+Texts Prover::releases_of(const std::string& name, const Outcome& outcome) {
   // Reading a framework takes a minute, so tables that are right about this release are believed.
-  const bool trusts_tables = fails_by_tables(name, present);
+  const bool trusts_tables = fails_by_tables(name, outcome.version_of(name));
   Texts versions;
-  for (const auto& [key, release] : resolver_.releases_of(name, present_.set().resolution.python,
-                                                          present_.project.options.platform)) {
+  for (const auto& [key, release] : resolver_.releases_of(name, outcome.set())) {
     if (release.has_wheel && !is_years_older(name, release.version) &&
         !(trusts_tables && fails_by_tables(name, release.version)))
       versions.push_back(release.version);
@@ -250,6 +281,24 @@ Texts Prover::releases_of(const std::string& name, const std::string& present) {
 
 void Prover::note_obstacle(const std::string& reason) {
   if (obstacle_.empty()) obstacle_ = reason;
+}
+
+void Prover::note_unwritten(const std::string& reason) {
+  if (unwritten_.empty()) unwritten_ = reason;
+}
+
+std::string Prover::reason_for_none() const {
+  if (!unwritten_.empty()) return unwritten_;
+  const std::vector<RealFault>& faults = present_.faults;
+  std::string reason = "no change that was tried works";
+  if (!faults.empty() && !faults.front().package.empty()) {
+    reason = is_spent()
+                 ? fmt::format("no release of {} that was tried works, and the search has a limit",
+                               faults.front().root)
+                 : fmt::format("no release of {} works with Python {}", faults.front().root,
+                               present_.set().resolution.python.str());
+  }
+  return reason + (obstacle_.empty() ? "" : "; the nearest fix fails, since " + obstacle_);
 }
 
 bool Prover::is_spent() const {

@@ -25,12 +25,14 @@ struct RealFault : Finding {
   std::string root;     // the package that decides its build, as torch for torchvision and cuBLAS
   Location place;       // of the requirement that brings it
   bool needs_newer_gpu = false;  // all of its code is for newer GPUs than a target
+  bool is_of_machine = false;    // it lies in a system library that the project already loaded
 };
 
 struct Outcome {
   subjects::Project project;  // resolved
   std::shared_ptr<const subjects::Installed> installed = nullptr;
-  std::vector<RealFault> faults = {};  // a framework's come first
+  std::vector<RealFault> faults = {};     // a framework's come first
+  std::set<std::string> to_rebuild = {};  // packages at fault that no installer can replace
 
   bool is_resolved() const { return installed && !installed->sets.empty(); }
   const subjects::InstalledSet& set() const { return installed->sets.front(); }
@@ -56,17 +58,22 @@ class Prover {
   std::optional<Outcome> confirm(const Candidate& candidate);
 
   // Those that could take the place of a package's present release, oldest first.
-  Texts releases_of(const std::string& name, const std::string& present);
+  Texts releases_of(const std::string& name, const Outcome& outcome);
 
   // Keeps the first reason why a candidate was dropped.
   void note_obstacle(const std::string& reason);
-  const std::string& obstacle() const { return obstacle_; }
+  // Likewise for one that works, but cannot be written down.
+  void note_unwritten(const std::string& reason);
+  // Why no cure was found.
+  std::string reason_for_none() const;
   // The search is bounded by the number of candidates, and by the bytes that are read.
   bool is_spent() const;
   void renew_budget();
 
  private:
   Outcome run(const subjects::Project& project) const;
+  bool needs_rebuilding(const Finding& finding, const std::string& name) const;
+  bool is_machines(const Component& component, const std::string& name) const;
   void add_faults(const Stack& stack, Outcome& outcome) const;
   // The requirement that has to give way, if any stops the resolver.
   std::optional<std::string> find_blocker(const Outcome& outcome, const Candidate& candidate) const;
@@ -82,6 +89,7 @@ class Prover {
   const Knowledge& knowledge_;
   Outcome present_;
   std::string obstacle_;
+  std::string unwritten_;
   unsigned attempts_ = 0;
   std::uint64_t bytes_at_start_ = 0;
 };

@@ -61,6 +61,8 @@ class ReleaseSearch {
         fault.package != fault.root || fault.cause == Cause::kCompilerTooOld;
     std::optional<Cure> cure;
     if (is_of_surroundings) cure = by_advice(candidate, fault, depth);
+    // The project is mended even so, and the report names what is left.
+    if (!cure && depth > 0 && fault.is_of_machine) return finish(candidate, outcome, depth);
     if (!cure && !candidate.moved.contains(fault.root))
       cure = by_tables(candidate, outcome, fault, depth);
     if (!cure && !is_of_surroundings) cure = by_advice(candidate, fault, depth);
@@ -79,7 +81,8 @@ class ReleaseSearch {
       return follow(std::move(*next), nullptr, depth);
     std::optional<Candidate> written = with_pins_written(candidate, outcome, prover_);
     std::optional<Outcome> proven = written ? prover_.confirm(*written) : std::nullopt;
-    if (!proven || !proven->faults.empty()) return std::nullopt;
+    if (!proven || !std::ranges::all_of(proven->faults, &RealFault::is_of_machine))
+      return std::nullopt;
     Plan& plan = written->plan;
     const Resolution& resolution = proven->set().resolution;
     if (resolution.python != prover_.present().set().resolution.python &&
@@ -87,6 +90,11 @@ class ReleaseSearch {
       plan.steps.emplace_back(Manual{"install it with Python " + resolution.python.str()});
       plan.size = {PlanSize::Scale::kLarge, "another Python"};
     }
+    Texts libraries;
+    std::ranges::set_difference(proven->set().left_to_user, prover_.present().set().left_to_user,
+                                std::back_inserter(libraries));
+    if (!libraries.empty())
+      plan.risks.push_back("it needs " + join_at_most(libraries, 3) + " on the machine");
     if (!plan.size)
       plan.size = {PlanSize::Scale::kMedium, "other releases of what does not go together"};
     plan.proof = rests_on_tables(resolution, plan) ? Proof::kExpected : Proof::kVerified;
@@ -134,7 +142,7 @@ class ReleaseSearch {
     Texts older;
     Texts newer;
     const std::vector<int> own = subjects::key_of_release(present->version);
-    for (const std::string& version : prover_.releases_of(name, present->version)) {
+    for (const std::string& version : prover_.releases_of(name, outcome)) {
       if (subjects::key_of_release(version) < own) older.insert(older.begin(), version);
       if (subjects::key_of_release(version) > own) newer.push_back(version);
     }
@@ -205,7 +213,8 @@ std::optional<Cure> search_from(const Candidate& start, bool allows_other_index,
 }
 
 // As a last resort, since every other package has to follow.
-std::optional<Cure> search_with_newer_python(const Candidate& start, Prover& prover) {
+std::optional<Cure> search_with_newer_python(const Candidate& start, bool allows_other_index,
+                                             Prover& prover) {
   constexpr int kNewestToTry = 12;
   const std::vector<int>& stated = declaration_on_trial(start.project).python.parts;
   if (stated.size() < 2 || !start.project.options.python.parts.empty()) return std::nullopt;
@@ -216,10 +225,11 @@ std::optional<Cure> search_with_newer_python(const Candidate& start, Prover& pro
     std::optional<Cure> cure;
     // The present pins may have no wheels for that Python, so the framework moves at once.
     const auto take = [&](Candidate moved) {
-      cure = ReleaseSearch(prover, true).from(std::move(moved));
+      cure = ReleaseSearch(prover, allows_other_index).from(std::move(moved));
       return false;
     };
-    if (next) for_each_table_change(*next, prover.present(), fault, true, prover, take);
+    if (next)
+      for_each_table_change(*next, prover.present(), fault, allows_other_index, prover, take);
     if (cure) return cure;
   }
   return std::nullopt;
@@ -249,9 +259,9 @@ std::vector<Cure> find_cures(Prover& prover) {
   std::vector<Cure> cures;
   std::optional<Cure> first = search_from(start, starts_wide, prover);
   if (!first && !starts_wide) first = search_from(start, true, prover);
-  if (!first && !present.faults.empty() &&
-      present.faults.front().package == present.faults.front().root)
-    first = search_with_newer_python(start, prover);
+  const bool needs_newer_python = !first && !present.faults.empty() &&
+                                  present.faults.front().package == present.faults.front().root;
+  if (needs_newer_python) first = search_with_newer_python(start, true, prover);
   if (!first) return cures;
   cures.push_back(std::move(*first));
   const ResolvedRelease* torch = cures.front().outcome.set().release("torch");
@@ -259,7 +269,10 @@ std::vector<Cure> find_cures(Prover& prover) {
   if (!starts_wide || torch == nullptr || !torch->is_from_catalogue ||
       (old != nullptr && old->version == torch->version))
     return cures;
-  if (std::optional<Cure> own = search_from(start, false, prover)) cures.push_back(std::move(*own));
+  const auto search = needs_newer_python ? search_with_newer_python : search_from;
+  std::optional<Cure> own = search(start, false, prover);
+  if (own && own->outcome.version_of("torch") != cures.front().outcome.version_of("torch"))
+    cures.push_back(std::move(*own));
   const auto scale_of = [](const Cure& cure) {
     return cure.candidate.plan.size.value_or(PlanSize()).scale;
   };

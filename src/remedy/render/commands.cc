@@ -28,6 +28,7 @@ Command command_for(const Install& step) {
     argv.emplace_back(step.installer == Installer::kDpkg ? "--reinstall" : "--force-reinstall");
   if (step.skips_dependencies) argv.emplace_back("--no-deps");
   append_words(argv, step.requirements);
+  append_words(argv, step.options);
   if (!step.index.empty()) append_words(argv, {"--index-url", step.index});
   for (const std::string& page : step.links) append_words(argv, {"--find-links", page});
   return {argv, "", step.needs_original_index ? "  # from the index that it came from" : ""};

@@ -135,13 +135,16 @@ class Describer {
       missing.lost_from = installation.packages[listed->second].package;
   }
 
-  // Nothing if a file's symbols cannot be read. The libraries that it links are asked first.
-  std::optional<bool> is_defined(const formats::Import& wanted,
+  // Nothing if the symbols of a file that may define it cannot be read. The libraries that it links
+  // are asked first. `home` is the CUDA product that it is meant to come from, if any.
+  std::optional<bool> is_defined(const formats::Import& wanted, const Family* home,
                                  const std::vector<const LoadedFile*>& linked) const {
     bool is_certain = true;
     const auto defines = [&](const LoadedFile& file) {
       const formats::Symbols* symbols = context_.volume.symbols(file.real_path);
-      is_certain = is_certain && symbols != nullptr;
+      // One of NVIDIA's products does not define the symbols of another, or those of a framework.
+      const Family* family = families_[&file - files_.data()];
+      if (symbols == nullptr && (family == nullptr || family == home)) is_certain = false;
       return symbols != nullptr && symbols->defines(wanted);
     };
     if (std::ranges::any_of(linked, [&](const LoadedFile* file) { return defines(*file); }))
@@ -205,9 +208,10 @@ class Describer {
       const LoadedFile* supplier = supplier_of(wanted, linked);
       const bool is_from_base = supplier == nullptr && links_base &&
                                 has_any_prefix(wanted.name, import_.base->framework->symbols);
+      const Family* home = supplier != nullptr ? families_[supplier - files_.data()] : nullptr;
       const bool is_in_doubt = supplier != nullptr && wanted.library.empty() && lacks_library_;
       if ((supplier == nullptr && !is_from_base) || is_in_doubt ||
-          is_defined(wanted, linked) != false)
+          is_defined(wanted, home, linked) != false)
         continue;
       MissingSymbols& missing = by_supplier[supplier];
       if (missing.symbols.empty()) missing.version = wanted.version;

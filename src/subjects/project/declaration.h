@@ -189,6 +189,7 @@ struct Declaration {
   // may select it after all.
   Traced optional_package;
   Location selector_place;
+  std::set<std::string> other_extras;  // the names of those that are left out
   // The first few of the packages whose own needs are not known, and their number.
   std::vector<Traced> other_packages;
   std::size_t other_package_count = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -12,6 +13,12 @@
 
 namespace kernfit::subjects {
 
+// The indexes that an installer asks for a package, in order. An empty one is the default index.
+struct PackageSource {
+  Texts indexes;
+  bool is_merged = true;  // or else the first that has the name is the only one
+};
+
 // For one Python.
 struct InstalledSet {
   Resolution resolution;
@@ -20,6 +27,8 @@ struct InstalledSet {
   Texts blamed;                   // the requirements that stopped the resolver
   // "transformers 5.0.0 needs torch>=2.4", where an extra of that name says so and is not met.
   Texts unmet_extras;
+  std::set<std::string> left_to_user;  // CUDA libraries that are taken to be on the machine
+  std::map<std::string, PackageSource> sources;  // by name
 
   // Null if it has none of that name.
   const ResolvedRelease* release(const std::string& name) const {

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/paths.h"
 #include "base/text.h"
@@ -13,9 +14,21 @@
 namespace kernfit::subjects {
 namespace {
 
-void read_members(const std::string& site, BaseEnvironment& base) {
+// As a resolver takes it. Installers have accepted nearly any text for a version.
+std::string plain_version(const std::string& written) {
   static const RE2 kVersion(
-      R"(\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?(\+[a-z0-9]+(\.[a-z0-9]+)*)?)");
+      R"((\d+!)?\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?(\+[a-z0-9]+(\.[a-z0-9]+)*)?)");
+  const std::string version = replace_all(replace_all(to_lower(written), "_", "."), "-", ".");
+  if (RE2::FullMatch(version, kVersion)) return version;
+  return release_of(written).parts.empty() ? "0" : release_of(written).str();
+}
+
+// An index's release of the same name would not have the user's changes.
+bool is_from_checkout(const std::string& direct_url) {
+  return contains(direct_url, "\"vcs_info\"") || contains(direct_url, "\"dir_info\"");
+}
+
+void read_members(const std::string& site, BaseEnvironment& base) {
   static const RE2 kName("[a-z0-9][a-z0-9-]*");
   const io::Tree& tree = base.disk->tree();
   Texts folders;
@@ -28,10 +41,11 @@ void read_members(const std::string& site, BaseEnvironment& base) {
   for (const std::size_t i : without_stale(tree, distributions)) {
     BaseEnvironment::Member member{distributions[i].package, folders[i], {}, {}};
     const std::string name = normalise_name(member.package.name);
-    if (!RE2::FullMatch(name, kName) || !RE2::FullMatch(member.package.version, kVersion)) continue;
+    if (!RE2::FullMatch(name, kName)) continue;
+    member.package.version = plain_version(member.package.version);
     member.needs = needs_in_metadata(tree.text(folders[i] + "/METADATA").value_or(""));
     member.is_fixed = site != base.site || !member.package.is_from_wheel() ||
-                      !member.package.source_folder.empty() ||
+                      is_from_checkout(tree.text(folders[i] + "/direct_url.json").value_or("")) ||
                       !tree.is_file(folders[i] + "/RECORD");
     base.members.try_emplace(name, std::move(member));
   }
@@ -110,16 +124,26 @@ void weigh_needs(BaseEnvironment& base, const Platform& platform, const Knowledg
       return !is_for_gpu && need.of_extra().empty() && !check.is_met(need);
     });
   }
-  const auto mark = [&](const Need& need) {
-    if (base.members.contains(need.name)) base.members.at(need.name).is_needed = true;
-  };
-  for (const auto& [name, member] : base.members) {
-    for (const std::string& text : member.needs) {
+}
+
+// Follows each extra that one member asks of another, as torch does of cuda-toolkit.
+void mark_needed(BaseEnvironment& base, const Platform& platform) {
+  const NeedCheck check(base, platform);
+  using WithExtra = std::pair<std::string, std::string>;
+  std::vector<WithExtra> open;
+  for (const auto& [name, member] : base.members) open.emplace_back(name, member.extra);
+  std::set<WithExtra> seen(open.begin(), open.end());
+  while (!open.empty()) {
+    const auto [name, extra] = open.back();
+    open.pop_back();
+    for (const std::string& text : base.members.at(name).needs) {
       const Need need(text);
-      // Those of cuda-toolkit are all extras.
-      if (need.name != name &&
-          (check.applies(need, member.extra) || knowledge.software().is_supplier(name)))
-        mark(need);
+      if (!base.members.contains(need.name) || !check.applies(need, extra)) continue;
+      if (need.name != name) base.members.at(need.name).is_needed = true;
+      for (const std::string_view each : split(need.extras, ',')) {
+        const WithExtra next(need.name, normalise_name(trim(each)));
+        if (seen.insert(next).second) open.push_back(next);
+      }
     }
   }
 }
@@ -145,6 +169,7 @@ BaseEnvironment BaseEnvironment::read(const PythonLayout& layout, const Platform
     if (site.holds_only_packages) read_members(site.path, base);
   }
   weigh_needs(base, platform, knowledge);
+  mark_needed(base, platform);
   const auto is_from_uv = [](const auto& each) {
     return each.second.package.installer == Installer::kUv;
   };

@@ -39,6 +39,7 @@ class SetReader {
         surroundings_(declaration, project, replay, knowledge) {
     set_.resolution = {replay.python, project.options.platform, {}, {}};
     set_.blamed = replay.blamed;
+    set_.sources = replay.sources;
   }
 
   InstalledSet read() {
@@ -175,8 +176,9 @@ class SetReader {
       if (requirers.place.empty())
         requirers_[normalise_name(each.name)].place =
             requirers_[normalise_name(each.brought_by)].place;
-      surroundings_.supply(add(
+      const Texts libraries = surroundings_.supply(add(
           std::move(each), {ResolvedWheel{requirers.is_asked_for ? "" : join_at_most(names, 3)}}));
+      set_.left_to_user.insert(libraries.begin(), libraries.end());
     }
   }
 

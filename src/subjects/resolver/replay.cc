@@ -42,6 +42,13 @@ void require_plain_lines(const Question& question) {
   }
 }
 
+PackageSource source_of(const std::string& name, const Question& question) {
+  if (question.index_of.contains(name)) return {{question.index_of.at(name)}};
+  PackageSource source{question.indexes.extra, question.merges_indexes};
+  source.indexes.push_back(question.indexes.main);
+  return source;
+}
+
 class Replayer {
  public:
   Replayer(const Declaration& declaration, const ProjectOptions& options, Resolver& resolver,
@@ -79,7 +86,14 @@ class Replayer {
 
   Wanted within_limits(Wanted wanted) const {
     const auto limit = options_.trial.limits.find(wanted.name);
-    if (limit != options_.trial.limits.end()) wanted.specifier = limit->second;
+    if (limit == options_.trial.limits.end()) return wanted;
+    // A release that was singled out has a fault that kernfit knows nothing of.
+    Texts clauses;
+    if (!limit->second.empty()) clauses.push_back(limit->second);
+    for (const std::string_view each : split(wanted.specifier, ',')) {
+      if (trim(each).starts_with("!=")) clauses.emplace_back(trim(each));
+    }
+    wanted.specifier = join(clauses, ",");
     return wanted;
   }
 
@@ -457,6 +471,7 @@ class Replayer {
              std::ranges::count(answer.releases, each.first, &Release::name) == 0;
     });
     for (Release& release : answer.releases) {
+      result_.sources[release.name] = source_of(release.name, question);
       Release& installed = result_.releases[release.name];
       if (installed.version == release.version) continue;
       std::erase_if(result_.stated,

@@ -14,6 +14,7 @@ namespace kernfit::subjects {
 struct Replay {
   LibraryVersion python;
   std::map<std::string, Release> releases;  // by name
+  std::map<std::string, PackageSource> sources;
   std::vector<Resolved> stated;
   std::vector<Wanted> asked;          // by the project itself
   std::set<std::string> conditional;  // the names that came from a run under a condition

@@ -108,16 +108,20 @@ std::optional<Texts> Resolver::needs_of_twin(const Release& build, const Library
   });
 }
 
-const ReleaseList& Resolver::releases_of(const std::string& name, const LibraryVersion& python,
-                                         const Platform& platform) {
-  const std::string key = name + " " + python.str();
+const ReleaseList& Resolver::releases_of(const std::string& name, const InstalledSet& set) {
+  const LibraryVersion& python = set.resolution.python;
+  const Indexes own = own_indexes(Installer::kPip);
+  PackageSource source{own.extra};
+  source.indexes.push_back(own.main);
+  if (set.sources.contains(name)) source = set.sources.at(name);
+  const std::string key = name + " " + python.str() + " " + join(source.indexes, " ");
   if (lists_.contains(key)) return lists_.at(key);
-  Indexes own = own_indexes(Installer::kPip);
   ReleaseList releases = guarded([&] {
-    own.extra.push_back(own.main.empty() ? uv_->default_index() : own.main);
     ReleaseList all;
-    for (const std::string& index : own.extra) {
-      if (io::is_url(index)) add_listed_releases(index, name, python, platform, http_, all);
+    for (const std::string& each : source.indexes) {
+      const std::string index = each.empty() ? uv_->default_index() : each;
+      if (io::is_url(index) && (source.is_merged || all.empty()))
+        add_listed_releases(index, name, python, set.resolution.platform, http_, all);
     }
     return all;
   });

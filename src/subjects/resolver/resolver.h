@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 
+#include "subjects/project/installed.h"
 #include "subjects/request.h"
 #include "subjects/resolver/release_list.h"
 #include "subjects/resolver/uv.h"
@@ -30,9 +31,8 @@ class Resolver {
   // user's index, and without NVIDIA's libraries. Nothing if there is no such wheel.
   std::optional<Texts> needs_of_twin(const Release& build, const LibraryVersion& python,
                                      const Platform& platform);
-  // Those on the user's own indexes.
-  const ReleaseList& releases_of(const std::string& name, const LibraryVersion& python,
-                                 const Platform& platform);
+  // On the indexes that the set has it from, or else on the user's own.
+  const ReleaseList& releases_of(const std::string& name, const InstalledSet& set);
   // The address with which kernfit may ask an index that a subject names, if it may. It is empty
   // where that is the default index, for which the user's own stands.
   std::optional<std::string> permitted(const std::string& address);

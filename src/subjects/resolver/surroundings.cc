@@ -110,8 +110,12 @@ bool Surroundings::is_supplied(const MissingLibrary& library) const {
          (runtime_ && has_stem(library.name, {"cudart"}) && has_it(*runtime_));
 }
 
-void Surroundings::supply(Component& component) const {
+Texts Surroundings::supply(Component& component) const {
   Loading& loading = component.loading;
+  Texts left_to_user;
+  for (const MissingLibrary& each : loading.missing) {
+    if (is_left_to_user_ && !each.family.empty()) left_to_user.push_back(each.name);
+  }
   std::erase_if(loading.missing, [&](const MissingLibrary& each) { return is_supplied(each); });
   if (is_unknown_ && !loading.missing.empty()) {
     component.declared()->doubt = "it needs " + loading.missing.front().name +
@@ -128,6 +132,7 @@ void Surroundings::supply(Component& component) const {
   }
   if (is_unknown_ || is_left_to_user_)
     std::erase_if(loading.compilers, [](const CompilerChoice& each) { return !each.is_found(); });
+  return left_to_user;
 }
 
 }  // namespace kernfit::subjects

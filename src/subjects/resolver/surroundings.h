@@ -22,7 +22,8 @@ class Surroundings {
   // Whether a build from source gets any of these options of CMake's.
   bool turns_on(const Texts& switches, const os::Environment& variables) const;
   // Takes from what the component lacks all that will be there.
-  void supply(Component& component) const;
+  // Gives the CUDA libraries that the README leaves to the user.
+  Texts supply(Component& component) const;
 
  private:
   void add_image(const ImageFacts& image, const Declaration& declaration);

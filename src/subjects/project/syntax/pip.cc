@@ -37,31 +37,6 @@ bool takes_value(const std::string& option) {
   return RE2::FullMatch(option, kOptions);
 }
 
-// Without comments, and with continuation lines joined.
-std::vector<Traced> logical_lines(const SourceFile& file) {
-  std::vector<Traced> lines(1);
-  for (const std::string_view whole : split(file.text, '\n')) {
-    std::size_t end = 0;
-    while (end < whole.size() &&
-           (whole[end] != '#' || (end > 0 && !trim(whole.substr(end - 1, 1)).empty())))
-      ++end;
-    std::string_view line = trim(whole.substr(0, end));
-    const bool goes_on = line.ends_with('\\');
-    line.remove_suffix(goes_on ? 1 : 0);
-    const std::size_t begin = line.empty() ? 0 : line.data() - file.text.data();
-    lines.back() += Traced(SourceSpan{&file, begin, begin + line.size()});
-    if (!goes_on) lines.emplace_back();
-  }
-  return lines;
-}
-
-// A requirement without the options that follow it. Those never choose a version or an index.
-Traced without_options(const Traced& line) {
-  const std::string& text = line.str();
-  return line.sub(0, std::min({text.find(" --"), text.find("\t--"), text.find("--hash")}))
-      .trimmed();
-}
-
 // A source archive on this machine, with any extras and marker after it.
 bool is_local_archive(const std::string& text) {
   static const RE2 kArchive(R"((?i)(file:)?[^:;]*\.(tar(\.\w+)?|tgz|tbz|txz|zip)\s*([\[#;].*)?)");
@@ -105,6 +80,29 @@ void pass_on_requirement(const Reading& reading, const Pin& pin, Pythons pythons
 }
 
 }  // namespace
+
+std::vector<Traced> logical_lines(const SourceFile& file) {
+  std::vector<Traced> lines(1);
+  for (const std::string_view whole : split(file.text, '\n')) {
+    std::size_t end = 0;
+    while (end < whole.size() &&
+           (whole[end] != '#' || (end > 0 && !trim(whole.substr(end - 1, 1)).empty())))
+      ++end;
+    std::string_view line = trim(whole.substr(0, end));
+    const bool goes_on = line.ends_with('\\');
+    line.remove_suffix(goes_on ? 1 : 0);
+    const std::size_t begin = line.empty() ? 0 : line.data() - file.text.data();
+    lines.back() += Traced(SourceSpan{&file, begin, begin + line.size()});
+    if (!goes_on) lines.emplace_back();
+  }
+  return lines;
+}
+
+Traced without_options(const Traced& line) {
+  const std::string& text = line.str();
+  return line.sub(0, std::min({text.find(" --"), text.find("\t--"), text.find("--hash")}))
+      .trimmed();
+}
 
 void note_other_package(const Reading& reading, const Traced& name, const Traced& extras,
                         std::string_view specifier) {

@@ -14,6 +14,11 @@ namespace kernfit::subjects {
 std::optional<Pin> parse_requirement(const Traced& text, const Reading& reading,
                                      RequirementRole role = RequirementRole::kInstalled);
 
+// The lines of a requirements file, without comments, and with continuation lines joined.
+std::vector<Traced> logical_lines(const SourceFile& file);
+// A requirement without the options that follow it. Those never choose a version or an index.
+Traced without_options(const Traced& line);
+
 // "torch" for "torch[x]>=2".
 std::string_view name_in_requirement(std::string_view text);
 

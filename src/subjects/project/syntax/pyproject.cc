@@ -67,7 +67,7 @@ std::vector<Pin> Pyproject::read() {
   note_unselected();
   const TomlNode uv = toml_["tool"]["uv"];
   for (Pin& pin : pins_) {
-    if (selection_.tool == ProjectTool::kUv && !uv["sources"] && !uv["index"] &&
+    if (selection_.tool == ProjectTool::kUv && !entry_named(uv["sources"], pin.name) &&
         pin.index_slot == IndexSlot::kNone)
       pin.index_slot = IndexSlot::kUvTable;
   }
@@ -265,6 +265,8 @@ void Pyproject::note_unselected() {
   const auto note = [&](const std::string& kind, TomlNode lists, std::string_view key = {}) {
     for (const auto& [name, value] : entries_of(lists)) {
       if (followed_.contains(kind + normalise_name(name.str()))) continue;
+      if (kind == "extra " && &root_ == this)
+        reading_.declaration.other_extras.insert(normalise_name(name.str()));
       const TomlNode list = key.empty() ? TomlNode(value) : TomlNode(value)[key];
       for (const auto& [package, entry] : entries_of(list))
         note_optional_requirement(reading_, toml_.text(package));

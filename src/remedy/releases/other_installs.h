@@ -1,0 +1,21 @@
+// A fix is proven on one way to install a project. These look for what it breaks in the others.
+#pragma once
+
+#include "model/finding.h"
+#include "subjects/project/project.h"
+#include "subjects/resolver/resolver.h"
+
+namespace kernfit::remedy {
+
+// Why an extra of the declaration on trial no longer resolves. Empty if all do that did before.
+std::string find_broken_extra(const subjects::Project& after, const subjects::Project& before,
+                              const LibraryVersion& python, subjects::Resolver& resolver,
+                              const Knowledge& knowledge);
+
+// A doubt for each route that reads an edited file, and no longer resolves.
+std::vector<Finding> find_broken_routes(const subjects::Sources& edited,
+                                        const subjects::Project& before,
+                                        const LibraryVersion& python, subjects::Resolver& resolver,
+                                        const Knowledge& knowledge);
+
+}  // namespace kernfit::remedy
