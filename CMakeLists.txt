@@ -42,6 +42,8 @@ endforeach()
 # Debian's static libcurl needs GSSAPI, which has no static archive.
 kernfit_source_library(curl PACKAGE curl ARCHIVE libcurl.a HEADER curl/curl.h
   LINKS ${STATIC_ssl} ${STATIC_crypto})
+# It has none of ISA-L at all.
+kernfit_source_library(isal PACKAGE libisal ARCHIVE libisal.a HEADER isa-l/igzip_lib.h)
 
 # A newer RE2 needs Abseil's many archives, which pkg-config lists.
 find_package(PkgConfig REQUIRED)
@@ -65,7 +67,8 @@ set(last_layer kernfit_settings)
 kernfit_layer(base ${RE2_STATIC_LDFLAGS})
 target_include_directories(kernfit_base SYSTEM PUBLIC ${TOML_INCLUDE_DIR})
 kernfit_layer(os)
-kernfit_layer(io kernfit::curl ${file_libraries} ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json)
+kernfit_layer(io kernfit::curl kernfit::isal ${file_libraries} ${CMAKE_DL_LIBS}
+  nlohmann_json::nlohmann_json)
 target_include_directories(kernfit_io SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 kernfit_layer(model)
 # Only libsupc++.a has the demangler whose output can be cut short.

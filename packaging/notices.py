@@ -34,6 +34,7 @@ LIBRARIES = [
     Library("CLI11", "BSD-3-Clause", "CLI/CLI.hpp"),
     Library("curl", "curl", "libcurl.a", prefix_variable="KERNFIT_CURL_PREFIX"),
     Library("fmt", "MIT", "fmt/format.h"),
+    Library("ISA-L", "BSD-3-Clause", "libisal.a", prefix_variable="KERNFIT_ISAL_PREFIX"),
     Library("JSON for Modern C++", "MIT", "nlohmann/json.hpp"),
     Library("libarchive", "BSD-2-Clause", "libarchive.a"),
     Library("liblzma", "public domain or 0BSD", "liblzma.a"),

@@ -28,7 +28,8 @@ def _advice() -> str:
         cause = (
             "Building kernfit needs C++20 and static libraries: the likes of these packages, "
             f"which `make deps` installs on Debian.\n\n  {' '.join(missing)}\n"
-            "\nIt also needs curl's source: set KERNFIT_CURL_SOURCE to that folder."
+            "\nIt also needs the sources of curl and ISA-L: set KERNFIT_CURL_SOURCE and "
+            "KERNFIT_ISAL_SOURCE to those folders."
         )
     return (
         f"{cause}\nWithout root, install the wheel that `make dist` leaves on another machine, "

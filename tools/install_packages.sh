@@ -8,7 +8,7 @@ case "${1:-}" in
     packages=(g++ cmake ninja-build ccache python3 libcli11-dev libfmt-dev nlohmann-json3-dev
       libtomlplusplus-dev liblz4-dev libzstd-dev zlib1g-dev libbz2-dev liblzma-dev libarchive-dev
       libssl-dev libboost-dev libre2-dev libyaml-cpp-dev libsquashfs-dev libcereal-dev
-      dpkg-dev pkg-config libgtest-dev librapidcheck-dev python3-jsonschema)
+      dpkg-dev make nasm pkg-config libgtest-dev librapidcheck-dev python3-jsonschema)
     ;;
   bench) packages=(time unzip umoci) ;;
   tools)

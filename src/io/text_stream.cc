@@ -60,9 +60,12 @@ std::string_view TextStream::next_unpacked() {
   if (!has_begun_) {
     peeked_ = next_stored();
     if (peeked_.starts_with("\x1f\x8b"))
-      gunzip_ = std::make_unique<Gunzip>([this] { return next_stored(); });
+      gunzip_ =
+          std::make_unique<Inflater>(Inflater::Wrapper::kGzip, [this] { return next_stored(); });
   }
-  return gunzip_ ? gunzip_->next() : next_stored();
+  if (!gunzip_) return next_stored();
+  unpacked_.resize(stored_.size());
+  return {unpacked_.data(), gunzip_->read(unpacked_)};
 }
 
 std::string_view TextStream::next() {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/gunzip.h"
+#include "io/inflate.h"
 #include "os/file.h"
 
 namespace kernfit::io {
@@ -28,7 +28,8 @@ class TextStream {
   bool has_ended_ = false;
   std::string stored_;
   std::string_view peeked_;
-  std::unique_ptr<Gunzip> gunzip_;
+  std::unique_ptr<Inflater> gunzip_;
+  std::string unpacked_;
   bool has_begun_ = false;
   std::string encoding_mark_;  // UTF-16's byte-order mark, or empty
   std::string undecoded_;

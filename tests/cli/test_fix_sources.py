@@ -2,7 +2,6 @@
 
 import json
 import sys
-import tomllib
 import unittest
 
 from indexes import skip_without_uv, wheel
@@ -92,9 +91,11 @@ class Projects(Fixing):
             '[tool.uv.sources]\nother = { path = "other" }\n[tool.ruff]\nline-length = 80\n'
         )
         self.fix(self.index(), app, "--write", "--offline", gpu="1080ti")
-        uv = tomllib.loads((app / "pyproject.toml").read_text())["tool"]["uv"]
-        self.assertEqual(uv["sources"], {"torch": {"index": "pytorch"}, "other": {"path": "other"}})
-        self.assertRegex(uv["index"][0]["url"], "/cu126$")
+        text = (app / "pyproject.toml").read_text()
+        self.assertIn('[tool.uv.sources]\ntorch = { index = "pytorch" }\nother =', text)
+        self.assertRegex(
+            text, r'\[\[tool.uv.index]]\nname = "pytorch"\nurl = "\S+/cu126"\nexplicit'
+        )
 
     def test_code_for_tensorflow_1_is_not_promised_to_run_on_2(self):
         app = self.project(Dockerfile="FROM tensorflow/tensorflow:1.14.0-gpu-py3\n")

@@ -7,7 +7,7 @@
 #include "base/paths.h"
 #include "base/progress.h"
 #include "io/archive/members.h"
-#include "io/gunzip.h"
+#include "io/inflate.h"
 #include "io/read_ahead.h"
 
 namespace kernfit::io {
@@ -22,8 +22,8 @@ class TarReader final : public ByteStream {
         is_layer_(is_layer),
         archive_(archive_read_new()) {
     if (!archive_) throw std::bad_alloc();
-    if (source.head(2) == "\x1f\x8b") gunzip_.emplace([this] { return next_input(); });
-    if (gunzip_ && is_layer) gunzip_->skip_crc();
+    if (source.head(2) == "\x1f\x8b")
+      gunzip_.emplace(Inflater::Wrapper::kGzip, [this] { return next_input(); });
     archive_read_support_filter_bzip2(archive_.get());
     archive_read_support_filter_xz(archive_.get());
     archive_read_support_filter_zstd(archive_.get());
@@ -93,10 +93,15 @@ class TarReader final : public ByteStream {
     return input_;
   }
 
+  std::string_view next_inflated() {
+    inflated_.resize(256 * kKiB);
+    return {inflated_.data(), gunzip_->read(inflated_)};
+  }
+
   static la_ssize_t supply(archive* handle, void* self, const void** bytes) {
     TarReader& reader = *static_cast<TarReader*>(self);
     try {
-      const std::string_view block = reader.gunzip_ ? reader.gunzip_->next() : reader.next_input();
+      const std::string_view block = reader.gunzip_ ? reader.next_inflated() : reader.next_input();
       *bytes = block.data();
       return static_cast<la_ssize_t>(block.size());
     } catch (const std::exception& error) {  // it must not pass through C
@@ -113,7 +118,7 @@ class TarReader final : public ByteStream {
       throw ArchiveError(kArchiveEndsEarly);
     }
     while (gunzip_) {
-      const std::size_t padding = gunzip_->next().size();
+      const std::size_t padding = next_inflated().size();
       if (padding == 0) break;
       MemberLimits::check_ratio(unpacked_ += padding, offset_);
     }
@@ -151,7 +156,8 @@ class TarReader final : public ByteStream {
   std::uint64_t size_ = 0;
   std::uint64_t left_ = 0;
   MemberLimits limits_;
-  std::optional<Gunzip> gunzip_;
+  std::optional<Inflater> gunzip_;
+  std::string inflated_;
   std::unique_ptr<archive, Free> archive_;
 };
 

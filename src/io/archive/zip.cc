@@ -1,13 +1,12 @@
 // A zip file's directory is read here rather than by libarchive, which visits members only in
 // order. Knowing where each lies lets the cores share them, and spares a server the unwanted ones.
-#include <zlib.h>
-
 #include <algorithm>
 #include <vector>
 
 #include "base/progress.h"
 #include "io/archive/members.h"
 #include "io/fields.h"
+#include "io/inflate.h"
 #include "io/read_ahead.h"
 #include "os/parallel.h"
 
@@ -115,16 +114,12 @@ Range stored_bytes(const ByteSource& source, const Entry& entry) {
   return range;
 }
 
-class Inflater final : public ByteStream {
+// A member's bytes, with their CRC checked at the end.
+class Unpacker final : public ByteStream {
  public:
   // `consumed` grows by the stored bytes that are read.
-  Inflater(const ByteSource& source, Entry entry, std::uint64_t* consumed)
-      : source_(source), entry_(std::move(entry)), consumed_(consumed) {}
-  Inflater(const Inflater&) = delete;
-  Inflater& operator=(const Inflater&) = delete;
-  ~Inflater() override {
-    if (unread_) inflateEnd(&state_);
-  }
+  Unpacker(const ByteSource& source, const Entry& entry, std::uint64_t* consumed)
+      : source_(source), entry_(entry), consumed_(consumed) {}
 
   std::uint64_t size() const override { return entry_.size; }
 
@@ -132,12 +127,14 @@ class Inflater final : public ByteStream {
     out = out.first(std::min<std::uint64_t>({out.size(), entry_.size - done_, kMiB}));
     if (out.empty()) return 0;
     if (!unread_) start();
-    if (entry_.method == kStored) {
-      take(out);
-    } else {
+    if (inflater_) {
       inflate_into(out);
+    } else {
+      take(out);
     }
-    done_ += out.size();
+    checksum_ = add_to_crc(checksum_, {out.data(), out.size()});
+    if ((done_ += out.size()) == entry_.size && checksum_ != entry_.checksum)
+      fail("is corrupt: its CRC is wrong");
     return out.size();
   }
 
@@ -151,13 +148,13 @@ class Inflater final : public ByteStream {
     if (entry_.method != kStored && entry_.method != kDeflated) {
       fail("is compressed with another method than deflate; unpack the archive");
     }
-    const Range range = stored_bytes(source_, entry_);
-    if (inflateInit2(&state_, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
-    unread_ = range;
+    unread_ = stored_bytes(source_, entry_);
+    if (entry_.method == kDeflated)
+      inflater_.emplace(Inflater::Wrapper::kNone, [this] { return next_input(); });
   }
 
   void take(std::span<char> out) {
-    if (out.empty() || out.size() > unread_->size) fail("is corrupt: it ends early");
+    if (out.size() > unread_->size) fail("is corrupt: it ends early");
     source_.fill(unread_->offset, out);
     unread_ = {unread_->offset + out.size(), unread_->size - out.size()};
     if (consumed_ == nullptr) return;
@@ -165,47 +162,38 @@ class Inflater final : public ByteStream {
     reading_progress().done += out.size();
   }
 
+  std::string_view next_input() {
+    input_.resize(std::min<std::uint64_t>(unread_->size, 128 * kKiB));
+    if (!input_.empty()) take(input_);
+    return input_;
+  }
+
   void inflate_into(std::span<char> out) {
-    state_.next_out = reinterpret_cast<Bytef*>(out.data());
-    state_.avail_out = out.size();
-    while (state_.avail_out > 0) {
-      if (state_.avail_in == 0 && unread_->size > 0) {
-        input_.resize(std::min<std::uint64_t>(unread_->size, 128 * kKiB));
-        take(input_);
-        state_.next_in = reinterpret_cast<Bytef*>(input_.data());
-        state_.avail_in = input_.size();
-      }
-      const int outcome = inflate(&state_, Z_NO_FLUSH);
-      if (outcome != Z_OK && (outcome != Z_STREAM_END || state_.avail_out > 0)) {
-        fail("is corrupt: it cannot be decompressed");
-      }
+    try {
+      while (const std::size_t got = inflater_->read(out)) out = out.subspan(got);
+    } catch (const BadCompression&) {
+      fail("is corrupt: it cannot be decompressed");
     }
+    if (!out.empty()) fail("is corrupt: it cannot be decompressed");
   }
 
   const ByteSource& source_;
-  Entry entry_;
+  const Entry& entry_;
   std::uint64_t* consumed_;
   std::optional<Range> unread_;  // nothing until it is first read
   std::uint64_t done_ = 0;
+  std::uint32_t checksum_ = 0;
   std::string input_;
-  z_stream state_{};
+  std::optional<Inflater> inflater_;
 };
 
 class MemberStream final : public ByteStream {
  public:
   MemberStream(const ByteSource& source, const Entry& entry, std::uint64_t* consumed = nullptr)
-      : source_(source), entry_(entry), inflater_(source, entry, consumed), ahead_(inflater_) {}
+      : source_(source), entry_(entry), unpacker_(source, entry_, consumed), ahead_(unpacker_) {}
 
   std::uint64_t size() const override { return entry_.size; }
-
-  std::size_t read(std::span<char> out) override {
-    const std::size_t got = ahead_.read(out);
-    checksum_ = crc32_z(checksum_, reinterpret_cast<const Bytef*>(out.data()), got);
-    if ((done_ += got) == entry_.size && checksum_ != entry_.checksum) {
-      throw ArchiveError("the member " + entry_.path.substr(1) + " is corrupt: its CRC is wrong");
-    }
-    return got;
-  }
+  std::size_t read(std::span<char> out) override { return ahead_.read(out); }
 
   std::unique_ptr<ByteStream> reopen() const override {
     return std::make_unique<MemberStream>(source_, entry_);
@@ -214,10 +202,8 @@ class MemberStream final : public ByteStream {
  private:
   const ByteSource& source_;
   Entry entry_;
-  Inflater inflater_;
+  Unpacker unpacker_;
   ReadAhead ahead_;
-  std::uint64_t done_ = 0;
-  uLong checksum_ = 0;
 };
 
 // A .conda file is a zip of two tar files, which are stored as they are.

@@ -1,7 +1,6 @@
 // libarchive's writer would link in an XML library and a second one for cryptography.
-#include <zlib.h>
-
 #include "io/archive/members.h"
+#include "io/inflate.h"
 
 namespace kernfit::io {
 namespace {
@@ -18,7 +17,7 @@ std::string zip_of(const std::string& name, const std::string& text) {
   constexpr int kFormatVersion = 20;
   constexpr int kFirstDay = 0x21;
   const auto zeros = [](std::size_t count) { return std::string(count, '\0'); };
-  const uLong checksum = crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size());
+  const std::uint32_t checksum = add_to_crc(0, text);
   const std::string version = little_endian(kFormatVersion, 2);
   const std::string size = little_endian(text.size(), 4);
   // Both headers have these. The zeros are for flags, compression and time, and for extra fields.

@@ -2,9 +2,8 @@
 // the build of kernfit that wrote it reads it, so its layout needs no version.
 #include "subjects/container/layer_facts.h"
 
-#include <zlib.h>
-
 #include "io/fields.h"
+#include "io/inflate.h"
 #include "subjects/binaries/stored_facts.h"
 
 namespace cereal {
@@ -31,10 +30,6 @@ struct Trailer {
   std::uint64_t checksum = 0;  // of all before it
 };
 
-std::uint32_t add_to_checksum(std::uint32_t checksum, std::string_view bytes) {
-  return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
 std::string read_block(const io::ByteSource& file, io::Range range) {
   io::require_within(range, file.size(), "a block");
   if (range.size > kLargestStored) throw ReadError("a damaged block");
@@ -59,7 +54,7 @@ LayerFacts::LayerFacts(std::shared_ptr<const io::ByteSource> file) : file_(std::
   const auto trailer = io::field<Trailer>(file_->read({end, sizeof(Trailer)}, "its trailer"), 0);
   std::uint32_t checksum = 0;
   for (std::uint64_t at = 0; at < end; at += kMiB)
-    checksum = add_to_checksum(
+    checksum = io::add_to_crc(
         checksum, file_->read({at, std::min<std::uint64_t>(kMiB, end - at)}, "its content"));
   if (checksum != trailer.checksum || trailer.index.end() != end) throw ReadError("damaged");
   std::istringstream stream(read_block(*file_, trailer.index));
@@ -93,7 +88,7 @@ io::Range LayerFactsWriter::write_block(std::string_view bytes) {
   const std::string stored = pack_for_storing(bytes, 1);
   const std::size_t size = stored.size();
   file_.write(stored);
-  checksum_ = add_to_checksum(checksum_, stored);
+  checksum_ = io::add_to_crc(checksum_, stored);
   return {std::exchange(size_, size_ + size), size};
 }
 
