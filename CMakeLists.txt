@@ -126,7 +126,8 @@ target_compile_definitions(kernfit_cli PUBLIC KERNFIT_VERSION="${PROJECT_VERSION
 add_executable(kernfit src/cli/main.cc)
 target_link_libraries(kernfit PRIVATE kernfit_cli)
 if(NOT KERNFIT_SANITIZE)
-  target_link_options(kernfit PRIVATE -static)
+  # With plain -static, the first exception sorts the unwinding tables, which takes 12 ms.
+  target_link_options(kernfit PRIVATE -static-pie)
 endif()
 
 # For tools/update_wheels.py.

@@ -14,6 +14,7 @@
 #include "formats/host/elf.h"
 #include "formats/host/elf_format.h"
 #include "formats/host/pe.h"
+#include "formats/host/table_spotter.h"
 #include "io/fields.h"
 #include "os/parallel.h"
 
@@ -153,7 +154,9 @@ class Scanner {
     std::map<std::uint64_t, std::string> held;
     std::size_t held_bytes = 0;
     std::vector<ModuleContents> contents;
-    SignWindow searched(window, {0, window.size()}, options_.seeks_indirect_use);
+    TableSpotter spotter(window, window.view(0, kHeadSize).substr(0, kHeadSize),
+                         options_.stream_margin);
+    SignWindow searched(spotter, {0, window.size()}, options_.seeks_indirect_use);
     std::uint64_t in_fatbins = 0;
     SweepOptions sweep_options{markers_, nullptr, nullptr};
     sweep_options.markers.push_back(kLinkedWrapperMarker);

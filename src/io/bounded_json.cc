@@ -9,6 +9,16 @@ bool opens_container(char letter) {
   return letter == '{' || letter == '[';
 }
 
+// The quote that closes the one at `start`, or the end.
+std::size_t end_of_string(std::string_view text, std::size_t start) {
+  for (std::size_t at = start; (at = text.find('"', at + 1)) != std::string_view::npos;) {
+    std::size_t backslashes = 0;
+    while (text[at - 1 - backslashes] == '\\') ++backslashes;
+    if (backslashes % 2 == 0) return at;
+  }
+  return text.size();
+}
+
 // Calls `goes_on` with the position of each bracket, comma and colon outside of strings, and with
 // the depth after it.
 template <class Visit>
@@ -17,9 +27,10 @@ void visit_punctuation(std::string_view text, Visit goes_on) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char letter = text[at];
     if (letter == '"') {
-      while (++at < text.size() && text[at] != '"') at += text[at] == '\\' ? 1 : 0;
+      at = end_of_string(text, at);
       continue;
     }
+    if (letter == ' ') continue;
     if (opens_container(letter)) {
       ++depth;
     } else if (letter == '}' || letter == ']') {

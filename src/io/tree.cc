@@ -69,8 +69,10 @@ std::optional<std::string> Tree::text(const std::string& path) const {
   std::string mark;
   text = decode_text(*text, mark);
   unify_line_ends(*text);
-  if (std::count(text->begin(), text->end(), '\n') > 500'000)
-    throw TooLarge("it has over 500,000 lines");
+  std::size_t lines = 0;
+  for (std::size_t at = 0; (at = text->find('\n', at)) != std::string::npos; ++at) {
+    if (++lines > 500'000) throw TooLarge("it has over 500,000 lines");
+  }
   return text;
 }
 

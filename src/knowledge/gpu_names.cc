@@ -108,6 +108,10 @@ std::vector<GpuMatch> match_words(const Words& typed, const Knowledge& knowledge
   std::vector<GpuMatch> exact;
   std::vector<GpuMatch> loose;
   const auto try_name = [&](const Gpu& gpu, const std::string& name) {
+    const auto has_letter = [&](char letter) {
+      return std::ranges::any_of(name, [&](char own) { return (own | 0x20) == letter; });
+    };
+    if (!std::ranges::all_of(joined, has_letter)) return;
     const Words words = split_words(to_lower(name));
     const std::vector<bool> used = words_used(typed, joined, words);
     if (used.empty()) return;

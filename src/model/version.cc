@@ -10,10 +10,13 @@ namespace kernfit::inline model {
 std::optional<std::vector<int>> parse_dotted(std::string_view text) {
   constexpr int kLargestPart = 99999;
   std::vector<int> parts;
-  for (const std::string_view piece : split(text, '.')) {
-    const std::optional<int> number = parse_number(piece);
+  parts.reserve(4);
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find('.', start), text.size());
+    const std::optional<int> number = parse_number(text.substr(start, end - start));
     if (!number || *number > kLargestPart) return std::nullopt;
     parts.push_back(*number);
+    start = end + 1;
   }
   return parts;
 }

@@ -227,7 +227,7 @@ std::vector<Verdict> verdicts_with(const Stack& stack, Target target, const Driv
   target.driver = driver != nullptr ? driver->version : std::nullopt;
   target.driver_cuda.reset();
   if (driver != nullptr && !driver->version) target.driver_cuda = driver->cuda;
-  const Machine machine(target, knowledge);
+  const Machine machine = Machine(target, knowledge).without_advice();
   std::vector<Verdict> verdicts;
   for (const Container& container : stack.containers)
     verdicts.push_back(starts_on_any_brand(container, machine) ? Verdict::kRuns : Verdict::kFails);

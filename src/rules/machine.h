@@ -26,6 +26,14 @@ class Machine {
   bool is_tegra() const { return architecture_ != nullptr && architecture_->tegra; }
   bool is_windows() const { return target_.platform && target_.platform->is_windows(); }
 
+  // Choosing another build takes longer than the judging, and is spared where only verdicts count.
+  bool wants_advice() const { return wants_advice_; }
+  Machine without_advice() const {
+    Machine copy = *this;
+    copy.wants_advice_ = false;
+    return copy;
+  }
+
   const Driver& driver() const { return driver_; }
   bool driver_is_assumed() const { return !target_.driver && !target_.driver_cuda; }
   bool driver_is_newer_than_tables() const { return !driver_.ptx; }
@@ -62,6 +70,7 @@ class Machine {
   const Architecture* architecture_;
   Capability capability_;
   Driver driver_;
+  bool wants_advice_ = true;
 };
 
 }  // namespace kernfit::rules

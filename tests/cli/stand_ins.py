@@ -18,7 +18,7 @@ CODE = {
     "sm70 cuda12": ROOT / "examples/liblookup.so",
     "sm80 cuda12": BIN / "lz4_cuda12.so",
     "sm80 cuda13": BIN / "sm80.so",
-    "sm80 without ptx": BIN / "in_rodata.so",
+    "sm80 without ptx": BIN / "rdc_input_without_ptx.so",
     "all cuda13": BIN / "sm86_with_all_major.so",
 }
 PRINT_MAPS = r"""

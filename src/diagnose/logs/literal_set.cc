@@ -11,16 +11,19 @@ namespace {
 constexpr std::size_t kStride = 3;
 constexpr std::size_t kGram = 5;
 constexpr std::size_t kBatch = 1024;
-constexpr int kFilterBits = 20;
+constexpr int kFilterBits = 19;
 constexpr int kBucketBits = 16;
 constexpr char kCaseBit = 0x20;
 
+// `bytes` starts with a gram, as a little-endian load gives it. The shift drops what follows.
+std::size_t hash_of_loaded(std::uint64_t bytes) {
+  return ((bytes | 0x2020202020) << 24) * 0x9e3779b97f >> (64 - kFilterBits);
+}
+
 std::size_t hash_of(const char* gram) {
-  std::uint32_t first = 0;
-  std::memcpy(&first, gram, sizeof first);
-  const std::uint64_t folded =
-      (std::uint64_t{first} << 8 | static_cast<unsigned char>(gram[4])) | 0x2020202020;
-  return folded * 0x9e3779b97f4a7c15 >> (64 - kFilterBits);
+  std::uint64_t bytes = 0;
+  std::memcpy(&bytes, gram, kGram);
+  return hash_of_loaded(bytes);
 }
 
 std::size_t bucket_of(const char* gram) {
@@ -31,7 +34,7 @@ std::size_t bucket_of(const char* gram) {
 
 LiteralSet::LiteralSet(std::vector<std::string> literals)
     : literals_(std::move(literals)),
-      filter_((std::size_t{1} << kFilterBits) / 64),
+      filter_(std::size_t{1} << kFilterBits),
       buckets_(std::size_t{1} << kBucketBits) {
   // A string is indexed by three neighbouring grams (short substrings), and any three will do. The
   // rarest are chosen, because what is common in these strings, such as "cuda ", is common in logs
@@ -56,29 +59,40 @@ LiteralSet::LiteralSet(std::vector<std::string> literals)
       std::uint32_t& bucket = buckets_[bucket_of(&literal[offset])];
       entries_.push_back({index, offset, bucket});
       bucket = entries_.size();
-      const std::size_t bit = hash_of(&literal[offset]);
-      filter_[bit / 64] |= std::uint64_t{1} << bit % 64;
+      filter_[hash_of(&literal[offset])] = 1;
     }
   }
 }
 
-void LiteralSet::find(std::string_view text,
-                      const std::function<void(std::size_t, std::size_t)>& found) const {
+void LiteralSet::find(std::string_view text, const Found& found, std::size_t part,
+                      std::size_t parts) const {
   const auto same = [](char a, char b) { return (a | kCaseBit) == (b | kCaseBit); };
-  const std::uint64_t* filter = filter_.data();
-  std::array<std::uint32_t, kBatch> file_contexts{};
-  for (std::size_t start = 0; start + kGram <= text.size(); start += kBatch * kStride) {
-    // This loop takes nearly all the time, and has no branch to mispredict.
-    const std::size_t length = std::min(kBatch * kStride, text.size() - kGram + 1 - start);
+  const std::uint8_t* filter = filter_.data();
+  const std::size_t step = kBatch * kStride;
+  const std::size_t share = (text.size() / step / parts + 1) * step;
+  std::array<std::uint32_t, kBatch> candidates{};
+  for (std::size_t start = part * share; start < (part + 1) * share && start + kGram <= text.size();
+       start += step) {
     const char* batch = &text[start];
     std::size_t count = 0;
-    for (std::uint32_t at = 0; at < length; at += kStride) {
-      const std::size_t bit = hash_of(batch + at);
-      file_contexts[count] = at;
-      count += filter[bit / 64] >> bit % 64 & 1;
+    const auto sift = [&](std::uint32_t at, std::size_t hash) {
+      candidates[count] = at;
+      count += filter[hash];
+    };
+    if (start + step + sizeof(std::uint64_t) <= text.size()) {
+      // This loop takes nearly all the time, and has no branch to mispredict.
+#pragma GCC unroll 8
+      for (std::uint32_t at = 0; at < step; at += kStride) {
+        std::uint64_t bytes = 0;
+        std::memcpy(&bytes, batch + at, sizeof bytes);
+        sift(at, hash_of_loaded(bytes));
+      }
+    } else {
+      for (std::uint32_t at = 0; at < step && start + at + kGram <= text.size(); at += kStride)
+        sift(at, hash_of(batch + at));
     }
-    for (const std::uint32_t file_context : std::span(file_contexts).first(count)) {
-      const std::size_t at = start + file_context;
+    for (const std::uint32_t candidate : std::span(candidates).first(count)) {
+      const std::size_t at = start + candidate;
       for (std::uint32_t next = buckets_[bucket_of(&text[at])]; next != 0;) {
         const Entry& entry = entries_[next - 1];
         next = entry.next;

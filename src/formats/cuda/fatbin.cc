@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "formats/byte_search.h"
 #include "formats/cuda/ptx.h"
 #include "formats/cuda/unpack.h"
@@ -103,8 +104,12 @@ void narrow_to_target(FatbinEntry& entry, io::Window& window) {
   const std::size_t wanted = std::min<std::uint64_t>(
       entry.payload.size, compression == Compression::kZstd ? kPayloadStart : 2 * kPtxStart);
   const std::string_view packed = window.view(entry.payload.offset, wanted).substr(0, wanted);
-  const std::optional<Arch> target = ptx_target_in(
-      unpack_start(compression, packed, std::min<std::uint64_t>(kPtxStart, entry.unpacked_size)));
+  // The directive that follows shows that the target's own line is whole.
+  std::string start = compression == Compression::kZstd ? peek_at_zstd(packed) : "";
+  if (!contains(start, "\n.address_size 64\n"))
+    start =
+        unpack_start(compression, packed, std::min<std::uint64_t>(kPtxStart, entry.unpacked_size));
+  const std::optional<Arch> target = ptx_target_in(start);
   if (!target) return;
   if (target->suffix != ArchSuffix::kNone || target->capability > entry.image.arch.capability)
     entry.image.arch = *target;

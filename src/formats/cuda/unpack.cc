@@ -39,6 +39,17 @@ std::string unpack(Compression compression, std::string_view packed, std::size_t
   return bytes;
 }
 
+std::string peek_at_zstd(std::string_view packed) {
+  constexpr std::size_t kPeeked = 512;
+  // It wants room for the block's literals, and writes nothing without that.
+  for (std::size_t room = 2 * kKiB; room <= 32 * kKiB; room *= 2) {
+    std::string bytes(room, '\0');
+    ZSTD_decompressDCtx(fresh_context(), bytes.data(), room, packed.data(), packed.size());
+    if (bytes.front() != 0) return bytes.substr(0, std::min(bytes.find('\0'), kPeeked));
+  }
+  return "";
+}
+
 std::string unpack_start(Compression compression, std::string_view packed, std::size_t size) {
   if (compression == Compression::kNone) return std::string(packed.substr(0, size));
   std::string bytes(size, '\0');

@@ -130,6 +130,14 @@ void read_dynamic(const io::ByteSource& source, const std::vector<Segment>& segm
   }
 }
 
+// patchelf may move the segment table out of the head, to the tail that is kept anyway.
+std::vector<Segment> segments_in_head(std::string_view head) {
+  const ElfHeader header = ElfHeader::parse(head);
+  const io::Range table{header.segments_offset, header.segment_count * elf::segment_size(true)};
+  return table.fits_in(head.size()) ? read_segments(io::MemorySource(head), header)
+                                    : std::vector<Segment>();
+}
+
 }  // namespace
 
 ElfHeader ElfHeader::parse(std::string_view bytes) {
@@ -279,17 +287,18 @@ std::vector<io::Range> elf_ranges_to_keep(std::string_view head) {
   constexpr std::uint64_t kAround = 256 * kKiB;
   std::vector<io::Range> ranges = {
       {header.sections_offset - std::min(header.sections_offset, kAround), 2 * kAround}};
-  // patchelf may move the segment table out of the head, to the tail that is kept anyway.
-  if (!io::Range{header.segments_offset, header.segment_count * elf::segment_size(true)}.fits_in(
-          head.size())) {
-    return ranges;
-  }
-  for (const Segment& segment : read_segments(io::MemorySource(head), header)) {
+  for (const Segment& segment : segments_in_head(head)) {
     if (segment.type != elf::kPtDynamic) continue;
     ranges.push_back({segment.range.offset, kLargestDynamicTable});
     break;
   }
   return ranges;
+}
+
+std::uint64_t end_of_elf_segments(std::string_view head) {
+  std::uint64_t end = 0;
+  for (const Segment& segment : segments_in_head(head)) end = std::max(end, segment.range.end());
+  return end;
 }
 
 }  // namespace kernfit::formats

@@ -72,5 +72,7 @@ Layout read_elf_layout(const io::ByteSource& source);
 
 // What read_elf_layout will need from the middle of a file that starts with `head`.
 std::vector<io::Range> elf_ranges_to_keep(std::string_view head);
+// Zero if the head does not hold the segment table.
+std::uint64_t end_of_elf_segments(std::string_view head);
 
 }  // namespace kernfit::formats

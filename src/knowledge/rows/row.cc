@@ -102,8 +102,17 @@ void Row::refuse(std::string_view excess) const {
 void read_rows(std::string_view flat_table, std::string_view array, const RowReader& read) {
   Row row;
   while (!flat_table.empty()) {
-    row.take_from(flat_table);
-    if (array.empty() || row.array() == array) read(row);
+    if (array.empty() || flat_table.substr(1, flat_table.find('\0') - 1) == array) {
+      row.take_from(flat_table);
+      read(row);
+      continue;
+    }
+    // The letter is rarer than the zero before it.
+    std::size_t next = 0;
+    do {
+      next = flat_table.find(static_cast<char>(TokenKind::kRow), next + 1);
+    } while (next != std::string_view::npos && flat_table[next - 1] != '\0');
+    flat_table.remove_prefix(std::min(next, flat_table.size()));
   }
 }
 

@@ -46,7 +46,8 @@ Verdict verdict_of(const Build& build, const Machine& machine) {
   stack.components = {component_of(build, {}, machine.knowledge())};
   const auto judge_on = [&](const Machine& each) {
     std::vector<Finding> findings;
-    return judge_component({stack.components.front(), stack, each}, Verdict::kRuns, findings)
+    const Machine quiet = each.without_advice();
+    return judge_component({stack.components.front(), stack, quiet}, Verdict::kRuns, findings)
         .verdict;
   };
   Verdict worst = judge_on(machine);

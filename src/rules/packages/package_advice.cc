@@ -113,7 +113,7 @@ std::optional<Plan> advise_pinned_release(const Component& importer, const Packa
 }
 
 std::optional<Plan> advise_other_release(const Context& context) {
-  if (!context.component.package) return std::nullopt;
+  if (!context.component.package || !context.machine.wants_advice()) return std::nullopt;
   if (const Component* importer = context.importer();
       importer != nullptr && importer->brought_by.empty()) {
     if (auto advice = advise_other_release(context.of(*importer))) return advice;

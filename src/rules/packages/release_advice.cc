@@ -74,7 +74,8 @@ const Component* forbidder_of(const Build& build, const Context& context) {
 // since then another cannot cure the fault.
 std::pair<const Build*, const Component*> torch_or_forbidder(const Context& context,
                                                              bool only_default) {
-  if (!context.component.package->has_install_command()) return {};
+  if (!context.component.package->has_install_command() || !context.machine.wants_advice())
+    return {};
   Builds builds = catalogue_of(context).builds_of("torch");
   std::erase_if(builds,
                 [&](const Build* build) { return !can_be_had(*build, context, only_default); });

@@ -10,6 +10,9 @@
 namespace kernfit::subjects {
 
 std::optional<Unjudged> unjudged_kind(std::string_view path) {
+  // Compiling the patterns would take longer than judging a small library.
+  const std::string_view stem = path.substr(0, path.find_last_not_of(".0123456789") + 1);
+  if (stem.ends_with(".so")) return std::nullopt;
   static const std::array<std::pair<Unjudged, RE2>, 7> kNames = {{
       {Unjudged::kDeclaration,
        R"(.*(requirements|constraints).*\.(txt|in)|(pyproject|pixi|pylock.*)\.toml|setup\.(py|cfg)|)"

@@ -7,6 +7,8 @@
 
 #include "base/paths.h"
 #include "base/text.h"
+#include "formats/host/elf.h"
+#include "io/file.h"
 #include "subjects/project/counting.h"
 #include "subjects/project/syntax/loose_commands.h"
 #include "subjects/project/syntax/manifests.h"
@@ -305,6 +307,15 @@ class ProjectSearch {
   std::uint64_t text_bytes_ = 0;
 };
 
+// Asked first, since the patterns for a project's files take longer to compile than it to judge.
+bool is_elf_file(const std::string& path) {
+  try {
+    return io::File(path).head(formats::kElfMagic.size()) == formats::kElfMagic;
+  } catch (const ReadError&) {
+    return false;
+  }
+}
+
 // The repository's root, so that a diff applies there; or else that of a script's manifest, or
 // the folder of the file.
 std::string root_of(const std::string& file, const io::Tree& disk) {
@@ -388,7 +399,7 @@ std::optional<FoundProject> find_project(const std::string& subject,
   const io::DiskTree disk;
   if (disk.is_folder(subject)) return search_folder(Sources(subject), options);
   const std::optional<io::FileStatus> status = disk.status(subject);
-  if (!status || status->kind != io::FileKind::kFile) return std::nullopt;
+  if (!status || status->kind != io::FileKind::kFile || is_elf_file(subject)) return std::nullopt;
   const std::string file = tidy_path(subject);
   const std::string root = root_of(file, disk);
   const std::string path(root.empty() ? file : path_below(file, root));
