@@ -75,6 +75,7 @@ kernfit_layer(model)
 target_link_libraries(kernfit_model PRIVATE stdc++ supc++)
 kernfit_layer(knowledge kernfit_rows)
 kernfit_layer(formats ${LZ4_LIBRARY} ${ZSTD_LIBRARY})
+target_include_directories(kernfit_formats SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 # As a target, so that the linker meets its compressors after it.
 add_library(squashfs STATIC IMPORTED)
 set_target_properties(squashfs PROPERTIES IMPORTED_LOCATION ${SQUASHFS_LIBRARY}

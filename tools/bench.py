@@ -38,6 +38,7 @@ class Race:
     exit_code: int = 0
     rounds: int = ROUNDS
     before_each: Command = ("true",)  # not timed
+    rival_runs: int = 1  # in each round
 
 
 def seconds(commands: Sequence[Command], exit_code: int | None) -> float:
@@ -77,6 +78,14 @@ def fetches_a_tenth(kernfit: Path, race: Race) -> bool:
     return met
 
 
+def spread(times: list[float]) -> str:
+    """Half of the range that holds the middle half of the runs, as a share of their median."""
+    if len(times) < 2:
+        return "one run"
+    low, middle, high = statistics.quantiles(times, method="inclusive")
+    return f"+-{(high - low) / 2 / middle:.0%}"
+
+
 def run(kernfit: Path, race: Race) -> bool:
     """Prints one row, and tells whether it meets its aims."""
     ours: Command = [kernfit, *race.arguments]
@@ -88,15 +97,18 @@ def run(kernfit: Path, race: Race) -> bool:
     for _ in range(race.rounds):
         seconds([race.before_each], 0)
         may_fail = Path(race.rival[0][0]).name == "cuobjdump"
-        their_times.append(seconds(race.rival, None if may_fail else 0))
+        their_times += [
+            seconds(race.rival, None if may_fail else 0) for _ in range(race.rival_runs)
+        ]
         our_times += [seconds([ours], race.exit_code) for _ in range(race.runs_per_round)]
 
     our_time, their_time = statistics.median(our_times), statistics.median(their_times)
     met = their_time / our_time >= race.least_ratio and our_peak <= race.most_mib
     print(
-        f"{race.name:<34}{our_time * 1000:>7.0f} ms{our_peak:>5.0f} MiB"
-        f"{their_time:>7.3f} s{their_peak:>6.0f} MiB{their_time / our_time:>7.3f}x"
-        f"  {race.least_ratio:.2g}x in {race.most_mib} MiB: {'met' if met else 'NOT met'}",
+        f"{race.name:<34}{our_time * 1000:>8.1f} ms{spread(our_times):>8}{our_peak:>5.0f} MiB"
+        f"{their_time:>8.4f} s{spread(their_times):>8}{their_peak:>6.0f} MiB"
+        f"{their_time / our_time:>9.3f}x"
+        f"  {race.least_ratio:.3g}x in {race.most_mib} MiB: {'met' if met else 'NOT met'}",
         flush=True,
     )
     return met
@@ -204,6 +216,36 @@ def cluster_races(kernfit: Path, real: Path) -> list[Race]:
     return [Race("10,000 nodes, ten", inventory(10_000), [[kernfit, *inventory(10)]], 1 / 2, 256)]
 
 
+def start_race(kernfit: Path) -> Race:
+    library = Path(__file__).resolve().parents[1] / "examples/liblookup.so"
+    version: Command = [kernfit, "--version"]
+    return Race(
+        "a small library, --version", check(library), [version], 1 / 2, 64, rounds=20, rival_runs=9
+    )
+
+
+def environment_races(real: Path) -> list[Race]:
+    def race(name: str, folder: Path, least_ratio: float) -> Race:
+        # The run that measures its memory also compiles its bytecode.
+        python: Command = ["env", "-u", "PYTHONDONTWRITEBYTECODE", folder / "bin/python"]
+        return Race(name, check(folder), [[*python, "-c", "import torch"]], least_ratio, 256)
+
+    return [
+        race("torch environment, import torch", real / "torch-env", 25),
+        race("conda's torch 1.7.1, import torch", real / "torch1-env", 10),
+    ]
+
+
+def wheel_races(real: Path) -> list[Race]:
+    found = []
+    for release, least_ratio in (("torch-1.8.1", 4), ("torch-2.16.0", 4), ("tensorflow-2.22.1", 6)):
+        (wheel,) = real.glob(f"wheels/{release}-*.whl")
+        unzip: Command = ["unzip", "-p", wheel]
+        name = f"{release} wheel, unzip -p"
+        found.append(Race(name, check(wheel), [unzip], least_ratio, 256, 1, rounds=3))
+    return found
+
+
 def races(real: Path) -> list[Race]:
     def listings(files: list[Path]) -> list[Command]:
         # cuobjdump takes one file at a time, and gets each once, however many links it has.
@@ -212,24 +254,16 @@ def races(real: Path) -> list[Race]:
 
     folder = real / "cuda13"
     library = folder / "libcublasLt.so.13"
-    torch = real / "torch-env"
+    everything = listings(list(folder.glob("*")))
     found = [
-        Race("cuBLASLt, cuobjdump", check(library), listings([library]), 60, 128),
-        Race("CUDA 13 folder, cuobjdump", check(folder), listings(list(folder.glob("*"))), 60, 128),
-        Race(
-            "torch environment, import torch",
-            check(torch),
-            [[torch / "bin/python", "-c", "import torch"]],
-            5,
-            256,
-        ),
+        Race("cuBLASLt, cuobjdump", check(library), listings([library]), 200, 128),
+        Race("CUDA 13 folder, cuobjdump", check(folder), everything, 60, 128, rounds=3),
+        *environment_races(real),
+        *wheel_races(real),
     ]
-    for wheel in sorted(real.glob("wheels/torch-*.whl")):
-        name = f"torch {wheel.name.split('-')[1]} wheel, unzip -p"
-        found.append(Race(name, check(wheel), [["unzip", "-p", wheel]], 2, 256, runs_per_round=1))
     log = training_log(real / "training.log")
     grep: Command = ["grep", "-ciE", "error|fail", log]
-    found.append(Race("1 GB log, grep", ["explain", log], [grep], 1 / 3, 64, runs_per_round=1))
+    found.append(Race("1 GB log, grep", ["explain", log], [grep], 1, 64, runs_per_round=1))
     return found + project_races() + run_races(log)
 
 
@@ -240,8 +274,9 @@ def main() -> int:
     parser.add_argument("--only", default="", help="run the races with this in their names")
     options = parser.parse_args()
 
-    print(f"{'subject, rival':<34}{'kernfit':>19}{'rival':>19}{'ratio':>8}  aim")
-    found = races(options.real) + image_races(options.kernfit, options.real)
+    print(f"{'subject, rival':<34}{'kernfit':>28}{'rival':>28}{'ratio':>10}  aim")
+    found = [start_race(options.kernfit), *races(options.real)]
+    found += image_races(options.kernfit, options.real)
     found += cluster_races(options.kernfit, options.real)
     by_name = resolver_races(options.kernfit, options.real)
     met = [run(options.kernfit, race) for race in found + by_name if options.only in race.name]

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Downloads real CUDA libraries and tools into $KERNFIT_REAL: those for `bench` (10 GB), or
-# `all` (85 GB), and 2 more without an installed CUDA 13.
+# Downloads real CUDA libraries and tools into $KERNFIT_REAL: those for `bench` (14 GB), or
+# `all` (89 GB), and 2 more without an installed CUDA 13.
 # It needs micromamba, pip and umoci. What is there already is kept.
 set -euo pipefail
 
@@ -68,8 +68,11 @@ if [[ ! -e torch-image.done ]]; then
   touch torch-image.done
 fi
 old_wheel torch 1.8.1
-compgen -G 'wheels/torch-2.*.whl' >/dev/null ||
-  python3 -m pip download --quiet --no-deps --dest wheels torch==2.16.0
+for release in torch==2.16.0 tensorflow==2.22.1; do
+  compgen -G "wheels/${release/==/-}-*.whl" >/dev/null ||
+    python3 -m pip download --quiet --no-deps --dest wheels "$release"
+done
+from_conda torch1-env pytorch=1.7.1=cuda102py37h4d98c68_1
 [[ ${1:-} == all ]] || exit 0
 
 old_wheel tensorflow 2.3.0

@@ -58,6 +58,15 @@ class PyTorch(WithFindings):
             self.venv.extension("ops", **({"needs": ["libc10.so"]} | module))
             self.assertEqual(self.outcome("v100"), "fails abi-mismatch")
 
+    def test_a_cuda_library_whose_symbols_are_unknown_hides_no_mismatch(self):
+        sparse = self.venv.nvidia("nvidia-cusparselt-cu12", "0.7", "lt/lib/libcusparseLt.so.0")
+        self.venv.torch(needs=[sparse], rpath=str(sparse.parent))
+        self.venv.extension("ops", needs=["libc10.so"], imports=[OLD_SYMBOL])
+        # Without a table of sections, its symbols are not found.
+        data = sparse.read_bytes()
+        sparse.write_bytes(data[:40] + bytes(8) + data[48:])
+        self.assertEqual(self.outcome("v100"), "fails abi-mismatch")
+
     def test_a_pin_alone_is_a_doubt_and_only_for_another_minor(self):
         self.venv.torch()
         for pin, expected in (

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <cstring>
+
 #include <filesystem>
 
 #include "base/text.h"
@@ -128,6 +130,20 @@ TEST(Stream, FindsTablesBeyondItsMargins) {
   const Binary streamed = scan_stream(padded, 1000, options);
   EXPECT_TRUE(streamed == scan(padded));
   EXPECT_EQ(streamed.needed.at(0), "libcudart.so.13");
+}
+
+TEST(Stream, KeepsTheNamesThatLldPutsInTheMiddle) {
+  // The section table moves to the end, far behind the sections' names.
+  constexpr std::size_t kTableField = 40;
+  std::string file = fixture("rdc_sm80_lld.so");
+  const std::string table = file.substr(io::u64(file, kTableField));
+  const std::uint64_t moved = file.size() + kMiB;
+  std::memcpy(&file[kTableField], &moved, sizeof moved);
+  file += std::string(kMiB, '\0') + table;
+  formats::ScanOptions options;
+  options.stream_margin = kKiB;
+  // This stream allows no second pass.
+  EXPECT_TRUE(scan_stream(file, kMiB, options) == scan(file));
 }
 
 // `make test-real` runs this, since it needs the downloads.

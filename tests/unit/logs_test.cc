@@ -159,6 +159,24 @@ TEST(LogReader, JoinsANumberThatATerminalCut) {
   EXPECT_EQ(observe(line + "\n80.02\n").machine.driver.value().str(), "450.80.02");
 }
 
+TEST(LiteralSet, FindsTheSameInParts) {
+  const diagnose::LiteralSet set({"cuda error"});
+  for_all([&] {
+    std::string text;
+    std::vector<std::size_t> placed;
+    for (std::size_t left = pick(1, 4000); left > 0; --left) {
+      placed.push_back(text.append(pick(0, 9), '.').size());
+      text += "CUDA error";
+    }
+    std::vector<std::size_t> found;
+    const std::size_t parts = pick(1, 9);
+    for (std::size_t part = 0; part < parts; ++part)
+      set.find(
+          text, [&](std::size_t, std::size_t at) { found.push_back(at); }, part, parts);
+    RC_ASSERT(found == placed);
+  });
+}
+
 TEST(LiteralSet, FindsWhatAPlainSearchFinds) {
   for_all([] {
     const auto text_of = [](std::size_t length) {

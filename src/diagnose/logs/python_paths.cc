@@ -7,7 +7,7 @@
 namespace kernfit::diagnose {
 namespace {
 
-const std::string kWindowsPath = R"([A-Za-z]:(?:[\\/]+[\w .()+'&,!~\x80-\xff-]+)+)";
+const std::string kWindowsPath = R"([A-Za-z]:(?:[\\/]+[\w .()+'~\x80-\xff-]+)+)";
 const std::string kPosixPath = R"((?:/[\w.+@-]+)*)";
 
 std::string with_backslashes(std::string path) {

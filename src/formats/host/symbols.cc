@@ -1,6 +1,7 @@
 #include "formats/host/symbols.h"
 
 #include <algorithm>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <map>
 
 #include "base/text.h"
@@ -146,7 +147,7 @@ std::optional<Symbols> Symbols::read(const io::ByteSource& source) {
           {std::string(name), std::string(version.name), std::string(version.library)});
     }
   }
-  std::sort(symbols.exports_.begin(), symbols.exports_.end());
+  boost::sort::pdqsort_branchless(symbols.exports_.begin(), symbols.exports_.end());
   return symbols;
 }
 

@@ -144,6 +144,20 @@ const formats::Symbols* DiskVolume::symbols(const std::string& path) {
   return read_once(symbols_, path, formats::Symbols::read);
 }
 
+void DiskVolume::prepare_symbols(const std::vector<std::string>& paths) {
+  std::vector<decltype(symbols_)::iterator> jobs;
+  for (const std::string& path : paths) {
+    if (const auto [entry, is_new] = symbols_.try_emplace(path); is_new) jobs.push_back(entry);
+  }
+  os::parallel_for(jobs.size(), [&](std::size_t index) {
+    try {
+      jobs[index]->second = formats::Symbols::read(io::File(jobs[index]->first));
+    } catch (const ReadError&) {
+      jobs[index]->second.reset();
+    }
+  });
+}
+
 const formats::SystemNeeds* DiskVolume::system_needs(const std::string& path) {
   return read_once(system_needs_, path, formats::SystemNeeds::read);
 }

@@ -59,7 +59,9 @@ class Volume {
   virtual const Linkage* linkage(const std::string& path);
   // Null where they cannot be had.
   virtual const formats::Symbols* symbols(const std::string& /*path*/) { return nullptr; }
-  // Likewise. On a disk this costs much less than symbols().
+  // Reads those of these real paths on all cores, ahead of symbols().
+  virtual void prepare_symbols(const std::vector<std::string>& /*paths*/) {}
+  // Null where they cannot be had. On a disk this costs much less than symbols().
   virtual const formats::SystemNeeds* system_needs(const std::string& path);
 
   // Which of these texts the Python files below `tops` hold, where that is known without a search.
@@ -94,6 +96,7 @@ class DiskVolume final : public Volume {
   void prepare(const std::vector<std::string>& paths) override;
   const Linkage* linkage(const std::string& path) override;
   const formats::Symbols* symbols(const std::string& path) override;
+  void prepare_symbols(const std::vector<std::string>& paths) override;
   const formats::SystemNeeds* system_needs(const std::string& path) override;
 
  private:

@@ -55,6 +55,7 @@ class Assembler {
       for (const LoadedFile& file : import.files()) paths.push_back(file.path);
     }
     context_.volume.prepare(paths);
+    prepare_symbols(imports);
     // Packages that Python imports are listed before the packages whose libraries they load.
     for (const PackageImport& import : imports) {
       if (concerns_gpu(import)) describe(import, component_of(*import.main()));
@@ -89,6 +90,21 @@ class Assembler {
   }
 
  private:
+  // Those of a file that links CUDA will be compared, and a framework's take long to read.
+  void prepare_symbols(const std::deque<PackageImport>& imports) const {
+    const auto is_cudas = [&](const std::string& name) {
+      return context_.software().cuda_family_of_file(name) != nullptr;
+    };
+    Paths paths;
+    for (const PackageImport& import : imports) {
+      for (const LoadedFile& file : import.files()) {
+        if (file.linkage != nullptr && std::ranges::any_of(file.linkage->needed, is_cudas))
+          paths.push_back(file.real_path);
+      }
+    }
+    context_.volume.prepare_symbols(paths);
+  }
+
   bool is_built_with_cuda(const std::string& path) const {
     return context_.volume.facts(path).is_built_with_cuda();
   }
