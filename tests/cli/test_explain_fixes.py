@@ -3,7 +3,7 @@
 import subprocess
 import unittest
 
-from support import TestCase, kernfit, report
+from support import ROOT, TestCase, kernfit, report
 
 NO_IMAGE = "RuntimeError: CUDA error: no kernel image is available for execution on the device\n"
 NO_CUDA = "AssertionError: Torch not compiled with CUDA enabled\n"
@@ -17,6 +17,10 @@ def explain(log, *arguments):
 
 def fixes(log, *arguments):
     return explain(log, *arguments)["findings"][0]["fixes"]
+
+
+def logged(name):
+    return (ROOT / f"tests/logs/by_product/{name}.log").read_text()
 
 
 def frame(folder, module="torch"):
@@ -237,6 +241,80 @@ class Kinds(TestCase):
             "Applied providers: ['CUDAExecutionProvider', 'CPUExecutionProvider'], with options",
             "ImportError: DLL load failed while importing _ssl: The specified module",
             "ModuleNotFoundError: No module named 'resource'",
+        ):
+            self.assertEqual(explain(log + "\n")["findings"], [], log)
+
+
+class Programs(TestCase):
+    NO_CODE = "no kernel image is available for execution on the device\n"
+
+    def test_the_first_fix_suits_the_program(self):
+        for name, wanted in {
+            "autodock": "\nmake DEVICE=GPU TARGETS=89",
+            "boltz-nvml": "--no_kernels",
+            "colmap-nocuda": "colmap=*=cuda*",
+            "lightgbm-r": "\nRscript build_r.R --use-gpu",
+            "mumax": "take a release of the program",
+            "paddleocr": "--gpu_mem 500",
+            "sleap": "Change runtime type",
+            "subsai": "device_index",
+            "tabby-docker": "\ndocker context use default",
+            "tabby-win": "install the CUDA toolkit",
+            "zonos-ptxas": "install --upgrade triton-windows",
+        }.items():
+            self.assertIn(wanted, fixes(logged(name))[0], name)
+
+    def test_a_program_without_python_gets_no_pip_command(self):
+        in_r = "Error in .subset2(x) : libcudnn.so.8: cannot open shared object file\n"
+        for log in (logged("dorado"), logged("lightgbm-r"), in_r):
+            self.assertNotIn("pip ", kernfit("explain", input=log).stdout)
+            self.assertTrue(fixes(log))
+
+    def test_cmake_comes_first_only_where_the_log_shows_it(self):
+        release, make, cmake = fixes(self.NO_CODE, "--gpu", "5090")
+        self.assertRegex(release, r"^take a release .*sm_120.*CUDA 12\.8")
+        self.assertRegex(make, "Makefile.*-arch=sm_120")
+        self.assertIn("\ncmake -B build -DCMAKE_CUDA_ARCHITECTURES=120\n", cmake)
+        for build, first in (("$ cmake --build .\n", cmake), ("make: *** [test] Error 1\n", make)):
+            self.assertEqual(fixes(build + self.NO_CODE, "--gpu", "5090")[0], first)
+
+    def test_a_packaged_program_is_told_to_take_another_release(self):
+        log = NO_IMAGE + "[PYI-12:ERROR] Failed to execute script 'a' due to unhandled exception!\n"
+        self.assertIn("take a release", fixes(log, "--gpu", "1070")[0])
+
+    def test_a_container_whose_hook_ran_was_given_the_gpu(self):
+        self.assertNotIn("gpus", " ".join(fixes(logged("tabby-docker"))))
+
+    def test_no_toolkit_is_named_that_was_never_released(self):
+        log = "ptxas k.ptx, line 5; fatal : Unsupported .version {}; current version is '8.2'\n"
+        self.assertIn("CUDA 12.8 or later", fixes(log.format("8.6"))[0])
+        self.assertIn("CUDA 12.4 or later", fixes(log.format("8.4"))[0])
+        self.assertNotIn("12.7", " ".join(fixes(logged("zonos-ptxas"))))
+
+    def test_general_wordings_give_a_cause_that_is_not_certain(self):
+        for log, cause in {
+            "worker 2: the GPU ran out of memory": "out-of-memory",
+            "device cuda:0\nThe solver ran out of memory": "out-of-memory",
+            "Error: cannot run the matcher without CUDA": "cpu-only-build",
+            "on a CUDA device but torch.cuda.is_available() is False.": "cpu-only-build",
+            "torch.cuda.is_available() -> False": "cpu-only-build",
+            "SystemError: GPU device not found": "gpu-hidden",
+            "GeForce RTX 2070\n>> Using device_type cpu": "cpu-only-build",
+            "server-cuda12.exe exited with code 3221225781": "library-missing",
+        }.items():
+            answer = explain(log + "\n")
+            with self.subTest(log):
+                self.assertEqual(answer["findings"][0]["cause"], cause)
+                self.assertFalse(answer["certain"])
+
+    def test_they_say_nothing_where_no_gpu_is_at_fault(self):
+        for log in (
+            "Using device: cpu",
+            "cuda=False\nUsing device: cpu\nTraceback (most recent call last):\nKeyError: 'loss'",
+            "The JVM ran out of memory",
+            "GPU 0 is ready. If you run out of memory, lower the batch size",
+            "editor.exe exited with code -1073741515",
+            "GPU 0: fan speed: NVML_ERROR_NOT_SUPPORTED",
         ):
             self.assertEqual(explain(log + "\n")["findings"], [], log)
 
