@@ -4,10 +4,10 @@ import json
 import sys
 import unittest
 
-from indexes import skip_without_uv, wheel
+from indexes import linked, skip_without_uv, wheel
 from stand_ins import link, record, skip_unless_amd64, write
 from test_proven_fixes import NEW, OLD, Fixing, basics, engine
-from test_resolver import torch
+from test_resolver import LINUX, torch
 
 
 def engines():
@@ -84,6 +84,22 @@ class Projects(Fixing):
         found = self.fix(self.index(basics() + needy), app)
         self.assertEqual((found["plan"]["proof"], found["code"]), ("expected", 3))
         self.assertIn("Dockerfile no longer resolves", str(found["results"][0]["findings"]))
+
+    def test_an_extension_is_held_against_the_twin_of_a_torch_from_elsewhere(self):
+        def torch_with(version, code, *symbols):
+            files = linked(lambda venv: venv.torch(version, code=code, defines=symbols))
+            return wheel("torch", version, [], files, LINUX)
+
+        symbol = "_ZN3c104cuda9SetDeviceEi"
+        text = linked(lambda venv: venv.extension("text", needs=["libc10.so"], imports=[symbol]))
+        files = [torch_with("2.6.0", "sm80 without ptx", symbol)]
+        files.append(wheel("text", "1.0", ["torch>=2.6"], text, LINUX))
+        app = self.project(requirements_txt="torch==2.6.0\ntext==1.0\n")
+        later = ("2.7.0", "2.7.1", "2.8.0", "2.9.0", "2.9.1", "2.10.0", "2.11.0")
+        for symbols in ([symbol], []):
+            twins = [torch_with(each, "sm80 without ptx", *symbols) for each in later]
+            found = self.fix(self.index(files + twins), app, "--driver", "570", gpu="5090")
+            self.assertEqual("torch==2.7.1+cu128" in found["diff"], bool(symbols))
 
     def test_an_index_joins_the_sources_that_uv_has_already(self):
         app = self.project(

@@ -159,7 +159,7 @@ TEST(LogReader, JoinsANumberThatATerminalCut) {
   EXPECT_EQ(observe(line + "\n80.02\n").machine.driver.value().str(), "450.80.02");
 }
 
-TEST(LiteralSet, FindsTheSameInParts) {
+TEST(LiteralSet, FindsStringsWhereverItsBatchesEnd) {
   const diagnose::LiteralSet set({"cuda error"});
   for_all([&] {
     std::string text;
@@ -169,10 +169,7 @@ TEST(LiteralSet, FindsTheSameInParts) {
       text += "CUDA error";
     }
     std::vector<std::size_t> found;
-    const std::size_t parts = pick(1, 9);
-    for (std::size_t part = 0; part < parts; ++part)
-      set.find(
-          text, [&](std::size_t, std::size_t at) { found.push_back(at); }, part, parts);
+    set.find(text, [&](std::size_t, std::size_t at) { found.push_back(at); });
     RC_ASSERT(found == placed);
   });
 }

@@ -2,7 +2,6 @@
 
 #include "diagnose/logs/wide_scan.h"
 #include "io/bytes.h"
-#include "os/parallel.h"
 
 namespace kernfit::diagnose {
 namespace {
@@ -49,21 +48,6 @@ void Excerpt::skip_to(std::size_t end) {
   passed_ = end;
 }
 
-// On all idle cores.
-Excerpt::Hits Excerpt::find_wanted_phrases(std::string_view text) const {
-  constexpr std::size_t kParts = 8;
-  std::vector<Hits> parts(kParts);
-  os::parallel_for(kParts, [&](std::size_t part) {
-    const auto note = [&](std::size_t phrase, std::size_t at) {
-      if (times_kept_[phrase] < kTimesEach) parts[part].emplace_back(phrase, at);
-    };
-    phrases_.find(text, note, part, kParts);
-  });
-  Hits hits;
-  for (const Hits& part : parts) hits.insert(hits.end(), part.begin(), part.end());
-  return hits;
-}
-
 void Excerpt::sift() {
   if (passages_.empty()) keep_to(kEdge);
   const std::size_t end = pending_.size() - kEdge;
@@ -77,9 +61,7 @@ void Excerpt::sift() {
     skip_to(at - std::min(at, kBefore));
     keep_to(at + kAfter);
   };
-  if (!is_hurried_ || may_hold_error(text)) {
-    for (const auto& [phrase, at] : find_wanted_phrases(text)) keep_around(phrase, at);
-  }
+  if (!is_hurried_ || may_hold_error(text)) phrases_.find(text, keep_around);
   skip_to(end - kBefore);
   pending_.erase(0, end - kBefore);
   passed_ -= end - kBefore;

@@ -28,9 +28,6 @@ class Excerpt {
   bool is_complete() const { return is_complete_; }
 
  private:
-  using Hits = std::vector<std::pair<std::size_t, std::size_t>>;  // each a phrase and its position
-
-  Hits find_wanted_phrases(std::string_view text) const;
   void sift();
   void keep_to(std::size_t end);
   void skip_to(std::size_t end);

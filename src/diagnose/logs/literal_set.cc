@@ -64,15 +64,13 @@ LiteralSet::LiteralSet(std::vector<std::string> literals)
   }
 }
 
-void LiteralSet::find(std::string_view text, const Found& found, std::size_t part,
-                      std::size_t parts) const {
+void LiteralSet::find(std::string_view text,
+                      const std::function<void(std::size_t, std::size_t)>& found) const {
   const auto same = [](char a, char b) { return (a | kCaseBit) == (b | kCaseBit); };
   const std::uint8_t* filter = filter_.data();
   const std::size_t step = kBatch * kStride;
-  const std::size_t share = (text.size() / step / parts + 1) * step;
   std::array<std::uint32_t, kBatch> candidates{};
-  for (std::size_t start = part * share; start < (part + 1) * share && start + kGram <= text.size();
-       start += step) {
+  for (std::size_t start = 0; start + kGram <= text.size(); start += step) {
     const char* batch = &text[start];
     std::size_t count = 0;
     const auto sift = [&](std::uint32_t at, std::size_t hash) {

@@ -20,11 +20,9 @@ class LiteralSet {
   explicit LiteralSet(std::vector<std::string> literals);
 
   std::size_t size() const { return literals_.size(); }
-  // Gives each string's index and position, in nearly ascending order. The work can be divided into
-  // parts, which together give the same in the same order.
-  using Found = std::function<void(std::size_t, std::size_t)>;
-  void find(std::string_view text, const Found& found, std::size_t part = 0,
-            std::size_t parts = 1) const;
+  // Gives each string's index and position, in nearly ascending order.
+  void find(std::string_view text,
+            const std::function<void(std::size_t, std::size_t)>& found) const;
 
  private:
   struct Entry {

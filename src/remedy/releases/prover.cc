@@ -79,6 +79,20 @@ Prover::Prover(const subjects::Project& project, std::vector<Acceptance> accepte
   renew_budget();
 }
 
+// The tables do not have the symbols of a torch from another index, and torchtext 0.18 takes any
+// later torch, though it loads only with one. The same release on the user's index has them.
+bool Prover::needs_twin(const Outcome& outcome) const {
+  const ResolvedRelease* torch = outcome.is_resolved() ? outcome.set().release("torch") : nullptr;
+  if (torch == nullptr || !torch->is_from_catalogue || !present_.is_resolved() ||
+      release_of(torch->version) == release_of(present_.version_of("torch")))
+    return false;
+  return std::ranges::any_of(outcome.set().stack.components, [](const Component& each) {
+    const Requirement* pin = each.package ? each.package->requirement("torch") : nullptr;
+    return each.extends == "PyTorch" && each.declared_as<ResolvedWheel>() != nullptr &&
+           (pin == nullptr || !pin->specifier.starts_with("=="));
+  });
+}
+
 Outcome Prover::run(const subjects::Project& project) const {
   Outcome outcome{subjects::resolve_project(project, resolver_, knowledge_)};
   outcome.installed = declaration_on_trial(outcome.project).installed;
@@ -93,6 +107,14 @@ Outcome Prover::run(const subjects::Project& project) const {
                                });
   });
   add_faults(stack, outcome);
+  if (outcome.faults.empty() && !project.options.trial.reads_twin && needs_twin(outcome)) {
+    subjects::Project with_twin = project;
+    with_twin.options.trial.reads_twin = true;
+    outcome.faults = run(with_twin).faults;
+    std::erase_if(outcome.faults, [](const RealFault& each) {
+      return each.cause != Cause::kAbiMismatch || each.verdict != Verdict::kFails;
+    });
+  }
   return outcome;
 }
 

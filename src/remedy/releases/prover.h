@@ -71,6 +71,7 @@ class Prover {
   void renew_budget();
 
  private:
+  bool needs_twin(const Outcome& outcome) const;
   Outcome run(const subjects::Project& project) const;
   bool needs_rebuilding(const Finding& finding, const std::string& name) const;
   bool is_machines(const Component& component, const std::string& name) const;

@@ -226,6 +226,7 @@ struct TrialOptions {
   std::vector<SetVariable> variables;           // for the shell, in order
   std::shared_ptr<const BaseEnvironment> base;  // in which the installer runs, if not a new one
   std::set<std::string> renewed;                // those of its packages that are uninstalled first
+  bool reads_twin = false;  // of a stated torch, for the symbols that its extensions need
 };
 
 struct ProjectOptions {

@@ -149,9 +149,15 @@ class SetReader {
     std::stable_sort(wheels.begin(), wheels.end(),
                      [](const Release* a, const Release* b) { return a->size > b->size; });
     for (const Release* each : wheels) volume.install(*each, facts_.at(each->name));
-    for (const Resolved& each : replay_.stated)
-      volume.install({each.name, each.build ? each.build->version : "0"},
-                     facts_of_stated(each, software));
+    for (const Resolved& each : replay_.stated) {
+      const Release release{each.name, each.build ? each.build->version : "0"};
+      const std::optional<Release> twin =
+          project_.options.trial.reads_twin && each.name == "torch"
+              ? resolver_.twin_of(release, replay_.python, project_.options.platform)
+              : std::nullopt;
+      volume.install(release,
+                     twin ? resolver_.facts_of({*twin}).front() : facts_of_stated(each, software));
+    }
 
     const os::Environment variables = variables_seen();
     const LoaderSetting setting = LoaderSetting::of_root(volume.tree(), "/", variables, true);

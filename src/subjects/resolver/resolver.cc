@@ -87,8 +87,8 @@ std::vector<SharedFacts> Resolver::facts_of(const std::vector<Release>& releases
   return guarded([&] { return store_->facts_of(releases); });
 }
 
-std::optional<Texts> Resolver::needs_of_twin(const Release& build, const LibraryVersion& python,
-                                             const Platform& platform) {
+std::optional<Release> Resolver::twin_of(const Release& build, const LibraryVersion& python,
+                                         const Platform& platform) {
   Question question;
   question.requirements = {build.name + "==" + build.version.substr(0, build.version.find('+'))};
   question.indexes = own_indexes(Installer::kPip);
@@ -96,11 +96,20 @@ std::optional<Texts> Resolver::needs_of_twin(const Release& build, const Library
   question.python = python;
   question.platform = platform;
   question.exclude_newer = request_.exclude_newer;
-  return guarded([&]() -> std::optional<Texts> {
+  return guarded([&]() -> std::optional<Release> {
     Answer answer = uv_->compile(question);
     add_logins(question, answer);
     if (answer.releases.empty()) return std::nullopt;
-    Texts needs = store_->needs_of(answer.releases.front());
+    return answer.releases.front();
+  });
+}
+
+std::optional<Texts> Resolver::needs_of_twin(const Release& build, const LibraryVersion& python,
+                                             const Platform& platform) {
+  const std::optional<Release> twin = twin_of(build, python, platform);
+  if (!twin) return std::nullopt;
+  return guarded([&] {
+    Texts needs = store_->needs_of(*twin);
     std::erase_if(needs, [&](const std::string& need) {
       return knowledge_.software().is_supplier(normalise_name(name_in_requirement(need)));
     });

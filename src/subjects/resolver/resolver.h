@@ -27,8 +27,10 @@ class Resolver {
 
   Answer solve(Question question);
   std::vector<SharedFacts> facts_of(const std::vector<Release>& releases);
-  // The needs of a build such as torch 2.7.1+cu128, going by the wheel of that release on the
-  // user's index, and without NVIDIA's libraries. Nothing if there is no such wheel.
+  // For a build such as torch 2.7.1+cu128, the wheel of that release on the user's index, if any.
+  std::optional<Release> twin_of(const Release& build, const LibraryVersion& python,
+                                 const Platform& platform);
+  // Its needs, without NVIDIA's libraries.
   std::optional<Texts> needs_of_twin(const Release& build, const LibraryVersion& python,
                                      const Platform& platform);
   // On the indexes that the set has it from, or else on the user's own.
