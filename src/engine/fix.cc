@@ -9,6 +9,7 @@
 #include "remedy/output/diff.h"
 #include "remedy/output/write.h"
 #include "remedy/releases/install_steps.h"
+#include "rules/make_finding.h"
 
 namespace kernfit::engine {
 namespace {
@@ -147,6 +148,16 @@ class Fixer {
     return judge_targets(stack, targets_, chosen_, context_.knowledge);
   }
 
+  // The tables then answer, and the report says why.
+  bool has_broken_off(const NoCure& none) {
+    if (!none.is_broken_off) return false;
+    Finding& note = broken_off_.emplace(rules::make_finding(
+        Cause::kNotChecked, Verdict::kUnknown, "the search over real releases broke off"));
+    note.evidence = {{"why", none.reason}};
+    note.fixes = {manual("run it again")};
+    return true;
+  }
+
   std::optional<remedy::ProjectFix> choose_edits() {
     auto found = prove_edits(subjects_, report_.results, context_);
     if (auto* proven = std::get_if<ProvenEdits>(&found)) {
@@ -155,14 +166,17 @@ class Fixer {
       return std::move(proven->fix);
     }
     const auto* none = std::get_if<NoCure>(&found);
-    if (none == nullptr)
+    if (none == nullptr || has_broken_off(*none))
       return plan_edits(subjects_, targets_, report_.results, context_.knowledge);
     // Where the tables cannot edit it either, they know why, and what to do by hand.
     remedy::ProjectFix plan =
         remedy::plan_fix(subjects_.contents.projects.front(), targets_, context_.knowledge);
     drop_searched_fixes(*none, report_.results);
     if (plan.remedies.empty() || !plan.project.sources.edited().empty()) return std::nullopt;
-    plan.remedies.front().evidence.push_back({"no fix", none->reason});
+    auto& evidence = plan.remedies.front().evidence;
+    if (std::ranges::none_of(evidence,
+                             [&](const auto& each) { return contains(each.text, none->obstacle); }))
+      evidence.push_back({"no fix", none->reason});
     return plan;
   }
 
@@ -186,7 +200,7 @@ class Fixer {
 
   bool find_proven_commands() {
     auto found = prove_commands(subjects_, report_.results, context_);
-    if (const auto* none = std::get_if<NoCure>(&found)) {
+    if (const auto* none = std::get_if<NoCure>(&found); none != nullptr && !has_broken_off(*none)) {
       drop_searched_fixes(*none, report_.results);
       no_cure_ = none->reason;
     }
@@ -278,6 +292,7 @@ class Fixer {
 
   FixReport finish() {
     list_other_plans();
+    if (broken_off_) report_.results.front().findings.push_back(*broken_off_);
     const std::string python = remedy::python_of(subjects_.stack.environment);
     if (report_.plan) report_.plan->python = python;
     for (Plan& each : report_.alternatives) each.python = python;
@@ -301,6 +316,7 @@ class Fixer {
   std::vector<Target> targets_;
   std::vector<Finding> doubts_;
   std::string no_cure_;
+  std::optional<Finding> broken_off_;
   FixReport report_;
 };
 

@@ -163,7 +163,7 @@ std::variant<std::monostate, NoCure, ProvenCommands> search_list(subjects::Proje
   remedy::Prover prover(list, subjects.stack.accepted, targets, resolver, knowledge);
   if (!prover.present().is_resolved()) return std::monostate();
   std::vector<remedy::Cure> cures = remedy::find_cures(prover);
-  if (cures.empty()) return NoCure{prover.reason_for_none()};
+  if (cures.empty()) return NoCure{prover.reason_for_none(), prover.obstacle()};
   const Installer installer =
       base != nullptr ? base->installer : own_installer(context.environment);
   for (remedy::Cure& cure : cures) word_as_commands(cure, prover.present(), installer, knowledge);
@@ -226,7 +226,7 @@ std::variant<std::monostate, NoCure, ProvenEdits> search_project(const Subjects&
     remedy::Prover prover(part, subjects.stack.accepted, targets, resolver, knowledge);
     if (!prover.present().is_resolved() || prover.present().faults.empty()) return std::monostate();
     const std::vector<remedy::Cure> cures = remedy::find_cures(prover);
-    if (cures.empty()) return NoCure{prover.reason_for_none()};
+    if (cures.empty()) return NoCure{prover.reason_for_none(), prover.obstacle()};
     add_cure(cures, prover.present(), proven);
     python = cures.front().outcome.set().resolution.python;
   }
@@ -267,8 +267,8 @@ std::variant<std::monostate, NoCure, ProvenEdits> prove_edits(const Subjects& su
   const ReadingStage stage(context);
   try {
     return search_project(subjects, before, context.knowledge);
-  } catch (const subjects::IndexError&) {
-    return std::monostate();  // so the tables answer, and say that they did
+  } catch (const subjects::IndexError& error) {
+    return NoCure{error.what(), "", true};
   }
 }
 
@@ -279,6 +279,8 @@ std::variant<std::monostate, NoCure, ProvenCommands> prove_commands(
   try {
     std::optional<subjects::Project> list = list_to_mend(subjects, before, context.knowledge);
     if (list) return search_list(std::move(*list), subjects, before, context);
+  } catch (const subjects::IndexError& error) {
+    return NoCure{error.what(), "", true};
   } catch (const ReadError&) {
     // The tables answer, and say that they did.
   }

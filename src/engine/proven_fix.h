@@ -10,6 +10,8 @@ namespace kernfit::engine {
 // Why a search that was made found nothing.
 struct NoCure {
   std::string reason;
+  std::string obstacle = {};   // the first, which the reason also gives
+  bool is_broken_off = false;  // by an index that failed, so it has ruled nothing out
 };
 
 struct ProvenEdits {

@@ -409,7 +409,12 @@ std::vector<Plan> other_ways(const subjects::Project& project, const Finding& fa
   if (!present || !present->build) return fault.fixes;
 
   const Situation situation{project, *main_beside(fault.part, project), targets, knowledge};
-  const std::vector<const Build*> builds = builds_for(*present, situation);
+  std::vector<const Build*> builds = builds_for(*present, situation);
+  // conda's channel pytorch has ended, and later builds come as wheels.
+  subjects::Resolved as_wheel = *present;
+  as_wheel.build->channel.clear();
+  if (!present->build->channel.empty())
+    std::ranges::copy(builds_for(as_wheel, situation), std::back_inserter(builds));
   const auto cures = [&](const Build* each) {
     const auto compiles_for = [&](const Target& target) {
       const Architecture* row = rules::Machine(target, knowledge).architecture();
@@ -425,9 +430,9 @@ std::vector<Plan> other_ways(const subjects::Project& project, const Finding& fa
                                    : fmt::format(", which needs Python {} to {}",
                                                  build.python_from.str(), build.python_to.str());
     const bool needs_image = build.needs_system_cuda() && !situation.declaration.image.empty();
-    Plan& way = ways.emplace_back(
-        manual(fmt::format("move by hand to {}{}{}", build.str(), python,
-                           needs_image ? ", in an image of CUDA " + build.cuda->str() : "")));
+    Plan& way = ways.emplace_back(manual(fmt::format(
+        "move by hand to {}{}{}{}", build.channel == present->build->channel ? "" : "pip's ",
+        build.str(), python, needs_image ? ", in an image of CUDA " + build.cuda->str() : "")));
     way.size = python.empty() ? size_of_move(version_of(*present, knowledge), build.version)
                               : PlanSize{Scale::kLarge, "another release and another Python"};
     if (version_of(*present, knowledge).empty() && !situation.declaration.image.empty())

@@ -210,7 +210,7 @@ class DoubtSearch {
   }
 
   void add_pin(const WrittenPin& pin, const Build& build, const std::string& why) {
-    if (is_for_other_platform(pin.whole, after_)) return;
+    if (is_for_other_platform(pin.whole, after_) || !is_installed_by(revision_.fresh, pin)) return;
     add(pin.place(),
         fmt::format("{} may not go with {}", subjects::Traced(pin.whole).shown(), build.str()), why,
         "take a release of it that does, and install to see");

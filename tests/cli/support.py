@@ -28,7 +28,7 @@ def kernfit(*arguments, env=None, cwd=ROOT, **options):
         cwd=cwd,
         capture_output=True,
         text=True,
-        timeout=300,
+        timeout=options.pop("timeout", 300),
         check=False,
         **options,
     )

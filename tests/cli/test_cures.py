@@ -98,6 +98,13 @@ class MissingLibraries(Cures):
         self.assertEqual(outcome(self.venv.prefix, "4090"), "fails library-missing")
         self.assertEqual(outcome(self.venv.prefix, "4090", env=self.exported(line)), "runs")
 
+    def test_an_older_ctranslate2_needs_the_rest_of_its_cudnn(self):
+        self.venv.extension("ctranslate2", "4.4.0", code="sm80 cuda12")
+        install = self.alone("4090").splitlines()[0]
+        self.assertIn("nvidia-cublas-cu12", install)
+        self.assertEqual(outcome(self.venv.prefix, "4090"), "fails library-missing")
+        self.assertIn("nvidia-cudnn-cu12==8", str(result(self.venv.prefix, "4090")["findings"]))
+
     def test_cuda_13_has_one_folder(self):
         needs = ["libcufft.so.12", "libnccl.so.2"]
         self.venv.extension("ops", code="sm80 cuda13", needs=needs)

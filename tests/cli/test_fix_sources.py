@@ -4,7 +4,7 @@ import json
 import sys
 import unittest
 
-from indexes import linked, skip_without_uv, wheel
+from indexes import linked, serve_index, skip_without_uv, wheel
 from stand_ins import link, record, skip_unless_amd64, write
 from test_proven_fixes import NEW, OLD, Fixing, basics, engine
 from test_resolver import LINUX, torch
@@ -100,6 +100,25 @@ class Projects(Fixing):
             twins = [torch_with(each, "sm80 without ptx", *symbols) for each in later]
             found = self.fix(self.index(files + twins), app, "--driver", "570", gpu="5090")
             self.assertEqual("torch==2.7.1+cu128" in found["diff"], bool(symbols))
+
+    def test_an_index_that_fails_during_the_search_is_named(self):
+        def behave(request):
+            if "torch-3.0.0" in request.path:
+                return request.answer(403, b"")
+            return serve_index(request)
+
+        app = self.project(requirements_txt="torch==4.0.0\n")
+        found = self.fix(self.index(basics(), behave), app)
+        self.assertEqual((found["diff"], found["code"]), ("", 1))
+        self.assertRegex(str(found), "403")
+
+    def test_condas_last_torch_is_followed_by_a_wheel(self):
+        app = self.project(
+            environment_yml="channels: [pytorch, nvidia]\n"
+            "dependencies: [python=3.10, pytorch=2.4.0, pytorch-cuda=11.8]\n"
+        )
+        found = self.fix(self.index(), app, "--offline", "--driver", "580", gpu="5090")
+        self.assertRegex(found["remedies"][0]["fixes"][0], r"to pip's torch 2\.7\.1\+cu128")
 
     def test_an_index_joins_the_sources_that_uv_has_already(self):
         app = self.project(

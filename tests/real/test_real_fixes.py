@@ -47,10 +47,11 @@ class FollowedToTheLetter(TestCase):
         environment = REAL / "mended-env"
         shutil.rmtree(environment, ignore_errors=True)
         self.addCleanup(shutil.rmtree, environment, ignore_errors=True)
+        self.addCleanup(shutil.rmtree, REAL / "uv-cache", ignore_errors=True)  # 46 GB
         make = f"uv venv --quiet --python {sys.executable} {environment}"
         self.shell(environment, [make, "uv pip install " + shlex.join(requirements.split())])
         question = [str(environment), "--gpu", gpu, "--driver", driver]
-        found = report("fix", *question, env=ONLINE)
+        found = report("fix", *question, env=ONLINE, timeout=1200)
         self.assertIsNotNone(found["plan"], "it has no fault")
         # A build on its maker's own index is only expected to work, and may be out of reach.
         plans = [found["plan"], *found["alternatives"]]

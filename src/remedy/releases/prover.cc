@@ -313,7 +313,10 @@ std::string Prover::reason_for_none() const {
   if (!unwritten_.empty()) return unwritten_;
   const std::vector<RealFault>& faults = present_.faults;
   std::string reason = "no change that was tried works";
-  if (!faults.empty() && !faults.front().package.empty()) {
+  // Only the catalogue has conda's builds.
+  const ResolvedRelease* root =
+      faults.empty() ? nullptr : present_.set().release(faults.front().root);
+  if (root != nullptr && !root->is_from_catalogue) {
     reason = is_spent()
                  ? fmt::format("no release of {} that was tried works, and the search has a limit",
                                faults.front().root)

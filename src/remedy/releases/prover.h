@@ -62,6 +62,7 @@ class Prover {
 
   // Keeps the first reason why a candidate was dropped.
   void note_obstacle(const std::string& reason);
+  const std::string& obstacle() const { return unwritten_.empty() ? obstacle_ : unwritten_; }
   // Likewise for one that works, but cannot be written down.
   void note_unwritten(const std::string& reason);
   // Why no cure was found.
