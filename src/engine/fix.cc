@@ -140,6 +140,7 @@ class Fixer {
       mend_list_by_tables();
     }
     add_commands_of_rules();
+    if (!projects.empty() && projects.front().is_typed && !no_cure_.empty()) add_install_as_typed();
     return finish();
   }
 
@@ -237,6 +238,15 @@ class Fixer {
     report_.commands = remedy::commands_for(*report_.plan, "");
     report_.results = judge(subjects_.stack);
     doubts_ = std::move(plan->doubts);
+  }
+
+  // Where only the machine has to change, the packages are installed as they are.
+  void add_install_as_typed() {
+    if (!report_.plan || report_.plan->find<Install>() != nullptr) return;
+    report_.plan->steps.emplace_back(remedy::install_of_list(subjects_.contents.projects.front(),
+                                                             own_installer(context_.environment),
+                                                             context_.knowledge));
+    report_.commands = remedy::commands_for(*report_.plan, "");
   }
 
   // For a plan that installs nothing, judging again is enough.

@@ -265,10 +265,15 @@ const Supply* Software::tool(std::string_view name, ToolkitVersion cuda) const {
 
 std::vector<const Supply*> Software::supplies_of(std::string_view soname) const {
   const auto stated = ToolkitVersion::parse(soname.substr(soname.rfind("so.") + 3));
+  // cuDNN's parts, such as libcudnn_ops.so.9, come with its main library.
+  const std::string main =
+      soname.starts_with("libcudnn_")
+          ? "libcudnn" + std::string(soname.substr(std::min(soname.find('.'), soname.size())))
+          : std::string(soname);
   std::vector<const Supply*> rows;
   for (const Supply& row : sonames) {
     const bool names_toolkit = stated && row.toolkits.holds(*stated);
-    if (row.soname(names_toolkit ? *stated : ToolkitVersion{}) == soname) rows.push_back(&row);
+    if (row.soname(names_toolkit ? *stated : ToolkitVersion{}) == main) rows.push_back(&row);
   }
   return rows;
 }

@@ -7,7 +7,7 @@ import unittest
 from indexes import linked, serve_index, skip_without_uv, wheel
 from stand_ins import link, record, skip_unless_amd64, write
 from test_proven_fixes import NEW, OLD, Fixing, basics, engine
-from test_resolver import LINUX, torch
+from test_resolver import LINUX, extension, torch
 
 
 def engines():
@@ -179,6 +179,15 @@ class Environments(Fixing):
         env, _ = self.installed(server, "torch==3.0.0 engine==2.0 lib nvidia-cuda-nvcc")
         (command,) = self.fix(server, env)["commands"]
         self.assertRegex(command, r"install \S+ \S+ engine==1.0$")
+
+    def test_a_faulty_package_that_nothing_needs_any_more_is_removed(self):
+        files = [*basics(), engine("1.0", OLD), engine("2.0", NEW, "codec")]
+        server = self.index([*files, extension("codec", "1.0", NEW)])
+        env, _ = self.installed(server, "torch==3.0.0 engine")
+        found = self.fix(server, env)
+        self.assertIn("imports codec", str(found["plan"]["risks"]))
+        self.shell(server, [*found["commands"], "uv pip check"], env)
+        self.assertEqual(self.verdict(server, env), "runs")
 
     def test_a_fork_is_not_replaced_by_a_release(self):
         server = self.index(engines())

@@ -198,6 +198,26 @@ std::optional<Candidate> with_advice(Candidate candidate, const Plan& advice,
   return candidate;
 }
 
+std::optional<Candidate> without_orphans(Candidate candidate, const Outcome& outcome,
+                                         const Prover& prover) {
+  const Catalogue& catalogue = prover.knowledge().catalogue();
+  if (!candidate.project.options.trial.base) return std::nullopt;
+  Uninstall step;
+  for (const RealFault& fault : outcome.faults) {
+    const ResolvedRelease* old = prover.present().set().release(fault.root);
+    const ResolvedRelease* now = outcome.set().release(fault.root);
+    if (old != nullptr && now != nullptr && !old->required_by.empty() && now->required_by.empty() &&
+        !catalogue.built_packages.contains(fault.root) && !candidate.moved.contains(fault.root) &&
+        std::ranges::count(step.names, fault.root) == 0)
+      step.names.push_back(fault.root);
+  }
+  if (step.names.empty()) return std::nullopt;
+  StepTaker(candidate, outcome.faults.front(), prover.knowledge())(step);
+  candidate.moved.insert(step.names.begin(), step.names.end());
+  candidate.plan.risks.push_back("code of your own that imports " + join_in_prose(step.names));
+  return candidate;
+}
+
 Candidate with_release(Candidate candidate, const Outcome& outcome, const std::string& name,
                        const std::string& version) {
   candidate.project.options.trial.limits[name] = "==" + version;

@@ -17,6 +17,11 @@ void for_each_table_change(const Candidate& candidate, const Outcome& outcome,
 std::optional<Candidate> with_advice(Candidate candidate, const Plan& advice,
                                      const RealFault& fault, const Knowledge& knowledge);
 
+// Uninstalls the faulty packages of an environment that were there for another, which has moved to
+// a release that does without them. Nothing if there are none.
+std::optional<Candidate> without_orphans(Candidate candidate, const Outcome& outcome,
+                                         const Prover& prover);
+
 Candidate with_release(Candidate candidate, const Outcome& outcome, const std::string& name,
                        const std::string& version);
 

@@ -166,11 +166,15 @@ void Prover::add_faults(const Stack& stack, Outcome& outcome) const {
         outcome.faults.back().fixes.push_back(*own);
     }
   }
-  // All else follows a framework, and a list follows its compiler.
+  const auto is_asked_for = [&](const std::string& name) {
+    const ResolvedRelease* release = outcome.is_resolved() ? outcome.set().release(name) : nullptr;
+    return release != nullptr && is_users_own(*release);
+  };
+  // All else follows a framework, then what the user asked for, and a list follows its compiler.
   std::ranges::stable_sort(outcome.faults, {}, [&](const RealFault& each) {
     return std::tuple(each.is_of_machine, each.package.empty(),
                       !knowledge_.catalogue().built_packages.contains(each.root),
-                      each.package != each.root);
+                      !is_asked_for(each.root), each.package != each.root);
   });
 }
 
@@ -257,6 +261,7 @@ std::optional<Outcome> Prover::attempt(Candidate& candidate) {
   std::string first_conflict;
   for (int round = 0; round < kMostRounds; ++round) {
     Outcome outcome = run(candidate.project);
+    if (outcome.is_resolved()) packages_resolved_ += outcome.set().resolution.packages.size();
     const std::string conflict = conflict_in(outcome);
     if (conflict.empty()) {
       const std::string loss = loss_in(outcome);
@@ -329,11 +334,15 @@ std::string Prover::reason_for_none() const {
 bool Prover::is_spent() const {
   constexpr unsigned kMostAttempts = 48;
   constexpr std::uint64_t kMostBytes = 4ULL * 1024 * kMiB;
-  return attempts_ >= kMostAttempts || reading_progress().done - bytes_at_start_ > kMostBytes;
+  // Resolving vLLM's 200 packages takes seconds each time.
+  constexpr std::size_t kMostResolved = 3000;
+  return attempts_ >= kMostAttempts || packages_resolved_ > kMostResolved ||
+         reading_progress().done - bytes_at_start_ > kMostBytes;
 }
 
 void Prover::renew_budget() {
   attempts_ = 0;
+  packages_resolved_ = 0;
   bytes_at_start_ = reading_progress().done;
 }
 

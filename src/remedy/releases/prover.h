@@ -67,7 +67,7 @@ class Prover {
   void note_unwritten(const std::string& reason);
   // Why no cure was found.
   std::string reason_for_none() const;
-  // The search is bounded by the number of candidates, and by the bytes that are read.
+  // The search is bounded by the number of candidates, by their packages, and by the bytes read.
   bool is_spent() const;
   void renew_budget();
 
@@ -93,6 +93,7 @@ class Prover {
   std::string obstacle_;
   std::string unwritten_;
   unsigned attempts_ = 0;
+  std::size_t packages_resolved_ = 0;
   std::uint64_t bytes_at_start_ = 0;
 };
 

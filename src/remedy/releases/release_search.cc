@@ -54,6 +54,8 @@ class ReleaseSearch {
     constexpr int kMostChanges = 6;
     if (outcome.faults.empty()) return finish(candidate, outcome, depth);
     if (depth == kMostChanges) return std::nullopt;
+    if (std::optional<Candidate> next = without_orphans(candidate, outcome, prover_))
+      return follow(std::move(*next), nullptr, depth);
     const RealFault& fault = outcome.faults.front();
     // A library that is missing or stale is mended without another release of anything.
     const bool is_of_surroundings =
@@ -176,6 +178,8 @@ class ReleaseSearch {
                                                   Texts& versions) {
     std::size_t low = 0;
     std::optional<std::size_t> high;  // the nearest that is known to be without it
+    constexpr int kMostDropped = 6;
+    int dropped = 0;
     for (std::size_t step = 0; low < high.value_or(versions.size()) && !prover_.is_spent();) {
       const std::size_t at = high ? (low + *high) / 2 : std::min(low + step, versions.size() - 1);
       Candidate candidate = with(versions[at]);
@@ -187,6 +191,7 @@ class ReleaseSearch {
       versions.erase(versions.begin() + static_cast<std::ptrdiff_t>(at));
       if (high) --*high;
       if (outcome) low = at;
+      if (!outcome && ++dropped == kMostDropped) break;
       step = 2 * step + 1;
     }
     return high;
