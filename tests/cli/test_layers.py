@@ -21,7 +21,7 @@ PRINTS = ["cli", "report", "knowledge/compiler/main.cc", "os/terminal.cc", "os/t
 # Any header that is neither standard C++ nor of these portable libraries counts as the system's.
 LIBRARIES = re.compile(
     r"(CLI|boost|cereal|curl|fmt|nlohmann|openssl|re2|sqfs|toml\+\+|yaml-cpp)/.*"
-    r"|(archive|archive_entry|lz4|zlib|zstd)\.h"
+    r"|(archive|archive_entry|isa-l/\w+|lz4|zlib|zstd)\.h"
 )
 # Standard and library headers declare many of these too, so the calls themselves are sought.
 STARTS_CHILD = re.compile(
