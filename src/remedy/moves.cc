@@ -317,6 +317,44 @@ std::optional<subjects::Resolved> package_of(const subjects::Project& project, c
   return found != nullptr ? std::optional(*found) : std::nullopt;
 }
 
+// Null if there is none.
+const Build* nearest_cure(const subjects::Resolved& present, Cause cause,
+                          const Situation& situation) {
+  std::vector<const Build*> builds = builds_for(present, situation);
+  // conda's channel pytorch has ended, and later builds come as wheels.
+  subjects::Resolved as_wheel = present;
+  as_wheel.build->channel.clear();
+  if (!present.build->channel.empty())
+    std::ranges::copy(builds_for(as_wheel, situation), std::back_inserter(builds));
+  const auto* nearest = find_first(builds, [&](const Build* each) {
+    const auto compiles_for = [&](const Target& target) {
+      const Architecture* row = rules::Machine(target, situation.knowledge).architecture();
+      return row != nullptr && each->cuda && row->first_toolkit <= *each->cuda;
+    };
+    return situation.passes(*each) && (cause != Cause::kCompilerTooOld ||
+                                       std::ranges::all_of(situation.targets, compiles_for));
+  });
+  return nearest != nullptr ? *nearest : nullptr;
+}
+
+Plan move_by_hand(const Build& build, const subjects::Resolved& present,
+                  const Situation& situation) {
+  const std::string python = build.has_wheel_for(situation.python())
+                                 ? ""
+                                 : fmt::format(", which needs Python {} to {}",
+                                               build.python_from.str(), build.python_to.str());
+  const bool has_image = !situation.declaration.image.empty();
+  Plan way = manual(fmt::format(
+      "move by hand to {}{}{}{}", build.channel == present.build->channel ? "" : "pip's ",
+      build.str(), python,
+      has_image && build.needs_system_cuda() ? ", in an image of CUDA " + build.cuda->str() : ""));
+  const std::string from = version_of(present, situation.knowledge);
+  way.size = python.empty() ? size_of_move(from, build.version)
+                            : PlanSize{Scale::kLarge, "another release and another Python"};
+  if (from.empty() && has_image) way.size = {Scale::kLarge, "another release than the image has"};
+  return way;
+}
+
 }  // namespace
 
 PlanSize size_of_move(const std::string& from, const std::string& to) {
@@ -409,35 +447,8 @@ std::vector<Plan> other_ways(const subjects::Project& project, const Finding& fa
   if (!present || !present->build) return fault.fixes;
 
   const Situation situation{project, *main_beside(fault.part, project), targets, knowledge};
-  std::vector<const Build*> builds = builds_for(*present, situation);
-  // conda's channel pytorch has ended, and later builds come as wheels.
-  subjects::Resolved as_wheel = *present;
-  as_wheel.build->channel.clear();
-  if (!present->build->channel.empty())
-    std::ranges::copy(builds_for(as_wheel, situation), std::back_inserter(builds));
-  const auto cures = [&](const Build* each) {
-    const auto compiles_for = [&](const Target& target) {
-      const Architecture* row = rules::Machine(target, knowledge).architecture();
-      return row != nullptr && each->cuda && row->first_toolkit <= *each->cuda;
-    };
-    return situation.passes(*each) &&
-           (fault.cause != Cause::kCompilerTooOld || std::ranges::all_of(targets, compiles_for));
-  };
-  if (const auto* nearest = find_first(builds, cures)) {
-    const Build& build = **nearest;
-    const std::string python = build.has_wheel_for(situation.python())
-                                   ? ""
-                                   : fmt::format(", which needs Python {} to {}",
-                                                 build.python_from.str(), build.python_to.str());
-    const bool needs_image = build.needs_system_cuda() && !situation.declaration.image.empty();
-    Plan& way = ways.emplace_back(manual(fmt::format(
-        "move by hand to {}{}{}{}", build.channel == present->build->channel ? "" : "pip's ",
-        build.str(), python, needs_image ? ", in an image of CUDA " + build.cuda->str() : "")));
-    way.size = python.empty() ? size_of_move(version_of(*present, knowledge), build.version)
-                              : PlanSize{Scale::kLarge, "another release and another Python"};
-    if (version_of(*present, knowledge).empty() && !situation.declaration.image.empty())
-      way.size = {Scale::kLarge, "another release than the image has"};
-  }
+  if (const Build* build = nearest_cure(*present, fault.cause, situation))
+    ways.push_back(move_by_hand(*build, *present, situation));
   if (fault.cause == Cause::kNoCodeForGpu) {
     Texts archs;
     for (const CodeImage& image : rules::covering_code(targets, std::nullopt, knowledge))

@@ -60,6 +60,12 @@ std::vector<subjects::Declaration> routes_of(const subjects::Project& project) {
   return routes;
 }
 
+std::string why_no_edit(const std::optional<Move>& refused, const subjects::Project& project) {
+  if (refused) return refused->edits.refusal();
+  return project.is_typed ? "the tables have no install command that mends this"
+                          : "no edit of the project's files can mend this safely";
+}
+
 class Search {
  public:
   Search(const std::vector<Target>& targets, const Knowledge& knowledge)
@@ -209,10 +215,7 @@ class Search {
       return remedy.fixes.size() < kMostMade && tried < kMostTried;
     });
     if (remedy.fixes.empty()) {
-      remedy.evidence.push_back(
-          {"why", refused            ? refused->edits.refusal()
-                  : project.is_typed ? "the tables have no install command that mends this"
-                                     : "no edit of the project's files can mend this safely"});
+      remedy.evidence.push_back({"why", why_no_edit(refused, project)});
     } else if (refused && !refused->steps.empty()) {
       remedy.fixes.push_back({{refused->steps.front()},
                               "by hand, ",

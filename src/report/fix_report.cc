@@ -27,7 +27,7 @@ std::string what_was_not_checked(const FixReport& report) {
   if (!result.is_expected_to_run || result.verdict < Verdict::kJit) return "";
   std::vector<std::string> things;
   for (const ResolvedRelease& each : result.resolution.value_or(Resolution()).packages) {
-    if (each.is_from_catalogue) things.push_back(std::string(trim(each.name + " " + each.version)));
+    if (each.is_from_catalogue) things.emplace_back(trim(each.name + " " + each.version));
   }
   if (report.plan->find<ChangeImage>() != nullptr) things.emplace_back("the image");
   return "Not checked: " +

@@ -189,8 +189,11 @@ class Unpacker final : public ByteStream {
 
 class MemberStream final : public ByteStream {
  public:
-  MemberStream(const ByteSource& source, const Entry& entry, std::uint64_t* consumed = nullptr)
-      : source_(source), entry_(entry), unpacker_(source, entry_, consumed), ahead_(unpacker_) {}
+  MemberStream(const ByteSource& source, Entry entry, std::uint64_t* consumed = nullptr)
+      : source_(source),
+        entry_(std::move(entry)),
+        unpacker_(source, entry_, consumed),
+        ahead_(unpacker_) {}
 
   std::uint64_t size() const override { return entry_.size; }
   std::size_t read(std::span<char> out) override { return ahead_.read(out); }

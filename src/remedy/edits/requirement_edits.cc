@@ -100,8 +100,9 @@ void edit_requirement(const NewRequirement& wanted, const subjects::Declaration&
   // Without the requirement that brings it, any of the last run will do.
   std::vector<const subjects::Wanted*> anchors;
   for (const subjects::InstallerRun& run : declaration.installs) {
-    for (auto each = run.requirements.rbegin(); each != run.requirements.rend(); ++each)
-      anchors.insert(anchors.begin(), &*each);
+    std::ptrdiff_t at = 0;
+    for (const subjects::Wanted& each : run.requirements)
+      anchors.insert(anchors.begin() + at++, &each);
   }
   move_to_front(anchors,
                 [&](const subjects::Wanted* each) { return each->place == wanted.beside; });

@@ -45,6 +45,17 @@ Texts names_to_uninstall(const subjects::BaseEnvironment& base, const Outcome& o
   return names;
 }
 
+// Besides those that the list names: all that is installed, or else the GPU packages that moved.
+bool is_to_be_named(const ResolvedRelease& release, const Outcome& present,
+                    const Knowledge& knowledge) {
+  if (release.version.empty()) return false;
+  if (const auto& base = present.project.options.trial.base)
+    return base->members.contains(release.name);
+  return release.is_for_gpu && !knowledge.software().is_supplier(release.name) &&
+         release.required_by != Texts{"torch"} &&
+         release.version != present.version_of(release.name);
+}
+
 // The options and requirements of a typed list, as they are written. A name alone would not say
 // where its package comes from.
 Install install_as_typed(const subjects::Project& project, Installer installer) {
@@ -101,11 +112,11 @@ std::vector<Step> install_steps(const Cure& cure, const Outcome& present, Instal
   const auto add = [&](const std::string& name, const std::string& extras,
                        const std::string& version) {
     if (std::ranges::count(names, name) > 0 ||
-        (!version.empty() && version == installed_version(name) && extras.empty()))
+        (version == installed_version(name) && extras.empty()))
       return;
     names.push_back(name);
     install.requirements.push_back(name + (extras.empty() ? "" : "[" + extras + "]") +
-                                   (version.empty() ? "" : "==" + version));
+                                   "==" + version);
   };
   for (const std::string& text : typed) {
     const subjects::Need need(text);
@@ -120,12 +131,7 @@ std::vector<Step> install_steps(const Cure& cure, const Outcome& present, Instal
     add(need.name, keeps_its_extra ? "" : need.extras, version);
   }
   for (const ResolvedRelease& each : outcome.set().resolution.packages) {
-    const bool has_moved = base != nullptr
-                               ? base->members.contains(each.name)
-                               : each.is_for_gpu && !knowledge.software().is_supplier(each.name) &&
-                                     each.required_by != Texts{"torch"} &&
-                                     each.version != present.version_of(each.name);
-    if (has_moved && !each.version.empty()) add(each.name, "", each.version);
+    if (is_to_be_named(each, present, knowledge)) add(each.name, "", each.version);
   }
 
   // What the user asked about comes first.

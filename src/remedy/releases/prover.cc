@@ -166,6 +166,10 @@ void Prover::add_faults(const Stack& stack, Outcome& outcome) const {
         outcome.faults.back().fixes.push_back(*own);
     }
   }
+  sort_faults(outcome);
+}
+
+void Prover::sort_faults(Outcome& outcome) const {
   const auto is_asked_for = [&](const std::string& name) {
     const ResolvedRelease* release = outcome.is_resolved() ? outcome.set().release(name) : nullptr;
     return release != nullptr && is_users_own(*release);
@@ -278,7 +282,7 @@ std::optional<Outcome> Prover::attempt(Candidate& candidate) {
     candidate.project.options.trial.limits[*blocker] = limits.front();
     limits.erase(limits.begin());
   }
-  note_obstacle(first_conflict);
+  if (first_conflict_.empty()) first_conflict_ = first_conflict;
   return std::nullopt;
 }
 
@@ -314,6 +318,12 @@ void Prover::note_unwritten(const std::string& reason) {
   if (unwritten_.empty()) unwritten_ = reason;
 }
 
+// That a candidate does not resolve says least, since many are tried that cannot.
+const std::string& Prover::obstacle() const {
+  if (!unwritten_.empty()) return unwritten_;
+  return obstacle_.empty() ? first_conflict_ : obstacle_;
+}
+
 std::string Prover::reason_for_none() const {
   if (!unwritten_.empty()) return unwritten_;
   const std::vector<RealFault>& faults = present_.faults;
@@ -328,7 +338,7 @@ std::string Prover::reason_for_none() const {
                  : fmt::format("no release of {} works with Python {}", faults.front().root,
                                present_.set().resolution.python.str());
   }
-  return reason + (obstacle_.empty() ? "" : "; the nearest fix fails, since " + obstacle_);
+  return reason + (obstacle().empty() ? "" : "; the nearest fix fails, since " + obstacle());
 }
 
 bool Prover::is_spent() const {

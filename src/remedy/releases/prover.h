@@ -62,7 +62,7 @@ class Prover {
 
   // Keeps the first reason why a candidate was dropped.
   void note_obstacle(const std::string& reason);
-  const std::string& obstacle() const { return unwritten_.empty() ? obstacle_ : unwritten_; }
+  const std::string& obstacle() const;
   // Likewise for one that works, but cannot be written down.
   void note_unwritten(const std::string& reason);
   // Why no cure was found.
@@ -77,6 +77,7 @@ class Prover {
   bool needs_rebuilding(const Finding& finding, const std::string& name) const;
   bool is_machines(const Component& component, const std::string& name) const;
   void add_faults(const Stack& stack, Outcome& outcome) const;
+  void sort_faults(Outcome& outcome) const;
   // The requirement that has to give way, if any stops the resolver.
   std::optional<std::string> find_blocker(const Outcome& outcome, const Candidate& candidate) const;
   std::string conflict_in(const Outcome& outcome) const;
@@ -92,6 +93,7 @@ class Prover {
   Outcome present_;
   std::string obstacle_;
   std::string unwritten_;
+  std::string first_conflict_;
   unsigned attempts_ = 0;
   std::size_t packages_resolved_ = 0;
   std::uint64_t bytes_at_start_ = 0;

@@ -120,8 +120,7 @@ Plan advise_compiler(const CompilerCase& c) {
   const std::string wanted = fmt::format("the {} of {}", c.row.tool, usable->str());
   const std::optional<CompilerSource> source = source_of(c, *usable);
   if (!c.row.variable.empty()) return advise_variable(c, wanted, source);
-  const Plan by_hand =
-      manual(fmt::format("install {}, where {} looks first", wanted, component.name));
+  Plan by_hand = manual(fmt::format("install {}, where {} looks first", wanted, component.name));
   if (!source) return by_hand;
 
   const std::optional<Copy>& copy = c.choice.copy;

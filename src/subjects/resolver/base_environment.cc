@@ -18,7 +18,7 @@ namespace {
 std::string plain_version(const std::string& written) {
   static const RE2 kVersion(
       R"((\d+!)?\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?(\+[a-z0-9]+(\.[a-z0-9]+)*)?)");
-  const std::string version = replace_all(replace_all(to_lower(written), "_", "."), "-", ".");
+  std::string version = replace_all(replace_all(to_lower(written), "_", "."), "-", ".");
   if (RE2::FullMatch(version, kVersion)) return version;
   return release_of(written).parts.empty() ? "0" : release_of(written).str();
 }

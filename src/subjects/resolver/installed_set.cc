@@ -134,10 +134,9 @@ class SetReader {
     return seen;
   }
 
-  void add_wheels() {
+  void install_into(WheelVolume& volume) {
     const Software& software = knowledge_.software();
     const BaseEnvironment* base = project_.options.trial.base.get();
-    WheelVolume volume = empty_volume();
     if (base != nullptr) uninstall_replaced(*base, volume);
     // Which of two wheels with the same file is installed last is chance, so the smaller one, which
     // is the one without CUDA, is taken to be.
@@ -158,7 +157,12 @@ class SetReader {
       volume.install(release,
                      twin ? resolver_.facts_of({*twin}).front() : facts_of_stated(each, software));
     }
+  }
 
+  void add_wheels() {
+    const BaseEnvironment* base = project_.options.trial.base.get();
+    WheelVolume volume = empty_volume();
+    install_into(volume);
     const os::Environment variables = variables_seen();
     const LoaderSetting setting = LoaderSetting::of_root(volume.tree(), "/", variables, true);
     const Installation installation = read_packages(volume.tree(), volume.layout());
