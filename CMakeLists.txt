@@ -62,6 +62,8 @@ endif()
 if(KERNFIT_FUZZ)
   target_compile_options(kernfit_settings INTERFACE -fsanitize=fuzzer-no-link)
 endif()
+# For -static-pie, where this is not the compiler's default.
+target_compile_options(kernfit_settings INTERFACE -fPIE)
 
 set(last_layer kernfit_settings)
 kernfit_layer(base ${RE2_STATIC_LDFLAGS})

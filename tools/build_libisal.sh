@@ -4,8 +4,13 @@
 set -euo pipefail
 (($# == 2)) || { echo "usage: $0 SOURCE PREFIX" >&2 && exit 2; }
 
-# It builds only within its own tree. The result has code for every CPU, and chooses when it runs.
+options=(units="igzip crc" CC="${CC:-cc} -fPIC")
+# On x86-64 it chooses its vector code when it runs. Its Arm assembly can end a sound gzip stream
+# too early before release 2.32, so other processors get the portable C.
+[[ $(uname -m) == x86_64 ]] || options+=(arch=noarch host_cpu=base_aliases)
+
+# It builds only within its own tree.
 cp -R "$1/." source
-MAKEFLAGS= make -C source -f Makefile.unx -j "$(nproc)" lib units="igzip crc" CC="${CC:-cc} -fPIC"
+MAKEFLAGS= make -C source -f Makefile.unx -j "$(nproc)" lib "${options[@]}"
 install -D -m 644 source/bin/isa-l.a "$2/lib/libisal.a"
-install -D -m 644 -t "$2/include/isa-l" source/include/{crc,igzip_lib,types}.h
+install -D -m 644 -t "$2/include/isa-l" source/include/{crc,igzip_lib}.h

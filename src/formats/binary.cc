@@ -154,8 +154,9 @@ class Scanner {
     std::map<std::uint64_t, std::string> held;
     std::size_t held_bytes = 0;
     std::vector<ModuleContents> contents;
-    TableSpotter spotter(window, window.view(0, kHeadSize).substr(0, kHeadSize),
-                         options_.stream_margin);
+    TableSpotter spotter(
+        window, window.view(0, kHeadSize).substr(0, format == Format::kElf ? kHeadSize : 0),
+        options_.stream_margin);
     SignWindow searched(spotter, {0, window.size()}, options_.seeks_indirect_use);
     std::uint64_t in_fatbins = 0;
     SweepOptions sweep_options{markers_, nullptr, nullptr};

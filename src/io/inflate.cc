@@ -42,13 +42,17 @@ bool Inflater::has_input() {
   return !input.empty();
 }
 
-// Anything else after a member is padding.
+// Zeros may pad a member to a block's end. Anything else that starts no member ends the stream.
 bool Inflater::has_next_member() {
-  return wrapper_ == Wrapper::kGzip && has_input() && *state_->stream.next_in == 0x1f;
+  inflate_state& stream = state_->stream;
+  if (wrapper_ != Wrapper::kGzip) return false;
+  for (; has_input() && *stream.next_in == 0; --stream.avail_in) ++stream.next_in;
+  return stream.avail_in > 0 && *stream.next_in == 0x1f;
 }
 
 std::size_t Inflater::read(std::span<char> out) {
   inflate_state& stream = state_->stream;
+  constexpr std::uint32_t kReservedFlags = 0xe0;
   const std::size_t room = std::min<std::size_t>(out.size(), kGiB);
   stream.next_out = reinterpret_cast<std::uint8_t*>(out.data());
   stream.avail_out = room;
@@ -62,7 +66,7 @@ std::size_t Inflater::read(std::span<char> out) {
     const bool is_starved = !has_input();
     const int outcome =
         is_in_header_ ? isal_read_gzip_header(&stream, &state_->header) : isal_inflate(&stream);
-    if (outcome < 0)
+    if (outcome < 0 || (state_->header.flags & kReservedFlags) != 0)
       throw BadCompression("corrupt: it cannot be decompressed, or its CRC is wrong");
     is_in_header_ = is_in_header_ && outcome != ISAL_DECOMP_OK;
     if (is_starved && stream.avail_out == room && stream.block_state != ISAL_BLOCK_FINISH)

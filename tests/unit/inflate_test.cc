@@ -62,6 +62,14 @@ TEST(Inflater, GivesWhatZlibPackedInPiecesOfAnySize) {
   }
 }
 
+TEST(Inflater, ReadsPastPaddingAndRefusesUnknownFlags) {
+  std::string packed = gzip_of("one ", 6) + std::string(700, '\0') + gzip_of("two", 6);
+  EXPECT_EQ(gunzip_in_pieces(packed, 100, 100), "one two");
+  const std::string empty("\x1f\x8b\x08\0\0\0\0\0\0\x03\x03\0\0\0\0\0\0\0\0\0", 20);
+  EXPECT_EQ(gunzip_in_pieces(empty, 3, 100), "");
+  EXPECT_THROW(gunzip_in_pieces(std::string(empty).replace(3, 1, " "), 3, 100), BadCompression);
+}
+
 TEST(Inflater, RefusesEveryCutAndGivesNoWrongBytes) {
   std::mt19937 random(18);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   const std::string text = text_with_repeats(9000, random);

@@ -9,7 +9,7 @@ namespace kernfit::formats {
 
 TableSpotter::TableSpotter(io::StreamWindow& window, std::string_view head, std::uint64_t kept)
     : window_(window) {
-  if (!head.starts_with(kElfMagic) || window.size() <= 2 * kept) return;
+  if (head.empty() || window.size() <= 2 * kept) return;
   // Every library needs libc.so.6. Cubins have section names too, but lie within the segments.
   landmarks_ = {{{std::string_view(".so.6\0", 6), kept},
                  {".shstrtab", std::max(kept, end_of_elf_segments(head))}}};

@@ -13,8 +13,8 @@ namespace kernfit::formats {
 
 class TableSpotter final : public io::Window {
  public:
-  // `head` is the start of the file. Nothing is sought in its first `kept` bytes, or in a file
-  // that is no ELF.
+  // `head` is the start of an ELF file, and empty for any other. Nothing is sought in its first
+  // `kept` bytes.
   TableSpotter(io::StreamWindow& window, std::string_view head, std::uint64_t kept);
 
   std::uint64_t size() const override { return window_.size(); }

@@ -35,7 +35,8 @@ Range find_directory(const ByteSource& source) {
   const std::uint64_t length = std::min(kLongestEnd, source.size());
   const std::string tail = source.read({source.size() - length, length}, "its end");
   const std::size_t end = tail.rfind("PK\5\6");
-  if (end == std::string::npos) {
+  constexpr std::size_t kEndSize = 22;
+  if (end == std::string::npos || tail.size() - end < kEndSize) {
     throw ArchiveError("truncated: a zip file without its directory; was the download cut off?");
   }
   if (end < kLocatorSize || tail.compare(end - kLocatorSize, 4, "PK\6\7") != 0) {
