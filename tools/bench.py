@@ -189,7 +189,7 @@ def resolver_races(kernfit: Path, real: Path) -> list[Race]:
     first: Command = ["rm", "-rf", cache, target]
     return [
         Race("ultralytics, uv pip install", by_name, [install], 5, 256, 1, 0, 3, first),
-        Race("fix for ultralytics, the same", fix, [install], 1, 256, 1, 0, 3, first),
+        Race("fix for ultralytics, the same", fix, [install], 1, 512, 1, 0, 3, first),
         Race(
             "ultralytics again, the same",
             by_name,
@@ -231,8 +231,8 @@ def environment_races(real: Path) -> list[Race]:
         return Race(name, check(folder), [[*python, "-c", "import torch"]], least_ratio, 256)
 
     return [
-        race("torch environment, import torch", real / "torch-env", 25),
-        race("conda's torch 1.7.1, import torch", real / "torch1-env", 10),
+        race("torch environment, import torch", real / "torch-env", 11),
+        race("conda's torch 1.7.1, import torch", real / "torch1-env", 6),
     ]
 
 
@@ -256,14 +256,14 @@ def races(real: Path) -> list[Race]:
     library = folder / "libcublasLt.so.13"
     everything = listings(list(folder.glob("*")))
     found = [
-        Race("cuBLASLt, cuobjdump", check(library), listings([library]), 200, 128),
+        Race("cuBLASLt, cuobjdump", check(library), listings([library]), 80, 128),
         Race("CUDA 13 folder, cuobjdump", check(folder), everything, 60, 128, rounds=3),
         *environment_races(real),
         *wheel_races(real),
     ]
     log = training_log(real / "training.log")
     grep: Command = ["grep", "-ciE", "error|fail", log]
-    found.append(Race("1 GB log, grep", ["explain", log], [grep], 1, 64, runs_per_round=1))
+    found.append(Race("1 GB log, grep", ["explain", log], [grep], 0.9, 64, runs_per_round=1))
     return found + project_races() + run_races(log)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bench import peak_mib, seconds
 from growth_environment import write_environment
-from growth_library import write_library
+from growth_library import write_library, write_wheel
 from growth_texts import write_log, write_project
 
 LONGEST_REFUSAL = 5
@@ -45,7 +45,7 @@ def measure(kernfit: Path, write: Callable[[Path, int], list[str]], scale: int) 
 
 def time_growth(kernfit: Path) -> bool:
     all_met = True
-    for write in (write_library, write_environment, write_log, write_project):
+    for write in (write_library, write_wheel, write_environment, write_log, write_project):
         usual, large = measure(kernfit, write, 1), measure(kernfit, write, SCALE)
         met = all(after <= SCALE * before for before, after in zip(usual, large, strict=True))
         print(

@@ -1,7 +1,8 @@
-"""Writes a CUDA library of any size from the committed fixtures, for the benchmark."""
+"""Writes a CUDA library or a wheel of any size from the committed fixtures, for the benchmark."""
 
 import random
 import struct
+import zipfile
 from pathlib import Path
 
 FIXTURE = Path(__file__).resolve().parents[1] / "tests/fixtures/bin/lz4_cuda12.so"
@@ -27,3 +28,16 @@ def write_library(folder: Path, scale: int) -> list[str]:
         file.write(names)
         file.writelines(struct.pack("<2IQ8x2Q24x", *each) for each in sections)
     return ["check", str(folder / "libbig.so"), "--gpu", "a100"]
+
+
+def write_wheel(folder: Path, scale: int) -> list[str]:
+    """2,000 members x `scale`, of which one in twenty is a library."""
+    path = folder / "big-1.0-py3-none-any.whl"
+    library = FIXTURE.read_bytes()
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as wheel:
+        wheel.writestr("big-1.0.dist-info/METADATA", "Name: big\nVersion: 1.0\n")
+        for number in range(100 * scale):
+            wheel.writestr(f"big/part{number}/_ops.abi3.so", library)
+            for source in range(19):
+                wheel.writestr(f"big/part{number}/m{source}.py", "value = 1\n" * 200)
+    return ["check", str(path), "--gpu", "a100"]

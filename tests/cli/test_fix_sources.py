@@ -4,7 +4,7 @@ import json
 import sys
 import unittest
 
-from indexes import linked, serve_index, skip_without_uv, wheel
+from indexes import linked, sdist, serve_index, skip_without_uv, wheel
 from stand_ins import link, record, skip_unless_amd64, write
 from test_proven_fixes import NEW, OLD, Fixing, basics, engine
 from test_resolver import LINUX, extension, torch
@@ -54,6 +54,13 @@ class Projects(Fixing):
         app = self.project(requirements_txt=f"--index-url {own}\nengine==2.0\ntorch==3.0.0\n")
         self.assertIn("+engine==1.0\n", self.fix(server, app, "--allow-index", own)["diff"])
         self.assertNotIn("/simple/engine/", [path for path, _ in server.requests])
+
+    def test_a_release_that_trades_a_wheel_for_a_build_is_not_taken(self):
+        files = [engine("1.0", OLD, "video==1.0"), engine("2.0", NEW, "video"), *basics()]
+        files += [sdist("video", "1.0", {"setup.py": ""}), wheel("video", "2.0")]
+        found = self.fix(self.index(files), self.project(requirements_txt="torch==3.0.0\nengine\n"))
+        self.assertEqual(found["diff"], "")
+        self.assertIn("video 1.0 has no wheel", str(found))
 
     def test_an_excluded_release_is_not_taken(self):
         app = self.project(requirements_txt="torch==3.0.0\nengine>=2.0,!=1.0\n")

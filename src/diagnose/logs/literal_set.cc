@@ -12,6 +12,7 @@ constexpr std::size_t kStride = 3;
 constexpr std::size_t kGram = 5;
 constexpr std::size_t kBatch = 1024;
 constexpr int kFilterBits = 19;
+constexpr int kSecondBits = 19;
 constexpr int kBucketBits = 16;
 constexpr char kCaseBit = 0x20;
 
@@ -26,6 +27,13 @@ std::size_t hash_of(const char* gram) {
   return hash_of_loaded(bytes);
 }
 
+// Independent of the first.
+std::size_t second_hash_of(const char* gram) {
+  std::uint32_t last = 0;
+  std::memcpy(&last, gram + 1, sizeof last);
+  return (last | 0x20202020) * 0xc2b2ae3d27d4eb4f >> (64 - kSecondBits);
+}
+
 std::size_t bucket_of(const char* gram) {
   return hash_of(gram) >> (kFilterBits - kBucketBits);
 }
@@ -35,6 +43,7 @@ std::size_t bucket_of(const char* gram) {
 LiteralSet::LiteralSet(std::vector<std::string> literals)
     : literals_(std::move(literals)),
       filter_(std::size_t{1} << kFilterBits),
+      second_filter_((std::size_t{1} << kSecondBits) / 64),
       buckets_(std::size_t{1} << kBucketBits) {
   // A string is indexed by three neighbouring grams (short substrings), and any three will do. The
   // rarest are chosen, because what is common in these strings, such as "cuda ", is common in logs
@@ -60,8 +69,22 @@ LiteralSet::LiteralSet(std::vector<std::string> literals)
       entries_.push_back({index, offset, bucket});
       bucket = entries_.size();
       filter_[hash_of(&literal[offset])] = 1;
+      const std::size_t bit = second_hash_of(&literal[offset]);
+      second_filter_[bit / 64] |= std::uint64_t{1} << bit % 64;
     }
   }
+}
+
+// One position in fifty passes the first filter by chance, and looking each up is slow.
+std::span<std::uint32_t> LiteralSet::drop_chance_hits(const char* batch,
+                                                      std::span<std::uint32_t> candidates) const {
+  std::size_t count = 0;
+  for (const std::uint32_t at : candidates) {
+    const std::size_t bit = second_hash_of(batch + at);
+    candidates[count] = at;
+    count += second_filter_[bit / 64] >> bit % 64 & 1;
+  }
+  return candidates.first(count);
 }
 
 void LiteralSet::find(std::string_view text,
@@ -89,7 +112,8 @@ void LiteralSet::find(std::string_view text,
       for (std::uint32_t at = 0; at < step && start + at + kGram <= text.size(); at += kStride)
         sift(at, hash_of(batch + at));
     }
-    for (const std::uint32_t candidate : std::span(candidates).first(count)) {
+    for (const std::uint32_t candidate :
+         drop_chance_hits(batch, std::span(candidates).first(count))) {
       const std::size_t at = start + candidate;
       for (std::uint32_t next = buckets_[bucket_of(&text[at])]; next != 0;) {
         const Entry& entry = entries_[next - 1];

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,9 +32,13 @@ class LiteralSet {
     std::uint32_t next;  // in its bucket, counted from 1
   };
 
+  std::span<std::uint32_t> drop_chance_hits(const char* batch,
+                                            std::span<std::uint32_t> candidates) const;
+
   std::vector<std::string> literals_;
   std::vector<Entry> entries_;
   std::vector<std::uint8_t> filter_;  // a flag for each hash, small enough to stay in the cache
+  std::vector<std::uint64_t> second_filter_;
   std::vector<std::uint32_t> buckets_;
 };
 

@@ -236,6 +236,9 @@ std::string Prover::loss_in(const Outcome& outcome) {
     if (fresh == nullptr || fresh->version.empty() || fresh->version == old.version) continue;
     if (old.is_for_gpu && !fresh->is_for_gpu)
       return fmt::format("{} {} does not use the GPU", old.name, fresh->version);
+    if (set.from_source.contains(old.name) && !present_.set().from_source.contains(old.name))
+      return fmt::format("{} {} has no wheel, and would have to be built", old.name,
+                         fresh->version);
     if (is_years_older(old.name, fresh->version))
       return fmt::format("{} would fall back by years, from {} to {}", old.name, old.version,
                          fresh->version);

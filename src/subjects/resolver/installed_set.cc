@@ -244,6 +244,7 @@ class SetReader {
     for (const auto& [name, release] : replay_.releases) {
       const Requirers& requirers = requirers_[name];
       const bool is_stated = release.form == Release::Form::kStated;
+      if (release.form == Release::Form::kSource) set_.from_source.insert(name);
       if (is_stated) set_.modules.insert(name == "jaxlib" ? "jax" : name.substr(0, name.find('-')));
       if (is_stated && release.version.empty() && !for_gpu.contains(name)) continue;
       set_.resolution.packages.push_back({name,
